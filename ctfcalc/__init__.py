@@ -1,0 +1,25 @@
+"""Counterfactual identification with machine-checked derivations. Each name is imported on first use."""
+
+import importlib
+from typing import Any
+
+_HOMES = {
+    "ctfcalc.api": ["identify", "parse", "parse_graph", "read_graph", "separated"],
+    "ctfcalc.errors": ["InputError"],
+    "ctfcalc.graphs.graph": ["Graph"],
+    "ctfcalc.identification.answer": ["Answer"],
+    "ctfcalc.terms.symbolic": ["Expectation", "Probability", "Summation"],
+}
+_MODULE_OF = {name: module for module, names in _HOMES.items() for name in names}
+__all__ = sorted(_MODULE_OF)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULE_OF:
+        raise AttributeError(f"module 'ctfcalc' has no attribute {name!r}")
+    value = globals()[name] = getattr(importlib.import_module(_MODULE_OF[name]), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,45 @@
+"""What is asked, and everything that a derivation may assume."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from ctfcalc.graphs.diagram import Diagram
+from ctfcalc.terms.available import Available
+from ctfcalc.terms.events import Pair
+from ctfcalc.terms.formula import Formula, free_values
+from ctfcalc.terms.names import is_number
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Change one with `dataclasses.replace`."""
+
+    query: Formula
+    diagram: Diagram
+    available: Available = field(default_factory=Available)
+    domains: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # in increasing order, for monotonicity
+    monotonic: frozenset[tuple[str, str]] = frozenset()  # (X, Y): raising X never lowers Y
+
+    @cached_property
+    def query_values(self) -> set[Pair]:
+        return free_values(self.query)
+
+    @cached_property
+    def named_values(self) -> set[Pair]:
+        """The values of the query and of the declared domains, which no summed name may be spelled like."""
+        return self.query_values | {(variable, value) for variable, values in self.domains.items() for value in values}
+
+    def is_fixed(self, variable: str, value: str) -> bool:
+        """Whether the value is one particular value. Any other name in a step stands for every value."""
+        return (variable, value) in self.named_values or is_number(value)
+
+    def differ(self, variable: str, one: str, other: str) -> bool:
+        """Whether two values are known to differ: both are the query's own, or both are numbers or declared."""
+        declared = self.domains.get(variable, ())
+        return one != other and (
+            all((variable, value) in self.query_values for value in (one, other))
+            or all(is_number(value) or value in declared for value in (one, other))
+        )

@@ -1,0 +1,1 @@
+"""Other tools' graph files, and data tables."""

@@ -1,0 +1,1 @@
+"""Diagrams, equivalence classes, multi-world networks and separation."""

@@ -1,0 +1,112 @@
+"""Causal diagrams over measured variables, and their latent projection."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Container, Hashable, Iterable, Mapping, Sequence
+from functools import cached_property
+from typing import TypeVar
+
+Node = TypeVar("Node", bound=Hashable)
+
+
+def reach(
+    start: Iterable[Node],
+    neighbours: Mapping[Node, Iterable[Node]],
+    within: Container[Node] | None = None,
+    avoiding: Container[Node] = (),
+) -> set[Node]:
+    """`start`, and the nodes that paths from it reach through nodes that are `within` and not in `avoiding`."""
+    found = set(start)
+    pending = list(found)
+    for node in pending:
+        for other in neighbours[node]:
+            if other not in found and other not in avoiding and (within is None or other in within):
+                found.add(other)
+                pending.append(other)
+    return found
+
+
+class Diagram:
+    """An acyclic graph of directed and bidirected edges. Treat it as immutable.
+
+    `parents` lists the variables in a topological order. `siblings` holds the bidirected edges, from both ends.
+    """
+
+    def __init__(self, parents: Mapping[str, Sequence[str]], siblings: Mapping[str, Collection[str]]) -> None:
+        self.parents, self.siblings = parents, siblings
+        self.variables = tuple(parents)
+        self.rank = {variable: index for index, variable in enumerate(parents)}
+
+    @cached_property
+    def children(self) -> dict[str, list[str]]:
+        children: dict[str, list[str]] = {variable: [] for variable in self.variables}
+        for variable, parents in self.parents.items():
+            for parent in parents:
+                children[parent].append(variable)
+        return children
+
+    def __contains__(self, variable: object) -> bool:
+        return variable in self.parents
+
+    def directed_edges(self) -> list[tuple[str, str]]:
+        return [(parent, variable) for variable, parents in self.parents.items() for parent in parents]
+
+    def bidirected_edges(self) -> list[tuple[str, str]]:
+        return sorted((a, b) for a, siblings in self.siblings.items() for b in siblings if a < b)
+
+    def in_order(self, variables: Iterable[str]) -> list[str]:
+        return sorted(variables, key=self.rank.__getitem__)
+
+    def ancestors(
+        self, variables: Iterable[str], within: Container[str] | None = None, avoiding: Container[str] = ()
+    ) -> set[str]:
+        """The variables and their ancestors."""
+        return reach(variables, self.parents, within, avoiding)
+
+    def descendants(
+        self, variables: Iterable[str], within: Container[str] | None = None, avoiding: Container[str] = ()
+    ) -> set[str]:
+        """The variables and their descendants."""
+        return reach(variables, self.children, within, avoiding)
+
+    def district(self, variables: Iterable[str], within: Container[str] | None = None) -> set[str]:
+        """The variables, and those that bidirected edges join to them."""
+        return reach(variables, self.siblings, within)
+
+    def districts(self, variables: Collection[str]) -> list[set[str]]:
+        """The districts of the subgraph on `variables`, in the order of their first members."""
+        left, found = set(variables), []
+        for variable in self.in_order(left):
+            if variable in left:
+                found.append(reach([variable], self.siblings, left))
+                left -= found[-1]
+        return found
+
+    def parents_of(self, variables: Collection[str]) -> set[str]:
+        """The parents of the variables that are not among them."""
+        return {parent for variable in variables for parent in self.parents[variable]}.difference(variables)
+
+    def project(self, kept: Collection[str]) -> Diagram:
+        """The latent projection: the diagram over `kept` when all other variables are hidden (Verma 1993).
+
+        It has the same separations among counterfactuals of the kept variables.
+        """
+        kept = set(kept)
+        order = self.in_order(kept)
+        parents: dict[str, list[str]] = {}
+        sources: dict[str, set[str]] = {}  # a variable, and the hidden ones that reach it through hidden ones
+        for variable in order:
+            sources[variable] = hidden = reach([variable], self.parents, avoiding=kept)
+            parents[variable] = self.in_order({p for source in hidden for p in self.parents[source] if p in kept})
+        reached: dict[str, list[str]] = {}
+        for variable in order:
+            for source in sources[variable]:
+                reached.setdefault(source, []).append(variable)
+        siblings = {}
+        for variable in order:
+            joined: set[str] = set()
+            for source in sources[variable].union(*[self.siblings[source] for source in sources[variable]]):
+                joined.update(reached.get(source, ()))
+            joined.discard(variable)
+            siblings[variable] = joined
+        return Diagram(parents, siblings)

@@ -1,0 +1,1 @@
+"""Deciding whether a query is identifiable, and proving the verdict."""

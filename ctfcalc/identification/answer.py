@@ -1,0 +1,102 @@
+"""What a query or a separation statement is answered with."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from ctfcalc.calculus.derivation import Derivation
+from ctfcalc.display import Displayable
+from ctfcalc.graphs.graph import Edge, Graph
+from ctfcalc.graphs.separation import Path
+from ctfcalc.terms.available import Available
+from ctfcalc.terms.events import Statement
+from ctfcalc.terms.formula import Definition, Formula
+from ctfcalc.terms.phrase import Phrase
+
+if TYPE_CHECKING:
+    from ctfcalc.models.discrete import Model
+
+IDENTIFIED, NOT_IDENTIFIABLE, UNDEFINED, UNKNOWN = "identified", "not_identifiable", "undefined", "unknown"
+
+
+@dataclass(frozen=True)
+class Witness:
+    """The obstacle to identification."""
+
+    kind: str  # "two values", "hedge", "recanting witness", "counter-models" or "directions"
+    description: Phrase
+    variables: tuple[str, ...] = ()  # those that are needed at two values, or the hedge's larger set
+    district: tuple[str, ...] = ()  # those whose joint factor fails
+
+    def __str__(self) -> str:
+        return str(self.description)
+
+
+@dataclass(frozen=True)
+class CounterModels:
+    """Two models that agree on all available data, and the query's value in each."""
+
+    models: tuple[Model, Model]
+    values: tuple[Any, Any]  # exact fractions
+    relevant: tuple[str, ...]  # the other variables are independent noise
+
+
+@dataclass(frozen=True)
+class Remedy:
+    """A change that would make the query identifiable. With nothing in `changes`, none of this kind can."""
+
+    kind: str  # "experiments", "edges" or "binary"
+    changes: tuple[str, ...]  # as the user would write them: "do(X)", "X <-> Y" or "X"
+    description: Phrase
+
+
+@dataclass(frozen=True)
+class Case:
+    """One answer on a graph with unknown directions, and the choices that lead to it."""
+
+    orientations: tuple[tuple[Edge, ...], ...]  # any one of these lists of edges gives the answer
+    answer: Answer
+
+
+@dataclass(frozen=True, repr=False)
+class Answer(Displayable):
+    verdict: str
+    query: Formula
+    graph: Graph
+    available: Available
+    formula: Formula | None = None  # the estimand, as a light formula
+    parts: tuple[Definition, ...] = ()
+    derivation: Derivation | None = None
+    assumptions: tuple[Phrase, ...] = ()
+    notes: tuple[Phrase, ...] = ()  # for `unknown` and `undefined`, the first gives the reason
+    witness: Witness | None = None
+    countermodels: CounterModels | None = None
+    remedies: tuple[Remedy, ...] = ()
+    if_binary: Answer | None = None  # the answer with binary variables, when only that is `identified`
+    alternatives: tuple[Answer, ...] = ()  # other estimands, on request
+    cases: tuple[Case, ...] = ()
+    label: str = ""  # the query as written, when it names an effect
+
+    @cached_property
+    def estimand(self) -> Any:
+        """The estimand as a sympy expression, or None."""
+        from ctfcalc.terms.symbolic import to_sympy
+
+        return None if self.formula is None else to_sympy(self.formula)
+
+
+@dataclass(frozen=True, repr=False)
+class Separation(Displayable):
+    """True when the graph implies the statement."""
+
+    verdict: str  # "separated", "not_separated" or "unknown"
+    statement: Statement
+    graph: Graph
+    path: Path | None = None
+    assumptions: tuple[Phrase, ...] = ()
+    notes: tuple[Phrase, ...] = ()
+
+    def __bool__(self) -> bool:
+        return self.verdict == "separated"

@@ -1,0 +1,1 @@
+"""Concrete structural models: exact evaluation and sampling."""

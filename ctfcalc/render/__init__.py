@@ -1,0 +1,1 @@
+"""Answers as text, LaTeX, JSON, HTML and pictures."""

@@ -1,0 +1,1 @@
+"""Counterfactual events and the formulas built from them."""

@@ -1,0 +1,80 @@
+"""Counterfactuals, the events that give them a value, and separation statements."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+Pair = tuple[str, str]  # (variable, value): a value's name is local to its variable
+
+
+class Event(NamedTuple):
+    """`variable[world]=value`. With no value it is the counterfactual itself, a random variable.
+
+    A world is a tuple of settings, sorted by variable. A setting is an event too:
+    `Event("X", (), "1")` sets X to 1, and `Event("W", world)` sets W to its response in `world`.
+    """
+
+    variable: str
+    world: tuple[Event, ...] = ()
+    value: str = ""
+
+    @property
+    def counterfactual(self) -> Event:
+        return Event(self.variable, self.world)
+
+    def __str__(self) -> str:
+        from ctfcalc.terms.explicit import event_text
+
+        return event_text(self)
+
+
+World = tuple[Event, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Statement:
+    """`left _||_ right | given`, about counterfactuals."""
+
+    left: tuple[Event, ...]
+    right: tuple[Event, ...]
+    given: tuple[Event, ...] = ()
+
+    def __str__(self) -> str:
+        left, right, given = (", ".join(map(str, side)) for side in (self.left, self.right, self.given))
+        return f"{left} _||_ {right}" + (f" | {given}" if given else "")
+
+
+def world_of(values: Mapping[str, str]) -> World:
+    """The world that sets each variable to its value."""
+    return tuple([Event(variable, (), values[variable]) for variable in sorted(values)])
+
+
+def is_nested(world: World) -> bool:
+    return not all(setting.value for setting in world)
+
+
+def own_setting(event: Event) -> Event | None:
+    """The setting of the event's own variable in its world, as in `X[X=x]`."""
+    for setting in event.world:
+        if setting.variable == event.variable:
+            return setting
+    return None
+
+
+def walk(events: Iterable[Event]) -> Iterator[Event]:
+    """The events, and the settings inside them at every depth."""
+    pending = list(events)
+    while pending:
+        event = pending.pop()
+        yield event
+        pending += event.world
+
+
+def values_in(events: Iterable[Event]) -> set[Pair]:
+    return {(event.variable, event.value) for event in walk(events) if event.value}
+
+
+def variables_in(events: Iterable[Event]) -> set[str]:
+    return {event.variable for event in walk(events)}

@@ -1,0 +1,222 @@
+"""Formulas: light, immutable trees that never simplify themselves.
+
+The kernel and the algorithms work on these. `symbolic` wraps them as sympy expressions for users.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import NamedTuple
+
+from ctfcalc.terms.events import Event, Pair, values_in
+
+
+class Term(NamedTuple):
+    """`P(events | given)`, or `E(Y | given)` when its one event has no value. Build it with `term`."""
+
+    events: tuple[Event, ...]
+    given: tuple[Event, ...] = ()
+
+    @property
+    def is_expectation(self) -> bool:
+        return len(self.events) == 1 and not self.events[0].value
+
+    def __str__(self) -> str:
+        return _explicit(self)
+
+
+class _Node:
+    __slots__ = ()
+
+    def __str__(self) -> str:
+        return _explicit(self)  # type: ignore[arg-type]
+
+
+@dataclass(frozen=True, slots=True)
+class Number(_Node):
+    value: Fraction
+
+
+@dataclass(frozen=True, slots=True)
+class Value(_Node):
+    """The number that a value's name stands for: the `y` of `sum[y](y * P(Y=y))`."""
+
+    variable: str
+    name: str
+
+
+@dataclass(frozen=True, slots=True)
+class Sum(_Node):
+    """The sum of `body` over all values of each (variable, name) in `names`, which is sorted."""
+
+    names: tuple[Pair, ...]
+    body: Formula
+
+
+@dataclass(frozen=True, slots=True)
+class Product(_Node):
+    """A product with a zero factor is 0, even if another factor is undefined."""
+
+    factors: tuple[Formula, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Ratio(_Node):
+    numerator: Formula
+    denominator: Formula
+
+
+@dataclass(frozen=True, slots=True)
+class Addition(_Node):
+    """A subtracted operand is a product that starts with a negative number."""
+
+    operands: tuple[Formula, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Power(_Node):
+    base: Formula
+    exponent: int  # at least 2
+
+
+@dataclass(frozen=True, slots=True)
+class Part(_Node):
+    """A use of a named part of a large estimand, at the given values."""
+
+    name: str
+    arguments: tuple[Pair, ...]
+
+
+Formula = Term | Number | Value | Sum | Product | Ratio | Addition | Power | Part
+
+
+class Definition(NamedTuple):
+    """A named part: `Part(name, for_all)` is `value`, for all values of `for_all`. It may use later parts."""
+
+    name: str
+    for_all: tuple[Pair, ...]
+    value: Formula
+
+
+ZERO, ONE, MINUS_ONE = (Number(Fraction(n)) for n in (0, 1, -1))
+
+
+def _explicit(formula: Formula) -> str:
+    from ctfcalc.terms.explicit import explicit
+
+    return explicit(formula)
+
+
+def term(events: Iterable[Event], given: Iterable[Event] = ()) -> Term:
+    """The term with each side sorted and free of repeats, so that equal terms compare equal."""
+    return Term(tuple(sorted(set(events))), tuple(sorted(set(given))))
+
+
+def probability(events: Iterable[Event], given: Iterable[Event] = ()) -> Formula:
+    """`term`, or 1 when there are no events."""
+    made = term(events, given)
+    return made if made.events else ONE
+
+
+def factors_of(formula: Formula) -> tuple[Formula, ...]:
+    return formula.factors if isinstance(formula, Product) else () if formula == ONE else (formula,)
+
+
+def operands_of(formula: Formula) -> tuple[Formula, ...]:
+    return formula.operands if isinstance(formula, Addition) else () if formula == ZERO else (formula,)
+
+
+def product(factors: Iterable[Formula]) -> Formula:
+    flat = tuple([inner for factor in factors for inner in factors_of(factor)])
+    return Product(flat) if len(flat) > 1 else flat[0] if flat else ONE
+
+
+def addition(operands: Iterable[Formula]) -> Formula:
+    flat = tuple([inner for operand in operands for inner in operands_of(operand)])
+    return Addition(flat) if len(flat) > 1 else flat[0] if flat else ZERO
+
+
+def negative(formula: Formula) -> Formula:
+    first, *others = factors_of(formula) or [ONE]
+    return product([Number(-first.value), *others] if isinstance(first, Number) else [MINUS_ONE, formula])
+
+
+def difference(left: Formula, right: Formula) -> Formula:
+    return addition([left, negative(right)])
+
+
+def ratio(numerator: Formula, denominator: Formula) -> Formula:
+    return numerator if denominator == ONE else Ratio(numerator, denominator)
+
+
+def power(base: Formula, exponent: int) -> Formula:
+    if exponent < 0:
+        return ratio(ONE, power(base, -exponent))
+    return ONE if exponent == 0 else base if exponent == 1 else Power(base, exponent)
+
+
+def summation(names: Iterable[Pair], body: Formula) -> Formula:
+    bound = tuple(sorted(names))
+    return Sum(bound, body) if bound else body
+
+
+def children(formula: Formula) -> tuple[Formula, ...]:
+    match formula:
+        case Term():
+            return ()
+        case Product(inner) | Addition(inner):
+            return inner
+        case Sum(_, body) | Power(body, _):
+            return (body,)
+        case Ratio(numerator, denominator):
+            return (numerator, denominator)
+    return ()
+
+
+def map_children(formula: Formula, change: Callable[[Formula], Formula]) -> Formula:
+    """The same operation on changed children. It does not guard a sum's names against capture."""
+    match formula:
+        case Product(factors):
+            return product(map(change, factors))
+        case Addition(operands):
+            return addition(map(change, operands))
+        case Sum(names, body):
+            return Sum(names, change(body))
+        case Power(base, exponent):
+            return Power(change(base), exponent)
+        case Ratio(numerator, denominator):
+            return ratio(change(numerator), change(denominator))
+    return formula
+
+
+def subformulas(formula: Formula) -> Iterator[Formula]:
+    """The formula and everything inside it, from left to right."""
+    pending = [formula]
+    while pending:
+        current = pending.pop()
+        yield current
+        pending += reversed(children(current))
+
+
+def terms_in(formula: Formula) -> list[Term]:
+    return [inner for inner in subformulas(formula) if isinstance(inner, Term)]
+
+
+def events_in(formula: Formula) -> list[Event]:
+    return [event for events, given in terms_in(formula) for event in events + given]
+
+
+def free_values(formula: Formula) -> set[Pair]:
+    """Each (variable, value) that the formula mentions outside a sum over it."""
+    match formula:
+        case Term(events, given):
+            return values_in(events + given)
+        case Value(variable, name):
+            return {(variable, name)}
+        case Part(_, arguments):
+            return set(arguments)
+        case Sum(names, body):
+            return free_values(body).difference(names)
+    return set().union(*map(free_values, children(formula)))

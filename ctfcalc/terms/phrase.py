@@ -1,0 +1,56 @@
+"""Sentences with mathematics in them, which each renderer writes in its own way."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from ctfcalc.terms.events import Event, Statement
+from ctfcalc.terms.formula import Formula
+
+
+@dataclass(frozen=True, slots=True)
+class Symbol:
+    """One of `->`, `<-`, `<->`, `--`, `o->`, `<-o`, `o-o`, `=`, `!=`, `<=`, `>=`. It brings its own spaces."""
+
+    text: str
+
+    def __str__(self) -> str:
+        return f" {self.text} "
+
+
+@dataclass(frozen=True, slots=True)
+class Latent:
+    """The hidden cause that one variable's copies share, or the two ends of a bidirected edge."""
+
+    variables: tuple[str, ...]
+
+    def __str__(self) -> str:
+        return f"U({', '.join(self.variables)})"
+
+
+Piece = str | Event | Statement | Symbol | Latent | Formula
+
+
+@dataclass(frozen=True, slots=True)
+class Phrase:
+    """Prose and mathematics in turn. A `str` is plain text, and `Event("X")` is the variable X."""
+
+    pieces: tuple[Piece, ...]
+
+    def __str__(self) -> str:
+        return "".join(map(str, self.pieces))
+
+
+def say(*pieces: Piece | Phrase) -> Phrase:
+    return Phrase(
+        tuple(inner for piece in pieces for inner in (piece.pieces if isinstance(piece, Phrase) else [piece]))
+    )
+
+
+def listing(items: Iterable[Piece | Phrase], separator: Piece = ", ") -> Phrase:
+    return say(*[piece for item in items for piece in (separator, item)][1:])
+
+
+def variable_list(variables: Iterable[str]) -> Phrase:
+    return listing(map(Event, sorted(variables)))

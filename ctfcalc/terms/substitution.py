@@ -1,0 +1,67 @@
+"""Substitution that never captures a summed name, and the renaming of summed names."""
+
+from collections.abc import Iterable, Mapping
+
+from ctfcalc.terms.events import Event, Pair
+from ctfcalc.terms.formula import Formula, Part, Sum, Term, Value, free_values, map_children, summation, term
+from ctfcalc.terms.names import unused_name
+
+Substitution = Mapping[Pair, str]
+
+
+def substitute_events(events: Iterable[Event], values: Substitution) -> tuple[Event, ...]:
+    return tuple(
+        [
+            Event(variable, world and substitute_events(world, values), values.get((variable, value), value))
+            for variable, world, value in events
+        ]
+    )
+
+
+def _substitute_leaf(formula: Formula, values: Substitution) -> Formula | None:
+    match formula:
+        case Term(events, given):
+            return term(substitute_events(events, values), substitute_events(given, values))
+        case Value(variable, name):
+            return Value(variable, values.get((variable, name), name))
+        case Part(name, arguments):
+            return Part(name, tuple((pair[0], values.get(pair, pair[1])) for pair in arguments))
+    return None
+
+
+def substitute(formula: Formula, values: Substitution) -> Formula:
+    """The formula with each free (variable, name) in `values` replaced by its new value."""
+    if not values:
+        return formula
+    if not isinstance(formula, Sum):
+        return _substitute_leaf(formula, values) or map_children(formula, lambda child: substitute(child, values))
+    bound = set(formula.names)
+    inner = {pair: value for pair, value in values.items() if pair not in bound}
+    if captured := bound.intersection((variable, value) for (variable, _), value in inner.items()):
+        taken = {name for _, name in bound | free_values(formula.body)} | set(inner.values())
+        for pair in sorted(captured):
+            inner[pair] = unused_name(pair[0], taken)
+            taken.add(inner[pair])
+    return summation([(pair[0], inner.get(pair, pair[1])) for pair in bound], substitute(formula.body, inner))
+
+
+def rename_sums(formula: Formula, avoiding: Iterable[Pair] = (), shadowing: bool = False) -> Formula:
+    """The formula with each summed name replaced by the first that is unused, so that it reads unambiguously.
+
+    With `shadowing`, a sum avoids only the names that are free inside it. Its names then do not depend on
+    where it stands, which makes sums that differ only in their names equal.
+    """
+    reserved = {name for _, name in avoiding}
+
+    def rename(current: Formula, values: Substitution, taken: set[str]) -> Formula:
+        if not isinstance(current, Sum):
+            leaf = _substitute_leaf(current, values) if values else None
+            return leaf or map_children(current, lambda child: rename(child, values, taken))
+        taken = reserved | {values.get(pair, pair[1]) for pair in free_values(current)} if shadowing else set(taken)
+        inner = dict(values)
+        for pair in sorted(current.names, key=lambda pair: (pair[0], len(pair[1].rstrip("_")), pair[1])):
+            inner[pair] = unused_name(pair[0], taken)
+            taken.add(inner[pair])
+        return summation([(pair[0], inner[pair]) for pair in current.names], rename(current.body, inner, taken))
+
+    return rename(formula, {}, reserved if shadowing else reserved | {name for _, name in free_values(formula)})
