@@ -29,7 +29,7 @@ def stem(variable: str) -> str:
 
 
 def is_named_after(variable: str, value: str) -> bool:
-    """Whether the value is a symbol such as `x`, `x'` or `x_0` for X, and so can stand alone in the papers' notation."""
+    """Whether the value is a symbol such as `x`, `x'` or `x_0` for X, which papers write without its variable."""
     word = stem(variable)
     return value.startswith(word) and DECORATION.fullmatch(value, len(word)) is not None
 
