@@ -1,0 +1,161 @@
+"""Meek's (1995) four rules for directing the edges of a pattern, applied in simultaneous rounds.
+
+No result depends on the order of the variables. The nodes of a rule's `Reason` for `a -> b` are:
+
+- "Meek 1", `(c, a, b)`: `c -> a`, and `b -> a` would make a new collider.
+- "Meek 2", `(a, c, b)`: `a -> c -> b`, and `b -> a` would make a cycle.
+- "Meek 3", `(c, a, d, b)`: `c -> b <- d`, and `b -> a` would make a cycle or the new collider `c -> a <- d`.
+- "Meek 4", `(d, a, b, c)`: `d -> c -> b`, and `b -> a` would make a cycle or the new collider `d -> a <- b`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from typing import NamedTuple
+
+from ctfcalc.graphs.diagram import reach
+from ctfcalc.graphs.pattern import ARROW, CIRCLE, TAIL, Arc, Pattern, Reason, Triple, triple
+
+
+class Conflict(NamedTuple):
+    """A direction that was asked for and not given."""
+
+    kind: str  # "opposite" (the other direction is set or asked for), "cycle" or "collider" (it would make a new one)
+    arc: Arc
+    reason: Reason  # why it was asked for
+
+
+def _reasons(pattern: Pattern, a: int, b: int) -> Iterator[Reason]:
+    """Each way in which a rule directs the undirected edge as `a -> b`."""
+    marks, around = pattern.marks, pattern.marks[a]
+    for c, mark in around.items():
+        if mark == TAIL and pattern.is_unshielded(c, a, b):
+            yield Reason("Meek 1", (c, a, b))
+    shared = [c for c, mark in marks[b].items() if mark == TAIL and c in around]
+    yield from (Reason("Meek 2", (a, c, b)) for c in shared if around[c] == ARROW)
+    for c in shared:
+        for d in shared:
+            if around[c] == around[d] == CIRCLE and pattern.is_unshielded(c, a, d):
+                yield Reason("Meek 3", (c, a, d, b))
+        for d, mark in marks[c].items():
+            if mark == TAIL and around.get(d) == CIRCLE and pattern.is_unshielded(d, a, b):
+                yield Reason("Meek 4", (d, a, b, c))
+
+
+def first_reason(pattern: Pattern, reasons: Iterable[Reason]) -> Reason | None:
+    """The same one of the reasons, whatever the order of the variables."""
+    return min(reasons, key=lambda reason: (reason.rule, [pattern.names[node] for node in reason.nodes]), default=None)
+
+
+class _Steps(dict[int, list[int]]):
+    """For each node, its children in the pattern and under some more arcs, worked out on demand."""
+
+    def __init__(self, pattern: Pattern, arcs: Iterable[Arc]) -> None:
+        self.pattern = pattern
+        for a, b in arcs:
+            self[a].append(b)
+
+    def __missing__(self, node: int) -> list[int]:
+        return self.setdefault(node, self.pattern.children(node))
+
+
+def on_cycles(pattern: Pattern, arcs: Collection[Arc]) -> set[Arc]:
+    """Those of the arcs that lie on a directed cycle once all of them are added to the pattern."""
+    children = _Steps(pattern, arcs)
+    left = reach({b for _, b in arcs}, children)
+    entering = dict.fromkeys(left, 0)
+    for node in left:
+        for child in children[node]:
+            entering[child] += 1
+    sources = [node for node in left if not entering[node]]
+    for node in sources:
+        for child in children[node]:
+            entering[child] -= 1
+            if not entering[child]:
+                sources.append(child)
+    left.difference_update(sources)
+    return {(a, b) for a, b in arcs if a in left and a in reach([b], children)}
+
+
+def orient(pattern: Pattern, wanted: Mapping[Arc, Reason], new_colliders: bool = True) -> list[Conflict]:
+    """Direct the edges as `wanted`, all at once, except where that conflicts. It never makes a cycle."""
+    marks = pattern.marks
+    arcs = {(a, b) for a, b in wanted if marks[a][b] != ARROW}
+    refused = {(a, b): "opposite" for a, b in arcs if marks[a][b] == TAIL or (b, a) in arcs}
+    arcs.difference_update(refused)
+    if not new_colliders:
+        for a, b in arcs:
+            if any((mark == TAIL or (c, b) in arcs) and pattern.is_unshielded(a, b, c) for c, mark in marks[b].items()):
+                refused[a, b] = "collider"
+        arcs.difference_update(refused)
+    refused.update(dict.fromkeys(on_cycles(pattern, arcs), "cycle"))
+    for arc in arcs.difference(refused):
+        pattern.direct(*arc, wanted[arc])
+    return [Conflict(kind, arc, wanted[arc]) for arc, kind in sorted(refused.items())]
+
+
+def close(pattern: Pattern, changed: Iterable[Arc] | None = None) -> list[Conflict]:
+    """Apply the rules until none directs another edge. An edge in conflict stays undirected.
+
+    A conflict shows that no DAG fits the pattern. If the pattern was closed before, name the `changed` edges.
+    """
+    marks = pattern.marks
+    conflicts: list[Conflict] = []
+    disputed: set[Arc] = set()
+    while changed is None or (changed := list(changed)):
+        ends = range(len(pattern)) if changed is None else {end for arc in changed for end in arc}
+        near = {(a, b) for a in ends for b, mark in marks[a].items() if mark == CIRCLE}
+        near |= {(b, a) for a, b in near}
+        for d, c in changed or ():  # rule 4 reaches an edge that does not touch d -> c
+            near.update((a, b) for b in pattern.children(c) for a in marks[d] if marks[a].get(b) == CIRCLE)
+        wanted = {arc: why for arc in near - disputed if (why := first_reason(pattern, _reasons(pattern, *arc)))}
+        for conflict in orient(pattern, wanted, new_colliders=False):
+            conflicts.append(conflict)
+            disputed.update((conflict.arc, conflict.arc[::-1]))
+        changed = wanted.keys() - disputed
+    return conflicts
+
+
+def _new_colliders(pattern: Pattern, node: int, left: Collection[int]) -> Iterator[Triple]:
+    """The colliders that would be new if all the node's edges to `left` pointed at it."""
+    around = [other for other in pattern.marks[node] if other in left]
+    for a in around:
+        if pattern.marks[node][a] == CIRCLE:
+            yield from (triple(a, node, c) for c in around if pattern.is_unshielded(a, node, c))
+
+
+def _is_childless(pattern: Pattern, node: int, left: Collection[int]) -> bool:
+    return not any(mark == ARROW and other in left for other, mark in pattern.marks[node].items())
+
+
+def sinks_first(pattern: Pattern) -> list[int]:
+    """The variables in the reverse causal order of one DAG that fits the pattern (Dor & Tarsi 1992).
+
+    A DAG fits if it keeps the directed edges and has no new unshielded collider, except at unsure triples.
+    If none does, the variables that stand in the way are missing.
+    """
+    left, order = set(range(len(pattern))), []
+    pending = dict.fromkeys(range(len(pattern)))
+    while pending:
+        node, _ = pending.popitem()
+        if _is_childless(pattern, node, left) and not any(_new_colliders(pattern, node, left)):
+            left.remove(node)
+            order.append(node)
+            pending.update((other, None) for other in pattern.marks[node] if other in left)
+    return order
+
+
+def obstacles(pattern: Pattern) -> set[Triple]:
+    """Triples of which a DAG would have to make at least one a new collider. There are none if a DAG fits."""
+    left = set(range(len(pattern))).difference(sinks_first(pattern))
+    stuck = [node for node in left if _is_childless(pattern, node, left)]
+    return {each for node in stuck for each in _new_colliders(pattern, node, left)}
+
+
+def admit_member(pattern: Pattern) -> set[Triple]:
+    """Mark triples as unsure until some DAG fits the pattern, and return them. Use it after `close`."""
+    added: set[Triple] = set()
+    while found := obstacles(pattern):
+        pattern.unsure |= found
+        added |= found
+    return added
