@@ -1,0 +1,115 @@
+"""Structural models with finite domains, in response-function form and with exact weights."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ctfcalc.errors import InputError, suggestion
+from ctfcalc.graphs.diagram import Diagram
+from ctfcalc.graphs.graph import Graph, graph_of
+from ctfcalc.models.evaluation import Evaluator
+from ctfcalc.terms.events import Pair
+from ctfcalc.terms.explicit import value_text, variable_text
+from ctfcalc.terms.formula import Definition, Formula
+
+
+class HiddenCause(NamedTuple):
+    """A latent that some variables share. The probabilities of its values are proportional to the whole `weights`."""
+
+    between: tuple[str, ...]
+    weights: np.ndarray
+
+
+class Mechanism(NamedTuple):
+    """A variable's response functions, and their distribution given its latents.
+
+    `responses[r, *values of the parents]` is the index of the variable's value. `weights[*values of the latents, r]`
+    is a whole number, and the weights have the same total for all values of the latents.
+    """
+
+    parents: tuple[str, ...]
+    latents: tuple[int, ...]
+    responses: np.ndarray
+    weights: np.ndarray
+
+    @property
+    def rows(self) -> np.ndarray:
+        """The weights, with a row for each combination of the latents' values."""
+        return self.weights.reshape(-1, len(self.responses))
+
+    @property
+    def total(self) -> int:
+        return int(self.rows[0].sum())
+
+
+def _fractions(weights: np.ndarray) -> list[str]:
+    total = int(weights.sum())
+    return [str(Fraction(weight, total)) for weight in weights.tolist()]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model:
+    """A structural model. `mechanisms` lists the variables in a topological order."""
+
+    domains: Mapping[str, tuple[str, ...]]
+    latents: tuple[HiddenCause, ...]
+    mechanisms: Mapping[str, Mechanism]
+
+    @cached_property
+    def diagram(self) -> Diagram:
+        siblings: dict[str, set[str]] = {variable: set() for variable in self.mechanisms}
+        for latent in self.latents:
+            for variable in latent.between:
+                siblings[variable].update(other for other in latent.between if other != variable)
+        return Diagram({variable: mechanism.parents for variable, mechanism in self.mechanisms.items()}, siblings)
+
+    @cached_property
+    def graph(self) -> Graph:
+        return graph_of(self.diagram)
+
+    def index(self, variable: str, value: str) -> int:
+        """The value's place in the variable's domain."""
+        if variable not in self.domains:
+            self.graph.require([variable])
+        if value not in self.domains[variable]:
+            raise InputError(
+                f"{variable_text(variable)} has no value {value_text(variable, value)} in this model",
+                suggestion(value, self.domains[variable]),
+            )
+        return self.domains[variable].index(value)
+
+    def evaluate(
+        self, formula: Formula, values: Mapping[Pair, Any] | None = None, parts: Iterable[Definition] = ()
+    ) -> Fraction:
+        """The formula's exact value, with each free (variable, name) in `values` standing for the given value.
+
+        A product with a zero factor is 0. Otherwise an impossible condition raises ZeroDivisionError.
+        """
+        return Evaluator(self, {pair: str(value) for pair, value in (values or {}).items()}, parts).value(formula)
+
+    def record(self) -> dict[str, Any]:
+        """The model as JSON data."""
+        return {
+            "domains": {variable: list(domain) for variable, domain in self.domains.items()},
+            "latents": [
+                {"between": list(between), "weights": _fractions(weights)} for between, weights in self.latents
+            ],
+            "mechanisms": {
+                variable: {
+                    "parents": list(mechanism.parents),
+                    "latents": list(mechanism.latents),
+                    "responses": mechanism.responses.reshape(len(mechanism.responses), -1).tolist(),
+                    "weights": list(map(_fractions, mechanism.rows)),
+                }
+                for variable, mechanism in self.mechanisms.items()
+            },
+        }
+
+    def __repr__(self) -> str:
+        return f"<Model {'; '.join(str(self.graph).splitlines())}>"

@@ -1,0 +1,143 @@
+"""The exact value of a formula in a model."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from fractions import Fraction
+from functools import reduce
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ctfcalc.errors import InputError
+from ctfcalc.models.tables import Table, constant, contract, multiply, require_room
+from ctfcalc.models.worlds import Slot, Unrolling, joint
+from ctfcalc.terms.events import Event, Pair
+from ctfcalc.terms.explicit import value_text, variable_text
+from ctfcalc.terms.formula import (
+    Addition,
+    Definition,
+    Formula,
+    Number,
+    Part,
+    Power,
+    Product,
+    Ratio,
+    Sum,
+    Term,
+    Value,
+    factors_of,
+)
+from ctfcalc.terms.names import is_number
+
+if TYPE_CHECKING:
+    from ctfcalc.models.discrete import Model
+
+OUTCOME = "\0"  # the name that an expectation sums over
+
+
+class _Undefined:
+    """The result of dividing by zero. It absorbs everything but a zero factor."""
+
+    def __mul__(self, other: Any) -> Any:
+        return 0 if other == 0 else self
+
+    def __add__(self, other: Any) -> Any:
+        return self
+
+    __rmul__, __radd__, __pow__ = __mul__, __add__, __add__
+
+
+UNDEFINED = _Undefined()
+
+
+def _divide(numerator: Any, denominator: Any) -> Any:
+    if numerator is UNDEFINED or denominator is UNDEFINED or denominator == 0:
+        return UNDEFINED
+    return Fraction(numerator, denominator)
+
+
+def _combine(operation: Callable[[Any, Any], Any], one: Table, other: Table) -> Table:
+    sizes = dict(zip(one.labels + other.labels, one.entries.shape + other.entries.shape, strict=True))
+    require_room(sizes.values())
+    labels = tuple(sizes)
+    return Table(labels, np.asarray(np.frompyfunc(operation, 2, 1)(one.along(labels), other.along(labels)), object))
+
+
+class Evaluator:
+    """Evaluates each part of a formula once, as a table with an axis for each summed name in it."""
+
+    def __init__(self, model: Model, values: Mapping[Pair, str], parts: Iterable[Definition] = ()) -> None:
+        self.model, self._values = model, values
+        self._definitions = {definition.name: definition for definition in parts}
+        self._parts: dict[str, Table] = {}
+
+    def value(self, formula: Formula) -> Fraction:
+        value = self.table(formula, frozenset()).entries.item()
+        if value is UNDEFINED:
+            raise ZeroDivisionError("the expression divides by zero, or its condition is impossible in this model")
+        return Fraction(value)
+
+    def table(self, formula: Formula, bound: frozenset[Pair]) -> Table:
+        match formula:
+            case Term((Event(variable, world, ""),), given):
+                weighted = Product((Value(variable, OUTCOME), Term((Event(variable, world, OUTCOME),), given)))
+                return self.table(Sum(((variable, OUTCOME),), weighted), bound)
+            case Term(events, given):
+                probability = self.probability(events + given, bound)
+                return _combine(_divide, probability, self.probability(given, bound)) if given else probability
+            case Number(value):
+                return constant(value)
+            case Value(variable, name):
+                return self._numbers(variable, self._slot(variable, name, bound))
+            case Sum(names, body):
+                tables = [self.table(factor, bound.union(names)) for factor in factors_of(body)]
+                tables += [Table((name,), np.ones(len(self.model.domains[name[0]]), np.int64)) for name in names]
+                return contract(tables, bound.difference(names))
+            case Product(factors):
+                return multiply([self.table(factor, bound) for factor in factors])
+            case Ratio(numerator, denominator):
+                return _combine(_divide, self.table(numerator, bound), self.table(denominator, bound))
+            case Addition(operands):
+                tables = [self.table(operand, bound) for operand in operands]
+                return reduce(lambda total, table: _combine(operator.add, total, table), tables)
+            case Power(base, exponent):
+                return _combine(operator.pow, self.table(base, bound), constant(exponent))
+            case Part(name, arguments):
+                return self._part(self._definitions[name], [self._slot(*pair, bound) for pair in arguments])
+        raise TypeError(f"not a formula: {formula!r}")
+
+    def unroll(self, events: Iterable[Event], bound: frozenset[Pair]) -> Unrolling:
+        return Unrolling(self.model.diagram, events, lambda variable, name: self._slot(variable, name, bound))
+
+    def probability(self, events: tuple[Event, ...], bound: frozenset[Pair]) -> Table:
+        counts, total = joint(self.model, self.unroll(events, bound), bound)
+        return _combine(Fraction, counts, constant(total))
+
+    def _slot(self, variable: str, name: str, bound: frozenset[Pair]) -> Slot:
+        pair = (variable, name)
+        return pair if pair in bound else self.model.index(variable, self._values.get(pair, name))
+
+    def _numbers(self, variable: str, slot: Slot) -> Table:
+        domain = self.model.domains[variable]
+        for value in [domain[slot]] if isinstance(slot, int) else domain:
+            if not is_number(value):
+                raise InputError(
+                    f"the value {value_text(variable, value)} of {variable_text(variable)} is not a number",
+                    "Ask for the probability of a value, with P(...).",
+                )
+        if isinstance(slot, int):
+            return constant(Fraction(domain[slot]))
+        return Table((slot,), np.array(list(map(Fraction, domain)), dtype=object))
+
+    def _part(self, definition: Definition, slots: list[Slot]) -> Table:
+        if definition.name not in self._parts:
+            self._parts[definition.name] = self.table(definition.value, frozenset(definition.for_all))
+        table = self._parts[definition.name]
+        given: dict[Hashable, Slot] = dict(zip(definition.for_all, slots, strict=True))
+        places = [given[label] for label in table.labels]
+        labels = tuple(dict.fromkeys(place for place in places if not isinstance(place, int)))
+        sizes = dict(zip(places, table.entries.shape, strict=True))
+        grid = dict(zip(labels, np.indices([sizes[label] for label in labels], sparse=True), strict=True))
+        return Table(labels, np.asarray(table.entries[tuple(grid.get(place, place) for place in places)], object))

@@ -1,0 +1,88 @@
+"""Random structural models of a graph."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Collection, Iterable, Mapping, Sequence
+
+import numpy as np
+
+from ctfcalc.graphs.diagram import Diagram
+from ctfcalc.graphs.graph import Graph
+from ctfcalc.models.discrete import HiddenCause, Mechanism, Model
+from ctfcalc.models.tables import require_room
+from ctfcalc.terms.explicit import variable_text
+
+MOST_RESPONSES = 256
+TOTAL = 10_000  # of each distribution's weights
+CROWDED = 3  # a variable with more bidirected edges than this has latents of two values, not three
+
+
+def rising_parents(diagram: Diagram, monotonic: Iterable[tuple[str, str]]) -> dict[str, set[str]]:
+    """Each variable's parents on a directed path from an X to its Y. Rising along these edges makes Y rise with X."""
+    rising: dict[str, set[str]] = {variable: set() for variable in diagram.variables}
+    for cause, effect in monotonic:
+        between = diagram.descendants([cause]) & diagram.ancestors([effect])
+        for variable in between:
+            rising[variable].update(between.intersection(diagram.parents[variable]))
+    return rising
+
+
+def response_functions(
+    size: int, parents: Mapping[str, int], rising: Collection[str], most: int, generator: np.random.Generator
+) -> np.ndarray:
+    """The functions of the parents that never fall as a `rising` one rises, or about `most` with the constants."""
+    cells = math.prod(parents.values())
+    if cells <= most and size**cells <= most:
+        tables = np.arange(size**cells)[:, None] // size ** np.arange(cells)[::-1] % size
+    else:
+        tables = np.vstack([np.arange(size)[:, None].repeat(cells, 1), generator.integers(size, size=(most, cells))])
+    tables = tables.reshape(-1, *parents.values())
+    for axis, parent in enumerate(parents, 1):
+        if parent in rising:
+            tables.sort(axis)
+    return np.array(list({table.tobytes(): table for table in tables}.values()))
+
+
+def _weights(shape: Sequence[int], leaders: int, generator: np.random.Generator) -> np.ndarray:
+    """Positive rows of equal total. A few `leaders` take most of each row, which makes effects strong."""
+    *rows, count = shape
+    shares = 0.8 * generator.dirichlet(np.full(count, leaders / count), size=rows) + 0.2 / count
+    return 1 + generator.multinomial(max(TOTAL, 10 * count) - count, shares)
+
+
+def random_model(
+    graph: Diagram | Graph,
+    sizes: int | Mapping[str, int | Sequence[str]] = 2,
+    seed: int = 0,
+    monotonic: Iterable[tuple[str, str]] = (),
+) -> Model:
+    """A random model of the graph in which every combination of values is possible.
+
+    `sizes` is the number of values (0, 1, ...) of all variables, or maps some variables to their number or to the
+    values themselves; the others have two. For each (X, Y) in `monotonic`, raising X never lowers Y.
+    """
+    diagram = graph if isinstance(graph, Diagram) else graph.diagram
+    domains = {}
+    for variable in diagram.variables:
+        given = sizes if isinstance(sizes, int) else sizes.get(variable, 2)
+        domains[variable] = tuple(map(str, range(given) if isinstance(given, int) else given))
+    generator = np.random.default_rng(seed)
+    latents: list[HiddenCause] = []
+    attached: dict[str, list[int]] = {variable: [] for variable in domains}
+    for ends in diagram.bidirected_edges():
+        for end in ends:
+            attached[end].append(len(latents))
+        size = 2 if any(len(diagram.siblings[end]) > CROWDED for end in ends) else 3
+        latents.append(HiddenCause(ends, _weights([size], 3 * size, generator)))
+    rising = rising_parents(diagram, monotonic)
+    mechanisms = {}
+    for variable, domain in domains.items():
+        parents = {parent: len(domains[parent]) for parent in diagram.parents[variable]}
+        hidden = [len(latents[index].weights) for index in attached[variable]]
+        for lengths in (parents.values(), hidden):
+            require_room([MOST_RESPONSES, *lengths], f"a mechanism for {variable_text(variable)}")
+        responses = response_functions(len(domain), parents, rising[variable], MOST_RESPONSES, generator)
+        weights = _weights([*hidden, len(responses)], len(domain), generator)
+        mechanisms[variable] = Mechanism(tuple(parents), tuple(attached[variable]), responses, weights)
+    return Model(domains, tuple(latents), mechanisms)
