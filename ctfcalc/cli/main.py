@@ -1,0 +1,106 @@
+"""The entry point. It loads only the command that is asked for, and turns every way of ending into a status."""
+
+import argparse
+import io
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from importlib import import_module
+from typing import Any
+
+from ctfcalc.errors import InputError, suggestion
+
+BAD_INPUT, INTERRUPTED, CLOSED_PIPE = 2, 130, 141
+
+# Each command is a module of this package, with `configure(parser)` and `run(arguments) -> int`.
+COMMANDS = {
+    "identify": "decide whether a query is identifiable, and derive its estimand",
+    "separated": "test whether the graph implies an independence among counterfactuals",
+    "adjust": "list the adjustment sets of an effect, or judge your own",
+    "check": "check a derivation that you wrote, line by line",
+    "run": "answer everything in a problem file",
+    "batch": "answer many problems, one JSON object on each line",
+    "discover": "learn a graph from a table, with PC or FCI",
+    "estimate": "estimate or bound a query from data",
+    "fit": "test the independences that a graph implies against a table",
+    "simulate": "sample a table from a random model of a graph",
+    "draw": "draw a graph, or the network behind a statement",
+    "convert": "write a graph in another tool's format",
+    "prompt": "work interactively",
+}
+EXAMPLE = """example:
+  ctfcalc identify "P(y_x | x')" -g "Z -> X -> Y; Z -> Y"
+
+"ctfcalc COMMAND --help" lists a command's options."""
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> None:
+        from importlib.metadata import version
+
+        print(f"ctfcalc {version('ctfcalc')}")
+        parser.exit()
+
+
+def _overview() -> argparse.ArgumentParser:
+    commands = "\n".join(f"  {name:<11}{summary}" for name, summary in COMMANDS.items())
+    parser = argparse.ArgumentParser(
+        prog="ctfcalc",
+        usage="ctfcalc COMMAND [options]",
+        description=f"Identify counterfactual queries, with machine-checked derivations.\n\ncommands:\n{commands}",
+        epilog=EXAMPLE,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+    return parser
+
+
+def _run(words: Sequence[str]) -> int:
+    if not words or words[0].startswith("-") or words[0] == "help":
+        overview = _overview()
+        overview.parse_known_args(["--help"] if "help" in words[:1] else words[:1])
+        overview.print_help(sys.stderr)
+        return BAD_INPUT
+    name, *options = words
+    if name not in COMMANDS:
+        fix = 'Put a command first, as in: ctfcalc identify "P(y_x)" -g "X -> Y"'
+        raise InputError(f"there is no command {name!r}", suggestion(name, COMMANDS) if name.isalpha() else fix)
+    command = import_module(f"ctfcalc.cli.{name}")
+    parser = argparse.ArgumentParser(
+        prog=f"ctfcalc {name}",
+        description=f"{COMMANDS[name][0].upper()}{COMMANDS[name][1:]}.",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    command.configure(parser)
+    return int(command.run(parser.parse_args(options)))
+
+
+def _report(kind: str, message: object) -> None:
+    inert = "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in str(message))
+    print(f"ctfcalc: {kind}: {inert}", file=sys.stderr)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: _report("warning", message)
+            try:
+                return _run(sys.argv[1:] if argv is None else argv)
+            finally:
+                sys.stdout.flush()
+    except InputError as error:
+        _report("error", error)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the flush at exit fails too
+        return CLOSED_PIPE
+    except OSError as error:
+        _report("error", f"{error.filename}: {error.strerror}" if error.filename else error.strerror or error)
+    except (MemoryError, RecursionError):
+        _report("error", "the input is too large or too deeply nested for this machine")
+    except KeyboardInterrupt:
+        print("ctfcalc: interrupted", file=sys.stderr)
+        return INTERRUPTED
+    return BAD_INPUT

@@ -1,0 +1,76 @@
+"""Long runs: an ordered map over processes or a cluster, and a progress bar."""
+
+import sys
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from itertools import chain, islice
+from typing import Any, TypeVar
+
+from ctfcalc.errors import InputError
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+WINDOW = 20_000  # the most results that can wait in memory for a slow one before them
+CONNECTING_SECONDS = 10
+QUIET_SECONDS = 1.0  # a shorter run shows no progress bar
+
+
+def ordered_map(
+    function: Callable[[Item], Result], items: Iterable[Item], jobs: int = 1, scheduler: str | None = None
+) -> Iterator[Result]:
+    """`map(function, items)` on `jobs` processes (-1 for every core), or on the Dask cluster at `scheduler`.
+
+    It is lazy, so memory stays flat. joblib sends quick items in chunks, and with each chunk the function.
+    """
+    if jobs == 0:
+        raise InputError("the number of jobs is 0", "Give a positive number, or -1 for every core.")
+    return map(function, items) if jobs == 1 and not scheduler else _spread(function, iter(items), jobs, scheduler)
+
+
+def _spread(function: Callable[[Any], Any], items: Iterator[Any], jobs: int, scheduler: str | None) -> Iterator[Any]:
+    from joblib import Parallel, delayed
+
+    with _workers(jobs, scheduler), Parallel(return_as="generator") as parallel:
+        for first in items:
+            # Dask would scatter a large argument, and lose it with the worker that holds it. So none is passed.
+            results = parallel(delayed(partial(function, item))() for item in chain([first], islice(items, WINDOW - 1)))
+            try:
+                for result in results:  # noqa: UP028 (`yield from` would close `results` before the filter is set)
+                    yield result
+            finally:
+                with warnings.catch_warnings(action="ignore"):  # joblib warns of results that nobody took
+                    results.close()
+
+
+@contextmanager
+def _workers(jobs: int, scheduler: str | None) -> Iterator[None]:
+    from joblib import parallel_config
+
+    if not scheduler:
+        with parallel_config(n_jobs=jobs):
+            yield
+        return
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError("a cluster needs Dask", 'Install it with: pip install "ctfcalc[cluster]"') from None
+    try:
+        client = Client(scheduler, timeout=CONNECTING_SECONDS)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"cannot reach a Dask scheduler at {scheduler}: {error}", "Give its address, as in tcp://HOST:8786."
+        ) from None
+    with client, parallel_config(backend="dask", n_jobs=-1):
+        yield
+
+
+def progress(items: Iterable[Item], label: str = "", total: int | None = None, unit: str = "it") -> Iterable[Item]:
+    """The items, with a bar on standard error if that is a terminal and the run is long."""
+    if not (sys.stderr and sys.stderr.isatty()):
+        return items
+    from tqdm import tqdm
+
+    return tqdm(items, desc=label, total=total, unit=unit, delay=QUIET_SECONDS, leave=False)

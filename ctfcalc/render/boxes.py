@@ -1,0 +1,104 @@
+"""Mathematics as it stands on the page, in no particular markup.
+
+`notation.Notation` turns formulas into boxes. Text, LaTeX and MathML each only spell these eight kinds.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, slots=True)
+class Name:
+    """An identifier or a number, in the user's own characters. One letter is italic, and the rest upright."""
+
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Words:
+    """Prose."""
+
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Sign:
+    """A key of SIGNS."""
+
+    key: str
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    items: tuple[Box, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Scripted:
+    """`marks` is made of `'` and `*`. A box has marks or a script above, never both."""
+
+    base: Box
+    below: Box | None = None
+    above: Box | None = None
+    marks: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Fenced:
+    """`brackets` is `()` or `[]`. Tall ones group arithmetic, and the others hold arguments."""
+
+    inner: Box
+    brackets: str = "()"
+    tall: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Quotient:
+    numerator: Box
+    denominator: Box
+
+
+@dataclass(frozen=True, slots=True)
+class Summed:
+    """The sign of a sum, with the names under it."""
+
+    names: Box
+
+
+Box = Name | Words | Sign | Row | Scripted | Fenced | Quotient | Summed
+
+# Each sign in Unicode, with the spaces that it has on the main line.
+SIGNS = {
+    ",": ", ",
+    "|": " | ",
+    "=": " = ",
+    "is": "=",  # between a variable and its value
+    "+": " + ",
+    "-": " - ",
+    "negative": "-",
+    "times": " ",
+    "dot": " · ",
+    "/": " / ",
+    "sum": "Σ",
+    "_||_": " ⊥ ",
+    "->": " → ",
+    "<-": " ← ",
+    "<->": " ↔ ",
+    "--": " — ",
+    "o->": " o→ ",
+    "<-o": " ←o ",
+    "o-o": " o—o ",
+    "!=": " ≠ ",
+    "<=": " ≤ ",
+    ">=": " ≥ ",
+}
+
+
+def row(*items: Box) -> Box:
+    return items[0] if len(items) == 1 else Row(items)
+
+
+def joined(items: list[Box], sign: str = ",") -> Box:
+    separator = Sign(sign)
+    return row(*[box for item in items for box in (separator, item)][1:])

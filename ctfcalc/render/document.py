@@ -1,0 +1,104 @@
+"""Documents: lists of blocks that belong to no format. Each format has one writer for all of them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from ctfcalc.graphs.graph import Graph
+from ctfcalc.graphs.separation import Path
+from ctfcalc.terms.events import Statement
+from ctfcalc.terms.formula import Formula
+from ctfcalc.terms.phrase import Phrase, Piece, say
+
+if TYPE_CHECKING:
+    from ctfcalc.calculus.outline import Line
+
+Text = Phrase | Piece  # a `str` is plain text; `say(text)` turns any of them into a phrase
+
+
+@dataclass(frozen=True, slots=True)
+class Heading:
+    """Level 1 opens a result with its verdict, level 2 is a section and level 3 a part of one."""
+
+    text: Text
+    level: int = 2
+
+
+@dataclass(frozen=True, slots=True)
+class Paragraph:
+    text: Text
+
+
+@dataclass(frozen=True, slots=True)
+class Items:
+    items: tuple[Text, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Equation:
+    """Displayed mathematics: its sides, joined by `=`. It may have just one."""
+
+    sides: tuple[Text, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Chain:
+    """`start`, and lines that each equal the one before, with their rules and reasons."""
+
+    start: Formula
+    lines: tuple[Line, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Table:
+    header: tuple[Text, ...]
+    rows: tuple[tuple[Text, ...], ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Picture:
+    """The graph or, given a statement, its AMWN. Formats without pictures leave it out."""
+
+    graph: Graph
+    statement: Statement | None = None
+    path: Path | None = None
+    variables: tuple[str, ...] = ()  # those of an obstacle, as in `Witness`
+    district: tuple[str, ...] = ()
+
+
+Block = Heading | Paragraph | Items | Equation | Chain | Table | Picture
+
+
+def section(title: Text, items: Iterable[Text]) -> list[Block]:
+    """A list under a heading, or nothing if it is empty."""
+    listed = tuple(items)
+    return [Heading(title), Items(listed)] if listed else []
+
+
+def justification(line: Line) -> Phrase:
+    """The title of the line's rule, and its reason."""
+    from ctfcalc.calculus.rules import RULES
+
+    if line.rule not in RULES:
+        return line.because
+    title = RULES[line.rule].title
+    return say(title, ": ", line.because) if line.because.pieces else say(title)
+
+
+def pieces_in(blocks: Iterable[Block]) -> Iterator[Piece]:
+    """All the prose and mathematics of the blocks."""
+    for block in blocks:
+        match block:
+            case Heading(text) | Paragraph(text):
+                yield from say(text).pieces
+            case Items(texts) | Equation(texts):
+                yield from say(*texts).pieces
+            case Chain(start, lines):
+                yield start
+                for line in lines:
+                    yield from say(line.formula, line.because).pieces
+            case Table(header, rows):
+                for row in (header, *rows):
+                    yield from say(*row).pieces

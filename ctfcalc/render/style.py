@@ -1,0 +1,53 @@
+"""The user's choices about how results are written."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from ctfcalc.errors import InputError, suggestion
+
+NOTATIONS = {"subscript": "Y_x", "brackets": "Y(x)", "superscript": "Y^x", "do": "do"}
+GREEK = dict(
+    zip(
+        "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau upsilon phi chi psi "  # noqa: SIM905
+        "omega Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega".split(),
+        "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΥΦΨΩ",
+        strict=True,
+    )
+)
+SYMBOL = re.compile(r"\\?([^\W\d_][^\W_]*)(?:_(?:([^\W_]+)|\{([^\W_]+)\}))?")
+
+
+def symbol_parts(symbol: str) -> tuple[str, str]:
+    """The base and the subscript of a user's symbol.
+
+    >>> symbol_parts("A"), symbol_parts("theta_1")
+    (('A', ''), ('θ', '1'))
+    """
+    match = SYMBOL.fullmatch(symbol)
+    if not match or (symbol.startswith("\\") and match[1] not in GREEK):
+        raise InputError(
+            f"{symbol!r} is not a symbol",
+            "Use letters and digits or a Greek letter's name, with a subscript if you like: A, L_1 or theta.",
+        )
+    subscript = match[2] or match[3] or ""
+    return GREEK.get(match[1], match[1]), GREEK.get(subscript, subscript)
+
+
+@dataclass(frozen=True)
+class Style:
+    notation: str = "subscript"  # a key of NOTATIONS, or its example
+    symbols: Mapping[str, str] = field(default_factory=dict)  # for each variable, what to write in its place
+    standalone: bool = False  # a whole LaTeX document, not a fragment
+    width: int = 100  # the columns of text
+    ascii: bool = False  # text spells its mathematical signs in ASCII
+
+    def __post_init__(self) -> None:
+        spellings = {spelling.lower(): name for name, example in NOTATIONS.items() for spelling in (name, example)}
+        if self.notation.lower() not in spellings:
+            raise InputError(f"there is no notation {self.notation!r}", suggestion(self.notation, NOTATIONS))
+        object.__setattr__(self, "notation", spellings[self.notation.lower()])
+        owners: dict[tuple[str, str], str] = {}
+        for variable, symbol in self.symbols.items():
+            if (other := owners.setdefault(symbol_parts(symbol), variable)) != variable:
+                raise InputError(f"{other} and {variable} both have the symbol {symbol}", "Give each its own.")
