@@ -1,0 +1,94 @@
+"""Columns that are not variables: row numbers, counts and weights."""
+
+import math
+import re
+from collections.abc import Callable, Collection
+
+import numpy as np
+
+from ctfcalc.errors import InputError
+from ctfcalc.formats.cells import Coded, Sheet
+from ctfcalc.formats.table import MOST_CATEGORIES, Column, Table
+
+UNNAMED = re.compile(r"|Unnamed: 0|\.\.\.1|row[._ ]?names?", re.IGNORECASE)
+ROW_NUMBER_NAME = re.compile(r"#|(row|line|case)[._ ]?(n|no|nr|num|number|id)?\.?|index|id|obs|n[or]\.?", re.IGNORECASE)
+COUNT_NAME = re.compile(r"_?(freq|frequency|counts?|count\(\*\))_?", re.IGNORECASE)
+LIKELY_COUNT_NAME = re.compile(r"n|nn|n[._ ]?obs|num|number|total|size|len|cases|people|.*[._ ](count|freq)", re.I)
+LARGEST_GRID = 5000  # rows; a larger table holds counts only if a column's name says so
+LARGEST_TOTAL = 2**53  # floats count exactly up to here
+
+
+def holds_row_numbers(sheet: Sheet) -> bool:
+    """Whether the first column only labels the rows, as R and pandas write it."""
+    name, cells = sheet.header[0], sheet.cells(0)
+    if UNNAMED.fullmatch(name):
+        return len(np.unique(cells.codes if isinstance(cells, Coded) else cells)) == sheet.rows
+    if isinstance(cells, Coded) or not (sheet.rows > MOST_CATEGORIES or ROW_NUMBER_NAME.fullmatch(name)):
+        return False
+    first = cells[0]
+    return first in (0, 1) and float(cells[-1]) - first == sheet.rows - 1 and bool((np.diff(cells) == 1).all())
+
+
+def amounts(column: Column, role: str, place: Callable[[int], str]) -> np.ndarray:
+    """The column's numbers, checked for their role of "count" or "weight"."""
+    numbers = column.numbers
+    faults = [(column.missing, "is missing", "Fill it in, or remove the row."), (numbers < 0, "is negative", "")]
+    if role == "count":
+        faults.append((numbers % 1 > 0, "is not a whole number", f"For sampling weights give --weights {column.name}."))
+    for found, fault, fix in faults:
+        if found.any():
+            row = int(found.argmax())
+            shown = "" if column.missing[row] else f" {numbers[row]:g}"
+            raise InputError(f"the {role}{shown} in the column {column.name}, {place(row)}, {fault}", fix)
+    if role == "count" and numbers.sum() > LARGEST_TOTAL:
+        raise InputError(f"the counts in the column {column.name} add up to more than {LARGEST_TOTAL:,}")
+    return numbers
+
+
+def refuse_unnamed_counts(table: Table, chosen: Collection[str]) -> None:
+    """Refuse a table whose rows seem to stand for many people each."""
+    suspects = [name for name in table.names if COUNT_NAME.fullmatch(name) or LIKELY_COUNT_NAME.fullmatch(name)]
+    if (
+        2 < len(table.names) <= LARGEST_GRID.bit_length()
+        and table.rows <= LARGEST_GRID
+        and table.names[-1] not in chosen
+    ):
+        suspects.append(table.names[-1])
+    for name in suspects:
+        if len(table.names) > 1 and holds_counts(table, name):
+            raise InputError(
+                f"this looks like a table of counts, where the column {name} says how many each row stands for",
+                f"Give --counts {name if name.isidentifier() else repr(name)}, or --no-counts if each row is one case.",
+            )
+
+
+def holds_counts(table: Table, name: str) -> bool:
+    """The plainer the column's name, the less it takes: other columns of categories, no row twice, a full grid."""
+    column = readable(table, name)
+    if column is None or not column.is_numeric or (column.numbers % 1 > 0).any() or not (column.numbers > 1).any():
+        return False
+    others = list(filter(None, (readable(table, other) for other in table.names if other != name)))
+    if not others:
+        return False
+    if COUNT_NAME.fullmatch(name) and all(other.is_categorical for other in others):
+        return True
+    if COUNT_NAME.fullmatch(name) or LIKELY_COUNT_NAME.fullmatch(name):
+        grouped = [other for other in others if other.is_categorical or other.size * 2 <= table.rows]
+        shares = len(others) - len(grouped)  # a column of percentages may stand beside the counts
+        return shares <= 1 < len(grouped) + (not shares) and has_distinct_rows(grouped, table.rows)
+    is_grid = math.prod(other.size for other in others) == table.rows and np.nanmax(column.numbers) > table.rows
+    return is_grid and has_distinct_rows(others, table.rows)
+
+
+def readable(table: Table, name: str) -> Column | None:
+    """The column, unless it has a fault, which matters only once it is used."""
+    try:
+        return table.load(name)
+    except InputError:
+        return None
+
+
+def has_distinct_rows(columns: list[Column], rows: int) -> bool:
+    if math.prod(column.size + column.has_missing for column in columns) < rows:
+        return False
+    return np.unique([column.codes for column in columns], axis=1).shape[1] == rows
