@@ -11,6 +11,7 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from ctfcalc.terms.events import Event, Pair, values_in
+from ctfcalc.terms.names import is_number
 
 
 class Term(NamedTuple):
@@ -120,8 +121,15 @@ def probability(events: Iterable[Event], given: Iterable[Event] = ()) -> Formula
     return made if made.events else ONE
 
 
+def value_of(variable: str, value: str) -> Formula:
+    """A value as a factor."""
+    return Number(Fraction(value)) if is_number(value) else Value(variable, value)
+
+
 def factors_of(formula: Formula) -> tuple[Formula, ...]:
-    return formula.factors if isinstance(formula, Product) else () if formula == ONE else (formula,)
+    if isinstance(formula, Product):
+        return formula.factors
+    return () if isinstance(formula, Number) and formula.value == 1 else (formula,)
 
 
 def operands_of(formula: Formula) -> tuple[Formula, ...]:

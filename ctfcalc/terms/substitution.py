@@ -1,9 +1,9 @@
 """Substitution that never captures a summed name, and the renaming of summed names."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 from ctfcalc.terms.events import Event, Pair
-from ctfcalc.terms.formula import Formula, Part, Sum, Term, Value, free_values, map_children, summation, term
+from ctfcalc.terms.formula import Formula, Part, Sum, Term, Value, free_values, map_children, summation, term, value_of
 from ctfcalc.terms.names import unused_name
 
 Substitution = Mapping[Pair, str]
@@ -23,26 +23,32 @@ def _substitute_leaf(formula: Formula, values: Substitution) -> Formula | None:
         case Term(events, given):
             return term(substitute_events(events, values), substitute_events(given, values))
         case Value(variable, name):
-            return Value(variable, values.get((variable, name), name))
+            return value_of(variable, values.get((variable, name), name))
         case Part(name, arguments):
             return Part(name, tuple((pair[0], values.get(pair, pair[1])) for pair in arguments))
     return None
 
 
-def substitute(formula: Formula, values: Substitution) -> Formula:
-    """The formula with each free (variable, name) in `values` replaced by its new value."""
+def substitute(formula: Formula, values: Substitution, avoiding: Collection[Pair] = ()) -> Formula:
+    """The formula with each free (variable, name) in `values` replaced by its new value.
+
+    A summed name that would capture a new value is renamed, to a name that is not in `avoiding`.
+    """
     if not values:
         return formula
     if not isinstance(formula, Sum):
-        return _substitute_leaf(formula, values) or map_children(formula, lambda child: substitute(child, values))
+        return _substitute_leaf(formula, values) or map_children(
+            formula, lambda child: substitute(child, values, avoiding)
+        )
     bound = set(formula.names)
     inner = {pair: value for pair, value in values.items() if pair not in bound}
     if captured := bound.intersection((variable, value) for (variable, _), value in inner.items()):
-        taken = {name for _, name in bound | free_values(formula.body)} | set(inner.values())
+        taken = {name for _, name in bound.union(free_values(formula.body), avoiding)} | set(inner.values())
         for pair in sorted(captured):
             inner[pair] = unused_name(pair[0], taken)
             taken.add(inner[pair])
-    return summation([(pair[0], inner.get(pair, pair[1])) for pair in bound], substitute(formula.body, inner))
+    names = [(pair[0], inner.get(pair, pair[1])) for pair in bound]
+    return summation(names, substitute(formula.body, inner, avoiding))
 
 
 def rename_sums(formula: Formula, avoiding: Iterable[Pair] = (), shadowing: bool = False) -> Formula:

@@ -1,0 +1,64 @@
+"""The obstacles to identification, put into words."""
+
+from typing import NamedTuple
+
+from ctfcalc.identification.answer import Witness
+from ctfcalc.identification.cells import Cells, Token
+from ctfcalc.terms.available import Distribution
+from ctfcalc.terms.events import Event
+from ctfcalc.terms.phrase import Phrase, listing, say, variable_list
+
+MOST_LISTED = 12
+
+
+def _set_of(variables: set[str]) -> Phrase:
+    more = f" and {len(variables) - MOST_LISTED} more" if len(variables) > MOST_LISTED else ""
+    return say("{", variable_list(sorted(variables)[:MOST_LISTED]), more, "}")
+
+
+class TwoValues(NamedTuple):
+    """A factor that needs one variable at two values, which no single experiment can give."""
+
+    variable: str
+    one: Token
+    other: Token
+    factor: list[int]
+    cells: Cells
+
+    def _value(self, token: Token) -> Phrase:
+        if isinstance(token, str):
+            return say(Event(self.variable, (), token)) if token.isprintable() else say("each of its values")
+        node = min(node for node, cell in self.cells.cell_of.items() if cell == token)
+        label = self.cells.network.label(node)
+        return say("the value of ", label) if label.world else say("its natural value")
+
+    def witness(self) -> Witness:
+        district = {self.cells.table.cells[cell][0] for cell in self.factor}
+        subject = say("the responses of ", *map(Event, district))
+        if len(district) > 1:
+            subject = say("the confounded variables ", _set_of(district))
+        description = say(
+            Event(self.variable), " is needed at two values, ", self._value(self.one), " and ", self._value(self.other),
+            ", in the joint distribution of ", subject, ". No experiment shows one unit at both.",
+        )  # fmt: skip
+        return Witness("two values", description, (self.variable,), tuple(sorted(district)))
+
+
+class Hedge(NamedTuple):
+    """For each experiment that leaves the district alone, a larger confounded set of the district's ancestors."""
+
+    district: set[str]
+    failures: list[tuple[frozenset[str], set[str]]]
+
+    def witness(self) -> Witness:
+        district = _set_of(self.district)
+        if not self.failures:
+            description = say("Every available experiment sets a variable of ", district, ", whose response is needed.")
+            return Witness("hedge", description, (), tuple(sorted(self.district)))
+        hedges = [say(_set_of(larger), f" under {Distribution(held)}") for held, larger in self.failures[:MOST_LISTED]]
+        description = say(
+            "The response of ", district, " to its parents is needed, and a hedge blocks it: ", listing(hedges, "; "),
+            ". The variables of a hedge are joined by hidden causes, and each is an ancestor of ", district,
+            " within it.",
+        )  # fmt: skip
+        return Witness("hedge", description, tuple(sorted(self.failures[0][1])), tuple(sorted(self.district)))

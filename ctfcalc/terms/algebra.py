@@ -1,0 +1,232 @@
+"""School algebra on formulas, with probabilities as unknowns. It never makes a defined formula undefined."""
+
+from __future__ import annotations
+
+import itertools
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from fractions import Fraction
+from typing import NamedTuple
+
+from ctfcalc.terms.events import Event, Pair, own_setting
+from ctfcalc.terms.explicit import explicit
+from ctfcalc.terms.formula import (
+    ONE,
+    ZERO,
+    Addition,
+    Formula,
+    Number,
+    Part,
+    Power,
+    Product,
+    Ratio,
+    Sum,
+    Term,
+    addition,
+    children,
+    factors_of,
+    free_values,
+    operands_of,
+    product,
+    ratio,
+    summation,
+)
+from ctfcalc.terms.substitution import substitute
+
+MOST_MONOMIALS = 4096  # `equal` multiplies out no further
+
+
+class Monomial(NamedTuple):
+    """`coefficient * sum[names](tops / bottoms)`."""
+
+    coefficient: Fraction
+    names: list[Pair]
+    tops: list[Formula]
+    bottoms: list[Formula]
+
+    def formula(self) -> Formula:
+        if not self.coefficient:
+            return ZERO
+        body = summation(self.names, ratio(product(self.tops), product(self.bottoms)))
+        return body if self.coefficient == 1 else product([Number(self.coefficient), body])
+
+
+def is_single_valued(events: Iterable[Event]) -> bool:
+    """Whether each variable has one value. Constant mechanisms then show that the events are possible."""
+    values: dict[str, str] = {}
+    return all(values.setdefault(e.variable, e.value) == e.value and not own_setting(e) for e in events)
+
+
+def is_positive(formula: Formula) -> bool:
+    """Whether the formula is above 0, for all values of its names, wherever every response is possible."""
+    match formula:
+        case Term(events, given):
+            return not formula.is_expectation and is_single_valued(events + given)
+        case Number(value):
+            return value > 0
+    inner = children(formula)
+    return all(map(is_positive, inner)) if inner else isinstance(formula, Part)
+
+
+def _split(factors: Iterable[Formula]) -> Monomial:
+    """A product's numbers, numerators and denominators. A ratio stays whole if its denominator may be 0."""
+    coefficient, tops, bottoms = ONE.value, [], []
+    pending = list(factors)[::-1]
+    while pending:
+        factor = pending.pop()
+        if isinstance(factor, Number):
+            coefficient *= factor.value
+        elif isinstance(factor, Product):
+            pending += reversed(factor.factors)
+        elif isinstance(factor, Ratio) and is_positive(factor.denominator):
+            pending.append(factor.numerator)
+            bottoms += factors_of(factor.denominator)
+        else:
+            tops.append(factor)
+    return Monomial(coefficient, [], tops, bottoms)
+
+
+def spread(formula: Formula) -> Monomial:
+    """The formula as one sum over one fraction. An inner sum stays in place if its names are in use outside it."""
+    coefficient, names, pending, bottoms = _split([formula])
+    tops, taken = [], None
+    pending.reverse()
+    while pending:
+        factor = pending.pop()
+        if isinstance(factor, Sum):
+            taken = free_values(formula) if taken is None else taken
+            if taken.isdisjoint(factor.names):
+                taken.update(factor.names)
+                inner = _split([factor.body])
+                coefficient *= inner.coefficient
+                names += factor.names
+                pending += reversed(inner.tops)
+                bottoms += inner.bottoms
+                continue
+        tops.append(factor)
+    return Monomial(coefficient, names, tops, bottoms)
+
+
+def _cancel(monomial: Monomial) -> Monomial:
+    if not monomial.bottoms:
+        return monomial
+    keys = [[f if isinstance(f, Term) else key(f) for f in side] for side in (monomial.tops, monomial.bottoms)]
+    common = Counter(keys[0]) & Counter(keys[1])
+    sides = []
+    for side, side_keys in zip((monomial.tops, monomial.bottoms), keys, strict=True):
+        left = common.copy()
+        sides.append([factor for factor, name in zip(side, side_keys, strict=True) if not _take(left, name)])
+    return monomial._replace(tops=sides[0], bottoms=sides[1])
+
+
+def _take(counts: Counter[Term | str], name: Term | str) -> bool:
+    counts[name] -= 1
+    return counts[name] >= 0
+
+
+def _separate_sums(monomial: Monomial) -> Formula:
+    """A sum for each group of factors that share names. The other factors stand outside."""
+    leader = {name: name for name in monomial.names}
+
+    def find(name: Pair) -> Pair:
+        while leader[name] != name:
+            leader[name] = name = leader[leader[name]]
+        return name
+
+    placed = [(False, factor) for factor in monomial.tops] + [(True, factor) for factor in monomial.bottoms]
+    mentions = [[name for name in free_values(factor) if name in leader] for _, factor in placed]
+    for names in mentions:
+        for name in names[1:]:
+            leader[find(name)] = find(names[0])
+    outside = Monomial(monomial.coefficient, [], [], [])
+    groups: dict[Pair, Monomial] = {}
+    for name in monomial.names:
+        groups.setdefault(find(name), Monomial(ONE.value, [], [], [])).names.append(name)
+    for (below, factor), names in zip(placed, mentions, strict=True):
+        group = groups[find(names[0])] if names else outside
+        (group.bottoms if below else group.tops).append(factor)
+    outside.tops.extend(group.formula() for group in groups.values())
+    return _cancel(outside).formula()
+
+
+def tidy(formula: Formula) -> Formula:
+    """The formula with numbers gathered, equal factors and operands cancelled, and constants taken out of sums.
+
+    Raises ZeroDivisionError for a denominator that is 0.
+    """
+    match formula:
+        case Product(factors):
+            return ZERO if ZERO in factors else _cancel(_split(map(tidy, factors))).formula()
+        case Ratio(numerator, denominator):
+            top, bottom = _split([tidy(numerator)]), _split([tidy(denominator)])
+            coefficient = top.coefficient / bottom.coefficient
+            return _cancel(Monomial(coefficient, [], top.tops + bottom.bottoms, top.bottoms + bottom.tops)).formula()
+        case Sum(names, body):
+            return _separate_sums(_cancel(spread(Sum(names, tidy(body)))))
+        case Power(base, exponent):
+            base = tidy(base)
+            return Number(base.value**exponent) if isinstance(base, Number) else Power(base, exponent)
+        case Addition(operands):
+            alike: dict[str, Monomial] = {}
+            for operand in operands:
+                for each in (_split([inner]) for inner in operands_of(tidy(operand))):
+                    name = key(each._replace(coefficient=ONE.value).formula())
+                    known = alike.get(name)
+                    alike[name] = known._replace(coefficient=known.coefficient + each.coefficient) if known else each
+            return addition(each.formula() for each in alike.values())
+    return formula
+
+
+def key(formula: Formula, depth: int = 0) -> str:
+    """Text that is equal only for formulas that differ in the order of their operands and in their summed names."""
+    match formula:
+        case Sum(names, body):
+            ordered = list(names)
+            if len(dict(names)) < len(names):  # tell one variable's names apart by where they stand
+                blank = dict.fromkeys(names, "\0")
+                ordered.sort(key=lambda name: (name[0], key(substitute(body, blank | {name: "\0\0"}), depth + 1)))
+            inner = substitute(body, {name: f"\0{depth}.{index}" for index, name in enumerate(ordered)})
+            return f"sum{[variable for variable, _ in ordered]}({key(inner, depth + 1)})"
+        case Product(inner_formulas) | Addition(inner_formulas):
+            return f"{type(formula).__name__}{sorted(key(each, depth) for each in inner_formulas)}"
+        case Ratio(numerator, denominator):
+            return f"({key(numerator, depth)})/({key(denominator, depth)})"
+        case Power(base, exponent):
+            return f"({key(base, depth)})**{exponent}"
+    return explicit(formula) if isinstance(formula, Term) else repr(formula)
+
+
+def _multiplied_out(formula: Formula, serial: Iterator[int]) -> list[tuple[list[Pair], list[Formula]]]:
+    """The summed names and the factors of each monomial. Every sum gets names of its own."""
+    match formula:
+        case Addition(operands):
+            return [each for operand in operands for each in _multiplied_out(operand, serial)]
+        case Sum(names, body):
+            fresh = {name: f"\1{next(serial)}" for name in names}
+            bound = [(variable, value) for (variable, _), value in fresh.items()]
+            return [(bound + inner, factors) for inner, factors in _multiplied_out(substitute(body, fresh), serial)]
+        case Ratio(numerator, denominator):
+            return [(n, [*factors, Ratio(ONE, denominator)]) for n, factors in _multiplied_out(numerator, serial)]
+        case Product() | Power():
+            monomials: list[tuple[list[Pair], list[Formula]]] = [([], [])]
+            for factor in [formula.base] * formula.exponent if isinstance(formula, Power) else formula.factors:
+                choices = _multiplied_out(factor, serial)
+                if len(monomials) * len(choices) > MOST_MONOMIALS:
+                    return [([], [formula])]
+                monomials = [(a + b, f + g) for a, f in monomials for b, g in choices]
+            return monomials
+    return [([], [formula])]
+
+
+def expand(formula: Formula) -> Formula:
+    """The formula multiplied out and tidied, so that operands cancel across brackets and sums."""
+    monomials = _multiplied_out(tidy(formula), itertools.count())
+    return tidy(Addition(tuple(summation(names, product(factors)) for names, factors in monomials)))
+
+
+def equal(one: Formula, other: Formula) -> bool:
+    """Whether algebra alone shows the formulas to be equal."""
+    if one == other:
+        return True
+    one, other = tidy(one), tidy(other)
+    return one == other or key(one) == key(other) or key(expand(one)) == key(expand(other))
