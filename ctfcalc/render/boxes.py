@@ -57,6 +57,7 @@ class Fenced:
 class Quotient:
     numerator: Box
     denominator: Box
+    is_factor: bool = False  # it stands in a product, so on one line it needs brackets
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,7 +74,7 @@ SIGNS = {
     ",": ", ",
     "|": " | ",
     "=": " = ",
-    "is": "=",  # between a variable and its value
+    "is": "=",  # in a setting
     "+": " + ",
     "-": " - ",
     "negative": "-",
@@ -92,6 +93,14 @@ SIGNS = {
     "!=": " ≠ ",
     "<=": " ≤ ",
     ">=": " ≥ ",
+    # Line breaking leaves these:
+    **{bracket: bracket for bracket in "()[]"},
+    **{f"tall {bracket}": bracket for bracket in "()[]"},
+    "_": "_",
+    "^": "^",
+    "'": "'",
+    "*": "*",
+    "break": "",
 }
 
 

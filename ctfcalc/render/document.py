@@ -6,9 +6,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from ctfcalc.graphs.diagram import Diagram
 from ctfcalc.graphs.graph import Graph
 from ctfcalc.graphs.separation import Path
-from ctfcalc.terms.events import Statement
+from ctfcalc.terms.events import Event, Statement
 from ctfcalc.terms.formula import Formula
 from ctfcalc.terms.phrase import Phrase, Piece, say
 
@@ -49,6 +50,7 @@ class Chain:
 
     start: Formula
     lines: tuple[Line, ...]
+    diagram: Diagram | None = None  # the one in which the lines' statements hold
 
 
 @dataclass(frozen=True, slots=True)
@@ -102,3 +104,5 @@ def pieces_in(blocks: Iterable[Block]) -> Iterator[Piece]:
             case Table(header, rows):
                 for row in (header, *rows):
                     yield from say(*row).pieces
+            case Picture(graph):
+                yield from map(Event, graph.variables)

@@ -1,0 +1,88 @@
+"""Two counter-models as compact tables. What they share is shown once."""
+
+from collections.abc import Sequence
+from fractions import Fraction
+from itertools import product
+from typing import Any
+
+from ctfcalc.identification.answer import CounterModels
+from ctfcalc.render.document import Block, Heading, Paragraph, Table, Text
+from ctfcalc.terms.events import Event
+from ctfcalc.terms.formula import Formula
+from ctfcalc.terms.phrase import Latent, Phrase, Symbol, listing, say, variable_list
+
+Record = dict[str, Any]  # a model, as `Model.record` gives it
+
+
+def _latent(model: Record, index: int) -> Latent:
+    return Latent(tuple(model["latents"][index]["between"]))
+
+
+def _latent_blocks(model: Record, index: int) -> list[Block]:
+    weights = model["latents"][index]["weights"]
+    values = ", ".join(map(str, range(len(weights))))
+    return [
+        Paragraph(say("The hidden ", _latent(model, index), f" is {values} with probability {', '.join(weights)}."))
+    ]
+
+
+def _tuple(items: Sequence[Text]) -> Phrase:
+    return say(items[0]) if len(items) == 1 else say("(", listing(items), ")")
+
+
+def _mechanism_blocks(model: Record, variable: str) -> list[Block]:
+    """The probability of each response function, for each value of the variable's hidden causes."""
+    mechanism, name = model["mechanisms"][variable], Event(variable)
+    parents, weights = mechanism["parents"], mechanism["weights"]
+    used = [index for index, column in enumerate(zip(*weights, strict=True)) if any(map(Fraction, column))]
+    responses = [" ".join(model["domains"][variable][value] for value in mechanism["responses"][r]) for r in used]
+    sizes = [len(model["latents"][index]["weights"]) for index in mechanism["latents"]]
+    states = (
+        [str(_tuple(state)) for state in product(*[list(map(str, range(size))) for size in sizes])] if sizes else []
+    )
+    causes = _tuple([_latent(model, index) for index in mechanism["latents"]])
+    caption = say("The probabilities of ", name)
+    if parents:
+        inputs = ", ".join(str(_tuple(values)) for values in product(*[model["domains"][parent] for parent in parents]))
+        arguments = say(_tuple(list(map(Event, parents))), Symbol("="))
+        caption = say(caption, "'s response functions, each written as its values at ", arguments, inputs)
+    if len(states) > len(responses):
+        header: list[Text] = [causes, *(say(name, ": ", response) for response in responses)]
+        rows = [(state, *(row[r] for r in used)) for state, row in zip(states, weights, strict=True)]
+    else:
+        header = [name, *([say(causes, Symbol("="), state) for state in states] or ["probability"])]
+        rows = [(response, *(row[r] for row in weights)) for response, r in zip(responses, used, strict=True)]
+    return [Paragraph(say(caption, ":")), Table(tuple(header), tuple(rows))]
+
+
+def _components(model: Record, relevant: Sequence[str]) -> list[list[Block]]:
+    variables = [variable for variable in model["mechanisms"] if variable in relevant]
+    latents = sorted({index for variable in variables for index in model["mechanisms"][variable]["latents"]})
+    return [_latent_blocks(model, index) for index in latents] + [_mechanism_blocks(model, name) for name in variables]
+
+
+def _approximately(value: Fraction, other: Fraction) -> str:
+    """The fraction and, if it is hard to read, enough of its digits to tell it from the other."""
+    digits = next((n for n in range(4, 17) if f"{float(value):.{n}g}" != f"{float(other):.{n}g}"), 17)
+    return str(value) if value.denominator <= 100 else f"{value} (about {float(value):.{digits}g})"
+
+
+def blocks(pair: CounterModels, query: Formula, level: int) -> list[Block]:
+    one, other = map(Fraction, pair.values)
+    values = f" is {_approximately(one, other)} in model 1 and {_approximately(other, one)} in model 2."
+    shown: list[Block] = [
+        Heading("Counter-models", level),
+        Paragraph(say("These two models agree on all the available data, yet ", query, values)),
+    ]
+    records = [model.record() for model in pair.models]
+    if len(pair.relevant) < len(records[0]["domains"]):
+        shown.append(Paragraph(say("All variables but ", variable_list(pair.relevant), " are independent noise.")))
+    first, second = (_components(model, pair.relevant) for model in records)
+    groups = {
+        "In both models": [component for component in first if component in second],
+        "In model 1": [component for component in first if component not in second],
+        "In model 2": [component for component in second if component not in first],
+    }
+    for title, components in groups.items():
+        shown += [Heading(title, 3), *(block for component in components for block in component)] if components else []
+    return shown

@@ -1,0 +1,58 @@
+"""A derivation as chains of lines, and as JSON."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from ctfcalc.calculus.derivation import Derivation
+from ctfcalc.render.document import Block, Chain, Equation, Heading, Paragraph
+from ctfcalc.terms.events import Pair
+from ctfcalc.terms.explicit import explicit, value_text
+from ctfcalc.terms.formula import Definition, Part
+
+
+def part_blocks(parts: Iterable[Definition]) -> list[Block]:
+    equations = [Equation((Part(name, for_all), value)) for name, for_all, value in parts]
+    return [Paragraph("where:"), *equations] if equations else []
+
+
+def blocks(derivation: Derivation) -> list[Block]:
+    from ctfcalc.calculus.outline import outline
+
+    if not len(derivation):
+        if derivation.estimand == derivation.problem.query:
+            return [Paragraph("The query can be read from the data as it stands.")]
+        return [Paragraph("Algebra alone turns the query into the estimand.")]
+    shown: list[Block] = []
+    for lemma in outline(derivation):
+        shown += [Heading(lemma.title, 3)] if lemma.title else []
+        shown.append(Chain(lemma.start, lemma.lines, derivation.problem.diagram))
+    return shown
+
+
+def _names(pairs: Iterable[Pair]) -> list[str]:
+    return [value_text(*pair) for pair in pairs]
+
+
+def part_records(parts: Iterable[Definition]) -> list[dict[str, Any]]:
+    return [{"name": name, "for_all": _names(for_all), "value": explicit(value)} for name, for_all, value in parts]
+
+
+def step_records(derivation: Derivation) -> list[dict[str, Any]]:
+    from ctfcalc.calculus.reasons import because
+
+    return [
+        {
+            "rule": step.rule,
+            "before": explicit(step.before),
+            "after": explicit(step.after),
+            "for_all": _names(step.for_all(derivation.problem)),
+            "because": str(because(step, derivation.problem)),
+        }
+        for step in derivation
+    ]
+
+
+def record(derivation: Derivation) -> dict[str, Any]:
+    parts = {"parts": part_records(derivation.parts)} if derivation.parts else {}
+    query, estimand = explicit(derivation.problem.query), explicit(derivation.estimand)
+    return {"query": query, "estimand": estimand, **parts, "steps": step_records(derivation)}

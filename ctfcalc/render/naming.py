@@ -1,0 +1,108 @@
+"""What each variable and value is called in one document, so that no two things look the same."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+from typing import NamedTuple
+
+from ctfcalc.errors import InputError
+from ctfcalc.render.boxes import Box, Name, Scripted
+from ctfcalc.render.style import symbol_parts
+from ctfcalc.terms.events import Event, Pair, Statement, walk
+from ctfcalc.terms.explicit import VALUE_NAME
+from ctfcalc.terms.formula import Part, Sum, Term, Value, subformulas
+from ctfcalc.terms.names import is_named_after, stem
+from ctfcalc.terms.phrase import Latent, Piece, Symbol
+
+LATENT_LETTERS = ("U", "H", "hidden")
+
+
+class Spelling(NamedTuple):
+    base: str
+    index: str = ""
+    marks: str = ""
+
+
+def _mentioned(pieces: Iterable[Piece]) -> set[Pair]:
+    """Each (variable, value) in the pieces. A variable alone has the empty value."""
+    events: set[Event] = set()
+    pairs: set[Pair] = set()
+    for piece in pieces:
+        if isinstance(piece, Event):
+            events.add(piece)
+        elif isinstance(piece, Statement):
+            events.update(piece.left, piece.right, piece.given)
+        elif isinstance(piece, Latent):
+            events.update(map(Event, piece.variables))
+        elif not isinstance(piece, str | Symbol):
+            for inner in subformulas(piece):
+                match inner:
+                    case Term(left, given):
+                        events.update(left, given)
+                    case Sum(names, _) | Part(_, names):
+                        pairs.update(names)
+                    case Value(variable, name):
+                        pairs.add((variable, name))
+    settings = {setting for world in {event.world for event in events} for setting in world}
+    return pairs | {(event.variable, event.value) for each in (events, walk(settings)) for event in each}
+
+
+def _literal(value: str) -> Spelling:
+    base = value.rstrip("'*") if VALUE_NAME.fullmatch(value) else value
+    return Spelling(base, "", value[len(base) :])
+
+
+class Naming:
+    """A value stands alone, as `x'` does for `X = x'`, if it is named after its variable and after no other."""
+
+    def __init__(self, symbols: Mapping[str, str], pieces: Iterable[Piece], respell: Callable[[str], str]) -> None:
+        pairs = _mentioned(pieces)
+        variables = {variable for variable, _ in pairs}
+        self._respell = respell
+        for name in sorted({name for pair in pairs for name in pair}, key=lambda name: (not name.isascii(), name)):
+            respell(name)  # names that need no change claim their spelling first
+        self._symbols = {name: Spelling(*symbol_parts(symbol)) for name, symbol in symbols.items() if name in variables}
+        for name, symbol in self._symbols.items():
+            for other in {symbol.base + (symbol.index and f"_{symbol.index}")} & variables - self._symbols.keys():
+                raise InputError(f"the symbol for {name} is the name of the variable {other}", "Choose another.")
+        self._stems = Counter(map(stem, variables - self._symbols.keys()))
+        self._heads = Counter(map(self._head, variables))
+        short = {pair: spelling for pair in pairs if pair[1] and (spelling := self._short(*pair))}
+        uses = Counter([*short.values(), *{_literal(pair[1]) for pair in pairs - short.keys()}])
+        self._alone = {pair: spelling for pair, spelling in short.items() if uses[spelling] == 1}
+        taken = variables | {symbol.base for symbol in self._symbols.values()}
+        self.latent = Name(next((letter for letter in LATENT_LETTERS if letter not in taken), "hidden cause"))
+
+    def _head(self, variable: str) -> Spelling:
+        """What the variable's values are named after."""
+        symbol = self._symbols.get(variable)
+        return Spelling(symbol.base.lower(), symbol.index) if symbol else Spelling(stem(variable))
+
+    def _short(self, variable: str, value: str) -> Spelling | None:
+        head, word = self._head(variable), stem(variable)
+        if not is_named_after(variable, value) or self._heads[head] > 1:
+            return None
+        base, _, marks = _literal(value)
+        digits = base[len(word) :].strip("_")
+        if digits and variable not in self._symbols:
+            rivals = {f"{word}{gap}{digits[:end]}" for gap in ("", "_") for end in range(1, len(digits) + 1)}
+            if not rivals.isdisjoint(self._stems):  # x1 is a value of X, unless there is a variable X1
+                return None
+        return None if digits and head.index else Spelling(head.base, head.index or digits, marks)
+
+    def _box(self, spelling: Spelling) -> Box:
+        base, index, marks = spelling
+        name = Name(self._respell(base))
+        return Scripted(name, Name(index) if index else None, None, marks) if index or marks else name
+
+    def variable(self, variable: str) -> Box:
+        return self._box(self._symbols.get(variable) or Spelling(variable))
+
+    def value(self, variable: str, value: str) -> Box:
+        return self._box(self._alone.get((variable, value)) or _literal(value))
+
+    def stands_alone(self, variable: str, value: str) -> bool:
+        return (variable, value) in self._alone
+
+    def looks_like_a_value(self, variable: str) -> bool:
+        """Whether the variable is in lower case, as its first value is."""
+        return self._head(variable) == (self._symbols.get(variable) or Spelling(variable))

@@ -1,0 +1,177 @@
+"""The papers' notation: formulas, events, statements and phrases as boxes."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from itertools import groupby
+
+from ctfcalc.render.boxes import Box, Fenced, Name, Quotient, Row, Scripted, Sign, Summed, Words, joined, row
+from ctfcalc.render.document import Text
+from ctfcalc.render.naming import Naming
+from ctfcalc.render.style import Style
+from ctfcalc.terms.events import Event, Statement, World, is_nested, own_setting
+from ctfcalc.terms.explicit import is_negative
+from ctfcalc.terms.formula import Addition, Formula, Number, Part, Power, Product, Ratio, Sum, Term, Value, negative
+from ctfcalc.terms.names import is_number
+from ctfcalc.terms.phrase import Latent, Piece, Symbol, say
+
+DEEPEST_SCRIPT = 3  # settings that are nested deeper go in square brackets, which stay legible
+
+
+def _is_deep(world: World) -> bool:
+    for _ in range(DEEPEST_SCRIPT):
+        world = tuple([inner for setting in world for inner in setting.world])
+    return bool(world)
+
+
+def _starts_with_number(formula: Formula) -> bool:
+    base = formula.base if isinstance(formula, Power) else formula
+    return isinstance(base, Number) or (isinstance(base, Value) and is_number(base.name))
+
+
+def _is_signed(formula: Formula) -> bool:
+    return is_negative(formula) or (isinstance(formula, Value) and formula.name.startswith("-"))
+
+
+def _grouped(box: Box) -> Box:
+    return Fenced(box, tall=True)
+
+
+class Notation:
+    """Writes the mathematics of one document, all of whose `pieces` it must be given.
+
+    `respell` turns a name into one that the format can show, and never two names into one.
+    """
+
+    def __init__(self, style: Style, pieces: Iterable[Piece], respell: Callable[[str], str] = str) -> None:
+        self._notation = style.notation
+        self._names = Naming(style.symbols, pieces, respell)
+        self._terms: dict[Term, Box] = {}
+
+    def runs(self, text: Text) -> list[Box]:
+        """Prose, as `Words`, and mathematics in turn."""
+        return [
+            Words("".join(map(str, run))) if is_prose else row(*[self._piece(piece) for piece in run])
+            for is_prose, run in groupby(say(text).pieces, lambda piece: isinstance(piece, str))
+        ]
+
+    def box(self, text: Text) -> Box:
+        return row(*self.runs(text))
+
+    def _piece(self, piece: Piece) -> Box:
+        match piece:
+            case str():
+                return Words(piece)
+            case Event():
+                return self._event(piece)
+            case Symbol(text):
+                return Sign(text)
+            case Latent(variables):
+                return Scripted(self._names.latent, joined([self._names.variable(name) for name in variables]))
+            case Statement(left, right, given):
+                sides = [*self._events(left), Sign("_||_"), *self._events(right)]
+                return Row((*sides, Sign("|"), *self._events(given)) if given else tuple(sides))
+        return self._formula(piece)
+
+    def _events(self, events: Iterable[Event]) -> list[Box]:
+        return [box for event in events for box in (Sign(","), self._event(event))][1:]
+
+    def _event(self, event: Event, equals: str = "=") -> Box:
+        variable, world, value = event
+        if self._names.stands_alone(variable, value):
+            alone = self._names.value(variable, value)
+            if not (world and isinstance(alone, Scripted) and alone.below):
+                return self._in_world(alone, world)
+        response = self._in_world(self._names.variable(variable), world)
+        return row(response, Sign(equals), self._names.value(variable, value)) if value else response
+
+    def _settings(self, world: World) -> Box:
+        settings = []
+        for setting in world:
+            box = self._event(setting, "is")
+            if not (setting.value or setting.world) and self._names.looks_like_a_value(setting.variable):
+                box = row(box, Fenced(Row(()), "[]"))  # the natural value
+            settings.append(box)
+        return joined(settings)
+
+    def _in_world(self, base: Box, world: World) -> Box:
+        if not world:
+            return base
+        settings = self._settings(world)
+        if self._notation == "brackets":
+            return row(base, Fenced(settings))
+        if _is_deep(world):
+            return row(base, Fenced(settings, "[]"))
+        if self._notation == "superscript":
+            plain = isinstance(base, Scripted) and not base.marks
+            return (
+                replace(base, above=settings)
+                if isinstance(base, Scripted) and plain
+                else Scripted(base, None, settings)
+            )
+        if isinstance(base, Scripted):
+            return Scripted(Fenced(base), settings) if base.below else replace(base, below=settings)
+        return Scripted(base, settings)
+
+    def _term(self, term: Term) -> Box:
+        events, given = term
+        world = events[0].world
+        actions: list[Box] = []
+        in_one_world = all(event.world == world and not own_setting(event) for event in events + given)
+        if self._notation == "do" and world and in_one_world and not is_nested(world):
+            actions = [row(Name("do"), Fenced(row(*self._events(world)))), *([Sign(",")] if given else [])]
+            events, given = (tuple(event._replace(world=()) for event in side) for side in term)
+        condition = [*actions, *self._events(given)]
+        inner = row(*self._events(events), *([Sign("|")] if condition else []), *condition)
+        return row(Name("E"), Fenced(inner, "[]")) if term.is_expectation else row(Name("P"), Fenced(inner))
+
+    def _factors(self, factors: tuple[Formula, ...]) -> list[Box]:
+        """A sum reaches to the end of its product, so only the last factor may be a sum without brackets."""
+        boxes: list[Box] = []
+        for place, factor in enumerate(factors, 1):
+            box = self._formula(factor)
+            if isinstance(factor, Addition) or _is_signed(factor) or (isinstance(factor, Sum) and place < len(factors)):
+                box = _grouped(box)
+            elif isinstance(box, Quotient):
+                box = replace(box, is_factor=True)
+            boxes += [Sign("dot" if _starts_with_number(factor) else "times"), box]
+        return boxes[1:]
+
+    def _operand(self, formula: Formula) -> Box:
+        """What follows a plus or minus sign."""
+        box = self._formula(formula)
+        return _grouped(box) if isinstance(formula, Addition) or _is_signed(formula) else box
+
+    def _formula(self, formula: Formula) -> Box:
+        if is_negative(formula):
+            return row(Sign("negative"), self._operand(negative(formula)))
+        match formula:
+            case Term():
+                if formula not in self._terms:
+                    self._terms[formula] = self._term(formula)
+                return self._terms[formula]
+            case Number(value):
+                whole = Name(str(value.numerator))
+                return whole if value.denominator == 1 else Quotient(whole, Name(str(value.denominator)))
+            case Value(variable, name):
+                return self._names.value(variable, name)
+            case Part(name, arguments):
+                values = self._events(Event(variable, (), value) for variable, value in arguments)
+                return row(Name(name), Fenced(row(*values))) if values else Name(name)
+            case Sum(names, body):
+                sign = Summed(joined([self._names.value(*pair) for pair in names]))
+                factors = body.factors if isinstance(body, Product) and not is_negative(body) else (body,)
+                return row(sign, Sign("times"), *self._factors(factors))
+            case Product(factors):
+                return row(*self._factors(factors))
+            case Ratio(numerator, denominator):
+                return Quotient(self._formula(numerator), self._formula(denominator))
+            case Power(base, exponent):
+                box = self._formula(base)
+                return Scripted(box if isinstance(base, Term | Part) else _grouped(box), None, Name(str(exponent)))
+            case Addition((first, *others)):
+                boxes = [self._formula(first)]
+                for other in others:
+                    subtracted = is_negative(other)
+                    boxes += [Sign("-" if subtracted else "+"), self._operand(negative(other) if subtracted else other)]
+                return row(*boxes)
+        raise TypeError(f"not a formula: {formula!r}")

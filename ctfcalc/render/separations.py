@@ -1,0 +1,36 @@
+"""The answer to a separation statement, as a document and as JSON."""
+
+from typing import Any
+
+from ctfcalc.identification.answer import Separation
+from ctfcalc.render.document import Block, Equation, Heading, Paragraph, Picture, section
+from ctfcalc.terms.phrase import Latent, listing, say
+
+VERDICTS = {
+    "separated": "Separated: the graph implies this independence",
+    "not_separated": "Not separated: the graph does not imply this independence",
+    "unknown": "Unknown: this independence was neither shown nor refuted",
+}
+
+
+def blocks(result: Separation) -> list[Block]:
+    shown: list[Block] = [Heading(VERDICTS[result.verdict], 1), Equation((result.statement,))]
+    if result.path and not result.path.arrows:
+        shown.append(Paragraph(say(result.path.phrase(), " stands on both sides.")))
+    elif result.path:
+        shown += [Paragraph("This path is open:"), Equation((result.path.phrase(),))]
+        if hidden := dict.fromkeys(node for node in result.path.nodes if isinstance(node, Latent)):
+            verb = " is a hidden cause" if len(hidden) == 1 else " are hidden causes"
+            shown.append(Paragraph(say(listing(hidden), verb, ", the same in every world.")))
+    shown += map(Paragraph, result.notes)
+    return [*shown, Picture(result.graph, result.statement, result.path), *section("Assumptions", result.assumptions)]
+
+
+def record(result: Separation) -> dict[str, Any]:
+    return {
+        "verdict": result.verdict,
+        "statement": str(result.statement),
+        **({"path": str(result.path)} if result.path else {}),
+        "assumptions": list(map(str, result.assumptions)),
+        **({"notes": list(map(str, result.notes))} if result.notes else {}),
+    }

@@ -1,0 +1,156 @@
+"""Plain text for a terminal."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator
+from itertools import zip_longest
+from typing import Any
+
+from ctfcalc.render.boxes import SIGNS, Box, Fenced, Name, Quotient, Row, Scripted, Sign, Summed, Words, joined
+from ctfcalc.render.document import (
+    Block,
+    Chain,
+    Equation,
+    Heading,
+    Items,
+    Paragraph,
+    Table,
+    Text,
+    justification,
+    pieces_in,
+)
+from ctfcalc.render.formats import blocks_of, is_mathematics
+from ctfcalc.render.notation import Notation
+from ctfcalc.render.style import Style
+from ctfcalc.render.wrapping import on_one_line, reason_column, rows_as_items, wrap
+from ctfcalc.terms.explicit import quoted
+from ctfcalc.terms.names import is_number
+
+ASCII_SIGNS = {key: text if text.isascii() else f" {key} " for key, text in SIGNS.items()}
+ASCII_SIGNS |= {"sum": "sum", "dot": " * "}
+PLAIN_NAME = re.compile(r"\w+")
+SHORT_SCRIPT = re.compile(r"[^\W_]|[0-9]+")
+GAP = 3  # the spaces between columns
+
+
+def inert(text: str) -> str:
+    """The text with each control character written as its escape, so that it cannot steer a terminal."""
+    return text if text.isprintable() else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
+def columns(text: str) -> int:
+    """The columns that the text takes in a terminal."""
+    if text.isascii():
+        return len(text)
+    return sum(0 if unicodedata.combining(c) else 1 + (unicodedata.east_asian_width(c) in "WF") for c in text)
+
+
+def spell(box: Box, signs: dict[str, str] = SIGNS, tight: bool = False) -> str:
+    """The box on one line. Scripts are `tight`: their signs have no spaces."""
+    match box:
+        case Name(text):
+            return text if PLAIN_NAME.fullmatch(text) or is_number(text) else inert(quoted(text))
+        case Sign(key):
+            return signs[key].strip() if tight else signs[key]
+        case Row(items):
+            return "".join([spell(item, signs, tight) for item in items])
+        case Fenced(inner, brackets):
+            return brackets[0] + spell(inner, signs, tight) + brackets[1]
+        case Scripted(base, below, above, marks):
+            return spell(base, signs, tight) + marks + _script("_", below, signs) + _script("^", above, signs)
+        case Summed(names):
+            return signs["sum"] + _script("_", names, signs)
+        case Quotient():
+            return spell(on_one_line(box), signs, tight)
+    return inert(box.text)
+
+
+def _script(mark: str, box: Box | None, signs: dict[str, str]) -> str:
+    if box is None:
+        return ""
+    text = spell(box, signs, tight=True)
+    return mark + (text if SHORT_SCRIPT.fullmatch(text) else f"{{{text}}}")
+
+
+class _Writer:
+    def __init__(self, blocks: list[Block], style: Style) -> None:
+        self.notation = Notation(style, pieces_in(blocks))
+        self.width = style.width
+        self.signs = ASCII_SIGNS if style.ascii else SIGNS
+
+    def line(self, text: Text) -> str:
+        return spell(self.notation.box(text), self.signs)
+
+    def wrapped(self, boxes: list[Box], room: int) -> list[str]:
+        whole = spell(Row(tuple(boxes)), self.signs).strip()
+        if columns(whole) <= room:
+            return [whole]
+        lines = wrap(boxes, room, lambda box: columns(spell(box, self.signs)))
+        return [spell(Row(tuple(line)), self.signs).strip() for line in lines]
+
+    def hanging(self, boxes: list[Box], first: str, others: str) -> list[str]:
+        lines = self.wrapped(boxes, self.width - max(len(first), len(others)))
+        return [first + lines[0], *(others + line for line in lines[1:])]
+
+    def items(self, items: Iterable[Text]) -> list[str]:
+        return [line for item in items for line in self.hanging(self.notation.runs(item), "  - ", "    ")]
+
+    def equation(self, sides: tuple[Text, ...]) -> list[str]:
+        first, *others = boxes = list(map(self.notation.box, sides))
+        if columns(whole := "  " + spell(joined(boxes, "="), self.signs)) <= self.width:
+            return [whole]
+        following = (line for box in others for line in self.hanging([box], "    = ", " " * 8))
+        return [*self.hanging([first], "  ", " " * 8), *following]
+
+    def chain(self, chain: Chain) -> Iterator[str]:
+        yield from self.hanging([self.notation.box(chain.start)], "  ", " " * 8)
+        formulas = [self.hanging([self.notation.box(line.formula)], "    = ", " " * 8) for line in chain.lines]
+        reasons = [self.notation.runs(justification(line)) for line in chain.lines]
+        widths = [max(map(columns, rows)) for rows in formulas]
+        lengths = [columns(spell(Row(tuple(reason)), self.signs)) for reason in reasons]
+        column = int(reason_column(widths, lengths, self.width - GAP) or 9) + GAP
+        for rows, width, reason in zip(formulas, widths, reasons, strict=True):
+            if width + GAP > column:
+                yield from rows
+                rows = []
+            for left, right in zip_longest(rows, self.wrapped(reason, self.width - column), fillvalue=""):
+                yield (left + " " * (column - columns(left)) + right).rstrip()
+
+    def table(self, table: Table) -> list[str]:
+        rows = [list(map(self.line, cells)) for cells in (table.header, *table.rows)]
+        widths = [max(map(columns, cells)) + GAP for cells in zip(*rows, strict=True)]
+        if sum(widths) - GAP + 2 > self.width:
+            return self.items(rows_as_items(table))
+        padded = ([cell + " " * (w - columns(cell)) for cell, w in zip(cells, widths, strict=True)] for cells in rows)
+        return [("  " + "".join(cells)).rstrip() for cells in padded]
+
+    def block(self, block: Block) -> list[str]:
+        match block:
+            case Heading(text) | Paragraph(text):
+                return self.hanging(self.notation.runs(text), "", "")
+            case Items(items):
+                return self.items(items)
+            case Equation(sides):
+                return self.equation(sides)
+            case Chain():
+                return list(self.chain(block))
+            case Table():
+                return self.table(block)
+        return []
+
+
+def write_text(result: Any, **choices: Any) -> str:
+    blocks, style = blocks_of(result), Style(**choices)
+    writer = _Writer(blocks, style)
+    if is_mathematics(result):
+        return writer.line(result)
+    lines: list[str] = []
+    follows_closely = True
+    for block in blocks:
+        if written := writer.block(block):
+            if lines and isinstance(block, Heading) and block.level == 1:
+                lines += ["", "-" * min(style.width, 40)]
+            lines += written if follows_closely and not (lines and isinstance(block, Heading)) else ["", *written]
+            introduces = isinstance(block, Paragraph) and written[-1].endswith(":")
+            follows_closely = introduces or (isinstance(block, Heading) and block.level > 1)
+    return "\n".join(lines)

@@ -1,0 +1,113 @@
+"""Line breaking for any markup that can say how wide a box is.
+
+A box stays whole if a line can hold it. Otherwise it is opened, one level at a time: a fraction becomes `[a] / [b]`,
+a subscript becomes `[...]`, and brackets become signs that may stand on different lines.
+"""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+
+from ctfcalc.render.boxes import Box, Fenced, Name, Quotient, Row, Scripted, Sign, Summed, Words, row
+from ctfcalc.render.document import Table, Text
+from ctfcalc.terms.phrase import listing, say
+
+Measure = Callable[[Box], float]
+
+BREAK_AFTER = {",", "|", "times", "break"}
+BREAK_BEFORE = {"=", "+", "-", "/", "dot", "_||_", "->", "<-", "<->", "--", "o->", "<-o", "o-o", "!=", "<=", ">="}
+CHUNK = 4  # the characters in each piece of a word that no line can hold
+WORD_AND_SPACE = re.compile(r"[^ ]+ *| +")
+
+
+def on_one_line(quotient: Quotient) -> Box:
+    def side(box: Box) -> Box:
+        compound = isinstance(box, Quotient) or (isinstance(box, Row) and any(isinstance(i, Sign) for i in box.items))
+        return Fenced(box, "[]", tall=True) if compound else box
+
+    line = row(side(quotient.numerator), Sign("/"), side(quotient.denominator))
+    return Fenced(line, tall=True) if quotient.is_factor else line
+
+
+def _opened(box: Box, split_names: bool) -> Sequence[Box]:
+    """The same mathematics in smaller boxes, or nothing if there is no such way."""
+    match box:
+        case Row(items):
+            return items
+        case Fenced(inner, brackets, tall):
+            opening, closing = (Sign(f"tall {bracket}" if tall else bracket) for bracket in brackets)
+            return (opening, inner, closing)
+        case Quotient():
+            return (on_one_line(box),)
+        case Summed(names):
+            return (Sign("sum"), Fenced(names, "[]"))
+        case Scripted(base, below, above, marks):
+            lower = [Fenced(below, "[]")] if below else []
+            return (base, *map(Sign, marks), *lower, *([Sign("^"), Fenced(above, "[]")] if above else []))
+        case Name(text) | Words(text) if split_names and len(text) > CHUNK:
+            chunks = (type(box)(text[start : start + CHUNK]) for start in range(0, len(text), CHUNK))
+            return [piece for chunk in chunks for piece in (Sign("break"), chunk)][1:]
+    return ()
+
+
+def _groups(boxes: Iterable[Box]) -> list[list[Box]]:
+    """The boxes, cut at each place where a line may end."""
+    groups: list[list[Box]] = [[]]
+    for box in boxes:
+        group = groups[-1]
+        if isinstance(box, Words):
+            for word in WORD_AND_SPACE.findall(box.text):
+                groups[-1].append(Words(word))
+                if word.endswith(" "):
+                    groups.append([])
+        elif isinstance(box, Sign) and box.key in BREAK_BEFORE:
+            groups.append([box])
+        else:
+            if isinstance(box, Sign) and box.key in BREAK_AFTER and not (group and isinstance(group[-1], Summed)):
+                groups.append([])
+            group.append(box)
+    return [group for group in groups if group]
+
+
+def wrap(boxes: Sequence[Box], room: float, measure: Measure, split_names: bool = False) -> list[list[Box]]:
+    """The boxes in lines no wider than `room`. Only a name can be wider, unless names may be split."""
+    if sum(map(measure, boxes)) <= room:
+        return [list(boxes)]
+    lines: list[list[Box]] = [[]]
+    used = 0.0
+    pending = _groups(boxes)[::-1]
+    while pending:
+        group = pending.pop()
+        widths = list(map(measure, group))
+        width = sum(widths)
+        # Rather than leave a line nearly empty, as with a lone "=", a wide group is opened where it stands.
+        if width > room or (used + width > room and used < room / 8):
+            widest = widths.index(max(widths))
+            if inner := _opened(group[widest], split_names):
+                pending += _groups([*group[:widest], *inner, *group[widest + 1 :]])[::-1]
+                continue
+            if width > room and len(group) > 1 and (split_names or widths[widest] < room / 2):
+                pending += [[box] for box in reversed(group)]
+                continue
+        if lines[-1] and used + width > room:
+            lines.append([])
+            used = 0.0
+        lines[-1] += group
+        used += width
+    return lines
+
+
+def reason_column(formulas: Sequence[float], reasons: Sequence[float], room: float) -> float:
+    """The width of the widest formula that leaves enough of `room` for reasons beside it, or 0."""
+    needed = min(max(reasons, default=0), 0.3 * room)
+    return max((width for width in formulas if width + needed <= room), default=0)
+
+
+def rows_as_items(table: Table) -> list[Text]:
+    """A table that is too wide for the page, with each row as a sentence."""
+    return [
+        listing(
+            (say(title, ": ", cell) if str(title) else cell for title, cell in zip(table.header, cells, strict=True)),
+            "; ",
+        )
+        for cells in table.rows
+    ]
