@@ -2,7 +2,7 @@
 
 import sys
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from itertools import chain, islice
@@ -20,17 +20,23 @@ QUIET_SECONDS = 1.0  # a shorter run shows no progress bar
 
 def ordered_map(
     function: Callable[[Item], Result], items: Iterable[Item], jobs: int = 1, scheduler: str | None = None
-) -> Iterator[Result]:
+) -> Generator[Result, None, None]:
     """`map(function, items)` on `jobs` processes (-1 for every core), or on the Dask cluster at `scheduler`.
 
     It is lazy, so memory stays flat. joblib sends quick items in chunks, and with each chunk the function.
     """
     if jobs == 0:
         raise InputError("the number of jobs is 0", "Give a positive number, or -1 for every core.")
-    return map(function, items) if jobs == 1 and not scheduler else _spread(function, iter(items), jobs, scheduler)
+    if jobs == 1 and not scheduler:
+        return (function(item) for item in items)
+    return _spread(function, iter(items), jobs, scheduler)
 
 
-def _spread(function: Callable[[Any], Any], items: Iterator[Any], jobs: int, scheduler: str | None) -> Iterator[Any]:
+def _spread(
+    function: Callable[[Any], Any], items: Iterator[Any], jobs: int, scheduler: str | None
+) -> Generator[Any, None, None]:
+    from concurrent.futures import BrokenExecutor
+
     from joblib import Parallel, delayed
 
     with _workers(jobs, scheduler), Parallel(return_as="generator") as parallel:
@@ -40,6 +46,8 @@ def _spread(function: Callable[[Any], Any], items: Iterator[Any], jobs: int, sch
             try:
                 for result in results:  # noqa: UP028 (`yield from` would close `results` before the filter is set)
                     yield result
+            except BrokenExecutor:
+                raise ChildProcessError("a worker process was killed, perhaps for lack of memory") from None
             finally:
                 with warnings.catch_warnings(action="ignore"):  # joblib warns of results that nobody took
                     results.close()

@@ -7,12 +7,17 @@ import sys
 from ctfcalc.errors import InputError
 
 
+def is_stream(path: str | os.PathLike[str]) -> bool:
+    """Whether the path is a device or a pipe, which is written to and never replaced."""
+    return os.path.exists(path) and (not os.path.isfile(path) or os.fspath(path).startswith(("/dev/std", "/dev/fd/")))
+
+
 def write_atomically(path: str | os.PathLike[str], content: str | bytes) -> None:
     """Write the file under another name, then move it into place. A link is followed, and permissions are kept."""
     data = content.encode("utf-8", "backslashreplace") if isinstance(content, str) else content
     try:
-        if os.path.exists(path) and not os.path.isfile(path):  # a device or a pipe, which must not be replaced
-            with open(path, "wb") as stream:
+        if is_stream(path):
+            with open(path, "ab") as stream:
                 stream.write(data)
         else:
             _replace(os.path.realpath(path), data)

@@ -17,7 +17,7 @@ MOST_LISTED = 6  # distributions in a heading, or orientations of a case
 def _distribution(source: Distribution) -> Phrase:
     action = [say("do(", variable_list(source.held), ")")] if source.held else []
     if source.variables is None:
-        return say(*action or ["observational data"])
+        return action[0] if action else say("observational data")
     condition = listing([*action, *([variable_list(source.given)] if source.given else [])])
     return say("P(", variable_list(source.variables), " | " if condition.pieces else "", condition, ")")
 

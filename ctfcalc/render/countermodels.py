@@ -50,7 +50,7 @@ def _mechanism_blocks(model: Record, variable: str) -> list[Block]:
         header: list[Text] = [causes, *(say(name, ": ", response) for response in responses)]
         rows = [(state, *(row[r] for r in used)) for state, row in zip(states, weights, strict=True)]
     else:
-        header = [name, *([say(causes, Symbol("="), state) for state in states] or ["probability"])]
+        header = [name, *([say(causes, Symbol("="), state) for state in states] or [say("probability")])]
         rows = [(response, *(row[r] for row in weights)) for response, r in zip(responses, used, strict=True)]
     return [Paragraph(say(caption, ":")), Table(tuple(header), tuple(rows))]
 

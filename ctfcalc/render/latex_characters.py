@@ -46,10 +46,9 @@ def _native(character: str) -> str | None:
         return SPELLED[character]
     if character.isascii():
         return character if character.isprintable() else None
-    base, *marks = unicodedata.normalize("NFD", character)
-    if base.isascii() and base.isalpha() and len(marks) == 1 and marks[0] in ACCENTS:
-        return f"\\{ACCENTS[marks[0]]}{{{base}}}"
-    return None
+    parts = unicodedata.normalize("NFD", character)
+    base, marks = parts[0], parts[1:]
+    return f"\\{ACCENTS[marks]}{{{base}}}" if base.isascii() and base.isalpha() and marks in ACCENTS else None
 
 
 def _stand_in(character: str) -> str:

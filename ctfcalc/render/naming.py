@@ -18,7 +18,7 @@ LATENT_LETTERS = ("U", "H", "hidden")
 
 class Spelling(NamedTuple):
     base: str
-    index: str = ""
+    below: str = ""
     marks: str = ""
 
 
@@ -62,7 +62,7 @@ class Naming:
             respell(name)  # names that need no change claim their spelling first
         self._symbols = {name: Spelling(*symbol_parts(symbol)) for name, symbol in symbols.items() if name in variables}
         for name, symbol in self._symbols.items():
-            for other in {symbol.base + (symbol.index and f"_{symbol.index}")} & variables - self._symbols.keys():
+            for other in {symbol.base + (symbol.below and f"_{symbol.below}")} & variables - self._symbols.keys():
                 raise InputError(f"the symbol for {name} is the name of the variable {other}", "Choose another.")
         self._stems = Counter(map(stem, variables - self._symbols.keys()))
         self._heads = Counter(map(self._head, variables))
@@ -75,7 +75,7 @@ class Naming:
     def _head(self, variable: str) -> Spelling:
         """What the variable's values are named after."""
         symbol = self._symbols.get(variable)
-        return Spelling(symbol.base.lower(), symbol.index) if symbol else Spelling(stem(variable))
+        return Spelling(symbol.base.lower(), symbol.below) if symbol else Spelling(stem(variable))
 
     def _short(self, variable: str, value: str) -> Spelling | None:
         head, word = self._head(variable), stem(variable)
@@ -87,12 +87,12 @@ class Naming:
             rivals = {f"{word}{gap}{digits[:end]}" for gap in ("", "_") for end in range(1, len(digits) + 1)}
             if not rivals.isdisjoint(self._stems):  # x1 is a value of X, unless there is a variable X1
                 return None
-        return None if digits and head.index else Spelling(head.base, head.index or digits, marks)
+        return None if digits and head.below else Spelling(head.base, head.below or digits, marks)
 
     def _box(self, spelling: Spelling) -> Box:
-        base, index, marks = spelling
+        base, below, marks = spelling
         name = Name(self._respell(base))
-        return Scripted(name, Name(index) if index else None, None, marks) if index or marks else name
+        return Scripted(name, Name(below) if below else None, None, marks) if below or marks else name
 
     def variable(self, variable: str) -> Box:
         return self._box(self._symbols.get(variable) or Spelling(variable))

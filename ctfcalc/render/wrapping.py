@@ -41,8 +41,9 @@ def _opened(box: Box, split_names: bool) -> Sequence[Box]:
         case Summed(names):
             return (Sign("sum"), Fenced(names, "[]"))
         case Scripted(base, below, above, marks):
-            lower = [Fenced(below, "[]")] if below else []
-            return (base, *map(Sign, marks), *lower, *([Sign("^"), Fenced(above, "[]")] if above else []))
+            lower: list[Box] = [Fenced(below, "[]")] if below else []
+            upper: list[Box] = [Sign("^"), Fenced(above, "[]")] if above else []
+            return (base, *map(Sign, marks), *lower, *upper)
         case Name(text) | Words(text) if split_names and len(text) > CHUNK:
             chunks = (type(box)(text[start : start + CHUNK]) for start in range(0, len(text), CHUNK))
             return [piece for chunk in chunks for piece in (Sign("break"), chunk)][1:]
