@@ -1,0 +1,103 @@
+"""Available data, declared domains and monotonicity, from text."""
+
+from collections.abc import Iterable
+
+from ctfcalc.errors import InputError
+from ctfcalc.grammar.events import EventReader, is_do, value_of
+from ctfcalc.grammar.formulas import PROBABILITY
+from ctfcalc.grammar.parsing import Reading, fault
+from ctfcalc.grammar.syntax import Call, Equation, Item, Response, Route, item_list
+from ctfcalc.graphs.graph import Graph
+from ctfcalc.terms.available import Available, Distribution
+from ctfcalc.terms.explicit import variable_text
+
+KINDS_OF_DATA = "Write obs, do(X), all, or a distribution such as P(Y | do(Z), W)."
+
+
+def _variables(items: list[Item], reader: EventReader, seen: set[str]) -> frozenset[str]:
+    variables = []
+    for item in items:
+        if isinstance(item, Equation):
+            cause = "available data cover every value of their variables"
+            raise fault(item.value.head, cause, f"Write {item.head} with no value.")
+        variables.append(reader.variable(item))
+        if variables[-1] in seen:
+            raise fault(item.head, f"{variable_text(variables[-1])} is named twice", "Remove one.")
+        seen.add(variables[-1])
+    return frozenset(variables)
+
+
+def _distribution(item: Item, graph: Graph) -> Distribution:
+    if isinstance(item, Response) and item.subscript is None and item.head.lower() == "obs":
+        return Distribution()
+    reader = EventReader(graph)
+    if isinstance(item, Call) and is_do(item) and not item.given:
+        return Distribution(_variables(item.items, reader, set()))
+    if not (isinstance(item, Call) and item.head.value in PROBABILITY and item.items):
+        raise fault(item.head, f"{item.head} is not a kind of data", KINDS_OF_DATA)
+    calls = [each for each in item.given if isinstance(each, Call) and is_do(each) and not each.given]
+    seen: set[str] = set()
+    variables = _variables(item.items, reader, seen)
+    held = _variables([inner for call in calls for inner in call.items], reader, seen)
+    given = _variables([each for each in item.given if not any(each is call for call in calls)], reader, seen)
+    is_joint = not given and len(seen) == len(graph.measured)
+    return Distribution(held, None if is_joint else variables, given)
+
+
+def parse_available(texts: str | Iterable[str], graph: Graph) -> Available:
+    """The data that the texts name. Each text is a comma-separated list.
+
+    >>> parse_available(["obs, do(x)", "P(Y | do(Z))"], Graph(("X", "Y", "Z"))).labels()
+    ['obs', 'do(X)', 'P(Y | do(Z))']
+    """
+    distributions, every_experiment = [], False
+    for text in [texts] if isinstance(texts, str) else texts:
+        with Reading(text):
+            for item in item_list(text):
+                if isinstance(item, Response) and item.subscript is None and item.head.lower() == "all":
+                    every_experiment = True
+                else:
+                    distributions.append(_distribution(item, graph))
+    if every_experiment:
+        return Available(every_experiment=True)
+    if not distributions:
+        raise InputError("no data are available", KINDS_OF_DATA)
+    return Available(tuple(dict.fromkeys(distributions)))
+
+
+def parse_domain(text: str, graph: Graph | None) -> tuple[str, tuple[str, ...]]:
+    """A variable and its values, in the order given.
+
+    >>> parse_domain("X = 0, 1.0, high", None)
+    ('X', ('0', '1', 'high'))
+    """
+    with Reading(text):
+        first, *others = item_list(text)
+        example = "Write one variable and its values, as in X=0,1."
+        if not isinstance(first, Equation) or first.subscript is not None:
+            raise fault(first.head, "this is not a domain", example)
+        variable = EventReader(graph).named(first.head)
+        values: dict[str, None] = {}
+        for item in [first.value, *others]:
+            if not isinstance(item, Response):
+                raise fault(item.head, "this is not a value", example)
+            if (value := value_of(item)) in values:
+                raise fault(item.head, f"the value {value} is listed twice", "Remove one.")
+            values[value] = None
+        return variable, tuple(values)
+
+
+def parse_monotonic(text: str, graph: Graph | None) -> tuple[str, str]:
+    """The cause and the outcome of `X -> Y`: raising X never lowers Y."""
+    with Reading(text):
+        first, *others = item_list(text)
+        example = "Write one cause and one outcome, as in X -> Y."
+        if not isinstance(first, Route) or len(first.rest) > 1 or others:
+            raise fault(first.head, "this is not a monotonicity assumption", example)
+        cause, outcome = map(EventReader(graph).named, [first.head, *first.rest])
+        if cause == outcome:
+            raise fault(first.rest[0], f"{first.head} is both the cause and the outcome", example)
+        if graph and cause in graph.settled_part.descendants([outcome]):
+            reverse = f"{variable_text(outcome)} -> {variable_text(cause)}"
+            raise fault(first.head, f"in the graph, {first.rest[0]} causes {first.head}", f"Did you mean {reverse}?")
+        return cause, outcome

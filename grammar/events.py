@@ -1,0 +1,140 @@
+"""The items between commas, as events, counterfactuals and settings."""
+
+from collections.abc import Callable, Iterable
+
+from lark import Token
+
+from ctfcalc.grammar.parsing import fault, spelling
+from ctfcalc.grammar.syntax import Call, Equation, Item, Response
+from ctfcalc.grammar.vocabulary import vocabulary_of
+from ctfcalc.graphs.graph import Graph
+from ctfcalc.terms.events import Event, World
+from ctfcalc.terms.explicit import variable_text
+from ctfcalc.terms.names import numbered_name
+from ctfcalc.terms.values import normal_value
+
+
+def value_of(response: Response) -> str:
+    """The value that follows `=`."""
+    if response.subscript is not None:
+        fix = "To compare two responses, sum over their common value: sum[y](P(Y[X=0]=y, Y[X=1]=y))."
+        raise fault(response.head, "a value takes no subscript", fix)
+    if not (value := normal_value(spelling(response.head))):
+        raise fault(response.head, "there is nothing between the quotes", "Write a value between them.")
+    return value
+
+
+def is_do(item: Item) -> bool:
+    return isinstance(item, Call) and item.head.lower() == "do"
+
+
+class EventReader:
+    """Reads items against a graph, and notes the variables to which each value is attached."""
+
+    def __init__(self, graph: Graph | None) -> None:
+        self.graph, self.vocabulary = graph, vocabulary_of(graph)
+        self.owners: dict[str, set[str]] = {}
+
+    def attach(self, variable: str, value: str = "") -> str:
+        """The value, or else the one named after the variable."""
+        value = value or numbered_name(variable, 0)
+        self.owners.setdefault(value, set()).add(variable)
+        return value
+
+    def variable(self, item: Item) -> str:
+        """A variable on its own, in any letter case."""
+        if isinstance(item, Response) and item.subscript is None:
+            return self.named(item.head)
+        raise fault(item.head, "only a variable's name can stand here", "Leave out values, subscripts and brackets.")
+
+    def named(self, token: Token) -> str:
+        return self.vocabulary.read(token, may_split=False)[0].variable
+
+    def written(self, item: Item) -> Event:
+        """The event as it is written: a bare variable has no value yet."""
+        if not isinstance(item, Response | Equation):
+            raise _misplaced(item)
+        (variable, value), subscript = self.vocabulary.read(item.head, may_split=item.subscript is None)
+        if subscript:
+            world: World = (Event(subscript.variable, (), self.attach(*subscript)),)
+        else:
+            world = self.world(item.subscript) if item.subscript else ()
+        if isinstance(item, Equation):
+            if value not in ("", numbered_name(variable, 0)):
+                name = variable_text(variable)
+                fix = f"Write {name} before the equals sign. For a potential outcome write {name}[X=1]."
+                raise fault(item.head, f"{item.head} is a value of {name}, not a variable", fix)
+            value = self._assigned(variable, item.value)
+        return Event(variable, world, value)
+
+    def _assigned(self, variable: str, response: Response) -> str:
+        if response.head.type == "WORD" and response.head.value == variable and response.subscript is None:
+            name, value = variable_text(variable), numbered_name(variable, 0)
+            fix = f"For a value write {name}={value}. In a subscript, {name}={name}[] is the natural {name}."
+            raise fault(response.head, f"{name}={name} gives {name} no value", fix)
+        return value_of(response)
+
+    def event(self, item: Item) -> Event:
+        variable, world, value = self.written(item)
+        return Event(variable, world, self.attach(variable, value))
+
+    def counterfactual(self, item: Item) -> Event:
+        return self.written(item).counterfactual
+
+    def setting(self, item: Item) -> Event:
+        if isinstance(item, Equation) and item.subscript is None and item.value.subscript is not None:
+            variable, inner = self.named(item.head), self.named(item.value.head)
+            if inner != variable:
+                name = variable_text(variable)
+                cause = f"{name} can be set to its own response, but not to one of {variable_text(inner)}"
+                raise fault(item.value.head, cause, f"Write {name}={name}[...].")
+            return Event(variable, self.world(item.value.subscript))
+        variable, world, value = self.written(item)
+        if not world and not (isinstance(item, Response | Equation) and item.subscript is not None):
+            return Event(variable, (), self.attach(variable, value))
+        if value:
+            name = variable_text(variable)
+            fix = f"Write {name}={numbered_name(variable, 0)} for a value, or {name}={name}[...] for a response."
+            raise fault(item.head, f"{name} is set to both a value and a response", fix)
+        return Event(variable, world)
+
+    def world(self, items: Iterable[Item]) -> World:
+        settings: dict[str, Event] = {}
+        for item in items:
+            setting = self.setting(item)
+            if setting.variable in settings:
+                raise fault(item.head, f"{variable_text(setting.variable)} is set twice", "Keep one of the settings.")
+            settings[setting.variable] = setting
+        return tuple(sorted(settings.values()))
+
+    def split_condition(self, given: list[Item]) -> tuple[World, list[Item]]:
+        """The world that `do(...)` sets, and the other conditions."""
+        calls = [item for item in given if isinstance(item, Call) and is_do(item)]
+        if not calls:
+            return (), given
+        for call in calls:
+            if call.given or not call.items:
+                raise fault(call.head, "do takes a list of settings", "Write do(X=x), or do(X=x, Z=z).")
+        return self.world(item for call in calls for item in call.items), [item for item in given if not is_do(item)]
+
+    def under(self, world: World, items: list[Item], read: Callable[[Item], Event]) -> list[Event]:
+        """The items, each with the settings of `do(...)` added to its own."""
+        events = [read(item) for item in items]
+        if not world:
+            return events
+        held = {setting.variable for setting in world}
+        for item, event in zip(items, events, strict=True):
+            for setting in event.world:
+                if setting.variable in held:
+                    cause = f"{variable_text(setting.variable)} is set twice, in a subscript and by do"
+                    raise fault(item.head, cause, "Keep one of the settings.")
+        return [Event(variable, tuple(sorted(own + world)) if own else world, value) for variable, own, value in events]
+
+
+def _misplaced(item: Item) -> Exception:
+    if is_do(item):
+        return fault(item.head, "do(...) belongs after the bar", "Write it as in P(Y=y | do(X=x)).")
+    if isinstance(item, Call):
+        fix = f"Settings go in square brackets and name their variable, as in {item.head}[X=1]."
+        return fault(item.head, f"{item.head}(...) is not an event", fix)
+    return fault(item.head, "an arrow belongs in a named effect", "Write an event, as in Y[X=x]=y.")

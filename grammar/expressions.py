@@ -1,0 +1,68 @@
+"""Queries, separation statements and lists of events or variables, from text."""
+
+import re
+from collections.abc import Container
+from typing import NamedTuple
+
+from ctfcalc.errors import InputError
+from ctfcalc.grammar.events import EventReader
+from ctfcalc.grammar.formulas import FormulaReader
+from ctfcalc.grammar.parsing import Reading
+from ctfcalc.grammar.syntax import clause_tree, expression_tree, item_list
+from ctfcalc.graphs.graph import Edge, Graph
+from ctfcalc.terms.events import Event, Statement
+from ctfcalc.terms.formula import Formula
+
+INDEPENDENCE = re.compile(r'"(?:[^"\\]|\\.)*+"?|#[^\r\n]*|(_\|\|_|[⊥⟂⫫])', re.DOTALL)
+
+
+class Query(NamedTuple):
+    formula: Formula
+    label: str = ""  # the text, if it holds a named effect
+    along: tuple[Edge, ...] = ()  # the edges of a path-specific effect
+
+
+def parse_query(text: str, graph: Graph | None, parts: Container[str] = ()) -> Query:
+    """The expression as it is written, with its shorthand and its named effects expanded.
+
+    With no graph there is no shorthand. `parts` holds the names of an estimand's named parts.
+
+    >>> print(parse_query("P(Y | do(X=1), Z=z)", None).formula)
+    P(Y[X=1]=y | Z[X=1]=z)
+    """
+    with Reading(text):
+        reader = FormulaReader(graph, parts)
+        formula = reader.read(expression_tree(text))
+    return Query(formula, text.strip() if reader.has_effect else "", tuple(dict.fromkeys(reader.along)))
+
+
+def is_statement(text: str) -> bool:
+    """Whether the text has a sign of independence, outside quotes and comments."""
+    return any(INDEPENDENCE.findall(text))
+
+
+def parse_statement(text: str, graph: Graph | None) -> Statement:
+    """A separation statement. It is about counterfactuals, so a value outside a subscript is dropped.
+
+    >>> print(parse_statement("Y[X] ⊥ X | Z=z", None))
+    Y[X=x] _||_ X | Z
+    """
+    with Reading(text):
+        if not is_statement(text):
+            raise InputError("this is not a separation statement", "Write it as in Y[X=x] _||_ X | Z.")
+        clause, reader = clause_tree(text), EventReader(graph)
+        world, given = reader.split_condition(clause.given or [])
+        sides = (reader.under(world, side, reader.counterfactual) for side in (clause.left, clause.right or [], given))
+        return Statement(*(tuple(dict.fromkeys(side)) for side in sides))
+
+
+def parse_events(text: str, graph: Graph | None) -> tuple[Event, ...]:
+    """Events between commas, as inside `P(...)`. Blank text has none."""
+    with Reading(text):
+        return tuple(map(EventReader(graph).event, item_list(text))) if text.strip() else ()
+
+
+def parse_variables(text: str, graph: Graph | None) -> tuple[str, ...]:
+    """Measured variables between commas. Blank text has none."""
+    with Reading(text):
+        return tuple(dict.fromkeys(map(EventReader(graph).variable, item_list(text)))) if text.strip() else ()

@@ -1,0 +1,257 @@
+"""Syntax trees to formulas. Nothing cancels here."""
+
+from collections.abc import Container, Mapping
+from fractions import Fraction
+
+from lark import Token
+
+from ctfcalc.errors import InputError, suggestion
+from ctfcalc.grammar.effects import EFFECTS, expand
+from ctfcalc.grammar.events import EventReader
+from ctfcalc.grammar.parsing import fault, spelling
+from ctfcalc.grammar.syntax import Call, Equation, Item, Node, Operation, Response, Signed, Summed, first_token
+from ctfcalc.graphs.graph import Edge, Graph
+from ctfcalc.terms.events import Pair
+from ctfcalc.terms.explicit import variable_text
+from ctfcalc.terms.formula import (
+    ZERO,
+    Formula,
+    Number,
+    Part,
+    Power,
+    Value,
+    addition,
+    factors_of,
+    map_children,
+    negative,
+    power,
+    product,
+    ratio,
+    summation,
+    term,
+)
+from ctfcalc.terms.names import is_number, numbered_name
+
+DEEPEST_ARITHMETIC = 100  # operations inside operations
+LARGEST_EXPONENT = 1000  # for nested powers, their product
+LONGEST_NUMBER = 1000  # digits
+PROBABILITY = ("P", "p", "Pr", "ℙ")
+EXPECTATION = ("E", "𝔼")
+SUM = ("sum", "Sum", "Σ")
+
+
+class FormulaReader(EventReader):
+    """Reads one expression. A name used as a factor is a `Value` with no variable until its scope ends."""
+
+    def __init__(self, graph: Graph | None, parts: Container[str] = ()) -> None:
+        super().__init__(graph)
+        self.has_effect = False
+        self.along: list[Edge] = []
+        self._parts = parts
+        self._factors: dict[str, Token] = {}
+        self._exponent = 1
+
+    def read(self, tree: Node) -> Formula:
+        formula = self._formula(tree, 0)
+        owners = {}
+        for name, token in self._factors.items():
+            if name not in self.owners:
+                fix = f"Write a probability, as in P({token}), or a value that the expression gives to a variable."
+                raise fault(token, f"{token} is not a number, nor a value of any variable here", fix)
+            owners[name] = self._owner(token, name)
+        return _with_owners(formula, owners)
+
+    def _formula(self, node: Node, depth: int) -> Formula:
+        if depth > DEEPEST_ARITHMETIC:
+            cause = f"arithmetic is nested more than {DEEPEST_ARITHMETIC} deep"
+            raise fault(first_token(node), cause, "Use fewer levels of nesting.")
+        match node:
+            case Call():
+                return self._call(node)
+            case Summed():
+                return self._sum(node, depth + 1)
+            case Signed(sign, operand):
+                return _signed(sign, self._formula(operand, depth + 1))
+            case Operation("addition", parts):
+                operands = [self._formula(part, depth + 1) for part in parts[::2]]
+                return addition([operands[0], *map(_signed, parts[1::2], operands[1:])])
+            case Operation("product", parts):
+                return self._product(parts, depth + 1)
+            case Operation(_, parts):
+                return self._power(parts[0], parts[1], depth + 1)
+        if node.type == "NUMBER":
+            return Number(_number(node))
+        self._factors.setdefault(name := spelling(node), node)
+        return Value("", name)
+
+    def _product(self, parts: list[Node], depth: int) -> Formula:
+        """`a * b / c / d * e` is `(a * b / (c * d)) * e`, so that a long product makes no deep tree."""
+        groups: list[tuple[list[Formula], list[Formula]]] = [([], [])]
+        operator = "*"
+        for part in parts:
+            if isinstance(part, Token) and part.type == "OPERATOR":
+                operator = part.value
+                continue
+            if not operator:
+                _check_juxtaposed(part, after_division=bool(groups[-1][1]))
+            factor = self._formula(part, depth)
+            if operator == "/":
+                groups[-1][1].append(_divisor(factor, part))
+            elif groups[-1][1]:
+                groups.append(([factor], []))
+            else:
+                groups[-1][0].append(factor)
+            operator = ""
+        return product([_quotient(product(above), product(below)) for above, below in groups])
+
+    def _power(self, base: Node, exponent: Node, depth: int) -> Formula:
+        number, token, outer = self._formula(exponent, depth), first_token(exponent), self._exponent
+        if not isinstance(number, Number) or number.value.denominator != 1:
+            raise fault(token, "an exponent must be a whole number", "Write it as in P(Y=y)**2.")
+        whole = int(number.value)
+        self._exponent *= abs(whole) or 1
+        if self._exponent > LARGEST_EXPONENT:
+            raise fault(token, f"the power is higher than {LARGEST_EXPONENT}", "Use a smaller exponent.")
+        formula = self._formula(base, depth)
+        self._exponent = outer
+        return power(_divisor(formula, base) if whole < 0 else formula, whole)
+
+    def _call(self, call: Call) -> Formula:
+        name = call.head.value
+        if name in self._parts or name == "value":
+            return self._named_part(call)
+        if name in PROBABILITY or name in EXPECTATION:
+            return self._term(call)
+        if name.lower() in EFFECTS:
+            formula, along = expand(call, self)
+            self.has_effect = True
+            self.along += along
+            return formula
+        if name in SUM:
+            raise fault(call.head, "a sum needs its names and its body in brackets", "Write sum[z](P(y | z) * P(z)).")
+        if name == "do":
+            raise fault(call.head, "do(...) belongs inside a probability", "Write it as in P(Y=y | do(X=x)).")
+        nearest = suggestion(name, ["P", "E", "sum", *(effect.name for effect in EFFECTS.values())])
+        fix = (
+            nearest if nearest.endswith("?") else "Write P(...), E(...), sum[...](...) or an effect such as ATE(X, Y)."
+        )
+        raise fault(call.head, f"{name} is not a probability, an expectation or a named effect", fix)
+
+    def _term(self, call: Call) -> Formula:
+        if not call.items:
+            raise fault(call.head, f"{call.head}() is empty", "Write it as in P(Y=y) or E(Y).")
+        world, given = self.split_condition(call.given)
+        is_expectation = call.head.value in EXPECTATION
+        events = self.under(world, call.items, self.written if is_expectation else self.event)
+        if is_expectation and len(events) > 1:
+            raise fault(call.items[1].head, "E takes one variable", "Put conditions after a bar, or write P(...).")
+        if is_expectation and events[0].value:
+            fix = f"Write E({events[0].counterfactual}) for its mean, or P({events[0]}) for the value's probability."
+            raise fault(call.items[0].head, "E takes a variable, not one of its values", fix)
+        return term(events, self.under(world, given, self.event))
+
+    def _named_part(self, call: Call) -> Formula:
+        """`Q1(X=x, Z=z)`, or `value(Y=y)`, which is the factor `y` with its variable named."""
+        events = [self.event(item) for item in call.items]
+        is_part = call.head.value in self._parts
+        if call.given or any(event.world for event in events) or not (is_part or len(events) == 1):
+            raise fault(call.head, f"{call.head} takes plain values", f"Write it as in {call.head}(X=x).")
+        pairs = tuple((event.variable, event.value) for event in events)
+        return Part(call.head.value, pairs) if is_part else Value(*pairs[0])
+
+    def _sum(self, node: Summed, depth: int) -> Formula:
+        if node.head.value not in SUM:
+            call = self._call(Call(node.head, node.names, []))  # E[Y] (...) is a product
+            return product([call, self._formula(node.body, depth)])
+        outer_owners, outer_factors = self.owners, self._factors
+        self.owners, self._factors = {}, {}
+        body = self._formula(node.body, depth)
+        bound: set[Pair] = set()
+        for item in node.names:
+            if (pair := self._summed(item)) in bound:
+                raise fault(item.head, f"the sum names {pair[1]} twice", "Remove one.")
+            bound.add(pair)
+        owners = {name: variable for variable, name in bound if self._factors.pop(name, None)}
+        for name, variables in self.owners.items():
+            if free := {variable for variable in variables if (variable, name) not in bound}:
+                outer_owners.setdefault(name, set()).update(free)
+        outer_factors.update(self._factors)
+        self.owners, self._factors = outer_owners, outer_factors
+        return summation(bound, _with_owners(body, owners))
+
+    def _summed(self, item: Item) -> Pair:
+        """A summed name and its variable: `z`, `Z` for the value of a bare Z, or `Z=z`."""
+        if not isinstance(item, Response | Equation) or item.subscript is not None:
+            raise fault(item.head, "a sum takes names of values", "Write it as in sum[z](P(y | z) * P(z)).")
+        token, name = item.head, spelling(item.head)
+        if isinstance(item, Equation):
+            variable, _, name = self.event(item)
+        elif name in self.owners:
+            variable = self._owner(token, name)
+        elif token.type == "NUMBER":
+            variable = ""
+        else:
+            variable, name = self._summed_shorthand(item)
+        if is_number(name):
+            raise fault(token, f"a sum runs over a name, and {name} is a number", "Use a name, as in sum[z](P(Z=z)).")
+        return variable, name
+
+    def _summed_shorthand(self, item: Response) -> Pair:
+        try:
+            variable, _, value = self.written(item)
+        except InputError:
+            variable = value = ""
+        if not variable or variable not in self.owners.get(value := value or numbered_name(variable, 0), ()):
+            names = [name for name in self.owners if not is_number(name)]
+            fix = suggestion(item.head.value, names) or f"Use it inside the sum, as in P(Z={item.head})."
+            raise fault(item.head, f"the summed name {item.head} belongs to no variable inside the sum", fix)
+        return variable, value
+
+    def _owner(self, token: Token, name: str) -> str:
+        first, *others = sorted(self.owners[name])
+        if others:
+            cause = f"{token} belongs to two variables, {variable_text(first)} and {variable_text(others[0])}"
+            raise fault(token, cause, "Give each variable a name of its own for its value.")
+        return first
+
+
+def _number(token: Token) -> Fraction:
+    if len(token) > LONGEST_NUMBER:
+        raise fault(token, f"the number has more than {LONGEST_NUMBER} digits", "Round it.")
+    return Fraction(token.value)
+
+
+def _signed(sign: Token, formula: Formula) -> Formula:
+    return formula if sign == "+" else negative(formula)
+
+
+def _check_juxtaposed(factor: Node, after_division: bool) -> None:
+    if after_division:
+        raise fault(first_token(factor), "it is unclear whether this factor is below the line", "Add * or brackets.")
+    if (token := first_token(factor)).type == "NUMBER" and token is factor:
+        raise fault(token, f"an operator is missing before {token}", "Add one of + - * /.")
+
+
+def _is_zero(formula: Formula) -> bool:
+    return any(each == ZERO or (isinstance(each, Power) and _is_zero(each.base)) for each in factors_of(formula))
+
+
+def _divisor(formula: Formula, node: Node) -> Formula:
+    if _is_zero(formula):
+        raise fault(first_token(node), "this divides by zero", "Change the divisor.")
+    return formula
+
+
+def _quotient(numerator: Formula, denominator: Formula) -> Formula:
+    if isinstance(numerator, Number) and isinstance(denominator, Number):
+        return Number(numerator.value / denominator.value)
+    return ratio(numerator, denominator)
+
+
+def _with_owners(formula: Formula, owners: Mapping[str, str]) -> Formula:
+    """The formula with a variable for each of these names that stands as a factor."""
+    if not owners:
+        return formula
+    if isinstance(formula, Value) and not formula.variable and formula.name in owners:
+        return Value(owners[formula.name], formula.name)
+    return map_children(formula, lambda child: _with_owners(child, owners))

@@ -1,0 +1,143 @@
+"""Graph text to a `Graph`."""
+
+from functools import cache, lru_cache
+from itertools import pairwise
+from typing import NamedTuple
+
+from lark import Lark, Token, Transformer
+
+from ctfcalc.errors import InputError, suggestion
+from ctfcalc.grammar.parsing import Reading, build_parser, fault, parse, spelling
+from ctfcalc.graphs.graph import UNSETTLED, CycleError, Edge, Graph, edge
+from ctfcalc.terms.explicit import variable_text
+
+LONGEST_GRAPH = 50_000_000  # characters
+CLASSES = ("cpdag", "pag")
+KEYWORDS = ("latent", "learned", "unsure")
+DRAWN_ARROWS = str.maketrans({"→": "->", "←": "<-", "↔": "<->"})
+
+
+class _Declaration(NamedTuple):
+    keyword: Token
+    names: list[Token]
+
+
+class _Builder(Transformer):
+    start = chain = list
+
+    def declaration(self, tokens: list[Token]) -> _Declaration:
+        return _Declaration(tokens[0], tokens[1:])
+
+
+@cache
+def _parser() -> Lark:
+    return build_parser("graph", ["start"], _Builder())
+
+
+@lru_cache(maxsize=64)
+def _kind(arrow: str) -> str:
+    """The arrow as `edge` takes it, however long its shaft."""
+    left, *_, right = arrow.strip().translate(DRAWN_ARROWS)
+    return f"{left.strip('-')}-{right.strip('-')}" if left + right != "--" else "--"
+
+
+class _Drawing:
+    """What the statements have said so far, and where."""
+
+    def __init__(self) -> None:
+        self.variables: dict[str, None] = {}
+        self.edges: dict[Edge, Token] = {}
+        self.latent: dict[str, Token] = {}
+        self.unsure: list[list[Token]] = []
+        self.learned = ""
+
+    def add_chain(self, tokens: list[Token]) -> None:
+        left = spelling(tokens[0])
+        self.variables[left] = None
+        for index in range(1, len(tokens), 2):
+            arrow, right = tokens[index], spelling(tokens[index + 1])
+            self.variables[right] = None
+            drawn = edge(left, _kind(arrow.value), right)
+            if left == right and drawn.kind != "->":
+                raise _edge_fault(arrow, f"the edge {drawn} joins a variable to itself", "Remove it.")
+            self.edges.setdefault(drawn, arrow)
+            left = right
+
+    def declare(self, keyword: Token, names: list[Token]) -> None:
+        match keyword.lower():
+            case "latent":
+                self.latent.update({spelling(name): name for name in names})
+            case "unsure":
+                if len({spelling(name) for name in names}) != 3 or len(names) != 3:
+                    raise fault(keyword, "unsure takes three different variables", "Write unsure A, B, C.")
+                self.unsure.append(names)
+            case "learned":
+                kind = names[0].lower()
+                if kind not in CLASSES or len(names) > 1:
+                    raise fault(names[-1], f"a graph cannot be learned as {names[-1]}", "Write cpdag or pag.")
+                if self.learned not in ("", kind):
+                    raise fault(keyword, f"the graph is already a learned {self.learned}", "Remove one of the lines.")
+                self.learned = kind
+            case word:
+                nearest = suggestion(word, KEYWORDS)
+                joined = variable_text(f"{spelling(keyword)} {spelling(names[0])}")
+                fix = f"Put an arrow or a semicolon between them, or quote a name that has spaces: {joined}."
+                cause = f"nothing stands between {keyword} and {names[0]}"
+                raise fault(names[0], cause, nearest if nearest.endswith("?") else fix)
+
+    def _check_declared_names(self) -> None:
+        for token in (token for triple in self.unsure for token in triple):
+            if (name := spelling(token)) not in self.variables and name not in self.latent:
+                raise fault(token, f"the graph has no variable {token}", suggestion(name, self.variables))
+        if alone := [name for name in self.latent if name not in self.variables]:
+            folded = {variable.casefold(): variable for variable in self.variables if variable not in self.latent}
+            for name in alone:
+                if name.casefold() in folded:
+                    fix = f"Did you mean {variable_text(folded[name.casefold()])}?"
+                    raise fault(self.latent[name], f"the graph has no variable {variable_text(name)}", fix)
+
+    def _check_unsettled_edges(self) -> None:
+        for unsettled, arrow in self.edges.items():
+            if unsettled.kind in UNSETTLED:
+                a, _, b = unsettled
+                for other in (edge(a, kind, b) for kind in ("->", "<-", "<-o", *UNSETTLED)):
+                    if other != unsettled and other in self.edges:
+                        raise _edge_fault(arrow, f"the graph has both {unsettled} and {other}", "Keep one of them.")
+
+    def graph(self) -> Graph:
+        if not self.variables and not self.latent:
+            raise InputError("the graph is empty", "Write its edges, as in Z -> X -> Y; Z -> Y.")
+        self._check_declared_names()
+        self._check_unsettled_edges()
+        triples = (map(spelling, triple) for triple in self.unsure)
+        unsure = frozenset((min(a, c), b, max(a, c)) for a, b, c in triples)
+        try:
+            variables = (*self.variables, *self.latent)
+            return Graph(variables, tuple(self.edges), frozenset(self.latent), self.learned, unsure)
+        except CycleError as error:
+            error.offset = max(self.edges[Edge(a, "->", b)].start_pos or 0 for a, b in pairwise(error.cycle))
+            if len(error.cycle) == 3:
+                error.fix += f" For a hidden common cause write {edge(error.cycle[0], '<->', error.cycle[1])}."
+            raise
+
+
+def _edge_fault(arrow: Token, cause: str, fix: str) -> InputError:
+    return InputError(cause, fix, offset=(arrow.start_pos or 0) + len(arrow) - len(arrow.lstrip()))
+
+
+def parse_graph(text: str, source: str = "") -> Graph:
+    """The graph that the text draws. `source` names the text's file in errors.
+
+    >>> parse_graph("X <- U -> Y; latent U")
+    <Graph U -> X; U -> Y; latent U>
+    """
+    with Reading(text, source):
+        if len(text) > LONGEST_GRAPH:
+            raise InputError(f"the graph is longer than {LONGEST_GRAPH:,} characters", "Check that it is graph text.")
+        drawing = _Drawing()
+        for statement in parse(_parser(), text, "start"):
+            if isinstance(statement, _Declaration):
+                drawing.declare(*statement)
+            else:
+                drawing.add_chain(statement)
+        return drawing.graph()

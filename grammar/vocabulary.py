@@ -1,0 +1,135 @@
+"""What a word means in a graph: a variable, one of its values, or either with a subscript."""
+
+import re
+import unicodedata
+from functools import cached_property
+from typing import NamedTuple
+from weakref import ref
+
+from lark import Token
+
+from ctfcalc.errors import InputError, suggestion
+from ctfcalc.grammar.parsing import fault, spelling
+from ctfcalc.graphs.graph import Graph
+from ctfcalc.terms.explicit import variable_text
+from ctfcalc.terms.names import DECORATION, numbered_name, stem
+
+LONGEST_SHORTHAND = 300  # characters; a longer word is only ever a variable's name
+LONGEST_DECORATION = 20
+GLUED_DIGITS = re.compile(r"[0-9]{2}")
+
+
+class Meaning(NamedTuple):
+    variable: str
+    value: str = ""  # empty for the variable itself
+
+
+def _folded(word: str) -> str:
+    return stem(unicodedata.normalize("NFC", word))
+
+
+class Vocabulary:
+    """The words of a graph. With no graph, every word is a variable."""
+
+    def __init__(self, graph: Graph | None) -> None:
+        self._open = graph is None
+        self._variables = dict.fromkeys(graph.variables if graph else ())
+        self._latent = graph.latent if graph else frozenset()
+
+    @cached_property
+    def _by_stem(self) -> dict[str, list[str]]:
+        index: dict[str, list[str]] = {}
+        for variable in self._variables:
+            index.setdefault(_folded(variable), []).append(variable)
+        return index
+
+    def variable(self, token: Token) -> str:
+        """The variable that the token names in full."""
+        name = spelling(token)
+        if not self._open and name not in self._variables:
+            composed = unicodedata.normalize("NFC", name)  # the same letters, with accents typed another way
+            same = [v for v in self._by_stem.get(_folded(name), ()) if unicodedata.normalize("NFC", v) == composed]
+            if not same:
+                raise self._unknown(token)
+            name = same[0]
+        return self._measured(token, name)
+
+    def read(self, token: Token, may_split: bool) -> tuple[Meaning, Meaning | None]:
+        """What the word stands for, and its subscript if it has one, as `y_x` does."""
+        word = spelling(token)
+        if self._open or word in self._variables or token.type != "WORD" or len(word) > LONGEST_SHORTHAND:
+            return Meaning(self.variable(token)), None
+        if whole := self._meanings(word):
+            return self._only(token, whole), None
+        splits = [
+            (left, right)
+            for at, letter in enumerate(word)
+            if may_split and letter == "_"
+            if (left := self._meanings(word[:at])) and (right := self._meanings(word[at + 1 :]))
+        ]
+        if not splits:
+            raise self._unknown(token)
+        if len(splits) > 1:
+            one, other = (f"{variable_text(a[0].variable)}[{variable_text(b[0].variable)}]" for a, b in splits[:2])
+            raise fault(token, f"{word} can be read in two ways", f"Write {one} or {other}.")
+        return self._only(token, splits[0][0]), self._only(token, splits[0][1])
+
+    def _meanings(self, word: str) -> list[Meaning]:
+        """The readings of a word with no subscript. The longest stem wins, so that `x12` belongs to X12, not to X."""
+        if word in self._variables:
+            return [Meaning(word)]
+        for end in range(len(word), max(0, len(word) - LONGEST_DECORATION), -1):
+            head, decoration = word[:end], word[end:]
+            if head[-1] in "_'*" or not DECORATION.fullmatch(decoration) or GLUED_DIGITS.match(word, end - 1):
+                continue
+            if variables := self._by_stem.get(_folded(head)):
+                if not head.islower() and head in variables and decoration.strip("_'*"):
+                    return []  # Y1 and Y_1 more likely mean another variable, or a potential outcome
+                if any(not (letter.isalnum() or letter == "_") for letter in head if letter.isascii()):
+                    variables = [variable for variable in variables if variable.lower() == head.lower()]
+                return [Meaning(v, stem(v) + decoration if decoration else numbered_name(v, 0)) for v in variables]
+        return []
+
+    def _only(self, token: Token, meanings: list[Meaning]) -> Meaning:
+        meanings = [meaning for meaning in meanings if meaning.variable not in self._latent] or meanings[:1]
+        if len(meanings) > 1:
+            one, other = (variable_text(meaning.variable) for meaning in meanings[:2])
+            fix = f"Name the variable, as in {one}={meanings[0].value}."
+            raise fault(token, f"{token} fits two variables, {one} and {other}", fix)
+        self._measured(token, meanings[0].variable)
+        return meanings[0]
+
+    def _measured(self, token: Token, variable: str) -> str:
+        if variable in self._latent:
+            cause = f"{variable_text(variable)} is latent, so it cannot be observed or set"
+            raise fault(token, cause, "Leave it out, or remove its latent mark from the graph.")
+        return variable
+
+    def _unknown(self, token: Token) -> InputError:
+        word = spelling(token)
+        return fault(token, f"the graph has no variable {variable_text(word)}", self._nearest(word))
+
+    def _nearest(self, word: str) -> str:
+        head, _, tail = word[:LONGEST_SHORTHAND].rpartition("_")
+        if head and self._meanings(head):
+            if tail.isdigit():
+                return f"For a potential outcome name what is set, as in {head}[X={tail}]. A value is {word.lower()}."
+            letters = re.findall(r"[^\W\d][0-9'*]*", tail)
+            if len(letters) > 1 and all(map(self._meanings, letters)):
+                return f"Commas separate subscripts: {head}_{{{', '.join(letters)}}}."
+            word = tail
+        measured = [variable_text(variable) for variable in self._variables if variable not in self._latent]
+        return suggestion(word[:LONGEST_SHORTHAND], measured) or "Add it to the graph."
+
+
+_NO_GRAPH = Vocabulary(None)
+_VOCABULARIES: dict[int, tuple[object, Vocabulary]] = {}
+
+
+def vocabulary_of(graph: Graph | None) -> Vocabulary:
+    """The graph's vocabulary, kept while the graph lives. The key is its identity: a hash would read all its edges."""
+    if graph is None:
+        return _NO_GRAPH
+    if (key := id(graph)) not in _VOCABULARIES:
+        _VOCABULARIES[key] = ref(graph, lambda _: _VOCABULARIES.pop(key)), Vocabulary(graph)
+    return _VOCABULARIES[key][1]
