@@ -79,6 +79,7 @@ SIGNS = {
     "-": " - ",
     "negative": "-",
     "times": " ",
+    "over": " ",  # between the sign of a sum and what is summed
     "dot": " · ",
     "/": " / ",
     "sum": "Σ",

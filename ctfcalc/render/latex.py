@@ -83,7 +83,7 @@ class _Writer:
         return "\n".join(filter(None, lines))
 
     def items(self, items: Iterable[Text]) -> str:
-        listed = [f"\\item {self.paragraph(item)}" for item in items]
+        listed = [f"\\item[$\\bullet$] {self.paragraph(item)}" for item in items]
         return "\n".join([r"\begin{itemize}", *listed, r"\end{itemize}"]) if listed else ""
 
     def side(self, text: Text, opening: str) -> tuple[list[str], float]:

@@ -19,6 +19,7 @@ SIGNS = {
     "-": (" - ", 12.3),
     "negative": ("{-}", 7.8),
     "times": (r"\, ", 1.7),
+    "over": (" ", 0.0),
     "dot": (r" \cdot ", 7.3),
     "/": (r" \mathbin{\big/} ", 10.3),
     "sum": (r"\sum ", 17.8),
@@ -84,7 +85,7 @@ def spell(box: Box) -> str:
             size = ("\\bigg" if _storeys(inner) else "\\Big") if tall else ""
             return f"{size and size + 'l'}{brackets[0]}{spell(inner)}{size and size + 'r'}{brackets[1]}"
         case Scripted(base, below, above, marks):
-            text = f"{{{spell(base)}}}" if isinstance(base, Scripted) else spell(base)
+            text = f"{{{spell(base)}}}" if isinstance(base, Scripted) or base == Row(()) else spell(base)
             text += "^{" + marks.replace("'", r"\prime") + "}" if "*" in marks else marks
             return text + (f"_{{{spell(below)}}}" if below else "") + (f"^{{{spell(above)}}}" if above else "")
         case Summed(names):

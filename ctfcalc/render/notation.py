@@ -160,7 +160,7 @@ class Notation:
             case Sum(names, body):
                 sign = Summed(joined([self._names.value(*pair) for pair in names]))
                 factors = body.factors if isinstance(body, Product) and not is_negative(body) else (body,)
-                return row(sign, Sign("times"), *self._factors(factors))
+                return row(sign, Sign("over"), *self._factors(factors))
             case Product(factors):
                 return row(*self._factors(factors))
             case Ratio(numerator, denominator):

@@ -13,8 +13,9 @@ from ctfcalc.terms.phrase import listing, say
 
 Measure = Callable[[Box], float]
 
-BREAK_AFTER = {",", "|", "times", "break"}
-BREAK_BEFORE = {"=", "+", "-", "/", "dot", "_||_", "->", "<-", "<->", "--", "o->", "<-o", "o-o", "!=", "<=", ">="}
+BREAK_AFTER = {",", "|", "break"}
+BREAK_BEFORE = {"+", "-", "/", "times", "dot", "=", "!=", "<=", ">=", "_||_"}
+BREAK_BEFORE |= {"->", "<-", "<->", "--", "o->", "<-o", "o-o"}
 CHUNK = 4  # the characters in each piece of a word that no line can hold
 WORD_AND_SPACE = re.compile(r"[^ ]+ *| +")
 
@@ -40,7 +41,9 @@ def _opened(box: Box, split_names: bool) -> Sequence[Box]:
             return (on_one_line(box),)
         case Summed(names):
             return (Sign("sum"), Fenced(names, "[]"))
-        case Scripted(base, below, above, marks):
+        case Scripted(Fenced() | Row((_, *_)) as base, None, Name() as exponent):
+            return (base, Scripted(Row(()), None, exponent))
+        case Scripted(base, below, above, marks) if base != Row(()):
             lower: list[Box] = [Fenced(below, "[]")] if below else []
             upper: list[Box] = [Sign("^"), Fenced(above, "[]")] if above else []
             return (base, *map(Sign, marks), *lower, *upper)
@@ -54,7 +57,6 @@ def _groups(boxes: Iterable[Box]) -> list[list[Box]]:
     """The boxes, cut at each place where a line may end."""
     groups: list[list[Box]] = [[]]
     for box in boxes:
-        group = groups[-1]
         if isinstance(box, Words):
             for word in WORD_AND_SPACE.findall(box.text):
                 groups[-1].append(Words(word))
@@ -63,9 +65,9 @@ def _groups(boxes: Iterable[Box]) -> list[list[Box]]:
         elif isinstance(box, Sign) and box.key in BREAK_BEFORE:
             groups.append([box])
         else:
-            if isinstance(box, Sign) and box.key in BREAK_AFTER and not (group and isinstance(group[-1], Summed)):
+            groups[-1].append(box)
+            if isinstance(box, Sign) and box.key in BREAK_AFTER:
                 groups.append([])
-            group.append(box)
     return [group for group in groups if group]
 
 
@@ -78,6 +80,8 @@ def wrap(boxes: Sequence[Box], room: float, measure: Measure, split_names: bool 
     pending = _groups(boxes)[::-1]
     while pending:
         group = pending.pop()
+        if not lines[-1] and group[0] == Sign("times"):
+            group[0] = Sign("dot")  # a product that continues on a new line shows its sign
         widths = list(map(measure, group))
         width = sum(widths)
         # Rather than leave a line nearly empty, as with a lone "=", a wide group is opened where it stands.
@@ -92,6 +96,8 @@ def wrap(boxes: Sequence[Box], room: float, measure: Measure, split_names: bool 
         if lines[-1] and used + width > room:
             lines.append([])
             used = 0.0
+            pending.append(group)
+            continue
         lines[-1] += group
         used += width
     return lines
