@@ -1,0 +1,53 @@
+"""Whether the middle variable of an unshielded triple is a collider, by one of three rules."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from ctfcalc.discovery.skeleton import Found, Skeleton
+from ctfcalc.graphs.pattern import Triple
+
+RULES = ("sepset", "conservative", "majority")
+
+
+class Vote(NamedTuple):
+    is_collider: bool | None  # None if the triple is ambiguous
+    holding: int  # how many of the separating sets hold the middle variable
+    total: int  # 0 if no set separates the ends
+
+
+def votes(skeleton: Skeleton, triples: Collection[Triple], rule: str) -> dict[Triple, Vote]:
+    """For each `(a, b, c)` with `a < c`, whether `b` is left out of the sets that separate `a` and `c`.
+
+    "sepset" asks the skeleton's best set. "conservative" (Ramsey, Zhang & Spirtes 2006) asks all subsets of either
+    end's neighbours, which must agree, and "majority" (Colombo & Maathuis 2014) takes their majority.
+    """
+    count, pairs = len(skeleton.names), {(a, c) for a, _, c in triples}
+    totals: Counter[int] = Counter()
+    holdings: Counter[int] = Counter()
+    best = (skeleton.best(found)[0] for found in skeleton.candidates(pairs))
+    for found in best if rule == "sepset" else _among_neighbours(skeleton, pairs):
+        keys = found.x * count + found.y
+        totals.update(keys.tolist())
+        holdings.update((keys * count + found.given).ravel().tolist())
+    counted = [(holdings.get((a * count + c) * count + b, 0), totals.get(a * count + c, 0)) for a, b, c in triples]
+    outcomes = {each: Vote(_decide(rule, *each), *each) for each in set(counted)}
+    return dict(zip(triples, map(outcomes.__getitem__, counted), strict=True))
+
+
+def _decide(rule: str, holding: int, total: int) -> bool | None:
+    if rule == "majority":
+        return None if 2 * holding == total else 2 * holding < total
+    return None if not total or (rule == "conservative" and 0 < holding < total) else not holding
+
+
+def _among_neighbours(skeleton: Skeleton, pairs: Collection[tuple[int, int]]) -> Iterator[Found]:
+    pools = skeleton.neighbours()
+    a, c = np.array(list(pairs), np.intp).reshape(-1, 2).T
+    largest = int(pools.sizes.max()) if skeleton.depth is None else min(skeleton.depth, int(pools.sizes.max()))
+    for size in skeleton.shown(range(largest + 1), "colliders", largest + 1, "size"):
+        x, y, given = skeleton.separating(pools, size, a, c)
+        distinct = np.unique(np.vstack([x, y, np.sort(given, 0)]), axis=1)
+        yield Found(distinct[0], distinct[1], distinct[2:])

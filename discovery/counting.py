@@ -1,0 +1,125 @@
+"""Contingency tables of categorical columns, many at a time. A row counts only where it has no missing cell."""
+
+import math
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from ctfcalc.formats.table import Column
+
+WORDS_AT_ONCE = 1 << 16
+MOST_PACKED_CELLS = 200  # a pass over packed rows for each cell beats one over plain rows, up to so many cells
+MOST_CELLS_AT_ONCE = 1 << 20
+WORTH_MERGING = 16  # rows for each possible combination of values
+MOST_REPEATS = 4  # rows are written out by their counts if that makes no more than so many times as many
+
+
+class Counter:
+    """Counts small tables by `bitwise_count` on rows packed 64 to a word, and large or weighted ones by `bincount`."""
+
+    def __init__(self, columns: Sequence[Column], weights: np.ndarray | None) -> None:
+        self.sizes = np.array([max(column.size, 1) for column in columns])
+        self._spans = [max(column.size + column.has_missing, 1) for column in columns]  # a gap has the last code
+        self._codes = [
+            (column.codes % span if column.has_missing else column.codes).astype(np.min_scalar_type(span))
+            for column, span in zip(columns, self._spans, strict=True)
+        ]
+        self._weights = weights
+        if math.prod(self._spans) * WORTH_MERGING <= len(self._codes[0]):
+            totals = np.bincount(self._joint(range(len(columns))), weights)
+            present = np.flatnonzero(totals)
+            self._codes, self._weights = list(np.unravel_index(present, self._spans)), totals[present]
+        elif weights is not None and weights.sum() <= MOST_REPEATS * len(weights) and not (weights % 1).any():
+            rows = np.repeat(np.arange(len(weights)), weights.astype(np.intp))
+            self._codes, self._weights = [codes[rows] for codes in self._codes], None
+
+    def _joint(self, nodes: Sequence[int]) -> np.ndarray:
+        """A code for each row's combination of values, the last varying fastest."""
+        joint = self._codes[nodes[0]].astype(np.min_scalar_type(-math.prod(self._spans[node] for node in nodes) - 1))
+        for node in nodes[1:]:
+            joint *= self._spans[node]
+            joint += self._codes[node]
+        return joint
+
+    @cached_property
+    def _packed(self) -> tuple[np.ndarray, np.ndarray]:
+        """A bit set of rows for each value of each column that can be in a small table, and where a column's start."""
+        sizes = np.where(self.sizes <= MOST_PACKED_CELLS, self.sizes, 0)
+        starts, rows = sizes.cumsum() - sizes, len(self._codes[0])
+        bits = np.zeros((sizes.sum(), -(-rows // 64) * 8), np.uint8)
+        for codes, start, size in zip(self._codes, starts, sizes, strict=True):
+            values = np.arange(size, dtype=codes.dtype)[:, None]
+            bits[start : start + size, : -(-rows // 8)] = np.packbits(codes == values, axis=1)
+        return bits.view(np.uint64), starts
+
+    def _by_bits(self, nodes: np.ndarray, shape: list[int]) -> np.ndarray:
+        """The tables, flat, of the rows of `nodes`, whose columns have the sizes `shape`."""
+        bits, starts = self._packed
+        cells, firsts = math.prod(shape), starts[nodes]
+        values = [firsts[:, place, None] + np.arange(size) for place, size in enumerate(shape)]
+        width = min(bits.shape[1], WORDS_AT_ONCE // cells)
+        step = WORDS_AT_ONCE // (cells * width)
+        counts = np.zeros((len(nodes), cells))
+        for word in range(0, bits.shape[1], width):
+            part = bits[:, word : word + width]
+            ones = np.ones(part.shape[1], np.float32)
+            for start in range(0, len(nodes), step):
+                joint = part[values[0][start : start + step]]
+                for rows in values[1:]:
+                    joint = joint[:, :, None] & part[rows[start : start + step]][:, None]
+                    joint = joint.reshape(len(joint), -1, len(ones))
+                totals = np.bitwise_count(joint).reshape(-1, len(ones)).astype(np.float32) @ ones
+                counts[start : start + step] += totals.reshape(-1, cells)
+        return counts
+
+    def table(self, nodes: list[int]) -> np.ndarray:
+        """The table of `given..., x, y`, as strata by x by y. A stratum that has no row may be left out."""
+        spans, sizes = [self._spans[node] for node in nodes], self.sizes[nodes].tolist()
+        if math.prod(spans) <= max(4 * len(self._codes[0]), math.prod(spans[-2:])):
+            counts = np.bincount(self._joint(nodes), self._weights, math.prod(spans)).reshape(spans)
+            counts = counts[tuple(map(slice, sizes))].reshape(-1, *sizes[-2:])
+            return counts[counts.any((1, 2))]
+        complete = np.logical_and.reduce([self._codes[node] < size for node, size in zip(nodes, sizes, strict=True)])
+        strata, count = np.zeros(complete.sum(), np.intp), 1
+        for node in nodes[:-2]:
+            strata = strata * self._spans[node] + self._codes[node][complete]
+            seen = np.bincount(strata, minlength=1) > 0
+            strata, count = (seen.cumsum() - 1)[strata], int(seen.sum())
+        cells = (strata * sizes[-2] + self._codes[nodes[-2]][complete]) * sizes[-1] + self._codes[nodes[-1]][complete]
+        weights = None if self._weights is None else self._weights[complete]
+        return np.bincount(cells, weights, count * sizes[-2] * sizes[-1]).reshape(count, *sizes[-2:])
+
+    def strata(self, x: np.ndarray, y: np.ndarray, given: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Pairs of an array of two-way tables (rows by columns by strata), and the question that each belongs to."""
+        ends = np.where(self.sizes[x] <= self.sizes[y], [x, y], [y, x])
+        nodes = np.vstack([np.take_along_axis(given, self.sizes[given].argsort(0), 0), ends])
+        shapes = self.sizes[nodes]
+        order = np.lexsort(shapes)
+        breaks = np.flatnonzero(np.diff(shapes[:, order]).any(0)) + 1
+        tables: list[np.ndarray] = []
+        owners: list[np.ndarray] = []
+        held = 0
+        for group in np.split(order, breaks) if len(order) else ():
+            for counts, questions in self._same_shape(nodes[:, group].T, shapes[:, group[0]].tolist(), group):
+                if tables and (held > MOST_CELLS_AT_ONCE or counts.shape[1:] != tables[0].shape[:2]):
+                    yield np.concatenate(tables, 2, dtype=float), np.concatenate(owners)
+                    tables, owners, held = [], [], 0
+                tables.append(counts.transpose(1, 2, 0))
+                owners.append(questions)
+                held += counts.size
+        if tables:
+            yield np.concatenate(tables, 2, dtype=float), np.concatenate(owners)
+
+    def _same_shape(
+        self, nodes: np.ndarray, shape: list[int], questions: np.ndarray
+    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        if self._weights is None and math.prod(shape) <= MOST_PACKED_CELLS:
+            step = MOST_CELLS_AT_ONCE // math.prod(shape)
+            for start in range(0, len(nodes), step):
+                counts = self._by_bits(nodes[start : start + step], shape).reshape(-1, *shape[-2:])
+                yield counts, questions[start : start + step].repeat(math.prod(shape[:-2]))
+        else:
+            for question, each in zip(questions.tolist(), nodes.tolist(), strict=True):
+                counts = self.table(each)
+                yield counts, np.full(len(counts), question)

@@ -1,0 +1,102 @@
+"""What every test of conditional independence offers. Variables are indexes into the test's `names`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+MOST_REMEMBERED = 1_000_000  # p-values
+
+Pair = tuple[int, int]  # the smaller index first
+Question = tuple[int, int, Sequence[int]]  # is the first independent of the second, given the rest?
+
+
+class Block(NamedTuple):
+    """Questions that share work: is `x[i]` independent of `y[j, i]` given `given[:, i]`, wherever `wanted[j, i]`?"""
+
+    x: np.ndarray
+    y: np.ndarray
+    given: np.ndarray
+    wanted: np.ndarray
+
+    def where(self, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The chosen questions, as `p_values` takes them."""
+        places = np.flatnonzero(chosen)
+        columns = places % len(self.x)
+        return self.x[columns], self.y.take(places), self.given.take(columns, axis=1)
+
+
+class IndependenceTest:
+    """A subclass gives `compute`. A p-value of NaN says that the data cannot answer, which is never independence."""
+
+    name = ""  # as in `--test`
+    title = ""  # as in a sentence
+    batch = 1  # so many tests cost about as much as one more call
+
+    def __init__(self, names: Sequence[str]) -> None:
+        self.names = tuple(names)
+        self.incomplete: tuple[str, ...] = ()  # the columns with missing cells
+        self.untested: dict[Pair, tuple[int, ...]] = {}  # a set given which the pair could not be tested
+        self.thin: set[Pair] = set()  # pairs with a test that `doubt` speaks against
+        self._known: dict[tuple[int, ...], float] = {}
+
+    def compute(self, x: np.ndarray, y: np.ndarray, given: np.ndarray) -> np.ndarray:
+        """`p_values`, for questions that are new, with `x < y` and each set sorted."""
+        raise NotImplementedError
+
+    def doubt(self, x: int, y: int, given: Sequence[int]) -> str:
+        """A clause that says why this test could not be made or had little to go on, or else nothing."""
+        return ""
+
+    def p_values(self, x: np.ndarray, y: np.ndarray, given: np.ndarray) -> np.ndarray:
+        """For each i, the p-value of the independence of `x[i]` and `y[i]` given `given[:, i]`."""
+        if len(self._known) > MOST_REMEMBERED:
+            self._known.clear()
+        known = self._known
+        keys = list(zip(np.minimum(x, y).tolist(), np.maximum(x, y).tolist(), *np.sort(given, 0).tolist(), strict=True))
+        if new := [key for key in dict.fromkeys(keys) if key not in known]:
+            rows = np.array(new).T
+            found = self.compute(rows[0], rows[1], rows[2:])
+            known.update(zip(new, found.tolist(), strict=True))
+            self.note_untested(rows[0], rows[1], rows[2:], np.isnan(found))
+        return np.array([known[key] for key in keys])
+
+    def ask(self, questions: Iterable[Question]) -> np.ndarray:
+        """The p-values of questions with sets of any sizes. Many at once are much quicker than one at a time."""
+        by_size: dict[int, list[tuple[int, ...]]] = {}
+        for place, (x, y, given) in enumerate(questions):
+            by_size.setdefault(len(given), []).append((place, x, y, *given))
+        found = np.empty(sum(map(len, by_size.values())))
+        for rows in (np.array(each).T for each in by_size.values()):
+            found[rows[0]] = self.p_values(rows[1], rows[2], rows[3:])
+        return found
+
+    def accepts(self, block: Block, alpha: float) -> np.ndarray:
+        """True for each wanted question whose p-value is above `alpha`."""
+        accepted = np.zeros_like(block.wanted)
+        accepted[block.wanted] = self.p_values(*block.where(block.wanted)) > alpha
+        return accepted
+
+    def screen(self, alpha: float) -> tuple[np.ndarray, np.ndarray]:
+        """Two matrices: which pairs are independent given nothing, and how strongly each is associated, from 0 to 1.
+
+        The strengths only say which sets to try first.
+        """
+        x, y = np.triu_indices(len(self.names), 1)
+        p_values, strengths = np.zeros((2, len(self.names), len(self.names)))
+        p_values[x, y], strengths[x, y] = self.associations(x, y)
+        return p_values + p_values.T > alpha, np.nan_to_num(strengths + strengths.T)
+
+    def associations(self, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The p-values and strengths that `screen` needs."""
+        p_values = self.p_values(x, y, np.empty((0, len(x)), np.intp))
+        return p_values, 1 - p_values
+
+    def note_untested(self, x: np.ndarray, y: np.ndarray, given: np.ndarray, failed: np.ndarray) -> None:
+        """Keep, for each pair, the smallest set that failed, and of those the first by name."""
+        for a, b, *rest in np.vstack([x, y, given])[:, failed].T.tolist() if failed.any() else ():
+            pair = (min(a, b), max(a, b))
+            sets = (tuple(rest), self.untested.get(pair, tuple(rest)))
+            self.untested[pair] = min(sets, key=lambda each: (len(each), sorted(self.names[node] for node in each)))

@@ -1,0 +1,43 @@
+"""What a method of discovery adds to the shared skeleton."""
+
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+from ctfcalc.discovery.skeleton import Skeleton
+from ctfcalc.graphs.pattern import Pattern
+from ctfcalc.terms.explicit import variable_text
+
+
+class Remark(NamedTuple):
+    """A sentence, and the pairs of variables whose `why` shows it."""
+
+    text: str
+    pairs: tuple[tuple[int, int], ...] = ()
+
+
+class Orientation(NamedTuple):
+    pattern: Pattern  # on the skeleton's indexes
+    conflicts: list[Remark]
+    notes: tuple[str, ...] = ()  # more comment lines
+
+
+class Method(NamedTuple):
+    title: str
+    learned: str  # "cpdag" or "pag"
+    assumption: str  # a sentence
+    orient: Callable[[Skeleton, str], Orientation]  # takes the rule for colliders, and may prune the skeleton further
+    rules: Mapping[str, str]  # for the rule of each `Reason` a clause, in which {0}, {1}, ... stand for its nodes
+
+    @property
+    def unknown(self) -> str:
+        """The kind of an edge with no known mark."""
+        return "o-o" if self.learned == "pag" else "--"
+
+
+def worded(template: str, names: tuple[str, ...], *nodes: int) -> str:
+    """The template with the nodes' names in place of {0}, {1}, ..."""
+    return template.format(*[variable_text(names[node]) for node in nodes])
+
+
+def set_text(names: tuple[str, ...], nodes: tuple[int, ...]) -> str:
+    return "{" + ", ".join(sorted(variable_text(names[node]) for node in nodes)) + "}" if nodes else "nothing"
