@@ -1,6 +1,7 @@
 """What a column's cells mean: which are missing, which are numbers, and which labels are one category."""
 
 import re
+import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -9,15 +10,18 @@ import numpy as np
 
 from ctfcalc.errors import InputError
 from ctfcalc.formats.cells import Cells, Coded
-from ctfcalc.formats.table import MOST_CATEGORIES, Column
+from ctfcalc.formats.table import MOST_CATEGORIES, Column, folded
 from ctfcalc.terms.values import normal_value
 
 USUAL_MARKS = frozenset({"NA", "N/A", "n/a", "NaN", "nan", "NAN", "NULL", "null", "#N/A", "<NA>", "\\N"})
 DOUBTFUL_MARK = re.compile(r"[*?._–—-]+|#[A-Z/0]+[!?]|n\.? ?a\.?|n/a|null|nan|\(?missing\)?", re.IGNORECASE)
-NUMBER = re.compile(r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)", re.IGNORECASE | re.ASCII)
+NUMBER = re.compile(r"[+-]?((\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?|inf|infinity)", re.IGNORECASE | re.ASCII)
 GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234 and 1.234 have two readings
 DRESSED_NUMBER = re.compile(r"[('+-]*[$€£¥]? ?[+-]?\d[\d.,'’\s]*(%|[$€£¥]|-)?\)?")
+PLAIN_NUMBERS = "Save the numbers plainly, as in 1234.5, with no unit and no mark between thousands."
 TYPES = {"category": True, "number": False}
+
+Refuse = Callable[[int, str, str], InputError]  # of a label's index, its fault and a fix
 
 
 @dataclass(frozen=True)
@@ -54,8 +58,8 @@ def read_column(cells: Cells, reading: Reading) -> Column:
         lookup[list(numbers)] = list(numbers.values())
         return number_column(lookup[cells.codes], reading, tuple(notes))
     check_words(words, labels, seen, reading, refuse)
-    names, merged = merge_labels(labels, seen)
-    if merged:
+    names = merge_labels(labels, seen, reading, refuse)
+    if merged := sorted({f"{labels[i]} was read as {name}" for i, name in names.items() if name != labels[i]}):
         notes.append(f"In the column {reading.name}, {'; '.join(merged[:3])}{'; ...' * (len(merged) > 3)}.")
     order = {name: rank for rank, name in enumerate(sorted(set(names.values())))}
     lookup = np.full(len(texts) + 1, -1, np.intp)
@@ -63,19 +67,16 @@ def read_column(cells: Cells, reading: Reading) -> Column:
     return Column(reading.name, lookup[cells.codes], tuple(order), notes=tuple(notes))
 
 
-Refuse = Callable[[int, str, str], InputError]
-
-
 def text_of(value: Any) -> str:
     """The cell without padding, or nothing for a missing one."""
     if isinstance(value, str):
-        return " ".join(value.split())
+        return unicodedata.normalize("NFC", " ".join(value.split()))
     return "" if value is None or str(value) in ("nan", "NaN", "NaT", "<NA>") else str(value)
 
 
 def read_numbers(labels: dict[int, str], decimal: str, refuse: Refuse) -> dict[int, float]:
     """The value of each label that is a number."""
-    texts = {index: text.replace("−", "-") for index, text in labels.items()}
+    texts = {index: folded(text).replace("−", "-") for index, text in labels.items()}
     if decimal != ".":
         commas = {index: text for index, text in texts.items() if "," in text and is_number(text.replace(",", "."))}
         points = [index for index, text in texts.items() if "." in text and is_number(text)]
@@ -85,9 +86,6 @@ def read_numbers(labels: dict[int, str], decimal: str, refuse: Refuse) -> dict[i
             raise refuse(next(iter(commas)), "where the comma may mark decimals or thousands", PLAIN_NUMBERS)
         texts |= {index: text.replace(",", ".") for index, text in commas.items()}
     return {index: float(text) for index, text in texts.items() if is_number(text)}
-
-
-PLAIN_NUMBERS = "Save the numbers plainly, as in 1234.5, with no unit and no mark between thousands."
 
 
 def is_number(text: str) -> bool:
@@ -120,19 +118,26 @@ def check_words(words: list[int], labels: dict[int, str], seen: list[int], readi
         raise refuse(index, "among numbers", f"Correct it, or give --missing='{labels[index]}'. {declare}")
 
 
-def merge_labels(labels: dict[int, str], seen: list[int]) -> tuple[dict[int, str], list[str]]:
-    """Each label's category, and a clause for each label that was read as another.
+def merge_labels(labels: dict[int, str], seen: list[int], reading: Reading, refuse: Refuse) -> dict[int, str]:
+    """Each label's category: words that differ in case or in a final period take their commonest spelling.
 
-    Words that differ only in case take their commonest spelling. Codes such as the genotypes AA, Aa and aa stay apart.
+    For codes, such as the genotypes AA and Aa, case may matter, so the user must say.
     """
     spellings: dict[str, str] = {}
     names = {}
     for index in sorted(labels, key=lambda index: (-seen[index], labels[index])):
-        value = normal_value(labels[index])
-        is_word = len(set(value.casefold())) > 1 and not re.search(r"(\w)\1", value.casefold()[:2])
-        names[index] = spellings.setdefault(value.casefold() if is_word else value, labels[index])
-    merged = {f"{labels[index]} was read as {name}" for index, name in names.items() if name != labels[index]}
-    return names, sorted(merged)
+        label = labels[index]
+        key = normal_value(label) if reading.categorical else folded(normal_value(label)).removesuffix(".")
+        names[index] = name = spellings.setdefault(key, label)
+        if normal_value(name) != normal_value(label) and not (is_word(name) and is_word(label)):
+            fix = f"Spell them alike, or give --type '{reading.name}=category' to keep them apart."
+            raise refuse(index, f"and {name!r} elsewhere", fix)
+    return names
+
+
+def is_word(label: str) -> bool:
+    usual_case = label in (label.lower(), label.upper(), label.title(), label.capitalize())
+    return usual_case and (len(label) > 2 or label.lower() == "no")
 
 
 def number_column(numbers: np.ndarray, reading: Reading, notes: tuple[str, ...] = ()) -> Column:

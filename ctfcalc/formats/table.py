@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -14,6 +15,11 @@ from ctfcalc.terms.values import normal_value
 MOST_CATEGORIES = 10  # more whole numbers than this are a quantity
 GLANCE = 32  # cells that mostly settle a question before the whole column is read
 WIDEST_RANGE = 1 << 16  # whole numbers this close together are coded by counting, not by sorting
+
+
+def folded(text: str) -> str:
+    """The text without differences of letter case and of Unicode form."""
+    return unicodedata.normalize("NFKC", text).casefold()
 
 
 class Column:
@@ -32,6 +38,7 @@ class Column:
     ) -> None:
         """`cells` are finite numbers or NaN; with `labels` they are indexes into those, or -1."""
         self.name, self.notes = name, notes
+        self.heading = name  # as the table spells it, which may be in another letter case
         self._cells, self._labels, self._categorical = cells, labels, categorical
 
     @property
@@ -142,14 +149,19 @@ class Table:
     remarks: tuple[str, ...] = ()  # what was assumed about the table as a whole
     block: Callable[[tuple[str, ...]], np.ndarray | None] | None = None  # the columns at once, if all are plain numbers
     _used: dict[str, Column] = field(default_factory=dict, init=False)
+    _askers: dict[str, str] = field(default_factory=dict, init=False)  # the name by which each heading was found
 
     def __getitem__(self, name: str) -> Column:
         if name not in self._used:
-            self._used[name] = self.load(name)
+            column = self.load(name)
+            if (other := self._askers.setdefault(column.heading, name)) != name:
+                cause = f"{other} and {name} both fit the one column {column.heading}"
+                raise InputError(cause, "Give each variable a column with its exact name.", source=self.source)
+            self._used[name] = column
         return self._used[name]
 
     def __contains__(self, name: str) -> bool:
-        return name in self.names
+        return name in self.names or sum(folded(name) == folded(each) for each in self.names) == 1
 
     def __repr__(self) -> str:
         return f"<Table of {self.rows} rows: {', '.join(self.names)}>"
@@ -171,7 +183,7 @@ class Table:
     def select(self, names: Iterable[str]) -> Table:
         """The table of these columns, which are checked now."""
         table = replace(self, names=tuple(dict.fromkeys(names)))
-        table._used.update({name: self[name] for name in table.names})
+        _ = table.columns
         return table
 
     def matrix(self) -> np.ndarray:

@@ -2,10 +2,9 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from typing import Any, Literal
 
 import numpy as np
@@ -13,9 +12,10 @@ import numpy as np
 from ctfcalc.errors import InputError, suggestion
 from ctfcalc.formats.cells import Coded, Sheet
 from ctfcalc.formats.columns import TYPES, Reading, read_column
+from ctfcalc.formats.files import located, name_of
 from ctfcalc.formats.frames import sheet_in_memory
 from ctfcalc.formats.roles import amounts, holds_row_numbers, refuse_unnamed_counts
-from ctfcalc.formats.table import Column, Table
+from ctfcalc.formats.table import Column, Table, folded
 
 
 def read_table(
@@ -49,7 +49,7 @@ def read_table(
         return source if chosen is None else source.select(chosen)
     origin = ""
     if isinstance(source, str | os.PathLike) or hasattr(source, "read"):
-        from ctfcalc.formats.table_files import name_of, read_sheet
+        from ctfcalc.formats.table_files import read_sheet
 
         origin = name_of(source)
     with located(origin):
@@ -57,42 +57,17 @@ def read_table(
         if not cells.header or not cells.rows:
             raise InputError(f"the table has no {'rows' if cells.header else 'columns'}")
         cells = replace(cells, header=renamed(cells.header, rename or {}))
-        table = whole_table(cells, origin, marks, kept, types or {})
+        build = partial(whole_table, origin=origin, marks=marks, kept=kept, types=types or {})
+        table = build(cells)
         if counts is None and weights is None:
             refuse_unnamed_counts(table, chosen or ())
         if counts or weights:
-            if counts == weights:
-                raise InputError(f"the column {counts} is given as both counts and weights", "Choose one.")
-            counted = amounts(table[counts], "count", cells.place) if counts else None
-            weighed = amounts(table[weights], "weight", cells.place) if weights else None
-            present = np.logical_and.reduce([each > 0 for each in (counted, weighed) if each is not None])
-            if not present.any():
-                raise InputError("every row has a count or weight of zero")
-            names = tuple(name for name in table.names if name not in (counts, weights))
-            if not present.all():
-                rest = whole_table(only_rows(cells, np.flatnonzero(present)), origin, marks, kept, types or {})
-                table = replace(rest, remarks=table.remarks)
-            table = replace(
-                table,
-                names=names,
-                counts=None if counted is None else counted[present].astype(np.int64),
-                weights=None if weighed is None else weighed[present],
-            )
+            table = with_amounts(table, cells, counts or None, weights, build)
         return table if chosen is None else table.select(chosen)
 
 
 def listed(items: Any) -> list[str]:
     return [str(item).strip() for item in ([items] if isinstance(items, str | int | float) else items)]
-
-
-@contextmanager
-def located(origin: str) -> Iterator[None]:
-    """Name the file in any error."""
-    try:
-        yield
-    except InputError as error:
-        error.source = error.source or origin
-        raise
 
 
 def renamed(header: Iterable[str], rename: Mapping[str, str]) -> list[str]:
@@ -112,6 +87,8 @@ def whole_table(
     repeated = {name for name, times in Counter(sheet.header).items() if times > 1}
 
     def find(name: str) -> int:
+        if name not in indexes and len(alike := [each for each in indexes if folded(each) == folded(name)]) == 1:
+            name = alike[0]
         if name not in indexes:
             nearest = suggestion(name, filter(None, indexes))
             raise InputError(f"the table has no column {name}", f'{nearest} Rename one with --column "OLD={name}".')
@@ -124,11 +101,14 @@ def whole_table(
     @cache
     def load(name: str) -> Column:
         with located(origin):
-            reading = Reading(name, sheet.place, marks, kept, sheet.decimal, TYPES.get(types.get(name, "")))
+            index = find(name)
+            reading = Reading(name, sheet.place, marks, kept, sheet.decimal, declared.get(index))
             try:
-                return read_column(sheet.cells(find(name)), reading)
+                column = read_column(sheet.cells(index), reading)
             except TypeError as error:
                 raise InputError(f"the column {name} holds cells that are neither numbers nor text ({error})") from None
+        column.heading = sheet.header[index]
+        return column
 
     def block(names: tuple[str, ...]) -> np.ndarray | None:
         with located(origin):
@@ -138,14 +118,35 @@ def whole_table(
         return numbers.astype(np.float64, copy=False)
 
     for name, kind in types.items():
-        find(name)
         if kind not in TYPES:
             raise InputError(f"the column {name} is given the unknown type {kind}", suggestion(str(kind), TYPES))
+    declared = {find(name): TYPES[kind] for name, kind in types.items()}
     names, notes = tuple(sheet.header), sheet.notes
-    if len(names) > 1 and names[0] not in types and holds_row_numbers(sheet):
+    if len(names) > 1 and 0 not in declared and holds_row_numbers(sheet):
         notes += (f"The first column{f', {names[0]},' if names[0] else ''} numbers the rows and is not a variable.",)
         names = names[1:]
     return Table(names, sheet.rows, load, source=origin, remarks=notes, block=block)
+
+
+def with_amounts(
+    table: Table, sheet: Sheet, counts: str | None, weights: str | None, build: Callable[[Sheet], Table]
+) -> Table:
+    """The table with these columns as its counts and weights, and without the rows that stand for nobody."""
+    headings = [table.load(name).heading for name in (counts, weights) if name]
+    if len(set(headings)) < len(headings):
+        raise InputError(f"the column {counts} is given as both counts and weights", "Choose one.")
+    counted = amounts(table.load(counts), "count", sheet.place) if counts else None
+    weighed = amounts(table.load(weights), "weight", sheet.place) if weights else None
+    present = np.logical_and.reduce([each > 0 for each in (counted, weighed) if each is not None])
+    if not present.any():
+        raise InputError("every row has a count or weight of zero")
+    return replace(
+        table if present.all() else build(only_rows(sheet, np.flatnonzero(present))),
+        names=tuple(name for name in table.names if name not in headings),
+        remarks=table.remarks,
+        counts=None if counted is None else counted[present].astype(np.int64),
+        weights=None if weighed is None else weighed[present],
+    )
 
 
 def only_rows(sheet: Sheet, rows: np.ndarray) -> Sheet:
@@ -153,5 +154,4 @@ def only_rows(sheet: Sheet, rows: np.ndarray) -> Sheet:
         every = sheet.cells(index)
         return Coded(every.codes[rows], every.distinct) if isinstance(every, Coded) else every[rows]
 
-    place: Callable[[int], str] = lambda row: sheet.place(int(rows[row]))  # noqa: E731
-    return replace(sheet, rows=len(rows), cells=cells, block=None, place=place)
+    return replace(sheet, rows=len(rows), cells=cells, block=None, place=lambda row: sheet.place(int(rows[row])))

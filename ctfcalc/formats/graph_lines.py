@@ -1,0 +1,105 @@
+"""Reading the formats that list nodes and edges under headings: Tetrad's, and `<NODES>`/`<EDGES>` text."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ctfcalc.errors import InputError, suggestion
+from ctfcalc.formats.draft import Draft
+from ctfcalc.graphs.graph import Graph
+
+NAME = r'"(?:[^"\\]|\\.)*+"'
+COMMENT = re.compile(rf"({NAME})|(?:^|(?<=\s))(?:#|//).*")
+TETRAD_HEADING = re.compile(r"(graph [\w ]+|(?:dotted )?\w+ triples)\s*(?:\(.*\))?\s*:(.*)", re.IGNORECASE)
+TETRAD_LINK = re.compile(r"(?<=\s)([-<o]-[->o])(?=\s)")
+TETRAD_REMARKS = re.compile(r"(?<=\S)\s+((?:(?:dd|nl|pd|pl)\b\s*)+|(?=\[))(\[.*)?$")  # properties and frequencies
+FUSION_HEADING = re.compile(r"<(\w+)>()")
+FUSION_LINK = re.compile(rf"({NAME}|[^\s\"<>]+?)\s*(<->|->|<-|--)\s*({NAME}|[^\s\"<>]+)(?:\s+(?:{NAME}|[-.\d]+))*")
+FUSION_WORD = re.compile(rf"{NAME}|[-.\d]+,\s*[-.\d]+|\S+")
+
+
+class Line(NamedTuple):
+    section: str
+    content: str
+    text: str
+    offset: int
+
+    def error(self, cause: str, fix: str = "") -> InputError:
+        return InputError(cause, fix, self.text, self.offset)
+
+    def declared(self, name: str, draft: Draft) -> str:
+        if (name := unquoted(name.strip())) not in draft.variables:
+            raise self.error(f"{name} is not among the nodes", suggestion(name, draft.variables))
+        return name
+
+
+def lines_under(heading: re.Pattern[str], text: str, required: str) -> Iterator[Line]:
+    section, sections = "", set()
+    for found in re.finditer(r"\S.*", text):
+        content = COMMENT.sub(r"\1", found[0]).strip()
+        if opened := heading.fullmatch(content):
+            section, content = " ".join(opened[1].lower().split()), opened[2].strip()
+            sections.add(section)
+        if content:
+            yield Line(section, content, text, found.start())
+    if required not in sections:
+        raise InputError("the heading of the edges is absent", "Check that the file is complete.")
+
+
+def unquoted(name: str) -> str:
+    return re.sub(r'\\(["\\])', r"\1", name[1:-1]) if re.fullmatch(NAME, name) else name
+
+
+def read_tetrad(text: str) -> Graph:
+    draft = Draft()
+    for line in lines_under(TETRAD_HEADING, text, "graph edges"):
+        if line.section == "graph nodes":
+            separator = ";" if ";" in line.content else "," if "," in line.content else r"\s"
+            for name in filter(None, map(str.strip, re.findall(rf"(?:{NAME}|[^{separator}])+", line.content))):
+                mark = {"()": "latent", "[]": "selected"}.get(name[0] + name[-1])
+                draft.add_node(unquoted(name[1:-1] if mark else name), {mark: True} if mark else {})
+        elif line.section == "graph edges":
+            left, *rest = TETRAD_LINK.split(re.sub(r"^\d+\.\s+", "", line.content), maxsplit=1)
+            if not rest:
+                raise line.error("this is not an edge", "Write it as in: 1. X --> Y")
+            kind, right = rest
+            if remarks := TETRAD_REMARKS.search(right):
+                right = right[: remarks.start()]
+                draft.learned = "pag" if remarks[1] else draft.learned  # only a PAG's edges have properties
+            draft.add_edge(line.declared(left, draft), kind, line.declared(right, draft))
+        elif line.section == "ambiguous triples":
+            triple = re.findall(rf"(?:{NAME}|[^,])+", line.content.strip("<>"))
+            if len(triple) != 3:
+                raise line.error("this is not a triple", "Write it as in: <A, B, C>")
+            draft.add_unsure(*(line.declared(name, draft) for name in triple))
+    draft.take_as_learned()
+    return draft.finish()
+
+
+def read_fusion(text: str) -> Graph:
+    """In this format `--` is a bidirected edge, as `<->` is."""
+    draft = Draft()
+    for line in lines_under(FUSION_HEADING, text, "edges"):
+        if line.section == "nodes":
+            name, *words = FUSION_WORD.findall(line.content)
+            draft.add_node(name := unquoted(name))
+            for word in words:
+                if word.lower() in ("latent", "selection", "selected"):
+                    draft.add_node(name, {word: True})
+                elif re.match(r"[-.\d]+,", word):
+                    draft.place(name, word)
+                elif word.lower() != "basic" and not word.startswith('"'):
+                    raise line.error(f"the mark {word} is not modelled", "Put a name with spaces in quotes.")
+        elif line.section == "edges":
+            if not (found := FUSION_LINK.fullmatch(line.content)):
+                raise line.error("this is not an edge", "Write X -> Y, or X <-> Y for a hidden common cause.")
+            kind = "<->" if found[2] == "--" else found[2]
+            draft.add_edge(line.declared(found[1], draft), kind, line.declared(found[3], draft))
+        elif line.section == "task" and (task := re.match(r"(treatment|outcome|adjusted)\s*:", line.content.lower())):
+            for name in filter(str.strip, line.content[task.end() :].split(",")):
+                draft.add_node(line.declared(name, draft), {task[1]: True})
+        else:
+            raise line.error(
+                f"this part of <{line.section.upper()}> is not modelled", "Remove it if it does not matter."
+            )
+    return draft.finish()
