@@ -111,6 +111,10 @@ def add_output_options(parser: argparse.ArgumentParser) -> None:
     formats = list(dict.fromkeys(EXTENSIONS.values()))
     group.add_argument("--format", choices=formats, type=str.lower, help="text, unless the name of -o says otherwise")
     group.add_argument("-o", "--output", metavar="FILE", help="write to a file; FILE.tex is a whole document")
+    add_notation_options(group)
+
+
+def add_notation_options(group: argparse._ArgumentGroup) -> None:
     summary = "Y_x (the default), Y(x), Y^x or do; also spelled subscript, brackets, superscript"
     group.add_argument("--notation", default="subscript", help=summary)
     summary = "write a variable with your own symbol, as in qsmk=A, age=L_1 or dose=theta"

@@ -69,7 +69,7 @@ def _aligned(rows: Sequence[str]) -> str:
     return "\n".join("\\begin{align*}\n" + " \\\\\n".join(chunk) + "\n\\end{align*}" for chunk in chunks)
 
 
-class _Writer:
+class LatexWriter:
     def __init__(self, blocks: Sequence[Block], style: Style) -> None:
         self.notation = Notation(style, pieces_in(blocks), Respelling())
         self.room = PAGE_WIDTH if style.standalone else FRAGMENT_WIDTH
@@ -152,7 +152,7 @@ def write_blocks(
     blocks: Sequence[Block], style: Style, picture: Callable[[Picture], str | None] | None = None, preamble: str = ""
 ) -> str:
     """`picture` gives the LaTeX of a picture, which may need more lines in the `preamble`."""
-    writer = _Writer(blocks, style)
+    writer = LatexWriter(blocks, style)
     parts = [r"\begingroup\raggedright\allowdisplaybreaks"]
     for block in blocks:
         if written := writer.block(block, picture):
@@ -168,5 +168,5 @@ def write_latex(
 ) -> str:
     blocks, style = blocks_of(result), Style(**choices)
     if is_mathematics(result) and not style.standalone:
-        return spell(_Writer(blocks, style).notation.box(result))
+        return spell(LatexWriter(blocks, style).notation.box(result))
     return write_blocks(blocks, style, picture, preamble)
