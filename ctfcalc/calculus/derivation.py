@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ctfcalc.calculus.problem import Problem
+from ctfcalc.display import Displayable
 from ctfcalc.terms.events import Pair
 from ctfcalc.terms.formula import Definition, Formula, free_values
 
@@ -30,8 +31,8 @@ class Step(NamedTuple):
         return sorted(pair for pair in mentioned if not problem.is_fixed(*pair))
 
 
-@dataclass(frozen=True)
-class Derivation:
+@dataclass(frozen=True, repr=False)
+class Derivation(Displayable):
     """Replaying `steps` turns the problem's query into `estimand`, up to algebra. `kernel.check` confirms that."""
 
     problem: Problem

@@ -43,7 +43,8 @@ def summed_events(joint: Term, names: Collection[Pair]) -> dict[Pair, Event] | N
     return by_name if len(summed) == len(by_name) == len(names) and values_in(joint.given).isdisjoint(names) else None
 
 
-def _marginal(formula: Formula) -> Formula | None:
+def marginal(formula: Formula) -> Formula | None:
+    """What is left of a sum over a chain whose names are each the value of one event."""
     if not isinstance(formula, Sum) or not (joint := joint_of(formula.body)):
         return None
     names = set(formula.names)
@@ -55,12 +56,12 @@ def _marginal(formula: Formula) -> Formula | None:
 
 def _sums_to(before: Formula, after: Formula, body: type) -> bool:
     total, other = (after, before) if isinstance(before, Term) else (before, after)
-    return isinstance(total, Sum) and isinstance(total.body, body) and _marginal(total) == other
+    return isinstance(total, Sum) and isinstance(total.body, body) and marginal(total) == other
 
 
 def marginalisation(before: Formula, after: Formula, problem: Problem) -> bool:
     """P(a | w) = Σ_z P(a, z | w), and Σ_z P(z | w) = 1."""
-    return _sums_to(before, after, Term) and not any(each.is_expectation for each in terms_in(after))
+    return _sums_to(before, after, Term)
 
 
 def conditioning(before: Formula, after: Formula, problem: Problem) -> bool:

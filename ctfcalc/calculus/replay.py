@@ -1,7 +1,7 @@
 """Replaying a derivation's steps on its query."""
 
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
@@ -21,7 +21,7 @@ class Unfolding:
 
     def __init__(self, steps: Sequence[Step], problem: Problem) -> None:
         self.steps, self.problem = steps, problem
-        self.used: set[int] = set()
+        self.used: dict[int, dict[Term, Formula]] = {}  # the instances of each step that has applied
         self._exact: dict[Formula, list[int]] = {}
         self._alike: dict[Shape, list[int]] = {}
         for index, step in enumerate(steps):
@@ -42,11 +42,15 @@ class Unfolding:
                 return index, substitute(after, values, self.problem.named_values)
         return None
 
-    def unfold(self, formula: Formula, start: int = 0) -> Formula:
+    def unfold(self, formula: Formula, start: int = 0, only: Container[int] | None = None) -> Formula:
+        """The formula after the steps from `start` on. With `only`, a term waits at any other step."""
         while isinstance(formula, Term) and (found := self.next_step(formula, start)):
-            self.used.add(found[0])
-            start, formula = found[0] + 1, found[1]
-        return map_children(formula, lambda child: self.unfold(child, start))
+            index, after = found
+            if only is not None and index not in only:
+                break
+            self.used.setdefault(index, {})[formula] = after
+            start, formula = index + 1, after
+        return map_children(formula, lambda child: self.unfold(child, start, only))
 
 
 class State(NamedTuple):
@@ -74,7 +78,8 @@ def runs(steps: Sequence[Step]) -> list[list[Step]]:
     """The steps in groups: those on single terms together, and any other on its own."""
     groups = []
     for on_terms, group in groupby(steps, key=lambda step: isinstance(step.before, Term)):
-        groups += [list(group)] if on_terms else [[step] for step in group]
+        run = list(group)
+        groups += [run] if on_terms else [[step] for step in run]
     return groups
 
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -11,7 +12,7 @@ from ctfcalc.display import Displayable
 from ctfcalc.graphs.graph import Edge, Graph
 from ctfcalc.graphs.separation import Path
 from ctfcalc.terms.available import Available
-from ctfcalc.terms.events import Statement
+from ctfcalc.terms.events import Pair, Statement
 from ctfcalc.terms.formula import Definition, Formula
 from ctfcalc.terms.phrase import Phrase
 
@@ -41,6 +42,7 @@ class CounterModels:
     models: tuple[Model, Model]
     values: tuple[Any, Any]  # exact fractions
     relevant: tuple[str, ...]  # the other variables are independent noise
+    names: Mapping[Pair, str] = field(default_factory=dict)  # the declared value that each symbol such as x' stands for
 
 
 @dataclass(frozen=True)

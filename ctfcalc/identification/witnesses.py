@@ -1,12 +1,14 @@
 """The obstacles to identification, put into words."""
 
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
+from ctfcalc.graphs.diagram import Diagram
 from ctfcalc.identification.answer import Witness
 from ctfcalc.identification.cells import Cells, Token
 from ctfcalc.terms.available import Distribution
 from ctfcalc.terms.events import Event
-from ctfcalc.terms.phrase import Phrase, listing, say, variable_list
+from ctfcalc.terms.phrase import Phrase, Symbol, listing, say, variable_list
 
 MOST_LISTED = 12
 
@@ -62,3 +64,19 @@ class Hedge(NamedTuple):
             " within it.",
         )  # fmt: skip
         return Witness("hedge", description, tuple(sorted(self.failures[0][1])), tuple(sorted(self.district)))
+
+
+def recanting(diagram: Diagram, along: Collection[Sequence[str]]) -> Witness | None:
+    """A variable that takes in the cause's effect and passes it on both along the chosen edges and off them."""
+    chosen = {(each[0], each[-1]) for each in along}
+    starts, ends = ({pair[side] for pair in chosen} for side in (0, 1))
+    relevant = diagram.ancestors(ends - starts)
+    for variable in diagram.in_order(starts & ends):
+        for child in diagram.children[variable]:
+            if child in relevant and (variable, child) not in chosen:
+                description = say(
+                    Event(variable), " is a recanting witness: it lies on a chosen path, and also starts the edge ",
+                    Event(variable), Symbol("->"), Event(child), ", which is not chosen.",
+                )  # fmt: skip
+                return Witness("recanting witness", description, (variable,), (variable,))
+    return None

@@ -55,12 +55,25 @@ class Names:
     def __init__(self, taken: Iterable[Pair] = ()) -> None:
         self._taken = {value for _, value in taken}
         self._issued: dict[str, list[str]] = {}
+        self._arbitrary: dict[str, str] = {}
+        self._parts = 0
 
     def fresh(self, variable: str) -> str:
         """A name that is never handed out again."""
         name = unused_name(variable, self._taken)
         self._taken.add(name)
         return name
+
+    def part(self) -> str:
+        """A new name for a part of an estimand."""
+        self._parts += 1
+        return f"Q{self._parts}"
+
+    def arbitrary(self, variable: str) -> str:
+        """The name that stands for any one value of the variable. It is never summed."""
+        if variable not in self._arbitrary:
+            self._arbitrary[variable] = self.fresh(variable)
+        return self._arbitrary[variable]
 
     def reusable(self, variable: str, avoiding: Container[Pair] = ()) -> str:
         """The variable's first name that is not in `avoiding`. Other calls may return it too."""

@@ -1,0 +1,59 @@
+"""The public functions. Each takes text wherever it takes a query or a graph."""
+
+from __future__ import annotations
+
+import os
+from typing import Any
+
+from ctfcalc.calculus.problem import Problem
+from ctfcalc.graphs.graph import Graph
+from ctfcalc.identification.definedness import why_undefined
+from ctfcalc.identification.request import as_graph, as_query, as_statement, identify, separated
+from ctfcalc.terms.algebra import is_single_valued
+from ctfcalc.terms.formula import Formula, terms_in
+
+__all__ = ["as_formula", "as_graph", "draw", "identify", "parse", "parse_graph", "read_graph", "separated"]
+
+
+def parse_graph(text: str) -> Graph:
+    """The graph that the text describes, in ctfcalc's own syntax or in another tool's."""
+    return as_graph(text)
+
+
+def read_graph(path: str | os.PathLike[str]) -> Graph:
+    """The graph in a file, whose format is recognised from its content."""
+    from ctfcalc.formats import graph_files
+
+    return graph_files.read_graph(path)
+
+
+def as_formula(query: Any, graph: Any) -> Formula:
+    return as_query(query, as_graph(graph)).formula
+
+
+def parse(text: str, graph: Any = None) -> Any:
+    """The query as a sympy expression. Only the explicit form can be read without a graph.
+
+    A query that has no value, such as `u - u` where u conditions on an impossible event, is left unevaluated.
+    """
+    from ctfcalc.grammar.expressions import parse_query
+    from ctfcalc.terms.symbolic import Unevaluated, to_sympy
+
+    graph = None if graph is None else as_graph(graph)
+    formula = parse_query(text, graph).formula
+    terms = terms_in(formula)
+    if graph is None or graph.is_class:
+        at_risk = not all(is_single_valued(each.given) for each in terms)
+    else:
+        at_risk = why_undefined(Problem(formula, graph.diagram)) is not None
+    return Unevaluated(formula) if at_risk and terms != [formula] else to_sympy(formula)
+
+
+def draw(graph: Any, statement: Any = None, network: str = "amwn", **style: Any) -> Any:
+    """A picture of the graph or, with a separation statement, of that statement's network."""
+    from ctfcalc.render import pictures
+
+    graph = as_graph(graph)
+    return pictures.draw(
+        graph, as_statement(statement, graph) if isinstance(statement, str) else statement, network, **style
+    )

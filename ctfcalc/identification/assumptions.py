@@ -1,0 +1,67 @@
+"""What an answer rests on."""
+
+from ctfcalc.calculus.problem import Problem
+from ctfcalc.identification.answer import IDENTIFIED, Answer
+from ctfcalc.terms.algebra import is_single_valued
+from ctfcalc.terms.events import Event, Pair
+from ctfcalc.terms.formula import Definition, Term, free_values, terms_in
+from ctfcalc.terms.names import is_number
+from ctfcalc.terms.phrase import Phrase, listing, say, variable_list
+
+DIAGRAM = say("The graph is right: it shows every direct cause and every hidden common cause.")
+POSITIVITY = say("Positivity: the available distributions give every combination of values a probability above 0.")
+POSSIBLE = say("The query's condition has a probability above 0.")
+ANY_DOMAIN = say("A variable with no declared domain may have any finite number of values.")
+MOST_LISTED = 8
+
+
+def _distinct_values(problem: Problem) -> list[Phrase]:
+    values: dict[str, list[str]] = {}
+    for variable, value in sorted(problem.query_values):
+        values.setdefault(variable, []).append(value)
+    return [
+        say(listing(Event(variable, (), name) for name in names), " are different values of ", Event(variable), ".")
+        for variable, names in values.items()
+        if len(names) > 1 and not all(is_number(name) or name in problem.domains.get(variable, ()) for name in names)
+    ]
+
+
+def _domains(problem: Problem) -> list[Phrase]:
+    variables: dict[tuple[str, ...], list[str]] = {}
+    for variable, values in problem.domains.items():
+        variables.setdefault(values, []).append(variable)
+    stated = []
+    for values, names in variables.items():
+        everything = len(names) == len(problem.diagram.variables) > 1
+        more = f" and {len(names) - MOST_LISTED} more" if len(names) > MOST_LISTED else ""
+        subject = say("every variable") if everything else say(variable_list(sorted(names)[:MOST_LISTED]), more)
+        stated.append(say("The domain of ", subject, f" is {{{', '.join(values)}}}."))
+    return stated
+
+
+def assumptions(problem: Problem, answer: Answer) -> tuple[Phrase, ...]:
+    stated = [DIAGRAM]
+    relies_on_distinct = True
+    if answer.formula is not None and answer.verdict == IDENTIFIED:
+        stated.append(POSITIVITY)
+        conditions = [term.given for term in terms_in(problem.query) if term.given]
+        stated += [POSSIBLE] if conditions else []
+        if answer.derivation and all(map(is_single_valued, conditions)) and not (problem.domains or problem.monotonic):
+            relies_on_distinct = any(step.rule == "contradiction" for step in answer.derivation.steps)
+        if not isinstance(answer.formula, Term) or answer.formula.events[0].world:
+            for variable, name in sorted(free_values(answer.formula).union(*map(_unbound, answer.parts))):
+                if not problem.is_fixed(variable, name):
+                    any_value = say(Event(variable, (), name), " stands for any one value of ", Event(variable))
+                    stated.append(say(any_value, ": each gives the same result."))
+    elif len(problem.domains) < len(problem.diagram.variables):
+        stated.append(ANY_DOMAIN)
+    if relies_on_distinct:
+        stated += _distinct_values(problem)
+    stated += _domains(problem)
+    for cause, effect in sorted(problem.monotonic):
+        stated.append(say("Monotonicity: raising ", Event(cause), " never lowers ", Event(effect), ", for any unit."))
+    return tuple(stated)
+
+
+def _unbound(part: Definition) -> set[Pair]:
+    return free_values(part.value).difference(part.for_all)

@@ -1,0 +1,111 @@
+"""From a query whose terms are identifiable to its estimand, with or without a derivation."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Sequence
+from itertools import islice
+
+from ctfcalc.calculus import kernel
+from ctfcalc.calculus.derivation import Derivation, Step
+from ctfcalc.calculus.problem import Problem
+from ctfcalc.calculus.replay import State, replay
+from ctfcalc.identification.construction import Construction
+from ctfcalc.identification.decision import Decider, Decision
+from ctfcalc.identification.projection import projections
+from ctfcalc.identification.search import Cost, Search, cost_of, total
+from ctfcalc.identification.simplifying import lay_out, simplify
+from ctfcalc.terms.events import walk
+from ctfcalc.terms.formula import Formula, Sum, Term, free_values, map_children, subformulas
+from ctfcalc.terms.names import Names
+from ctfcalc.terms.substitution import rename_sums, substitute
+
+SEARCH_BUDGET = 6000  # for each unit of effort; see `Search`
+SMALL_GRAPH = 30  # variables; on a larger graph the default effort tries one projection, with a smaller budget
+
+
+def _presented(state: State, problem: Problem) -> State:
+    return state.with_formulas([rename_sums(lay_out(each), problem.named_values) for each in state.formulas()])
+
+
+def _replaced(formula: Formula, estimands: dict[Term, Formula]) -> Formula:
+    if isinstance(formula, Term):
+        return estimands.get(formula, formula)
+    return map_children(formula, lambda child: _replaced(child, estimands))
+
+
+def estimand(problem: Problem, formula: Formula, decisions: dict[Term, tuple[Decider, Decision]]) -> State:
+    """The formula with each decided term replaced by its estimand, unproved."""
+    construction = Construction(Names(problem.named_values | bound_names(formula)), proving=False)
+    estimands = {term: construction.estimand(decider, term, made) for term, (decider, made) in decisions.items()}
+    state = State(*construction.finish(_replaced(formula, estimands)))
+    return state if isinstance(state.formula, Term) else _presented(simplify(state, problem)[0], problem)
+
+
+def bound_names(formula: Formula) -> set[tuple[str, str]]:
+    return {name for inner in subformulas(formula) if isinstance(inner, Sum) for name in inner.names}
+
+
+def conclude(problem: Problem, steps: Sequence[Step]) -> Derivation:
+    """The checked derivation that takes these steps, or those that apply, and then simplifies."""
+    state, used = replay(list(dict.fromkeys(steps[::-1]))[::-1], problem)
+    state, simplifications = simplify(state, problem)
+    derivation = Derivation(problem, (*used, *simplifications), *_presented(state, problem))
+    kernel.check(derivation)
+    return derivation
+
+
+def _generalised(terms: list[Term], names: Names) -> list[Term]:
+    """The terms, with one term for all values in place of those that differ only in a value, as an effect's two do."""
+    groups: dict[Formula, list[Term]] = {}
+    for term in terms:
+        values = {(event.variable, event.value) for event in walk(term.events + term.given) if event.value}
+        is_plain = len(dict(values)) == len(values)
+        groups.setdefault(substitute(term, dict.fromkeys(values, "_")) if is_plain else term, []).append(term)
+    result = []
+    for first, *others in groups.values():
+        varying = set().union(*(free_values(first) - free_values(other) for other in others))
+        general = substitute(first, {pair: names.fresh(pair[0]) for pair in sorted(varying)})
+        assert isinstance(general, Term)
+        result.append(general)
+    return result
+
+
+class Prover:
+    """Proofs of the terms of one problem. `effort` 0 takes the constructed proof."""
+
+    def __init__(self, problem: Problem, effort: int, taken: Collection[tuple[str, str]] = ()) -> None:
+        self.problem, self.effort = problem, effort
+        self.names = Names(problem.named_values | bound_names(problem.query) | set(taken))
+        self.is_small = len(problem.diagram.variables) <= SMALL_GRAPH
+
+    def _constructed(self, decider: Decider, term: Term, proving: bool) -> tuple[State, list[Step]]:
+        construction = Construction(self.names, proving)
+        state = State(*construction.finish(construction.estimand(decider, term, decider.decide(term))))
+        return state, construction.steps or []
+
+    def _cost(self, state: State, steps: int = 0) -> Cost:
+        return total(cost_of(formula) for formula in state.formulas())._replace(steps=steps)
+
+    def proof(self, decider: Decider, term: Term) -> tuple[Cost, list[Step]]:
+        """The better of the searched and the constructed proof, on one projection."""
+        if self.effort:
+            bound = self._cost(simplify(self._constructed(decider, term, False)[0], self.problem)[0])
+            budget = self.effort * (SEARCH_BUDGET if self.is_small else SEARCH_BUDGET // 10)
+            found = Search(decider, self.names, budget).prove(term, bound)
+            if found and found[0][:2] <= bound[:2]:
+                return found
+        state, steps = self._constructed(decider, term, True)
+        return (bound if self.effort else self._cost(state))._replace(steps=len(steps)), steps
+
+    def proofs(self, term: Term, avoid: Collection[str] = ()) -> Iterator[tuple[Cost, list[Step]]]:
+        """A proof on each minimal projection."""
+        return (self.proof(decider, term) for decider in projections(self.problem, term, avoid))
+
+    def best(self, term: Term, avoid: Collection[str] = ()) -> list[Step] | None:
+        """The best proof that the effort finds, or None if there is none without the variables to avoid."""
+        tried = max(1, self.effort * (2 if self.is_small else 1))
+        found = min(islice(self.proofs(term, avoid), tried), key=lambda proof: proof[0], default=None)
+        return found[1] if found else None
+
+    def subjects(self, terms: list[Term]) -> list[Term]:
+        return _generalised(terms, self.names) if len(terms) > 1 else terms

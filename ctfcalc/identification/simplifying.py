@@ -1,0 +1,118 @@
+"""Making an estimand as small as the laws of probability allow, and laying it out as textbooks do."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from ctfcalc.calculus import laws
+from ctfcalc.calculus.derivation import Step
+from ctfcalc.calculus.problem import Problem
+from ctfcalc.calculus.replay import State
+from ctfcalc.terms.algebra import Monomial, spread
+from ctfcalc.terms.events import Pair
+from ctfcalc.terms.formula import (
+    ONE,
+    Addition,
+    Formula,
+    Product,
+    Ratio,
+    Sum,
+    Term,
+    Value,
+    addition,
+    free_values,
+    map_children,
+    product,
+    subformulas,
+    summation,
+    term,
+)
+from ctfcalc.terms.substitution import substitute
+
+
+def _sum_steps(monomial: Monomial, problem: Problem) -> Iterator[Step]:
+    users: dict[Pair, list[Formula]] = {name: [] for name in monomial.names}
+    for factor in monomial.tops + monomial.bottoms if users else ():
+        for name in free_values(factor):
+            users.get(name, []).append(factor)
+    for name, factors in users.items():
+        if monomial.bottoms and not set(monomial.bottoms).isdisjoint(factors):
+            continue
+        total = Sum((name,), product(factors))
+        terms = [factor for factor in factors if isinstance(factor, Term)]
+        if len(terms) == len(factors) <= 2 and (marginal := laws.marginal(total)) is not None:
+            yield Step("marginalisation" if len(terms) == 1 else "conditioning", total, marginal)
+        if len(factors) == 2 and Value(*name) in factors and len(terms) == 1:
+            mean = Term((terms[0].events[0].counterfactual,), terms[0].given)
+            if laws.expectation(total, mean, problem):
+                yield Step("expectation", total, mean)
+        for value in (value for factor in factors for value in laws.forced_values(factor, name)):
+            yield Step("merging", total, substitute(total.body, {name: value}, problem.named_values))
+
+
+def _product_steps(monomial: Monomial) -> Iterator[Step]:
+    tops = [factor for factor in monomial.tops if isinstance(factor, Term) and not factor.is_expectation]
+    outcomes = {factor[0] for factor in monomial.names if Value(*factor) in monomial.tops}
+    for bottom in monomial.bottoms:
+        for top in tops if isinstance(bottom, Term) else ():
+            assert isinstance(bottom, Term)
+            if top.given == bottom.given and set(bottom.events) < set(top.events):
+                yield Step(
+                    "conditional",
+                    Ratio(top, bottom),
+                    term(set(top.events) - set(bottom.events), bottom.events + top.given),
+                )
+    by_scope = {frozenset(top.events + top.given): top for top in tops}
+    for top in tops:
+        earlier = by_scope.get(frozenset(top.given))
+        if earlier and earlier != top and not outcomes.intersection(event.variable for event in top.events):
+            yield Step("chain rule", Product((top, earlier)), term(top.events + earlier.events, earlier.given))
+
+
+def _steps(formula: Formula, problem: Problem) -> Iterator[Step]:
+    for inner in subformulas(formula):
+        if isinstance(inner, Sum | Product | Ratio):
+            monomial = spread(inner)
+            yield from _sum_steps(monomial, problem)
+            yield from _product_steps(monomial)
+
+
+def simplify(state: State, problem: Problem, products: bool = True) -> tuple[State, list[Step]]:
+    """The state once no sum or factor cancels, and the steps that lead there."""
+    steps: list[Step] = []
+    while True:
+        state = state.settled(problem)
+        for step in (step for formula in state.formulas() for step in _steps(formula, problem)):
+            if (products or isinstance(step.before, Sum)) and (changed := state.replaced(step)) != state:
+                steps.append(step)
+                state = changed
+                break
+        else:
+            return state, steps
+
+
+def lay_out(formula: Formula) -> Formula:
+    """An equal formula, with shared sums and factors taken out of differences, and second values summed innermost."""
+    if isinstance(formula, Addition):
+        formula = _factored(formula)
+    formula = map_children(formula, lay_out)
+    if not isinstance(formula, Sum) or not isinstance(formula.body, Product):
+        return formula
+    counts = Counter(variable for variable, _ in free_values(formula.body))
+    inner = {name for name in formula.names if counts[name[0]] > 1}
+    inside = [factor for factor in formula.body.factors if not inner.isdisjoint(free_values(factor))]
+    outside = [factor for factor in formula.body.factors if inner.isdisjoint(free_values(factor))]
+    if not inside or not outside or len(inner) == len(formula.names):
+        return formula
+    return summation(set(formula.names) - inner, product([*outside, summation(inner, product(inside))]))
+
+
+def _factored(formula: Addition) -> Formula:
+    first, *others = monomials = [spread(operand) for operand in formula.operands]
+    common = Counter(first.tops)
+    for other in others:
+        common &= Counter(other.tops)
+    if not common or any(sorted(m.names) != sorted(first.names) or m.bottoms != first.bottoms for m in others):
+        return formula
+    rests = [Monomial(m.coefficient, [], list((Counter(m.tops) - common).elements()), []) for m in monomials]
+    bracket = addition(rest.formula() for rest in rests)
+    return Monomial(ONE.value, first.names, [bracket, *common.elements()], first.bottoms).formula()
