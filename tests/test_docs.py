@@ -42,7 +42,7 @@ def run_console(block, folder):
             timeout=300,
         )
         report = f"$ {command}\nexpected:\n{expected}\ngot, with status {done.returncode}:\n{done.stderr}{done.stdout}"
-        assert "Traceback" not in done.stderr, report
+        assert "Traceback" not in done.stderr and "internal error" not in done.stderr, report
         assert done.returncode == 0 or expected.strip(" .\n"), report
         outputs = (done.stdout, done.stderr + done.stdout, done.stdout + done.stderr)
         assert any(matches(expected, output) for output in outputs), report

@@ -18,7 +18,7 @@ def shown(text, format="text", **style):
     [
         ("P(y_x | x')", "P(y_x | x')", r"P(y_{x} \mid x')"),
         ("P(Y[X=1]=1 | X=0)", "P(Y_{X=1} = 1 | X = 0)", r"P(Y_{X{=}1} = 1 \mid X = 0)"),
-        ("P(y'_{x', W_x})", "P(y'_{W_x,x'})", "P(y'_{W_{x}, x'})"),
+        ("P(y'_{x', W_x})", "P(y'_{x',W_x})", "P(y'_{x', W_{x}})"),
         ("P(Y[X=x0]=y1)", "P(Y_{x_0} = y_1)", "P(Y_{x_{0}} = y_{1})"),
         ("P(Y[X=x*]=y)", "P(y_{x*})", "P(y_{x^{*}})"),
         ("E(Y[X=x] | Z=high)", "E[Y_x | Z = high]", r"E[Y_{x} \mid Z = \mathrm{high}]"),

@@ -12,7 +12,6 @@ from ctfcalc.cli.options import (
     format_from,
     graph_from,
     style_from,
-    variables_from,
 )
 
 EXAMPLES = """examples:
@@ -47,11 +46,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from ctfcalc import api
+    from ctfcalc.identification.request import as_variables
 
     graph, format = graph_from(arguments), format_from(arguments)
     style_from(arguments, graph)  # refuses a bad style before the work, not after it
     if arguments.adjust is not None:
-        covariates = None if arguments.adjust is True else variables_from([arguments.adjust], graph)
+        covariates = None if arguments.adjust is True else as_variables(arguments.adjust or [], graph)
         emit(api.adjust(arguments.query, graph, covariates), arguments)
         return 0
     answer = api.identify(
@@ -60,7 +60,7 @@ def run(arguments: argparse.Namespace) -> int:
         **assumptions_from(arguments, graph),
         derive=not arguments.no_derivation,
         effort=arguments.effort,
-        avoid=variables_from(arguments.avoid, graph),
+        avoid=arguments.avoid,
         alternatives=arguments.alternatives,
         countermodels=arguments.countermodels or format in ("html", "pdf"),
         remedies=format != "json" if arguments.remedies is None else arguments.remedies,

@@ -11,7 +11,7 @@ from typing import Any
 
 from ctfcalc.errors import InputError, suggestion
 
-BAD_INPUT, INTERRUPTED, CLOSED_PIPE = 2, 130, 141
+BAD_INPUT, OUR_FAULT, INTERRUPTED, CLOSED_PIPE = 2, 70, 130, 141
 
 # Each command is a module of this package, with `configure(parser)` and `run(arguments) -> int`.
 COMMANDS = {
@@ -103,4 +103,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("ctfcalc: interrupted", file=sys.stderr)
         return INTERRUPTED
+    except Exception as error:
+        if sys.flags.dev_mode:
+            raise
+        _report("internal error", f"{type(error).__name__}: {error}\nSet PYTHONDEVMODE=1 to see where, and report it.")
+        return OUR_FAULT
     return BAD_INPUT

@@ -18,7 +18,8 @@ if TYPE_CHECKING:
 EXTENSIONS = {".txt": "text", ".tex": "latex", ".json": "json", ".jsonl": "json", ".ctf": "ctf"}
 EXTENSIONS |= {".html": "html", ".htm": "html", ".pdf": "pdf"}
 FILE_NAME = re.compile(r'(?!.*(->|<-|--|o-o))[^\n;{}"#]*(\.[A-Za-z]\w*|[/\\][^\n;{}"]*)')
-NARROWEST = 40
+LONGEST_PATH = 4096
+NARROWEST = 40  # columns
 
 
 def count(text: str) -> int:
@@ -36,41 +37,27 @@ def add_graph_options(parser: argparse.ArgumentParser, required: bool = True) ->
 
 
 def graph_from(arguments: argparse.Namespace) -> Graph:
-    from ctfcalc.api import parse_graph
     from ctfcalc.graphs.editing import with_edges, with_latent
+    from ctfcalc.identification.request import as_graph, as_variables
 
     graph = _given_graph(arguments.graph)
     for text in arguments.edge:
-        if not (edges := parse_graph(text).edges):
+        if not (edges := as_graph(text).edges):
             raise InputError(f"--edge {text!r} holds no edge", 'Write it in quotes, as in --edge "A -> B".')
         graph = with_edges(graph, edges)
-    return with_latent(graph, *variables_from(arguments.latent, graph)) if arguments.latent else graph
+    hidden = [text for text in arguments.latent if text not in graph.latent]
+    return with_latent(graph, *as_variables(hidden, graph)) if hidden else graph
 
 
 def _given_graph(given: str) -> Graph:
     from ctfcalc import api
 
-    if given == "-":
-        from ctfcalc.formats.graph_files import graph_from_text
-
-        text = sys.stdin.buffer.read().decode("utf-8-sig", "replace")
-        if not text.strip():
-            raise InputError("standard input holds no graph", "Check the command that feeds it.")
-        return graph_from_text(text, "standard input")
-    if os.path.exists(given) and (FILE_NAME.fullmatch(given) or not os.path.isdir(given)):
+    named_like_a_file = len(given) <= LONGEST_PATH and FILE_NAME.fullmatch(given)
+    if given == "-" or (os.path.exists(os.path.expanduser(given)) and (named_like_a_file or not os.path.isdir(given))):
         return api.read_graph(given)
-    if FILE_NAME.fullmatch(given):
+    if named_like_a_file:
         raise InputError(f"there is no file {given}", 'Check the name, or give the graph as text: -g "X -> Y".')
     return api.as_graph(given)
-
-
-def variables_from(texts: list[str], graph: Graph) -> tuple[str, ...]:
-    """The variables of a repeated option, each use of which is one name as it stands, or a list with commas."""
-    from ctfcalc.grammar.expressions import parse_variables
-
-    return tuple(
-        name for text in texts for name in ([text] if text in graph.variables else parse_variables(text, graph))
-    )
 
 
 def add_assumption_options(parser: argparse.ArgumentParser, available: bool = True) -> None:

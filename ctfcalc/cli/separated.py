@@ -13,7 +13,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.epilog = EXAMPLE
     parser.add_argument("statement", help='such as "Y[X=x] _||_ X | Z"')
     summary = "the construction to test on; only the default, amwn, finds every independence"
-    parser.add_argument("--network", choices=NETWORKS, type=str.lower, help=summary)
+    parser.add_argument("--network", choices=NETWORKS, type=str.lower, default="amwn", help=summary)
     add_graph_options(parser)
     add_output_options(parser)
 
@@ -21,6 +21,5 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from ctfcalc import api
 
-    network = {"network": arguments.network} if arguments.network else {}
-    emit(api.separated(arguments.statement, graph_from(arguments), **network), arguments)
+    emit(api.separated(arguments.statement, graph_from(arguments), arguments.network), arguments)
     return 0

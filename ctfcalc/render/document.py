@@ -16,6 +16,8 @@ from ctfcalc.terms.phrase import Phrase, Piece, say
 if TYPE_CHECKING:
     from ctfcalc.calculus.outline import Line
 
+RUNNING_ON = ("conditioning", "marginalisation")  # rules whose reason continues their title: "Conditioning on Z"
+
 Text = Phrase | Piece  # a `str` is plain text; `say(text)` turns any of them into a phrase
 
 
@@ -86,7 +88,7 @@ def justification(line: Line) -> Phrase:
     if line.rule not in RULES:
         return line.because
     title = RULES[line.rule].title
-    return say(title, ": ", line.because) if line.because.pieces else say(title)
+    return say(title, " " if line.rule in RUNNING_ON else ": ", line.because) if line.because.pieces else say(title)
 
 
 def pieces_in(blocks: Iterable[Block]) -> Iterator[Piece]:

@@ -86,7 +86,7 @@ class Notation:
 
     def _settings(self, world: World) -> Box:
         settings = []
-        for setting in world:
+        for setting in sorted(world, key=lambda setting: not setting.value):  # nested ones last, as papers do
             box = self._event(setting, "is")
             if not (setting.value or setting.world) and self._names.looks_like_a_value(setting.variable):
                 box = row(box, Fenced(Row(()), "[]"))  # the natural value

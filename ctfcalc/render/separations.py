@@ -6,16 +6,14 @@ from ctfcalc.identification.answer import Separation
 from ctfcalc.render.document import Block, Equation, Heading, Paragraph, Picture, section
 from ctfcalc.terms.phrase import Latent, listing, say
 
-VERDICTS = {
-    "separated": "Separated: the graph implies this independence",
-    "not_separated": "Not separated: the graph does not imply this independence",
-    "unknown": "Unknown: this independence was neither shown nor refuted",
-}
+VERDICTS = {"separated": "Separated", "not_separated": "Not separated", "unknown": "Unknown"}
 
 
 def blocks(result: Separation) -> list[Block]:
     shown: list[Block] = [Heading(VERDICTS[result.verdict], 1), Equation((result.statement,))]
-    if result.path and not result.path.arrows:
+    if result:
+        shown.append(Paragraph("This independence holds in every model of the graph."))
+    elif result.path and not result.path.arrows:
         shown.append(Paragraph(say(result.path.phrase(), " stands on both sides.")))
     elif result.path:
         shown += [Paragraph("This path is open:"), Equation((result.path.phrase(),))]
