@@ -1,10 +1,12 @@
 """The explicit form: text that parses back to an equal formula."""
 
 import re
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
-from ctfcalc.terms.events import Event
+from ctfcalc.terms.events import Event, Pair, values_in
 from ctfcalc.terms.formula import (
+    MINUS_ONE,
     Addition,
     Formula,
     Number,
@@ -21,7 +23,7 @@ from ctfcalc.terms.formula import (
 from ctfcalc.terms.names import is_number
 
 WORD = re.compile(r"[^\W\d]\w*")
-VALUE_NAME = re.compile(r"[^\W\d]\w*['*]*")
+VALUE_NAME = re.compile(r"[^\W\d]\w*'*\*{0,3}")
 
 
 def quoted(text: str) -> str:
@@ -60,36 +62,93 @@ def is_negative(formula: Formula) -> bool:
     return any(isinstance(first, Number) and first.value < 0 for first in factors_of(formula)[:1])
 
 
-def _operand(formula: Formula, bracketed: tuple[type, ...]) -> str:
-    compound = is_negative(formula) or (isinstance(formula, Number) and formula.value.denominator != 1)
-    return f"({explicit(formula)})" if compound or isinstance(formula, bracketed) else explicit(formula)
+@lru_cache(maxsize=16384)
+def _term_text(term: Term) -> tuple[str, set[Pair]]:
+    """The term's text, and its values."""
+    events, given = (", ".join(map(event_text, side)) for side in term)
+    text = f"{'E' if term.is_expectation else 'P'}({events}{given and ' | '}{given})"
+    return text, values_in(term.events + term.given)
+
+
+def _subtracted(formula: Formula) -> Formula | None:
+    """What follows the minus sign with which the formula is written, if it is."""
+    if not is_negative(formula):
+        return None
+    first, second, *_ = (*factors_of(formula), None)
+    return None if first == MINUS_ONE and isinstance(second, Number) else negative(formula)  # -1 * 2 is not -2
+
+
+class _Scope:
+    """Writes the body of one sum. A name is written with its variable only where a reader could not tell it."""
+
+    def __init__(self, summed: Mapping[str, str]) -> None:
+        self.summed = summed  # the variable of each summed name in reach, or "" if its sum gives it two
+        self.attached: set[Pair] = set()
+
+    def text(self, formula: Formula) -> str:
+        match formula:
+            case Term():
+                text, values = _term_text(formula)
+                self.attached |= values
+                return text
+            case Number(value):
+                return str(value)
+            case Value(variable, name):
+                if not is_number(name) and self.summed.get(name) != variable:
+                    return self.text(Part("value", ((variable, name),)))
+                return f"({name})" if name[0] == "-" or name[-1] == "*" else value_text(variable, name)
+            case Part(name, arguments):
+                self.attached.update(arguments)
+                return f"{name}({', '.join(map(_pair_text, arguments))})"
+            case Sum(names, body):
+                return self._sum(names, body)
+            case Product(factors):
+                if (subtracted := _subtracted(formula)) is not None:
+                    return "-" + self._operand(subtracted, (Addition,))
+                return " * ".join([self._operand(factor, (Addition, Ratio)) for factor in factors])
+            case Ratio(numerator, denominator):
+                above = self._operand(numerator, (Addition, Ratio))
+                return f"{above} / {self._operand(denominator, (Addition, Ratio, Product))}"
+            case Power(base, exponent):
+                return f"{self._operand(base, (Addition, Ratio, Product, Power))}**{exponent}"
+            case Addition((first, *others)):
+                return self.text(first) + "".join([self._added(other) for other in others])
+        raise TypeError(f"not a formula: {formula!r}")
+
+    def _operand(self, formula: Formula, bracketed: tuple[type, ...]) -> str:
+        compound = is_negative(formula) or (isinstance(formula, Number) and formula.value.denominator != 1)
+        return f"({self.text(formula)})" if compound or isinstance(formula, bracketed) else self.text(formula)
+
+    def _added(self, formula: Formula) -> str:
+        subtracted = _subtracted(formula)
+        return f" + {self.text(formula)}" if subtracted is None else f" - {self._operand(subtracted, (Addition,))}"
+
+    def _sum(self, names: tuple[Pair, ...], body: Formula) -> str:
+        summed = _owners(names)
+        inner = _Scope({**self.summed, **summed})
+        text, attached = inner.text(body), _owners(inner.attached)
+        self.attached |= inner.attached.difference(names)
+        written = [
+            value_text(variable, name)
+            if summed[name] == attached.get(name) == variable
+            else _pair_text((variable, name))
+            for variable, name in names
+        ]
+        return f"sum[{', '.join(written)}]({text})"
+
+
+def _pair_text(pair: Pair) -> str:
+    return f"{variable_text(pair[0])}={value_text(*pair)}"
+
+
+def _owners(pairs: Iterable[Pair]) -> dict[str, str]:
+    """Each name's variable, or "" if it has several."""
+    owners: dict[str, str] = {}
+    for variable, name in pairs:
+        owners[name] = "" if name in owners else variable
+    return owners
 
 
 def explicit(formula: Formula) -> str:
     """The formula with every event as `Variable[settings]=value`, and every `*` and bracket written out."""
-    match formula:
-        case Term(events, given):
-            condition = " | " + ", ".join(map(event_text, given)) if given else ""
-            return f"{'E' if formula.is_expectation else 'P'}({', '.join(map(event_text, events))}{condition})"
-        case Number(value):
-            return str(value)
-        case Value(variable, name):
-            return f"({name})" if name.startswith("-") else value_text(variable, name)
-        case Part(name, arguments):
-            return f"{name}({', '.join(event_text(Event(variable, (), value)) for variable, value in arguments)})"
-        case Sum(names, body):
-            return f"sum[{', '.join(value_text(*pair) for pair in names)}]({explicit(body)})"
-        case Product(factors):
-            if is_negative(formula):
-                return "-" + _operand(negative(formula), (Addition,))
-            return " * ".join([_operand(factor, (Addition, Ratio)) for factor in factors])
-        case Ratio(numerator, denominator):
-            return f"{_operand(numerator, (Addition, Ratio))} / {_operand(denominator, (Addition, Ratio, Product))}"
-        case Power(base, exponent):
-            return f"{_operand(base, (Addition, Ratio, Product, Power))}**{exponent}"
-        case Addition((first, *others)):
-            return explicit(first) + "".join(
-                f" - {_operand(negative(other), (Addition,))}" if is_negative(other) else f" + {explicit(other)}"
-                for other in others
-            )
-    raise TypeError(f"not a formula: {formula!r}")
+    return _Scope({}).text(formula)

@@ -1,0 +1,267 @@
+"""Formulas as sympy expressions. Each class here wraps a light formula, which `from_sympy` gives back."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from fractions import Fraction
+from functools import cached_property, lru_cache
+from typing import Any
+
+import sympy
+from sympy.core.expr import AtomicExpr
+
+from ctfcalc.errors import InputError
+from ctfcalc.terms.events import Pair
+from ctfcalc.terms.explicit import explicit, is_negative
+from ctfcalc.terms.formula import (
+    Addition,
+    Formula,
+    Number,
+    Part,
+    Power,
+    Product,
+    Ratio,
+    Sum,
+    Term,
+    Value,
+    addition,
+    free_values,
+    power,
+    product,
+    ratio,
+    summation,
+)
+from ctfcalc.terms.names import is_number
+from ctfcalc.terms.substitution import rename_sums, substitute
+from ctfcalc.terms.values import normal_value
+
+
+class _Wrapper(sympy.Expr):
+    formula: Any
+    is_commutative = is_real = True
+    is_number = False
+    _diff_wrt = True
+
+    @property
+    def free_symbols(self) -> set[sympy.Basic]:
+        return {self}
+
+    def __reduce_ex__(self, protocol: object) -> tuple[Any, ...]:
+        return _wrap, (type(self), self.formula)
+
+    def _eval_subs(self, old: sympy.Basic, new: sympy.Basic) -> sympy.Basic | None:
+        """Replacing a `ValueSymbol` changes that value wherever it is free."""
+        if not isinstance(old, ValueSymbol) or (pair := old.pair) not in free_values(self.formula):
+            return None
+        return _wrap(type(self), substitute(self.formula, {pair: _value_name(new, pair[0])}))
+
+    def _sympystr(self, printer: Any) -> str:
+        return explicit(rename_sums(self.formula))
+
+    _sympyrepr = _sympystr
+
+    def _latex(self, printer: Any) -> str:
+        from ctfcalc.render.formats import render
+
+        return render(rename_sums(self.formula), "latex").strip()
+
+
+class _Atom(_Wrapper, AtomicExpr):
+    def __new__(cls, formula: Formula) -> Any:
+        return _wrap(cls, formula)
+
+    def _hashable_content(self) -> tuple[Any, ...]:
+        return (self.formula if isinstance(self.formula, Term) else explicit(self.formula),)  # both have a total order
+
+
+class Probability(_Atom):
+    """`P(events | given)`. `formula` is its `Term`."""
+
+    is_nonnegative = True
+
+
+class Expectation(_Atom):
+    """`E(Y | given)`. `formula` is its `Term`."""
+
+
+class PartSymbol(_Atom):
+    """A use of a named part of a large estimand."""
+
+
+class ValueSymbol(_Atom):
+    """A named value of a variable: `ValueSymbol("X", "x")`. It serves as a factor, a summed name and a key of `subs`."""
+
+    def __new__(cls, variable: str, name: str) -> Any:
+        return _wrap(cls, Value(variable, name))
+
+    @property
+    def pair(self) -> Pair:
+        return self.formula.variable, self.formula.name
+
+    def _hashable_content(self) -> tuple[Any, ...]:
+        return self.pair
+
+
+class Unevaluated(_Atom):
+    """A formula that sympy must leave as it is, such as `u - u` where `u` is undefined."""
+
+    def _sympystr(self, printer: Any) -> str:
+        text = super()._sympystr(printer)
+        return f"({text})" if _is_inside(printer) else text
+
+    def _latex(self, printer: Any) -> str:
+        return _bracketed(super()._latex(printer), printer)
+
+
+class Summation(_Wrapper):
+    """`Summation(body, *names)` is the sum of `body` over all values of each `ValueSymbol` in `names`.
+
+    Sums that differ only in their summed names are equal. `subs` and `xreplace` act on what is free: they leave a
+    term that holds a summed name, and never let the sum capture a name. `replace` reaches every term.
+    """
+
+    def __new__(cls, body: sympy.Expr, *names: ValueSymbol) -> Any:
+        if not all(isinstance(name, ValueSymbol) for name in names):
+            raise InputError("a Summation runs over named values", 'Give each as in ValueSymbol("Z", "z").')
+        return to_sympy(summation({name.pair for name in names}, from_sympy(body)))
+
+    @cached_property
+    def _args(self) -> tuple[sympy.Expr, ...]:
+        canonical = rename_sums(self.formula, shadowing=True)
+        assert isinstance(canonical, Sum)
+        return (to_sympy(canonical.body), *(ValueSymbol(*pair) for pair in canonical.names))
+
+    @property
+    def free_symbols(self) -> set[sympy.Basic]:
+        body, *names = self.args
+        bound = {name.pair for name in names}
+        return {self} | {symbol for symbol in body.free_symbols if bound.isdisjoint(_free_in([symbol]))}
+
+    def _inside(self, change: Callable[[sympy.Expr], sympy.Expr], mentioned: Iterable[Any]) -> sympy.Expr:
+        """The sum of the changed body, whose summed names are first moved out of the change's way."""
+        renamed = rename_sums(self.formula, avoiding=_free_in(mentioned))
+        assert isinstance(renamed, Sum)
+        changed = change(body := to_sympy(renamed.body))
+        return self if changed == body else to_sympy(Sum(renamed.names, from_sympy(changed)))
+
+    def _eval_subs(self, old: sympy.Basic, new: sympy.Basic) -> sympy.Basic:
+        if isinstance(old, ValueSymbol):
+            changed = super()._eval_subs(old, new)
+            return self if changed is None else changed
+        return self._inside(lambda body: body.subs(old, new), [old, new])
+
+    def _xreplace(self, rule: Mapping[Any, Any]) -> tuple[Any, bool]:
+        if self in rule:
+            return rule[self], True
+        changed = self._inside(lambda body: body.xreplace(rule), [*rule, *rule.values()])
+        return changed, changed is not self
+
+    def _latex(self, printer: Any) -> str:
+        return _bracketed(super()._latex(printer), printer)
+
+
+def _is_inside(printer: Any) -> bool:
+    """Whether the printer is at a part of a larger expression."""
+    return printer._print_level > 1
+
+
+def _bracketed(latex: str, printer: Any) -> str:
+    return rf"\left({latex}\right)" if _is_inside(printer) else latex
+
+
+def _wrap(kind: type[_Wrapper], formula: Formula) -> Any:
+    made = sympy.Basic.__new__(kind)
+    made.formula = formula
+    if kind is Summation:
+        del made._args  # built on first use
+    return made
+
+
+def _free_in(expressions: Iterable[Any]) -> set[Pair]:
+    found: set[Pair] = set()
+    pending = list(expressions)
+    for each in pending:
+        if isinstance(each, _Wrapper):
+            found |= free_values(each.formula)
+        elif isinstance(each, sympy.Basic):
+            pending += each.args
+    return found
+
+
+def _value_name(value: sympy.Basic, variable: str) -> str:
+    if isinstance(value, ValueSymbol) and value.pair[0] == variable:
+        return value.pair[1]
+    if isinstance(value, sympy.Symbol):
+        return value.name
+    if value.is_Rational or value.is_Float:
+        return normal_value(value if value.is_Integer else float(value))
+    raise InputError(f"{value} is not a value of {variable}", "Give a number, or a ValueSymbol of that variable.")
+
+
+@lru_cache(maxsize=16384)
+def _interned(term: Term) -> sympy.Expr:
+    return _wrap(Expectation if term.is_expectation else Probability, term)
+
+
+def _powers(formula: Formula, exponent: int) -> Iterator[sympy.Expr]:
+    """The factors above and below the line. Given a few at a time, sympy would multiply out `2 * (a + b)`."""
+    match formula:
+        case Product(factors):
+            for factor in factors:
+                yield from _powers(factor, exponent)
+        case Ratio(numerator, denominator):
+            yield from _powers(numerator, exponent)
+            yield from _powers(denominator, -exponent)
+        case _:
+            yield to_sympy(formula) if exponent == 1 else sympy.Pow(to_sympy(formula), exponent)
+
+
+def to_sympy(formula: Formula) -> sympy.Expr:
+    """The formula as a sympy expression, in which `u - u`, `u / u` and `0 * u` cancel."""
+    match formula:
+        case Sum():
+            return _wrap(Summation, formula)
+        case Term():
+            return _interned(formula)
+        case Product() | Ratio():
+            return sympy.Mul(*_powers(formula, 1))
+        case Addition(operands):
+            return sympy.Add(*map(to_sympy, operands))
+        case Power(base, exponent):
+            return sympy.Pow(to_sympy(base), exponent)
+        case Number(value):
+            return sympy.Rational(value.numerator, value.denominator)
+        case Value(variable, name):
+            return sympy.Rational(name) if is_number(name) else ValueSymbol(variable, name)
+        case Part():
+            return _wrap(PartSymbol, formula)
+    raise TypeError(f"not a formula: {formula!r}")
+
+
+def from_sympy(expression: sympy.Expr | int | float | Fraction) -> Formula:
+    """The formula of an expression that is made of terms, sums, numbers and arithmetic."""
+    match expression:
+        case _Wrapper():
+            return expression.formula
+        case sympy.Add():
+            return addition(sorted(map(from_sympy, expression.args), key=is_negative))
+        case sympy.Mul():
+            coefficient, rest = expression.as_coeff_Mul()
+            factors = sympy.Mul.make_args(rest)
+            above = [from_sympy(factor) for factor in factors if not _is_reciprocal(factor)]
+            below = [from_sympy(1 / factor) for factor in factors if _is_reciprocal(factor)]
+            return product([from_sympy(coefficient), ratio(product(above), product(below))])
+        case sympy.Pow() if expression.exp.is_Integer:
+            return power(from_sympy(expression.base), int(expression.exp))
+        case sympy.Rational() | sympy.Float() | int() | float() | Fraction() if sympy.Number(expression).is_finite:
+            return Number(Fraction(str(expression)))
+    if expression in (sympy.zoo, sympy.nan):
+        raise InputError("the expression divides by zero", "Change the divisor.")
+    raise InputError(
+        f"{expression} cannot be part of a query",
+        "Use probabilities, expectations, sums, numbers, + - * / and whole powers.",
+    )
+
+
+def _is_reciprocal(factor: sympy.Expr) -> bool:
+    return bool(factor.is_Pow and factor.exp.is_negative)
