@@ -32,7 +32,7 @@ def run(arguments: argparse.Namespace) -> int:
     if not (target := arguments.to or EXTENSIONS.get(extension)):
         fix = f"Give --to {', '.join(WRITERS)}. For a picture use ctfcalc draw."
         raise InputError(f"graphs are not written as {extension}", fix)
-    if arguments.coding:
+    if arguments.coding:  # -g takes no coding, so pass the graph on as text that keeps its marks
         arguments.graph = write_graph(read_graph(arguments.graph, arguments.coding), "dot")
     graph = graph_from(arguments)
     if target == "text":

@@ -62,6 +62,8 @@ def find_separator(text: str) -> str:
     best = max(SEPARATORS, key=lambda separator: fits.get(separator, 0))
     if not fits.get(best):
         return SPACES if fits.get(SPACES) else ","
-    if best == "," and fits.get(SPACES, 0) > fits[best] and all(map(NUMBER.fullmatch, samples[SPACES][-1].cells)):
-        return SPACES  # the commas are decimal marks
+    if best == "," and fits.get(SPACES, 0) > fits[best]:
+        with_commas = [cell for row in samples[SPACES][-fits[best] :] for cell in row.cells if "," in cell]
+        if all(re.fullmatch(r"[+-]?\d+,\d+", cell) for cell in with_commas):
+            return SPACES  # the commas are decimal marks
     return best

@@ -9,6 +9,7 @@ from typing import Any
 from ctfcalc.errors import InputError
 
 MOST_BYTES = 2 << 30
+ZIP_SIGNATURE = b"PK\x03\x04"  # how an .xlsx file starts
 SAVE_AS_TEXT = "Save it as UTF-8 text. Unpack a compressed file first."
 
 

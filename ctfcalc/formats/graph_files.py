@@ -5,7 +5,7 @@ import re
 from importlib import import_module
 
 from ctfcalc.errors import InputError
-from ctfcalc.formats.files import content_of, decoded, located, name_of, plain_lines
+from ctfcalc.formats.files import ZIP_SIGNATURE, content_of, decoded, located, name_of, plain_lines
 from ctfcalc.graphs.graph import Graph
 
 # Text that opens with an edge or a `learned` line is ours. Most is, and then no other pattern is compiled.
@@ -31,11 +31,11 @@ def read_graph(path: str | os.PathLike[str], coding: str | None = None) -> Graph
     source = name_of(path)
     with located(source):
         content = content_of(path)
-        if content.startswith(b"PK\x03\x04"):
+        if content.startswith(ZIP_SIGNATURE):
             from ctfcalc.formats.graph_tables import read_cells
             from ctfcalc.formats.workbooks import workbook_text
 
-            return read_cells(workbook_text(content, None)[0], coding)
+            return read_cells(workbook_text(content, None), coding)
         if not (text := decoded(content)).strip():
             raise InputError("the file is empty")
         return graph_from_text(text, source, coding)

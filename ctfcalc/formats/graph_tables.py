@@ -93,6 +93,8 @@ def read_edge_list(rows: list[Row], separator: str) -> Graph:
                 add_named_row(draft, row, header, ends)
             return draft.finish()
     width, _ = usual_width(rows)
+    if width > 2 and {cell for row in rows[-2:] for cell in row.cells[-width + 1 :]} <= {"0", "1", "-1"}:
+        raise InputError("this looks like an adjacency matrix, and it is not square", ADD_HEADER)
     others = {cell for row in rows[1:] for cell in row.cells}
     if separator != SPACES and len(rows) > 2 and others.isdisjoint(filter(None, rows[0].cells[:2])):
         raise InputError(f"line {rows[0].line} may be a header or an edge", ADD_HEADER)

@@ -44,10 +44,14 @@ def find_layout(text: str, separator: str, marks: Container[str]) -> Layout:
     def names_numbers(row: Row) -> bool:
         return any(is_word(cell) for cell, is_numeric in zip(row.cells, numeric, strict=True) if is_numeric)
 
+    def is_second_header(row: Row) -> bool:
+        dashes = len(row.cells) > 1 and all(set(cell) <= set("-:=") for cell in row.cells)
+        return dashes or (names_numbers(row) and not any(map(NUMBER.fullmatch, row.cells)))
+
     above = [row for row in rows if row.line < first.line]
     header: Row | None = first
     if names_numbers(first):
-        if rest and names_numbers(rest[0]) and not any(map(NUMBER.fullmatch, rest[0].cells)):
+        if rest and is_second_header(rest[0]):
             raise InputError(
                 f"lines {first.line} and {rest[0].line} both look like a header",
                 "Keep one row of names, with no row of units or group names.",

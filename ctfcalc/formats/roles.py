@@ -46,38 +46,40 @@ def amounts(column: Column, role: str, place: Callable[[int], str]) -> np.ndarra
 
 
 def refuse_unnamed_counts(table: Table, chosen: Collection[str]) -> None:
-    """Refuse a table whose rows seem to stand for many people each."""
-    suspects = [name for name in table.names if COUNT_NAME.fullmatch(name) or LIKELY_COUNT_NAME.fullmatch(name)]
-    if (
-        2 < len(table.names) <= LARGEST_GRID.bit_length()
-        and table.rows <= LARGEST_GRID
-        and table.names[-1] not in chosen
-    ):
-        suspects.append(table.names[-1])
-    for name in suspects:
-        if len(table.names) > 1 and holds_counts(table, name):
+    """Refuse a table whose rows seem to stand for many cases each."""
+    if len(table.names) < 2:
+        return
+    for name in table.names:
+        is_named = COUNT_NAME.fullmatch(name) or LIKELY_COUNT_NAME.fullmatch(name)
+        may_be_grid = table.rows <= LARGEST_GRID and 2 ** (len(table.names) - 1) <= 2 * table.rows
+        is_suspect = is_named or (may_be_grid and name in (table.names[0], table.names[-1]) and name not in chosen)
+        if is_suspect and (role := hidden_role(table, name)):
             raise InputError(
-                f"this looks like a table of counts, where the column {name} says how many each row stands for",
-                f"Give --counts {name if name.isidentifier() else repr(name)}, or --no-counts if each row is one case.",
+                f"this looks like a table of {role}, where the column {name} says how much each row stands for",
+                f"Give --{role} {name if name.isidentifier() else repr(name)}, or --no-counts if each row is one case.",
             )
 
 
-def holds_counts(table: Table, name: str) -> bool:
-    """The plainer the column's name, the less it takes: other columns of categories, no row twice, a full grid."""
+def hidden_role(table: Table, name: str) -> str:
+    """Whether the column holds "counts", "weights" or neither. The plainer the column's name, the less it takes."""
     column = readable(table, name)
-    if column is None or not column.is_numeric or (column.numbers % 1 > 0).any() or not (column.numbers > 1).any():
-        return False
+    if column is None or not column.is_numeric:
+        return ""
+    numbers = column.numbers[~column.missing]
+    whole = not (numbers % 1).any()
+    if not (numbers.max(initial=0) > 1 if whole else math.isclose(numbers.sum(), 1, rel_tol=0.01)):
+        return ""
     others = list(filter(None, (readable(table, other) for other in table.names if other != name)))
-    if not others:
-        return False
-    if COUNT_NAME.fullmatch(name) and all(other.is_categorical for other in others):
-        return True
     if COUNT_NAME.fullmatch(name) or LIKELY_COUNT_NAME.fullmatch(name):
-        grouped = [other for other in others if other.is_categorical or other.size * 2 <= table.rows]
-        shares = len(others) - len(grouped)  # a column of percentages may stand beside the counts
-        return shares <= 1 < len(grouped) + (not shares) and has_distinct_rows(grouped, table.rows)
-    is_grid = math.prod(other.size for other in others) == table.rows and np.nanmax(column.numbers) > table.rows
-    return is_grid and has_distinct_rows(others, table.rows)
+        # One column of percentages may stand beside the counts.
+        groups = [other for other in others if other.is_categorical or other.size * 2 <= table.rows]
+        found = len(groups) >= max(len(others) - 1, min(len(others), 2), 1) and has_distinct_rows(groups, table.rows)
+        found = found or bool(COUNT_NAME.fullmatch(name) and all(other.is_categorical for other in others))
+    else:
+        sizes = [other.size for other in others if other.size > 1]
+        fills_grid = len(sizes) > 1 and math.prod(sizes) <= (2 if table.rows > 5 else 1) * table.rows
+        found = fills_grid and (not whole or numbers.max() > MOST_CATEGORIES) and has_distinct_rows(others, table.rows)
+    return ("counts" if whole else "weights") if found else ""
 
 
 def readable(table: Table, name: str) -> Column | None:

@@ -148,6 +148,7 @@ class Table:
     source: str = ""  # the file's name, if there is one
     remarks: tuple[str, ...] = ()  # what was assumed about the table as a whole
     block: Callable[[tuple[str, ...]], np.ndarray | None] | None = None  # the columns at once, if all are plain numbers
+    header: tuple[str, ...] = ()  # every column of the source, chosen or not
     _used: dict[str, Column] = field(default_factory=dict, init=False)
     _askers: dict[str, str] = field(default_factory=dict, init=False)  # the name by which each heading was found
 

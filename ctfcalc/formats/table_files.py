@@ -3,7 +3,6 @@
 import io
 import re
 import warnings
-from dataclasses import replace
 from itertools import islice
 from typing import Any
 
@@ -13,11 +12,10 @@ from ctfcalc.errors import InputError
 from ctfcalc.formats.cells import Cells, Sheet
 from ctfcalc.formats.columns import USUAL_MARKS
 from ctfcalc.formats.delimited import SPACES, find_separator, rows_of
-from ctfcalc.formats.files import content_of, decoded, plain_lines
+from ctfcalc.formats.files import ZIP_SIGNATURE, content_of, decoded, plain_lines
 from ctfcalc.formats.frames import NUMBER_KINDS, pandas_cells
 from ctfcalc.formats.layout import find_layout
 
-ZIP_SIGNATURE = b"PK\x03\x04"
 OTHER_SIGNATURES = {b"\xd0\xcf\x11\xe0": "an old or encrypted Excel", b"PAR1": "a Parquet", b"<stata": "a Stata"}
 TOTAL = re.compile(r"(grand )?totals?:?|sum", re.IGNORECASE)
 
@@ -28,9 +26,7 @@ def read_sheet(source: Any, missing: frozenset[str], not_missing: frozenset[str]
     if content.startswith(ZIP_SIGNATURE):
         from ctfcalc.formats.workbooks import workbook_text
 
-        text, notes = workbook_text(content, sheet)
-        cells = text_sheet(text, ",", marks)
-        return replace(cells, notes=notes + cells.notes)
+        return text_sheet(workbook_text(content, sheet), ",", marks)
     for signature, kind in OTHER_SIGNATURES.items():
         if content.startswith(signature):
             raise InputError(f"this is {kind} file", "Save it as .csv or .xlsx, or pass a DataFrame in Python.")

@@ -125,7 +125,7 @@ def whole_table(
     if len(names) > 1 and 0 not in declared and holds_row_numbers(sheet):
         notes += (f"The first column{f', {names[0]},' if names[0] else ''} numbers the rows and is not a variable.",)
         names = names[1:]
-    return Table(names, sheet.rows, load, source=origin, remarks=notes, block=block)
+    return Table(names, sheet.rows, load, source=origin, remarks=notes, block=block, header=tuple(sheet.header))
 
 
 def with_amounts(

@@ -4,6 +4,7 @@ import csv
 import io
 import warnings
 import zipfile
+from typing import Any
 
 import openpyxl
 
@@ -13,8 +14,8 @@ from ctfcalc.formats.files import refuse_large
 MOST_CELLS = 50_000_000
 
 
-def workbook_text(content: bytes, sheet: str | None) -> tuple[str, tuple[str, ...]]:
-    """The text of the named sheet, or of the first that is visible and has cells, and a note if there was a choice."""
+def workbook_text(content: bytes, sheet: str | None) -> str:
+    """The text of the named sheet, or of the only visible one that has cells."""
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as archive, warnings.catch_warnings():
             refuse_large(sum(member.file_size for member in archive.infolist()))
@@ -23,18 +24,23 @@ def workbook_text(content: bytes, sheet: str | None) -> tuple[str, tuple[str, ..
             names = [each.title for each in workbook.worksheets if sheet or each.sheet_state == "visible"]
             if sheet is not None and sheet not in names:
                 raise InputError(f"the workbook has no sheet {sheet}", suggestion(sheet, names))
-            for name in [sheet] if sheet else names:
-                if text := sheet_text(workbook[name]):
-                    note = f"Read the sheet {name}, one of {len(names)}. Choose another with --sheet."
-                    return text, (note,) if sheet is None and len(names) > 1 else ()
+            filled = [sheet] if sheet else [name for name in names if has_cells(workbook[name])]
+            if len(filled) > 1:
+                fix = "Choose one with --sheet, or save it as a file of its own."
+                raise InputError(f"the workbook has the sheets {', '.join(filled)}", fix)
+            return sheet_text(workbook[filled[0]]) if filled else ""
     except InputError:
         raise
     except Exception as error:  # openpyxl passes on whatever its zip and XML readers raise
         raise InputError(f"this is not a sound .xlsx workbook ({error})", "Save it as .csv or .xlsx.") from None
-    raise InputError("the table has no rows")
 
 
-def sheet_text(sheet: "openpyxl.worksheet._read_only.ReadOnlyWorksheet") -> str:
+def has_cells(sheet: Any) -> bool:
+    sheet.reset_dimensions()
+    return any(cell is not None for row in sheet.values for cell in row)
+
+
+def sheet_text(sheet: Any) -> str:
     sheet.reset_dimensions()  # some programs state them wrongly
     rows: list[list[str]] = []
     width = 0
