@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ctfcalc.discovery.skeleton import Found, Skeleton
+from ctfcalc.discovery.skeleton import Found, Skeleton, ends_of
 from ctfcalc.graphs.pattern import Triple
 
 RULES = ("sepset", "conservative", "majority")
@@ -45,7 +45,7 @@ def _decide(rule: str, holding: int, total: int) -> bool | None:
 
 def _among_neighbours(skeleton: Skeleton, pairs: Collection[tuple[int, int]]) -> Iterator[Found]:
     pools = skeleton.neighbours()
-    a, c = np.array(list(pairs), np.intp).reshape(-1, 2).T
+    a, c = ends_of(pairs)
     largest = int(pools.sizes.max()) if skeleton.depth is None else min(skeleton.depth, int(pools.sizes.max()))
     for size in skeleton.shown(range(largest + 1), "colliders", largest + 1, "size"):
         x, y, given = skeleton.separating(pools, size, a, c)

@@ -2,30 +2,21 @@
 
 import os
 import re
-from pathlib import Path
 
 from ctfcalc.discovery.knowledge import Knowledge, Names
 from ctfcalc.errors import InputError
+from ctfcalc.formats.files import content_of, decoded, located, name_of, plain_lines
 
 SECTIONS = ("addtemporal", "forbiddirect", "requiredirect", "forbiddengroup", "requiredgroup")
 TIER = re.compile(r'"?(\d{1,9})(?:\.0)?([*-]{0,2})"?(?:[\s,;:]+(.*))?')
 WORD = re.compile(r'"([^"]*)"|([^\s,;"]+)')
 FIELD = re.compile(r'"([^"]*)"|([^\s,"][^,"]*)')  # in a file that starts with "/knowledge comma"
 ARROWS = ("->", "-->")
-LARGEST_FILE = 50_000_000  # bytes
 
 
 def read_knowledge(path: str | os.PathLike[str]) -> Knowledge:
-    try:
-        with Path(path).open(encoding="utf-8-sig") as stream:
-            text = stream.read(LARGEST_FILE + 1)
-    except OSError as error:
-        raise InputError(f"cannot read the knowledge file {path}: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text", "Save it with the encoding UTF-8.") from None
-    if len(text) > LARGEST_FILE:
-        raise InputError(f"{path} is too large for a knowledge file", "Write many edges as tiers or groups.")
-    return parse_knowledge(text, os.fspath(path))
+    with located(name_of(path)):
+        return parse_knowledge(decoded(content_of(path)), name_of(path))
 
 
 def parse_knowledge(text: str, source: str = "") -> Knowledge:
@@ -33,7 +24,7 @@ def parse_knowledge(text: str, source: str = "") -> Knowledge:
     tiers: dict[int, list[str]] = {}
     flags: dict[int, str] = {}
     edges: dict[str, list[tuple[Names, Names]]] = {"forbid": [], "requir": []}
-    section, token = "", WORD
+    text, section, token = plain_lines(text), "", WORD
     causes: tuple[list[str], int] | None = None  # a group's first line, and its place
 
     def refuse(fault: str, fix: str, offset: int) -> InputError:
@@ -43,7 +34,7 @@ def parse_knowledge(text: str, source: str = "") -> Knowledge:
         if causes:
             raise refuse("this group has causes but no effects", "List its effects on the next line.", causes[1])
 
-    for match in re.finditer(r"[^\s,;][^\r\n]*", text):
+    for match in re.finditer(r"[^\s,;][^\n]*", text):
         line, offset = re.sub(r"(^|\s)(//|#).*", "", match[0]).rstrip(" \t,;"), match.start()
         heading = line.strip('":').lower()
         if not heading:

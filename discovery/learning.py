@@ -76,7 +76,7 @@ def learn(
     pattern, names = orientation.pattern, tester.names
     unsure = ((min(names[a], names[c]), names[b], max(names[a], names[c])) for a, b, c in pattern.unsure)
     return LearnedGraph(
-        names,
+        tuple(sorted(names)),
         tuple(sorted(pattern.edge(a, b, method.unknown) for a, b in pattern.pairs())),
         learned=method.learned,
         unsure=frozenset(unsure),
@@ -135,11 +135,12 @@ def _prepare(
     if callable(test) and isinstance(source, list | tuple) and source and all(isinstance(each, str) for each in source):
         source = dict.fromkeys(source, (0.5,))  # only the names matter
     table = read_table(source, **options)
-    for name in set(excluded).difference(table.names):
+    for name in sorted(set(excluded).difference(table.header, table.names)):
         raise InputError(f"the table has no column {name} to leave out", suggestion(name, table.names))
     if excluded:
         table = replace(table, names=tuple(name for name in table.names if name not in excluded))
-    unused = set(excluded)
+    respelled = {name.casefold() for name in set(table.names).difference(table.header)}
+    unused = {name for name in set(table.header).difference(table.names) if name.casefold() not in respelled}
     if callable(test):
         return None, FunctionTest(table.select(table.names).names, test), unused
     check_shape(table)

@@ -3,7 +3,7 @@
 Each step directs all its edges at once, so none depends on the order of the variables. What conflicts stays undirected.
 """
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable, Sequence
 
 from ctfcalc.discovery.colliders import Vote, votes
 from ctfcalc.discovery.knowledge import Constraints
@@ -34,12 +34,10 @@ def orient_cpdag(skeleton: Skeleton, rule: str) -> Orientation:
     conflicts += _apply_colliders(pattern, [each for each, vote in voted.items() if vote.is_collider])
     marks = pattern.marks
     denied = [t for t, v in voted.items() if v.is_collider is False and marks[t[0]][t[1]] == ARROW == marks[t[2]][t[1]]]
-    conflicts += _set_aside(
-        pattern, denied, "{0} -> {1} <- {2} is no collider by its own tests, but both arrows stand."
-    )
+    conflicts += set_aside(pattern, denied, "{0} -> {1} <- {2} is no collider by its own tests, but both arrows stand.")
     disputed = meek.close(pattern)
     template = "{0}, {1}, {2} is no collider by its tests, but no DAG fits all such triples near it."
-    conflicts += _set_aside(pattern, meek.admit_member(pattern), template)
+    conflicts += set_aside(pattern, meek.admit_member(pattern), template)
     meek.close(pattern, [conflict.arc for conflict in disputed])
     return Orientation(pattern, conflicts)
 
@@ -56,7 +54,7 @@ def ambiguity(pattern: Pattern, each: Triple, vote: Vote) -> Remark:
     return _remark(pattern, each, f"{{0}}, {{1}}, {{2}} may or may not be a collider: {reason}.")
 
 
-def _set_aside(pattern: Pattern, triples: Collection[Triple], template: str) -> list[Remark]:
+def set_aside(pattern: Pattern, triples: Collection[Triple], template: str) -> list[Remark]:
     pattern.unsure.update(triples)
     return [_remark(pattern, each, template) for each in triples]
 
@@ -85,14 +83,19 @@ def _apply_colliders(pattern: Pattern, colliders: list[Triple]) -> list[Remark]:
     for fault, refuse in obstacles.items():
         if refused := refuse({(a, b) for a, b, _ in colliders} | {(c, b) for _, b, c in colliders}):
             dropped = {(a, b, c) for a, b, c in colliders if (a, b) in refused or (c, b) in refused}
-            conflicts += _set_aside(pattern, dropped, f"The collider {{0}} -> {{1}} <- {{2}} {fault}.")
+            conflicts += set_aside(pattern, dropped, f"The collider {{0}} -> {{1}} <- {{2}} {fault}.")
             colliders = [each for each in colliders if each not in dropped]
-    names, partners = pattern.names, dict[Arc, int]()
+    for (a, b), reason in collider_arrows(pattern.names, colliders).items():
+        if pattern.marks[a][b] != ARROW:
+            pattern.direct(a, b, reason)
+    return conflicts
+
+
+def collider_arrows(names: Sequence[str], colliders: Iterable[Triple]) -> dict[Arc, Reason]:
+    """The arrowheads of the colliders. The reason of each is its collider whose other end is first by name."""
+    partners: dict[Arc, int] = {}
     for a, b, c in colliders:
         for end, other in ((a, c), (c, a)):
             if names[other] < names[partners.setdefault((end, b), other)]:
                 partners[end, b] = other
-    for (a, b), c in partners.items():
-        if pattern.marks[a][b] != ARROW:
-            pattern.direct(a, b, Reason("collider", (a, b, c)))
-    return conflicts
+    return {(a, b): Reason("collider", (a, b, c)) for (a, b), c in partners.items()}

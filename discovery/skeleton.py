@@ -7,7 +7,7 @@ is worked out later, and only for the pairs that need one. Neither depends on th
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from itertools import count
+from itertools import chain, count
 from typing import NamedTuple
 
 import numpy as np
@@ -37,6 +37,18 @@ class Found(NamedTuple):
     given: np.ndarray
 
 
+def ends_of(pairs: Iterable[Pair]) -> np.ndarray:
+    """Two rows: the first and the second end of each pair."""
+    return np.fromiter(chain.from_iterable(pairs), np.intp).reshape(-1, 2).T
+
+
+def _both_ways(a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each pair twice, once from each end, sorted by that end."""
+    x, y = np.concatenate([a, b]), np.concatenate([b, a])
+    order = x.argsort()
+    return x[order], y[order]
+
+
 class Skeleton:
     """Which pairs are adjacent. A required edge always is and a forbidden one never, but both are tested."""
 
@@ -48,7 +60,7 @@ class Skeleton:
         self.is_capped = False  # whether `depth` left a set untried
         independent, strengths = test.screen(alpha)
         np.fill_diagonal(independent, False)
-        self._round_of = independent.astype(np.int16) - 1  # the round that separated a pair, or NEVER
+        self._round_of = independent.astype(np.int32) - 1  # the round that separated a pair, or NEVER
         live = ~independent | constraints.joined
         np.fill_diagonal(live, False)
         places = np.flatnonzero(live)
@@ -77,28 +89,30 @@ class Skeleton:
     def search(self) -> Skeleton:
         """PC's first phase: condition on ever larger sets of neighbours."""
         for size in count(1):
-            pools = self.neighbours()
-            enough = pools.sizes[self._x] - ~self.constraints.apart[self._x, self._y] >= size
-            if not self._prune(pools, size, enough):
+            pools, x, y = self.neighbours(), self._x, self._y
+            enough = pools.sizes[x] - ~self.constraints.apart[x, y] >= size
+            if not self._prune(pools, size, x[enough], y[enough]):
                 break
         return self
 
-    def prune(self, pools: Pools, size: int) -> bool:
-        """Remove, all at once, each edge that a set of this size from the pool of either end separates.
+    def prune(self, pools: Pools, size: int, pairs: Iterable[Pair]) -> bool:
+        """Remove, all at once, each of these edges that a set of this size from the pool of either end separates.
 
-        It returns False once no pool is large enough, or the size is past `depth`.
+        It returns False once no pool of a remaining edge is large enough, or the size is past `depth`.
         """
-        return self._prune(pools, size, pools.sizes[self._x] >= size)
+        x, y = _both_ways(*ends_of(pairs))
+        enough = pools.sizes[x] >= size
+        return self._prune(pools, size, x[enough], y[enough])
 
-    def _prune(self, pools: Pools, size: int, chosen: np.ndarray) -> bool:
-        chosen &= self._round_of[self._x, self._y] == NEVER
+    def _prune(self, pools: Pools, size: int, x: np.ndarray, y: np.ndarray) -> bool:
+        chosen = self._round_of[x, y] == NEVER
         if not chosen.any():
             return False
         if self.depth is not None and size > self.depth:
             self.is_capped = True
             return False
         self._rounds.append((pools, size))
-        percents = self._passes(pools, size, self._x[chosen], self._y[chosen])
+        percents = self._passes(pools, size, x[chosen], y[chosen])
         for _ in self.shown(percents, f"sets of size {size}", 100, "%"):
             pass
         kept = (self._round_of[self._x, self._y] == NEVER) | self.constraints.joined[self._x, self._y]
@@ -123,21 +137,20 @@ class Skeleton:
 
     def separating(self, pools: Pools, size: int, a: np.ndarray, b: np.ndarray) -> Found:
         """Every set of this size, from the pool of either end, that separates `a[i]` and `b[i]`."""
-        x, y = np.concatenate([a, b]), np.concatenate([b, a])
-        order = x.argsort()
+        x, y = _both_ways(a, b)
         parts = [(x[:0], y[:0], np.empty((size, 0), np.intp))]
-        parts += [each.where(self.test.accepts(each, self.alpha)) for each in blocks(pools, x[order], y[order], size)]
+        parts += [each.where(self.test.accepts(each, self.alpha)) for each in blocks(pools, x, y, size)]
         x, y, given = (np.concatenate(each, -1) for each in zip(*parts, strict=True))
         return Found(np.minimum(x, y), np.maximum(x, y), given)
 
     def candidates(self, pairs: Iterable[Pair]) -> Iterator[Found]:
         """For those pairs that were separated, all the sets that do it in the round that did."""
-        a, b = np.array(list(pairs), np.intp).reshape(-1, 2).T
+        a, b = ends_of(pairs)
         rounds = self._round_of[a, b]
-        for number, (pools, size) in enumerate(self._rounds):
-            if (chosen := rounds == number).any():
-                x, y = a[chosen], b[chosen]
-                yield self.separating(pools, size, x, y) if size else Found(x, y, np.empty((0, len(x)), np.intp))
+        for number in sorted(set(rounds.tolist()) - {NEVER}):
+            pools, size = self._rounds[number]
+            x, y = a[rounds == number], b[rounds == number]
+            yield self.separating(pools, size, x, y) if size else Found(x, y, np.empty((0, len(x)), np.intp))
 
     def best(self, found: Found) -> tuple[Found, np.ndarray]:
         """Of each pair's sets those with the largest p-value, and their p-values."""

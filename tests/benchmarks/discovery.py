@@ -1,0 +1,101 @@
+"""PC beside andrey-core and causal-learn, each on one thread. Every peer must find the same skeleton."""
+
+import tempfile
+import warnings
+from functools import partial
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from ctfcalc import parse_graph
+from ctfcalc.discovery import pc
+from tests.benchmarks.harness import COMMAND, Row, best_time, run_process
+from tests.discovery.samples import adjacencies, discrete_sample, linear_sample, named, random_parents
+
+ALPHA = 0.01
+PEER_TESTS = {"fisherz": "fisherz", "g2": "gsq"}
+LONG = 1.0  # seconds; a longer run is not repeated
+
+
+def andrey_marks(cells, test):
+    import andrey
+
+    return andrey.pc(cells, alpha=ALPHA, indep_test=PEER_TESTS[test]).structure.to_numpy()
+
+
+def causal_learn_marks(cells, test):
+    from causallearn.search.ConstraintBased.PC import pc as their_pc
+
+    return their_pc(cells, ALPHA, PEER_TESTS[test], show_progress=False).G.graph
+
+
+PEERS = {"andrey-core": ("andrey", andrey_marks), "causal-learn": ("causallearn", causal_learn_marks)}
+
+
+def timed(action):
+    """The best time and the result."""
+    results = []
+    with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
+        seconds = best_time(lambda: results.append(action()), 1)
+        if seconds < LONG:
+            seconds = min(seconds, best_time(action, 9 if seconds < LONG / 5 else 3))
+    return seconds, results[0]
+
+
+def compare(work, cells, test, peers=("andrey-core",), target=None):
+    seconds, learned = timed(partial(pc, cells, test, ALPHA))
+    present = [peer for peer in peers if find_spec(PEERS[peer][0])]
+    if not present:
+        yield Row(work, "Python", seconds)
+    for peer in present:
+        marks_of = PEERS[peer][1]
+        timed(partial(marks_of, cells[:200, :2], test))  # so that its import is not timed
+        peer_seconds, marks = timed(partial(marks_of, cells, test))
+        theirs = {frozenset((f"X{a + 1}", f"X{b + 1}")) for a, b in np.argwhere(marks)}
+        assert theirs == adjacencies(learned), f"{work}: {peer} finds another skeleton"
+        goal = target if peer == "andrey-core" else None
+        yield Row(work, "Python", seconds, peer, peer_seconds, goal, remark=f"the same {len(theirs):,} edges")
+
+
+def through_command(work, cells):
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "table.csv")
+        pd.DataFrame(named(cells)).to_csv(path, index=False, float_format="%.6f")
+        seconds, megabytes, text = run_process(COMMAND, "discover", path)
+    assert parse_graph(text).edges
+    return Row(work, "command", seconds, megabytes=megabytes)
+
+
+def measure(options):
+    def sample(make, variables, degree, rows, **more):
+        random = np.random.default_rng([options.seed, variables, degree])
+        return make(random_parents(variables, degree, random), rows, random, **more)
+
+    small = sample(linear_sample, 100, 4, 2000)
+    large = None if options.quick else sample(linear_sample, 1000, 4, 2000)
+    work = "PC, Fisher's Z, {:,} variables of mean degree 4, 2,000 rows"
+    for cells in (each for each in (small, large) if each is not None):  # first, as a child inherits its peak memory
+        yield through_command(work.format(cells.shape[1]), cells)
+    yield from compare(work.format(100), small, "fisherz", ["andrey-core"] if options.quick else PEERS, 5)
+    if options.data and (path := options.data / "discovery/bnlearn/alarm.txt").exists():
+        alarm = np.loadtxt(path, int, skiprows=1)
+        yield from compare("PC, G², alarm: 37 variables, 10,000 rows", alarm, "g2", PEERS, 2)
+    if options.quick:
+        return
+    yield from compare(work.format(1000), large, "fisherz", target=5)
+    network = sample(discrete_sample, 200, 3, 10_000)
+    yield from compare("PC, G², 200 variables of mean degree 3, 10,000 rows", network, "g2", target=2)
+    dense = sample(linear_sample, 50, 12, 5000, weights=(0.1, 0.4))
+    yield from compare("PC, Fisher's Z, dense: 50 variables of mean degree 12, 5,000 rows", dense, "fisherz")
+    yield from compare("PC, Fisher's Z, 20 variables, a million rows", sample(linear_sample, 20, 3, 10**6), "fisherz")
+    yield from compare("PC, G², 20 variables, a million rows", sample(discrete_sample, 20, 2, 10**6), "g2")
+    gappy = np.where(np.random.default_rng(options.seed).random(small.shape) < 0.02, np.nan, small)
+    yield from compare("PC, Fisher's Z, 100 variables, 2% of the cells missing", gappy, "fisherz", ())
+    mixed = np.where(np.arange(100) % 2, small, np.sign(small))
+    yield from compare("PC, mixed test, 100 variables, 2,000 rows", mixed, "mixed", ())
+    for rule in ("conservative", "majority"):
+        yield Row(f"PC, {rule} colliders, 1,000 variables", "Python", timed(partial(pc, large, colliders=rule))[0])
+    yield Row("PC, 100 bootstrap draws, 100 variables", "Python", timed(partial(pc, small, bootstrap=100))[0])
