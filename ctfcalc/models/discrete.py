@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -14,9 +14,14 @@ from ctfcalc.errors import InputError, suggestion
 from ctfcalc.graphs.diagram import Diagram
 from ctfcalc.graphs.graph import Graph, graph_of
 from ctfcalc.models.evaluation import Evaluator
+from ctfcalc.models.sampling import Settings, draw, frame, held_values, tabulate
 from ctfcalc.terms.events import Pair
 from ctfcalc.terms.explicit import value_text, variable_text
 from ctfcalc.terms.formula import Definition, Formula
+from ctfcalc.terms.values import normal_value
+
+if TYPE_CHECKING:
+    import pandas
 
 
 class HiddenCause(NamedTuple):
@@ -84,14 +89,45 @@ class Model:
             )
         return self.domains[variable].index(value)
 
-    def evaluate(
-        self, formula: Formula, values: Mapping[Pair, Any] | None = None, parts: Iterable[Definition] = ()
-    ) -> Fraction:
-        """The formula's exact value, with each free (variable, name) in `values` standing for the given value.
+    def kernel(self, variable: str) -> np.ndarray:
+        """The weight of each value (the last axis), for each row of weights and each combination of parents' values."""
+        mechanism = self.mechanisms[variable]
+        responses = mechanism.responses.reshape(len(mechanism.responses), -1)
+        return np.stack([mechanism.rows @ (responses == value) for value in range(len(self.domains[variable]))], -1)
 
-        A product with a zero factor is 0. Otherwise an impossible condition raises ZeroDivisionError.
+    def evaluate(
+        self, formula: Formula | str, values: Mapping[Pair, Any] | None = None, parts: Iterable[Definition] = ()
+    ) -> Fraction:
+        """The exact value of any expression: text, a formula, or a sympy expression such as an estimand.
+
+        Each free (variable, name) in `values` stands for the given value. A product with a zero factor is 0.
+        Otherwise an impossible condition raises ZeroDivisionError.
         """
-        return Evaluator(self, {pair: str(value) for pair, value in (values or {}).items()}, parts).value(formula)
+        if isinstance(formula, str):
+            from ctfcalc.grammar.expressions import parse_query
+
+            formula = parse_query(formula, self.graph).formula
+        elif not isinstance(formula, Formula):
+            from ctfcalc.terms.symbolic import from_sympy
+
+            formula = from_sympy(formula)
+        named = {pair: normal_value(value) for pair, value in (values or {}).items()}
+        return Evaluator(self, named, parts).value(formula)
+
+    def sample(self, n: int, do: Settings | None = None, seed: int = 0) -> pandas.DataFrame:
+        """`n` independent rows, under the intervention `do`, such as `{"X": 1}` or `"X=1, Z=0"`."""
+        return frame(self, draw(self, n, held_values(self, do), seed))
+
+    def distribution(
+        self, variables: Iterable[str] | None = None, do: Settings | None = None, counts: str = "count"
+    ) -> pandas.DataFrame:
+        """A row for each possible combination of values, with a whole count in exact proportion to its probability."""
+        chosen = [variables] if isinstance(variables, str) else list(dict.fromkeys(variables or self.domains))
+        self.graph.require(chosen)
+        if counts in chosen:
+            raise InputError(f"{counts} is a variable's name", 'Name the column of counts, as in counts="n".')
+        columns, numbers = tabulate(self, chosen, held_values(self, do))
+        return frame(self, columns).assign(**{counts: numbers})
 
     def record(self) -> dict[str, Any]:
         """The model as JSON data."""

@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ctfcalc.errors import InputError
+from ctfcalc.models.joint import joint
 from ctfcalc.models.tables import Table, constant, contract, multiply, require_room
-from ctfcalc.models.worlds import Slot, Unrolling, joint
+from ctfcalc.models.unrolling import Slot, Unrolling
 from ctfcalc.terms.events import Event, Pair
 from ctfcalc.terms.explicit import value_text, variable_text
 from ctfcalc.terms.formula import (
@@ -85,8 +86,8 @@ class Evaluator:
                 weighted = Product((Value(variable, OUTCOME), Term((Event(variable, world, OUTCOME),), given)))
                 return self.table(Sum(((variable, OUTCOME),), weighted), bound)
             case Term(events, given):
-                probability = self.probability(events + given, bound)
-                return _combine(_divide, probability, self.probability(given, bound)) if given else probability
+                probability = self._probability(events + given, bound)
+                return _combine(_divide, probability, self._probability(given, bound)) if given else probability
             case Number(value):
                 return constant(value)
             case Value(variable, name):
@@ -108,11 +109,9 @@ class Evaluator:
                 return self._part(self._definitions[name], [self._slot(*pair, bound) for pair in arguments])
         raise TypeError(f"not a formula: {formula!r}")
 
-    def unroll(self, events: Iterable[Event], bound: frozenset[Pair]) -> Unrolling:
-        return Unrolling(self.model.diagram, events, lambda variable, name: self._slot(variable, name, bound))
-
-    def probability(self, events: tuple[Event, ...], bound: frozenset[Pair]) -> Table:
-        counts, total = joint(self.model, self.unroll(events, bound), bound)
+    def _probability(self, events: tuple[Event, ...], bound: frozenset[Pair]) -> Table:
+        unrolling = Unrolling(self.model.diagram, events, lambda variable, name: self._slot(variable, name, bound))
+        counts, total = joint(self.model, unrolling, bound)
         return _combine(Fraction, counts, constant(total))
 
     def _slot(self, variable: str, name: str, bound: frozenset[Pair]) -> Slot:
@@ -135,7 +134,7 @@ class Evaluator:
         if definition.name not in self._parts:
             self._parts[definition.name] = self.table(definition.value, frozenset(definition.for_all))
         table = self._parts[definition.name]
-        given: dict[Hashable, Slot] = dict(zip(definition.for_all, slots, strict=True))
+        given: dict[Hashable, Any] = dict(zip(definition.for_all, slots, strict=True))
         places = [given[label] for label in table.labels]
         labels = tuple(dict.fromkeys(place for place in places if not isinstance(place, int)))
         sizes = dict(zip(places, table.entries.shape, strict=True))

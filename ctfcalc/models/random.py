@@ -3,29 +3,26 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
+from ctfcalc.errors import InputError
 from ctfcalc.graphs.diagram import Diagram
-from ctfcalc.graphs.graph import Graph
+from ctfcalc.graphs.graph import Graph, graph_of
 from ctfcalc.models.discrete import HiddenCause, Mechanism, Model
 from ctfcalc.models.tables import require_room
+from ctfcalc.models.units import rising_parents
 from ctfcalc.terms.explicit import variable_text
+from ctfcalc.terms.values import normal_value
 
+Sizes = int | Mapping[str, int | Sequence[Any]]
+
+MOST_VALUES = 1000
 MOST_RESPONSES = 256
 TOTAL = 10_000  # of each distribution's weights
 CROWDED = 3  # a variable with more bidirected edges than this has latents of two values, not three
-
-
-def rising_parents(diagram: Diagram, monotonic: Iterable[tuple[str, str]]) -> dict[str, set[str]]:
-    """Each variable's parents on a directed path from an X to its Y. Rising along these edges makes Y rise with X."""
-    rising: dict[str, set[str]] = {variable: set() for variable in diagram.variables}
-    for cause, effect in monotonic:
-        between = diagram.descendants([cause]) & diagram.ancestors([effect])
-        for variable in between:
-            rising[variable].update(between.intersection(diagram.parents[variable]))
-    return rising
 
 
 def response_functions(
@@ -51,22 +48,45 @@ def _weights(shape: Sequence[int], leaders: int, generator: np.random.Generator)
     return 1 + generator.multinomial(max(TOTAL, 10 * count) - count, shares)
 
 
+def _domains(diagram: Diagram, known: Mapping[str, Sequence[str]], sizes: Sizes) -> dict[str, tuple[str, ...]]:
+    chosen = sizes if isinstance(sizes, Mapping) else dict.fromkeys(diagram.variables, sizes)
+    domains = {}
+    for variable in diagram.variables:
+        given = chosen.get(variable, known.get(variable, 2))
+        values = given if isinstance(given, Collection) else range(given)
+        if not 0 < len(values) <= MOST_VALUES:
+            raise InputError(f"{variable_text(variable)} has {len(values):,} values", f"Give it 1 to {MOST_VALUES:,}.")
+        domains[variable] = tuple(dict.fromkeys(map(normal_value, values)))
+    return domains
+
+
+def _pairs(diagram: Diagram, monotonic: Iterable[tuple[str, str] | str]) -> Iterator[tuple[str, str]]:
+    for pair in [monotonic] if isinstance(monotonic, str) else monotonic:
+        if isinstance(pair, str):
+            from ctfcalc.grammar.assumptions import parse_monotonic
+
+            pair = parse_monotonic(pair, graph_of(diagram))
+        yield pair
+
+
 def random_model(
-    graph: Diagram | Graph,
-    sizes: int | Mapping[str, int | Sequence[str]] = 2,
+    graph: Diagram | Graph | str,
+    sizes: Sizes | None = None,
     seed: int = 0,
-    monotonic: Iterable[tuple[str, str]] = (),
+    monotonic: Iterable[tuple[str, str] | str] = (),
 ) -> Model:
     """A random model of the graph in which every combination of values is possible.
 
     `sizes` is the number of values (0, 1, ...) of all variables, or maps some variables to their number or to the
-    values themselves; the others have two. For each (X, Y) in `monotonic`, raising X never lowers Y.
+    values themselves. The others have the graph's own domain, or two values. For each "X -> Y" or (X, Y) in
+    `monotonic`, raising X never lowers Y.
     """
+    if isinstance(graph, str):
+        from ctfcalc.grammar.graphs import parse_graph
+
+        graph = parse_graph(graph)
     diagram = graph if isinstance(graph, Diagram) else graph.diagram
-    domains = {}
-    for variable in diagram.variables:
-        given = sizes if isinstance(sizes, int) else sizes.get(variable, 2)
-        domains[variable] = tuple(map(str, range(given) if isinstance(given, int) else given))
+    domains = _domains(diagram, {} if isinstance(graph, Diagram) else graph.domains, {} if sizes is None else sizes)
     generator = np.random.default_rng(seed)
     latents: list[HiddenCause] = []
     attached: dict[str, list[int]] = {variable: [] for variable in domains}
@@ -75,13 +95,13 @@ def random_model(
             attached[end].append(len(latents))
         size = 2 if any(len(diagram.siblings[end]) > CROWDED for end in ends) else 3
         latents.append(HiddenCause(ends, _weights([size], 3 * size, generator)))
-    rising = rising_parents(diagram, monotonic)
+    rising = rising_parents(diagram, _pairs(diagram, monotonic))
     mechanisms = {}
     for variable, domain in domains.items():
         parents = {parent: len(domains[parent]) for parent in diagram.parents[variable]}
         hidden = [len(latents[index].weights) for index in attached[variable]]
         for lengths in (parents.values(), hidden):
-            require_room([MOST_RESPONSES, *lengths], f"a mechanism for {variable_text(variable)}")
+            require_room([MOST_RESPONSES + len(domain), *lengths], f"a mechanism for {variable_text(variable)}")
         responses = response_functions(len(domain), parents, rising[variable], MOST_RESPONSES, generator)
         weights = _weights([*hidden, len(responses)], len(domain), generator)
         mechanisms[variable] = Mechanism(tuple(parents), tuple(attached[variable]), responses, weights)

@@ -35,6 +35,11 @@ def constant(value: Any) -> Table:
     return Table((), np.array(value, dtype=object))
 
 
+def whole_numbers(entries: np.ndarray) -> np.ndarray:
+    """Python's integers as machine integers, if even their sum fits."""
+    return entries.astype(np.int64) if abs(entries).sum() < 2**63 else entries
+
+
 def require_room(lengths: Iterable[int], purpose: str = "an exact answer") -> None:
     if math.prod(lengths) > LARGEST_TABLE:
         raise TooLarge(

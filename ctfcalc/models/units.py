@@ -1,0 +1,126 @@
+"""The search for a unit: values for the cells of the mechanisms' tables that make some events happen."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from ctfcalc.graphs.diagram import Diagram
+from ctfcalc.models.unrolling import Response, Slot, Unrolling
+
+MOST_COMPARISONS = 300_000
+
+Cells = dict[tuple[int, ...], int]  # a variable's value for some combinations of its parents' values
+Unit = dict[str, Cells]
+
+
+class SearchSpent(Exception):
+    """The search neither found a unit nor ruled one out."""
+
+
+class Order(NamedTuple):
+    """The value in one slot may not exceed that in another. Only the first `ranked` values have a known order."""
+
+    low: Slot
+    high: Slot
+    ranked: int
+
+
+def rising_parents(diagram: Diagram, monotonic: Iterable[tuple[str, str]]) -> dict[str, set[str]]:
+    """Each variable's parents on a directed path from an X to its Y. Rising along these edges makes Y rise with X."""
+    rising: dict[str, set[str]] = {variable: set() for variable in diagram.variables}
+    for cause, effect in monotonic:
+        if cause not in diagram or effect not in diagram:
+            continue
+        between = diagram.descendants([cause]) & diagram.ancestors([effect])
+        for variable in between:
+            rising[variable].update(between.intersection(diagram.parents[variable]))
+    return rising
+
+
+class UnitSearch:
+    """Backtracking over the responses in causal order, which jumps back to the latest cause of a dead end.
+
+    `candidates(variable, taken)` lists the values to try in a free cell, when the variable's other cells have `taken`.
+    """
+
+    def __init__(
+        self,
+        diagram: Diagram,
+        unrolling: Unrolling,
+        candidates: Callable[[str, list[int]], Sequence[int]],
+        rising: Mapping[str, Collection[str]] | None = None,
+        orders: Iterable[Order] = (),
+    ) -> None:
+        self._diagram, self._candidates, self._rising = diagram, candidates, rising or {}
+        self._contradictory = any(one != other for _, one, other in unrolling.equations)
+        self._responses = sorted(
+            unrolling.responses, key=lambda each: (diagram.rank[each.variable], not isinstance(each.value, int))
+        )
+        self._place = {each.value: i for i, each in enumerate(self._responses) if not isinstance(each.value, int)}
+        self._first: dict[str, int] = {}
+        for index, response in enumerate(self._responses):
+            self._first.setdefault(response.variable, index)
+        self._orders: dict[int, list[Order]] = {}
+        for order in orders:
+            self._orders.setdefault(max(self._place[order.low], self._place[order.high]), []).append(order)
+        self._chosen: list[tuple[tuple[int, ...], int]] = []  # the cell and the value of each response so far
+        self._comparisons = 0
+
+    def find(self) -> Unit | None:
+        """A unit, or None if there is none."""
+        if self._contradictory:
+            return None
+        pending: list[tuple[Iterator[int], set[int]]] = []  # the values left, and what the others failed because of
+        while (index := len(self._chosen)) < len(self._responses):
+            response = self._responses[index]
+            if len(pending) == index:
+                pending.append((iter(self._values(response, index)), set()))
+            values, blamed = pending[index]
+            if (value := next(values, None)) is not None:
+                self._chosen.append((tuple(map(self._value, response.parents)), value))
+                if (culprits := self._conflict(response, index)) is not None:
+                    blamed.update(self._place[slot] for slot in culprits if slot in self._place)
+                    self._chosen.pop()
+                continue
+            if not (blamed := blamed - {index}):
+                return None
+            latest = max(blamed)
+            del pending[latest + 1 :], self._chosen[latest:]
+            pending[latest][1].update(blamed)
+        unit: Unit = {}
+        for response, (cell, value) in zip(self._responses, self._chosen, strict=True):
+            unit.setdefault(response.variable, {})[cell] = value
+        return unit
+
+    def _values(self, response: Response, index: int) -> Sequence[int]:
+        if isinstance(response.value, int):
+            return [response.value]
+        earlier = self._chosen[self._first[response.variable] : index]
+        return self._candidates(response.variable, [value for _, value in earlier])
+
+    def _value(self, slot: Slot) -> int:
+        return slot if isinstance(slot, int) else self._chosen[self._place[slot]][1]
+
+    def _conflict(self, response: Response, index: int) -> tuple[Slot, ...] | None:
+        """The slots whose values rule out the last choice, if any do."""
+        first = self._first[response.variable]
+        self._comparisons += 1 + index - first
+        if self._comparisons > MOST_COMPARISONS:
+            raise SearchSpent
+        rising = [
+            parent in self._rising.get(response.variable, ()) for parent in self._diagram.parents[response.variable]
+        ]
+        for earlier in range(first, index):
+            (high, above), (low, below) = sorted(
+                [self._chosen[earlier], self._chosen[index]], key=lambda each: -each[1]
+            )
+            if above != below and all(
+                a <= b if rises else a == b for a, b, rises in zip(high, low, rising, strict=True)
+            ):
+                other = self._responses[earlier]
+                return (other.value, *other.parents, *response.parents)
+        for lower, higher, ranked in self._orders.get(index, ()):
+            if self._value(higher) < self._value(lower) < ranked:
+                return (lower, higher)
+        return None
