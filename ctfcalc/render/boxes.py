@@ -74,6 +74,7 @@ SIGNS = {
     ",": ", ",
     "|": " | ",
     "=": " = ",
+    "has": " = ",  # in an event, where no line breaks
     "is": "=",  # in a setting
     "+": " + ",
     "-": " - ",

@@ -1,7 +1,7 @@
 """LaTeX that needs only amsmath, with every line broken to fit the page."""
 
 from collections.abc import Callable, Iterable, Sequence
-from itertools import zip_longest
+from itertools import pairwise, zip_longest
 from typing import Any
 
 from ctfcalc.render.boxes import Box, Row, Sign, Words, joined
@@ -23,7 +23,7 @@ from ctfcalc.render.latex_characters import Respelling, escape
 from ctfcalc.render.latex_math import spell, width
 from ctfcalc.render.notation import Notation
 from ctfcalc.render.style import Style
-from ctfcalc.render.wrapping import reason_column, rows_as_items, wrap
+from ctfcalc.render.wrapping import fits_beside, reason_column, rows_as_items, wrap
 
 # Lengths in points.
 PAGE_WIDTH = 483.0  # A4, less the margins of PREAMBLE
@@ -31,6 +31,7 @@ FRAGMENT_WIDTH = 345.0  # the text of a plain article
 INDENT = 34.0  # of a continued line
 GAP = 12.0  # between columns
 
+BELOW = r"&\qquad\qquad\quad "  # how a reason starts that stands below its line
 MOST_ROWS = 40  # in one table, which cannot break across pages, or one alignment, which TeX holds in memory
 HEADINGS = {1: ("section", 1.7), 2: ("subsection", 1.45), 3: ("subsubsection", 1.2)}  # and how much wider text is
 PREAMBLE = r"""\documentclass[a4paper]{article}
@@ -65,8 +66,15 @@ def _prose(boxes: Iterable[Box]) -> str:
 
 
 def _aligned(rows: Sequence[str]) -> str:
-    chunks = (rows[start : start + MOST_ROWS] for start in range(0, len(rows), MOST_ROWS))
-    return "\n".join("\\begin{align*}\n" + " \\\\\n".join(chunk) + "\n\\end{align*}" for chunk in chunks)
+    """The rows in one alignment, or in several if they are many. No page ends between a line and its reason."""
+    chunks = [[rows[0]]]
+    for above, row in pairwise(rows):
+        if len(chunks[-1]) >= (MOST_ROWS if row.startswith("&=") else 5 * MOST_ROWS):
+            chunks.append([row])
+        else:
+            is_tied = row.startswith(BELOW) and not above.startswith(BELOW)
+            chunks[-1].append((" \\\\*\n" if is_tied else " \\\\\n") + row)
+    return "\n".join("\\begin{align*}\n" + "".join(chunk) + "\n\\end{align*}" for chunk in chunks)
 
 
 class LatexWriter:
@@ -103,17 +111,19 @@ class LatexWriter:
     def chain(self, chain: Chain) -> str:
         rows, widest = self.side(chain.start, "&")
         formulas = [self.side(line.formula, "&= ") for line in chain.lines]
-        reasons = list(map(justification, chain.lines))
+        reasons = [self.notation.runs(justification(line)) for line in chain.lines]
         widest = max([widest, *(points for _, points in formulas)])
-        beside = reason_column([widest], [width(self.notation.box(reason)) for reason in reasons], self.room - GAP)
-        room = self.room - (widest + GAP if beside else INDENT)
+        room = self.room - widest - GAP
+        beside = reason_column([widest], [sum(map(width, reason)) for reason in reasons], self.room - GAP) and all(
+            fits_beside(reason, room, width) for reason in reasons
+        )
         for (formula, _), reason in zip(formulas, reasons, strict=True):
-            said = list(map(_math, self.wrapped(reason, room)))
             if beside:
-                pairs = zip_longest(formula, said, fillvalue="")
+                pairs = zip_longest(formula, map(_math, wrap(reason, room, width, split_names=True)), fillvalue="")
                 rows += [f"{left or '&'} && {right}" if right else left for left, right in pairs]
             else:
-                rows += [*formula, *(rf"&\qquad {line}" for line in said)]
+                said = wrap([Words("["), *reason, Words("]")], self.room - 2 * INDENT, width, split_names=True)
+                rows += [*formula, *(BELOW + _math(line) for line in said)]
         return _aligned(rows)
 
     def table(self, table: Table) -> str:

@@ -14,6 +14,7 @@ SIGNS = {
     ",": (", ", 4.5),
     "|": (r" \mid ", 8.4),
     "=": (" = ", 13.4),
+    "has": (" = ", 13.4),
     "is": ("{=}", 7.8),
     "+": (" + ", 12.3),
     "-": (" - ", 12.3),
@@ -46,6 +47,10 @@ LETTER_AND_DIGITS = re.compile(r"[A-Za-z][0-9]*")
 UPRIGHT = {" ijl.,;:'|![]": 3.4, "frstI()-": 4.0, "acez": 4.5, "gov0123456789*/{}": 5.0, "bdhknpquxy_": 5.6, "w": 7.3}
 UPRIGHT |= {"ABCDEFGHJKLNOPQRSTUVXYZ&+=<>": 7.9, "m#%": 8.4}
 UPRIGHT_WIDTHS = {character: points for characters, points in UPRIGHT.items() for character in characters}
+ITALIC = {"ilt": 3.7, "bcejoqrs": 4.9, "adgpvyzI": 5.3, "fhknux": 6.0, "wAJLSTZ": 7.5, "BCEFGOPQRUVY": 8.1}
+ITALIC |= {"mDHKNX": 9.2}
+ITALIC_WIDTHS = {letter: points for letters, points in ITALIC.items() for letter in letters}
+WIDEST_LIMITS = 60.0  # wider names stand beside the sign of their sum, not under it
 WIDEST_CHARACTER = 11.2
 SCRIPT_SCALE = 0.84
 MOST_STOREYS = 2  # of fractions in fractions
@@ -89,7 +94,7 @@ def spell(box: Box) -> str:
             text += "^{" + marks.replace("'", r"\prime") + "}" if "*" in marks else marks
             return text + (f"_{{{spell(below)}}}" if below else "") + (f"^{{{spell(above)}}}" if above else "")
         case Summed(names):
-            return f"\\sum_{{{spell(names)}}}"
+            return ("\\sum\\nolimits" if width(names) > WIDEST_LIMITS else "\\sum") + f"_{{{spell(names)}}}"
         case Quotient(numerator, denominator):
             return f"\\frac{{{spell(numerator)}}}{{{spell(denominator)}}}"
     return f"\\text{{{escape(box.text)}}}"
@@ -98,7 +103,9 @@ def spell(box: Box) -> str:
 @lru_cache(maxsize=65536)
 def _text_width(text: str, in_math: bool) -> float:
     if in_math and LETTER_AND_DIGITS.fullmatch(text):
-        return (10.9 if text[0] in "MW" else 9.2 if text[0].isupper() or text[0] in "mw" else 6.1) + 5 * len(text[1:])
+        return ITALIC_WIDTHS.get(text[0], WIDEST_CHARACTER) + 5 * len(text[1:])
+    if text.isascii() and text.isdigit():
+        return 5.0 * len(text)
     letters = (unicodedata.normalize("NFD", character)[0] for character in settable(text))
     return 1 + sum(UPRIGHT_WIDTHS.get(letter, WIDEST_CHARACTER) for letter in letters)
 
@@ -118,5 +125,6 @@ def width(box: Box) -> float:
             scripts = [SCRIPT_SCALE * width(script) for script in (below, above) if script]
             return width(base) + 0.5 + max([4.1 * len(marks), *scripts])
         case Summed(names):
-            return 3.4 + max(14.5, SCRIPT_SCALE * width(names))
+            points = width(names)
+            return 3.4 + (15.0 + SCRIPT_SCALE * points if points > WIDEST_LIMITS else max(14.5, SCRIPT_SCALE * points))
     return math.inf if _storeys(box) > MOST_STOREYS else 5.8 + max(width(box.numerator), width(box.denominator))

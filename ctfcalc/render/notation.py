@@ -75,7 +75,7 @@ class Notation:
     def _events(self, events: Iterable[Event]) -> list[Box]:
         return [box for event in events for box in (Sign(","), self._event(event))][1:]
 
-    def _event(self, event: Event, equals: str = "=") -> Box:
+    def _event(self, event: Event, equals: str = "has") -> Box:
         variable, world, value = event
         if self._names.stands_alone(variable, value):
             alone = self._names.value(variable, value)

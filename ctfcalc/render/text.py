@@ -22,7 +22,7 @@ from ctfcalc.render.document import (
 from ctfcalc.render.formats import blocks_of, is_mathematics
 from ctfcalc.render.notation import Notation
 from ctfcalc.render.style import Style
-from ctfcalc.render.wrapping import on_one_line, reason_column, rows_as_items, wrap
+from ctfcalc.render.wrapping import fits_beside, on_one_line, reason_column, rows_as_items, wrap
 from ctfcalc.terms.explicit import quoted
 from ctfcalc.terms.names import is_number
 
@@ -81,11 +81,14 @@ class _Writer:
     def line(self, text: Text) -> str:
         return spell(self.notation.box(text), self.signs)
 
+    def measure(self, box: Box) -> int:
+        return columns(spell(box, self.signs))
+
     def wrapped(self, boxes: list[Box], room: int) -> list[str]:
         whole = spell(Row(tuple(boxes)), self.signs).strip()
         if columns(whole) <= room:
             return [whole]
-        lines = wrap(boxes, room, lambda box: columns(spell(box, self.signs)))
+        lines = wrap(boxes, room, self.measure)
         return [spell(Row(tuple(line)), self.signs).strip() for line in lines]
 
     def hanging(self, boxes: list[Box], first: str, others: str) -> list[str]:
@@ -107,13 +110,15 @@ class _Writer:
         formulas = [self.hanging([self.notation.box(line.formula)], "    = ", " " * 8) for line in chain.lines]
         reasons = [self.notation.runs(justification(line)) for line in chain.lines]
         widths = [max(map(columns, rows)) for rows in formulas]
-        lengths = [columns(spell(Row(tuple(reason)), self.signs)) for reason in reasons]
-        column = int(reason_column(widths, lengths, self.width - GAP) or 9) + GAP
+        lengths = [sum(map(self.measure, reason)) for reason in reasons]
+        column = int(reason_column(widths, lengths, self.width - GAP)) + GAP
+        room = self.width - column
         for rows, width, reason in zip(formulas, widths, reasons, strict=True):
-            if width + GAP > column:
-                yield from rows
-                rows = []
-            for left, right in zip_longest(rows, self.wrapped(reason, self.width - column), fillvalue=""):
+            if column == GAP or not fits_beside(reason, room, self.measure):
+                yield from [*rows, *self.hanging(reason, " " * 12, " " * 12)]
+                continue
+            said = [""] * len(rows) * (width + GAP > column) + self.wrapped(reason, room)
+            for left, right in zip_longest(rows, said, fillvalue=""):
                 yield (left + " " * (column - columns(left)) + right).rstrip()
 
     def table(self, table: Table) -> list[str]:

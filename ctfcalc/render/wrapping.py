@@ -16,6 +16,8 @@ Measure = Callable[[Box], float]
 BREAK_AFTER = {",", "|", "break"}
 BREAK_BEFORE = {"+", "-", "/", "times", "dot", "=", "!=", "<=", ">=", "_||_"}
 BREAK_BEFORE |= {"->", "<-", "<->", "--", "o->", "<-o", "o-o"}
+REASONS_SHARE = 0.27  # of a line, the least that a column of reasons needs
+MOST_REASON_ROWS = 3
 CHUNK = 4  # the characters in each piece of a word that no line can hold
 WORD_AND_SPACE = re.compile(r"[^ ]+ *| +")
 
@@ -86,11 +88,13 @@ def wrap(boxes: Sequence[Box], room: float, measure: Measure, split_names: bool 
         width = sum(widths)
         # Rather than leave a line nearly empty, as with a lone "=", a wide group is opened where it stands.
         if width > room or (used + width > room and used < room / 8):
-            widest = widths.index(max(widths))
-            if inner := _opened(group[widest], split_names):
-                pending += _groups([*group[:widest], *inner, *group[widest + 1 :]])[::-1]
+            # Scripts and fractions lose their shape when opened, so that is the last resort.
+            places = [i for i, box in enumerate(group) if widths[i] > room or isinstance(box, Row | Fenced)]
+            place = max(places, key=widths.__getitem__, default=None)
+            if place is not None and (inner := _opened(group[place], split_names)):
+                pending += _groups([*group[:place], *inner, *group[place + 1 :]])[::-1]
                 continue
-            if width > room and len(group) > 1 and (split_names or widths[widest] < room / 2):
+            if width > room and len(group) > 1 and (split_names or max(widths) <= room):
                 pending += [[box] for box in reversed(group)]
                 continue
         if lines[-1] and used + width > room:
@@ -105,8 +109,19 @@ def wrap(boxes: Sequence[Box], room: float, measure: Measure, split_names: bool 
 
 def reason_column(formulas: Sequence[float], reasons: Sequence[float], room: float) -> float:
     """The width of the widest formula that leaves enough of `room` for reasons beside it, or 0."""
-    needed = min(max(reasons, default=0), 0.3 * room)
+    needed = min(max(reasons, default=0), REASONS_SHARE * room)
     return max((width for width in formulas if width + needed <= room), default=0)
+
+
+def fits_beside(reason: Sequence[Box], room: float, measure: Measure) -> bool:
+    """Whether a column can hold the reason in a few rows, with each counterfactual whole."""
+    pending = list(reason)
+    for box in pending:
+        if isinstance(box, Row):
+            pending += box.items
+        elif not isinstance(box, Words) and measure(box) > 0.9 * room:
+            return False
+    return sum(map(measure, reason)) <= MOST_REASON_ROWS * room
 
 
 def rows_as_items(table: Table) -> list[Text]:
