@@ -1,9 +1,10 @@
 """Learning graphs from data."""
 
+from ctfcalc.discovery.fci import fci
 from ctfcalc.discovery.knowledge import Knowledge
 from ctfcalc.discovery.knowledge_files import read_knowledge
 from ctfcalc.discovery.learning import DiscoveryWarning
 from ctfcalc.discovery.pc import pc
 from ctfcalc.discovery.result import LearnedGraph
 
-__all__ = ["DiscoveryWarning", "Knowledge", "LearnedGraph", "pc", "read_knowledge"]
+__all__ = ["DiscoveryWarning", "Knowledge", "LearnedGraph", "fci", "pc", "read_knowledge"]

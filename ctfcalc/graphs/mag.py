@@ -6,9 +6,9 @@ non-adjacent variables, and no new unshielded collider except at an unsure tripl
 
 from __future__ import annotations
 
-from ctfcalc.graphs.meek import obstacles, sinks_first
+from ctfcalc.graphs.meek import direct_into, obstacles, sinks_first
 from ctfcalc.graphs.pag import circles, flaws
-from ctfcalc.graphs.pattern import ARROW, CIRCLE, TAIL, Pattern, Reason
+from ctfcalc.graphs.pattern import ARROW, TAIL, Pattern, Reason
 from ctfcalc.graphs.zhang import Demand, propagate
 
 MOST_TRIES = 400
@@ -38,10 +38,7 @@ def _complete(pattern: Pattern) -> tuple[Pattern, set[int]]:
     order = sinks_first(plain)
     if len(order) < len(pattern):
         return completed, next(flaws(completed), None) or set(min(obstacles(plain)))
-    for node in order:
-        for other in completed.marks[node]:
-            if completed.marks[node][other] == CIRCLE:
-                completed.direct(other, node)
+    direct_into(completed, order)
     return completed, next(flaws(completed), set())
 
 

@@ -145,6 +145,14 @@ def sinks_first(pattern: Pattern) -> list[int]:
     return order
 
 
+def direct_into(pattern: Pattern, order: Iterable[int]) -> None:
+    """Direct each undirected edge into the end that comes first in `order`."""
+    for node in order:
+        for other, mark in pattern.marks[node].items():
+            if mark == CIRCLE:
+                pattern.direct(other, node)
+
+
 def obstacles(pattern: Pattern) -> set[Triple]:
     """Triples of which a DAG would have to make at least one a new collider. There are none if a DAG fits."""
     left = set(range(len(pattern))).difference(sinks_first(pattern))

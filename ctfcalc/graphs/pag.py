@@ -35,14 +35,16 @@ def is_visible(pattern: Pattern, a: int, b: int, possibly: bool = False) -> bool
     return pattern.is_directed(a, b) and next(far_ends(pattern, a, b, possibly), None) is not None
 
 
+def visible_arcs(pattern: Pattern) -> list[Arc]:
+    return [(a, b) for a, around in enumerate(pattern.marks) for b in around if is_visible(pattern, a, b)]
+
+
 def visible_edges(graph: Graph) -> frozenset[Edge]:
     """The directed edges of a PAG whose ends can have no hidden common cause. Other graphs have none."""
     if not is_pag(graph):
         return frozenset()
     pattern = Pattern.of(graph)
-    return frozenset(
-        pattern.edge(a, b) for a, around in enumerate(pattern.marks) for b in around if is_visible(pattern, a, b)
-    )
+    return frozenset(pattern.edge(a, b) for a, b in visible_arcs(pattern))
 
 
 def circles(pattern: Pattern) -> list[Arc]:

@@ -67,7 +67,8 @@ class Pattern:
                     marks[near][far] = mark
                 elif mark not in (CIRCLE, marks[near][far]):
                     raise InputError(f"the edges {first} and {each} contradict each other", "Keep one of them.")
-        pattern.unsure = {triple(index[a], index[b], index[c]) for a, b, c in graph.unsure}
+        triples = (triple(index[a], index[b], index[c]) for a, b, c in graph.unsure)
+        pattern.unsure = {(a, b, c) for a, b, c in triples if a in marks[b] and c in marks[b] and c not in marks[a]}
         return pattern
 
     def __len__(self) -> int:

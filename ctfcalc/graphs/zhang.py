@@ -6,14 +6,15 @@ rules 6 and 7 only spread the marks of rule 5. Below, `*` is any mark.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-from ctfcalc.graphs.meek import Conflict, obstacles
+from ctfcalc.graphs.meek import obstacles
 from ctfcalc.graphs.pag import circles, discriminated, flaws
-from ctfcalc.graphs.pattern import ARROW, CIRCLE, TAIL, Arc, Pattern, Reason, Triple
+from ctfcalc.graphs.pattern import ARROW, CIRCLE, TAIL, Arc, Pattern, Reason, Triple, triple
 
-Separates = Callable[[int, int, int], bool | None]  # whether `b` is in the set that separates `a` and `c`, if known
+# For each (a, b, c), whether b is left out of the set that separates a and c, if that is known.
+Colliders = Callable[[Collection[Triple]], Mapping[Triple, bool | None]]
 
 
 class Demand(NamedTuple):
@@ -48,13 +49,15 @@ def _local_rules(pattern: Pattern) -> Iterator[Demand]:
                     yield Demand(a, b, TAIL, Reason("Zhang 8", (b, c, a)))
 
 
-def _discriminating_rule(pattern: Pattern, separates: Separates) -> Iterator[Demand]:
-    for far, a, b, c in discriminated(pattern):
-        reason, is_in_set = Reason("Zhang 4", (far, a, b, c)), separates(far, b, c)
-        if is_in_set:
-            yield Demand(c, b, TAIL, reason)
-        elif is_in_set is not None:
+def _discriminating_rule(pattern: Pattern, colliders: Colliders) -> Iterator[Demand]:
+    paths = list(discriminated(pattern))
+    known = colliders({triple(far, b, c) for far, _, b, c in paths})
+    for far, a, b, c in paths:
+        reason, is_collider = Reason("Zhang 4", (far, a, b, c)), known[triple(far, b, c)]
+        if is_collider:
             yield from (Demand(*arc, ARROW, reason) for arc in ((a, b), (c, b), (b, c)))
+        elif is_collider is not None:
+            yield Demand(c, b, TAIL, reason)
 
 
 def _consequences(pattern: Pattern, a: int, b: int) -> set[int]:
@@ -104,7 +107,8 @@ def _clashes(pattern: Pattern, demands: list[Demand], new_colliders: bool) -> di
     return refused
 
 
-def _apply(pattern: Pattern, demands: Iterable[Demand]) -> None:
+def draw(pattern: Pattern, demands: Iterable[Demand]) -> None:
+    """Put the marks in place of circles, with no check."""
     for demand in demands:
         for (a, b), mark in demand.marks():
             if pattern.marks[a][b] == CIRCLE:
@@ -127,26 +131,17 @@ def meet(pattern: Pattern, demands: Iterable[Demand], new_colliders: bool = True
     refused = _clashes(pattern, left, new_colliders)
     while left := [demand for demand in left if demand not in refused]:
         trial = pattern.copy()
-        _apply(trial, left)
+        draw(trial, left)
         found = list(flaws(trial))
         guilty = [demand for demand in left if any(demand.a in flaw and demand.b in flaw for flaw in found)]
         if not guilty:
             break
         refused.update(dict.fromkeys(guilty, "cycle"))
-    _apply(pattern, left)
+    draw(pattern, left)
     return refused
 
 
-def conflicts_of(refused: dict[Demand, str]) -> list[Conflict]:
-    """One conflict for each mark. Its arc points the way that the arrowhead would have."""
-    found: dict[Arc, Conflict] = {}
-    for (a, b, mark, reason), kind in refused.items():
-        arc = (a, b) if mark == ARROW else (b, a)
-        found.setdefault(arc, Conflict(kind, arc, reason))
-    return list(found.values())
-
-
-def close(pattern: Pattern, separates: Separates) -> dict[Demand, str]:
+def close(pattern: Pattern, colliders: Colliders) -> dict[Demand, str]:
     """Apply the rules until none sets another mark. A mark in conflict stays a circle; those demands are returned."""
     refused: dict[Demand, str] = {}
 
@@ -155,7 +150,7 @@ def close(pattern: Pattern, separates: Separates) -> dict[Demand, str]:
         return _open(pattern, (demand for rule in rules for demand in rule if (demand.a, demand.b) not in disputed))
 
     while demands := (
-        undisputed(_local_rules(pattern), _discriminating_rule(pattern, separates)) or undisputed(_tail_rules(pattern))
+        undisputed(_local_rules(pattern), _discriminating_rule(pattern, colliders)) or undisputed(_tail_rules(pattern))
     ):
         refused |= meet(pattern, demands, new_colliders=False)
     return refused
@@ -167,7 +162,7 @@ def propagate(pattern: Pattern, demands: Iterable[Demand] = ()) -> bool:
     while pending:
         if _clashes(pattern, pending, new_colliders=False):
             return False
-        _apply(pattern, pending)
+        draw(pattern, pending)
         pending = list(_local_rules(pattern))
     return True
 

@@ -1,0 +1,189 @@
+"""Branching on the marks of a class that matter to a question, until each branch has one outcome.
+
+A branch is settled from above, when the question holds on a diagram that covers all of its diagrams, or from below,
+when it fails on the edges that they all have. Otherwise one more mark is chosen both ways.
+"""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from ctfcalc.graphs.branches import Branch, signature
+from ctfcalc.graphs.covers import Cover
+from ctfcalc.graphs.diagram import Diagram
+from ctfcalc.graphs.mag import SearchTooLong
+from ctfcalc.graphs.pag import Ancestry, inducing_paths, is_visible
+from ctfcalc.graphs.pattern import ARROW, CIRCLE, TAIL, Arc
+from ctfcalc.terms.events import Event
+
+Result = TypeVar("Result")
+
+BUDGET = 3000  # branches and diagrams of a small graph, for each unit of effort
+EDGES_PER_UNIT = 40  # in a graph with so many edges each costs double
+MOST_PROBES = 12
+MOST_SINGLE_CAUSES = 8
+
+
+@dataclass(frozen=True)
+class Outcome(Generic[Result]):
+    holds: bool | None  # True carries over to every subgraph, False to every supergraph, and None to neither
+    result: Result
+    events: Collection[Event] = ()  # more counterfactuals that the result speaks of
+    obstacle: Collection[str] = ()  # the variables that make it fail
+
+
+@dataclass(frozen=True)
+class Question(Generic[Result]):
+    judge: Callable[[Diagram], Outcome[Result]]
+    events: Collection[Event]
+    variables: Collection[str]  # only these and their ancestors can change the outcome
+    mentioned: Collection[str] = ()  # others that each diagram must have
+    needs_mechanisms: bool = False  # it assumes something of mechanisms, which a cluster would hide
+
+
+@dataclass(frozen=True, eq=False)
+class Leaf(Generic[Result]):
+    """An outcome for all the diagrams under `cover` if it holds, and else for the member with `confounded` pairs."""
+
+    branch: Branch
+    outcome: Outcome[Result]
+    cover: Cover
+    confounded: tuple[Arc, ...] = ()
+
+    @property
+    def diagram(self) -> Diagram:
+        return self.cover.diagram if self.outcome.holds else self.branch.member_diagram(self.confounded)
+
+
+class Search(Generic[Result]):
+    """After `run`, `leaves` and `unexplored` hold all the diagrams of the class between them."""
+
+    def __init__(self, root: Branch, question: Question[Result], effort: float = 1) -> None:
+        self.root, self.question = root, question
+        self.leaves: list[Leaf[Result]] = []
+        self.unexplored: list[Branch] = []
+        self.forks: list[Arc] = []  # the circles that were settled both ways
+        self._left = BUDGET * max(effort, 0.1) / (1 + len(root.graph.edges) / EDGES_PER_UNIT)
+        self._outcomes: dict[object, Outcome[Result]] = {}
+
+    def run(self, stop: Callable[[Leaf[Result]], bool] = lambda leaf: False) -> Search[Result]:
+        """Go through the branches, those with the fewest choices first, until the budget is spent or `stop` says so."""
+        pending = deque([self.root])
+        while pending and self._left > 0:
+            branch = pending.popleft()
+            self._left -= 1
+            try:
+                found = self._resolve(branch)
+                if isinstance(found, tuple):
+                    pending += filter(None, [branch.choose(*found, mark) for mark in (TAIL, ARROW)])
+                    self.forks.append(found)
+                    continue
+            except SearchTooLong:
+                self.unexplored.append(branch)
+                continue
+            self.leaves += found
+            if any(map(stop, found)):
+                break
+        self.unexplored += pending
+        return self
+
+    def probes(self) -> Iterator[Leaf[Result]]:
+        """Outcomes for one member each of some unexplored branches."""
+        step = len(self.unexplored) // MOST_PROBES + 1
+        for branch in self.unexplored[::step]:
+            yield from Search(branch.settled(), self.question, effort=0.1).run().leaves
+
+    def _judge(self, diagram: Diagram) -> Outcome[Result]:
+        name = signature(diagram)
+        if name not in self._outcomes:
+            self._left -= 1
+            self._outcomes[name] = self.question.judge(diagram)
+        return self._outcomes[name]
+
+    def _nodes(self, variables: Collection[str]) -> set[int]:
+        return {self.root.pattern.index[variable] for variable in variables}
+
+    def _resolve(self, branch: Branch) -> list[Leaf[Result]] | Arc:
+        """The branch's leaves, or else the circle to settle next."""
+        question, marks = self.question, branch.pattern.marks
+        cover = Cover(branch, {*question.variables, *question.mentioned})
+        relevant = branch.possible_ancestors(question.variables)
+        open_marks = [(a, b) for b in relevant for a in marks[b] if marks[a][b] == CIRCLE]
+        path, failed = cover.doubtful_path(question.events), None
+        if not path and not (question.needs_mechanisms and any(len(cover.cluster[node]) > 1 for node in relevant)):
+            leaves, pending = [], [cover]
+            while pending:
+                if self._left < -BUDGET:
+                    raise SearchTooLong
+                current = pending.pop()
+                outcome = self._judge(current.diagram)
+                self._left -= bool(current.cleared)
+                if outcome.holds and not (open_marks and (path := current.doubtful_path(outcome.events))):
+                    leaves.append(Leaf(branch, outcome, current))
+                    continue
+                smaller = [] if path else current.split(self._nodes(outcome.obstacle))
+                if smaller := smaller or ([] if open_marks else current.split(relevant)):
+                    pending += smaller
+                    continue
+                failed = Leaf(branch, outcome, current, tuple(p for p in current.confounded if relevant.issuperset(p)))
+                break
+            else:
+                return leaves
+        if leaf := self._from_below(cover, relevant):
+            return [leaf]
+        if path and marks[path[1]][path[0]] == CIRCLE:
+            return path[1], path[0]
+        if open_marks:
+            focus = cover.cluster[path[0]] if path else self._nodes(failed.outcome.obstacle if failed else ())
+            return self._nearest(branch, open_marks, focus, path)
+        assert failed
+        return self._real(failed)
+
+    def _from_below(self, cover: Cover, relevant: set[int]) -> Leaf[Result] | None:
+        """A failure that every member has, in a PAG's class perhaps with a hidden cause beside one invisible edge."""
+        branch, pattern = cover.branch, cover.branch.pattern
+        directed = ((a, b) for a in sorted(relevant) for b in sorted(branch.suspects(a)) if pattern.is_directed(a, b))
+        invisible = [(a, b) for a, b in directed if b in relevant and not is_visible(pattern, a, b, possibly=True)]
+        nodes = self._nodes(cover.diagram.variables) | self._nodes(branch.graph.latent) & cover.nodes
+        nodes |= relevant
+        outcome = self._judge(branch.floor(nodes, invisible))
+        if outcome.holds is not False:
+            return None
+        if len(invisible) <= 1:
+            return Leaf(branch, outcome, cover, tuple(invisible))
+        obstacle, asked = self._nodes(outcome.obstacle), self._nodes(self.question.variables)
+        invisible.sort(key=lambda pair: (not obstacle.issuperset(pair), pair[0] not in asked))
+        for confounded in [(), *((pair,) for pair in invisible[:MOST_SINGLE_CAUSES])]:
+            if (outcome := self._judge(branch.floor(nodes, confounded))).holds is False:
+                return Leaf(branch, outcome, cover, confounded)
+        return None
+
+    def _real(self, failed: Leaf[Result]) -> list[Leaf[Result]] | Arc:
+        """The failure is final if its diagram still has the member's MAG. If not, a mark further down decides."""
+        branch, member = failed.branch, failed.branch.member
+        ancestry = Ancestry(member)
+        path = next(inducing_paths(member, ancestry, failed.confounded), None) if failed.confounded else None
+        if path is None:
+            return [failed]
+        involved, marks = ancestry.between(path[1:-1], [path[0], path[-1]]), branch.pattern.marks
+        return min((a, b) for a in involved for b, mark in marks[a].items() if b in involved and mark == CIRCLE)
+
+    def _nearest(self, branch: Branch, open_marks: list[Arc], focus: Collection[int], path: list[int]) -> Arc:
+        """The circle that is most within the focus, and then nearest to the path or to the question's variables."""
+        marks = branch.pattern.marks
+        pending = path[:1] or sorted(self._nodes(self.question.variables))
+        distance = dict.fromkeys(pending, 0)
+        for node in pending:
+            for other in marks[node]:
+                if other not in distance:
+                    distance[other] = distance[node] + 1
+                    pending.append(other)
+        far = len(marks)
+
+        def rank(arc: Arc) -> tuple[int, int, Arc]:
+            return sum(end not in focus for end in arc), sum(distance.get(end, far) for end in arc), arc
+
+        return min(open_marks, key=rank)

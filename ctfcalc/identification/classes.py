@@ -1,0 +1,91 @@
+"""Queries and separation statements on a graph that stands for a class of diagrams: a CPDAG or a PAG."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from itertools import chain
+
+from ctfcalc.calculus.derivation import Derivation
+from ctfcalc.calculus.kernel import check
+from ctfcalc.calculus.problem import Problem
+from ctfcalc.graphs.branches import whole_class
+from ctfcalc.graphs.diagram import Diagram
+from ctfcalc.graphs.graph import Graph
+from ctfcalc.graphs.mag import SearchTooLong
+from ctfcalc.graphs.separation import open_path
+from ctfcalc.identification import class_notes as notes
+from ctfcalc.identification.answer import IDENTIFIED, UNKNOWN, Answer, Separation
+from ctfcalc.identification.assumptions import assumptions
+from ctfcalc.identification.class_answers import Answerer
+from ctfcalc.identification.class_search import Outcome, Question, Search
+from ctfcalc.identification.solve import Options, identified, solve
+from ctfcalc.terms.available import Available
+from ctfcalc.terms.events import Event, Statement, variables_in
+from ctfcalc.terms.formula import Formula, events_in, terms_in
+from ctfcalc.terms.phrase import say
+
+
+def solve_class(
+    query: Formula,
+    graph: Graph,
+    available: Available,
+    domains: Mapping[str, tuple[str, ...]],
+    monotonic: frozenset[tuple[str, str]],
+    options: Options,
+) -> Answer:
+    """One answer that is right in every diagram of the class, or else each answer with the marks that lead to it."""
+    try:
+        root = whole_class(graph)
+    except SearchTooLong:
+        return Answer(
+            UNKNOWN, query, graph, available, notes=(notes.NO_MEMBER,), assumptions=notes.class_assumptions(graph)
+        )
+    problem = Problem(query, root.member_diagram(), available, domains, frozenset(monotonic))
+    if not graph.is_class:
+        answer = solve(problem, graph, options)
+        said = notes.nil_notes([root], events_in(query)) if answer.verdict == IDENTIFIED else ()
+        stated = notes.class_assumptions(graph, answer.assumptions)
+        return replace(answer, notes=(*answer.notes, *said), assumptions=stated)
+    if any(event.world for event in events_in(query)) and all(map(available.has, terms_in(query))):
+        derivation = Derivation(problem, (), query)
+        check(derivation)
+        answer = identified(Answer(UNKNOWN, query, graph, available), derivation, options)
+        return replace(answer, assumptions=notes.class_assumptions(graph, assumptions(problem, answer)))
+    answerer = Answerer(problem, root, options)
+    answer = answerer.answer()
+    if options.try_binary and not domains and not answerer.search.unexplored and answerer.binary_may_help():
+        binary = dict.fromkeys(graph.measured, ("0", "1"))
+        other = Answerer(replace(problem, domains=binary), root, options).answer()
+        return replace(answer, if_binary=other if other.verdict == IDENTIFIED else None)
+    return answer
+
+
+def separated_in_class(statement: Statement, graph: Graph) -> Separation:
+    """Separated if every diagram of the class implies the statement. Otherwise the path is open in one of them."""
+    stated, events = notes.class_assumptions(graph), statement.left + statement.right + statement.given
+    try:
+        root = whole_class(graph)
+    except SearchTooLong:
+        return Separation(UNKNOWN, statement, graph, None, stated, (notes.NO_MEMBER,))
+    variables = variables_in(events)
+    if not any(event.world for event in events) and root.shares_independences(root.possible_ancestors(variables)):
+        path = open_path(root.member_diagram(), statement)
+        remarks = (say("Every diagram of the class has an open path."),) if path and graph.is_class else ()
+        return Separation("not_separated" if path else "separated", statement, graph, path, stated, remarks)
+
+    def judge(diagram: Diagram) -> Outcome[None]:
+        path = open_path(diagram, statement)
+        passed = [node.variable for node in path.nodes if isinstance(node, Event)] if path else []
+        return Outcome(path is None, None, obstacle=passed)
+
+    search = Search(root, Question(judge, events, variables)).run(stop=lambda leaf: not leaf.outcome.holds)
+    for leaf in chain(search.leaves, search.probes()):
+        if not leaf.outcome.holds:
+            edges = root.edges_of(leaf.branch.choices)
+            said = [say("The path is open if ", notes.edge_list(edges), ".")] if edges else []
+            said += notes.confounding_note(leaf)
+            return Separation(
+                "not_separated", statement, graph, open_path(leaf.diagram, statement), stated, tuple(said)
+            )
+    if search.unexplored:
+        return Separation(UNKNOWN, statement, graph, None, stated, (notes.budget_note(search),))
+    return Separation("separated", statement, graph, None, stated)
