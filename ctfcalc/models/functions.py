@@ -72,6 +72,15 @@ def _signature(variable: str, function: Function, known: Collection[str]) -> tup
     return names, call
 
 
+def _result(variable: str, result: Any) -> Any:
+    """True and False count as 1 and 0."""
+    if isinstance(result, bool | np.bool_):
+        return int(result)
+    if not isinstance(result, int | float | str | np.number):
+        raise InputError(f"the function of {variable} returns {result!r}", "Make it return a number or text.")
+    return result
+
+
 def _responses(
     variable: str,
     names: list[str],
@@ -92,9 +101,7 @@ def _responses(
         row: Counter[tuple[Any, ...]] = Counter()
         for private in itertools.product(*(noise[name] for name in own)):
             drawn = tuple(value for value, _ in common + private)
-            table = tuple([call(*[(drawn + cell)[place] for place in places]) for cell in cells])
-            if not all(isinstance(result, str | Real | np.bool_) for result in table):
-                raise InputError(f"the function of {variable} returns something else than a number or text")
+            table = tuple([_result(variable, call(*[(drawn + cell)[place] for place in places])) for cell in cells])
             row[table] += math.prod(weight for _, weight in private)
         rows.append(row)
     return rows
