@@ -6,7 +6,7 @@ import graphlib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ctfcalc.errors import InputError, suggestion
 from ctfcalc.graphs.diagram import Diagram
@@ -144,6 +144,25 @@ class Graph:
 
     def __repr__(self) -> str:
         return f"<Graph {'; '.join(str(self).splitlines())}>"
+
+    def svg(self, **style: Any) -> str:
+        from ctfcalc.render.pictures import draw
+
+        return draw(self, **style).svg()
+
+    def tikz(self, **style: Any) -> str:
+        from ctfcalc.render.pictures import draw
+
+        return draw(self, **style).tikz()
+
+    def _repr_svg_(self) -> str | None:
+        """Nothing, for a graph too large to draw: the notebook then shows its text."""
+        from ctfcalc.render.pictures import TooLarge
+
+        try:
+            return self.svg()
+        except TooLarge:
+            return None
 
 
 def graph_of(diagram: Diagram) -> Graph:

@@ -89,7 +89,11 @@ def is_separated(diagram: Diagram, statement: Statement) -> bool:
 
 def open_path(diagram: Diagram, statement: Statement) -> Path | None:
     """A path in the statement's AMWN that shows it to fail, or None if it holds."""
-    network = Network(diagram)
+    return path_in(Network(diagram), statement)
+
+
+def path_in(network: Network, statement: Statement) -> Path | None:
+    """An open path between the statement's two sides in the network, or None."""
     path: dict[int, str] = {}
     for arrow, node in _walk(network, statement):
         path.setdefault(node, arrow)

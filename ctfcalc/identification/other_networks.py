@@ -1,0 +1,32 @@
+"""Separation on a construction of the user's choice."""
+
+from ctfcalc.graphs.constructions import CounterfactualGraph, construction
+from ctfcalc.graphs.graph import Graph
+from ctfcalc.graphs.separation import is_separated, path_in
+from ctfcalc.identification.answer import Separation
+from ctfcalc.identification.assumptions import DIAGRAM
+from ctfcalc.terms.events import Statement
+from ctfcalc.terms.phrase import say
+
+
+def separated_on(statement: Statement, graph: Graph, network: str) -> Separation:
+    """Judge the statement by d-separation in the named construction.
+
+    An open path there gives `not_separated` only if the graph really does not imply the statement.
+    Otherwise the verdict is `unknown`, and the first note says why.
+    """
+    title, build, caveat = construction(network)
+    built = build(graph.diagram, statement)
+    path = path_in(built, statement)
+    by_values = isinstance(built, CounterfactualGraph) and bool(built.values)
+    notes = [f"Judged on the {title}."]
+    verdict = "separated" if path is None else "not_separated"
+    if path is None and by_values:
+        notes.append("The statement holds at the condition's values, and perhaps at no others.")
+    elif path and caveat and is_separated(graph.diagram, statement):
+        verdict = "unknown"
+        notes = [f"The {title} misses this independence, because {caveat}. The AMWN shows that it holds."]
+    elif path and by_values:
+        verdict = "unknown"
+        notes = [f"The {title} has an open path, but may miss an independence: {caveat}."]
+    return Separation(verdict, statement, graph, path, (DIAGRAM,), tuple(map(say, notes)))

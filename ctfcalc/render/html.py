@@ -1,0 +1,170 @@
+"""The report: one HTML file with its mathematics, pictures, style and script inside. Notebooks show its body."""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+from collections.abc import Iterable, Sequence
+from html import escape
+from importlib.resources import files
+from itertools import groupby
+from typing import Any
+
+from ctfcalc.render import mathml, text
+from ctfcalc.render.boxes import Box, Row, Sign, Words, joined
+from ctfcalc.render.document import (
+    Block,
+    Chain,
+    Equation,
+    Heading,
+    Items,
+    Paragraph,
+    Picture,
+    Table,
+    Text,
+    justification,
+    pieces_in,
+)
+from ctfcalc.render.formats import blocks_of
+from ctfcalc.render.latex import write_latex
+from ctfcalc.render.latex_math import width
+from ctfcalc.render.layout import lay_out
+from ctfcalc.render.notation import Notation
+from ctfcalc.render.pictures import figure, illustrated
+from ctfcalc.render.style import Style
+from ctfcalc.render.svg import markup_text, svg
+from ctfcalc.render.wrapping import reason_column, wrap
+
+ROOM = 500.0  # of a line, in the points of `width`: tenths of an em
+INDENT = 30.0
+
+
+def _asset(name: str) -> str:
+    return files("ctfcalc.render").joinpath(name).read_text("utf-8")
+
+
+def _math(boxes: Iterable[Box], displayed: bool = False) -> str:
+    attribute = ' displaystyle="true"' if displayed else ""
+    return f"<math{attribute}>{mathml.spell(Row(tuple(boxes)))}</math>"
+
+
+class _Writer:
+    def __init__(self, blocks: Sequence[Block], style: Style) -> None:
+        self.notation = Notation(style, pieces_in(blocks))
+
+    def prose(self, said: Text) -> str:
+        """Browsers do not break mathematics, so a long formula is written in pieces."""
+        return "".join(
+            markup_text("".join(box.text for box in run if isinstance(box, Words))) if is_words else _math(run)
+            for whole in self.notation.runs(said)
+            for line in ([[whole]] if isinstance(whole, Words) else wrap([whole], ROOM / 2, width))
+            for is_words, run in groupby(line, lambda box: isinstance(box, Words))
+        )
+
+    def side(self, said: Text, follows: bool) -> str:
+        """One side of an equation, in as many rows as it needs."""
+        first, *others = wrap([self.notation.box(said)], ROOM - INDENT, width)
+        rows = [f"<div>{_math([Sign('='), *first] if follows else first, True)}</div>"]
+        rows += [f'<div class="continued">{_math(line, True)}</div>' for line in others]
+        return f'<div class="side{" follows" * follows}">{"".join(rows)}</div>'
+
+    def equation(self, sides: Sequence[Text]) -> str:
+        whole = joined(list(map(self.notation.box, sides)), "=")
+        if width(whole) <= ROOM:
+            return f'<div class="equation">{_math([whole], True)}</div>'
+        rows = "".join(self.side(side, place > 0) for place, side in enumerate(sides))
+        return f'<div class="equation long">{rows}</div>'
+
+    def chain(self, chain: Chain, pictures: Sequence[Picture]) -> str:
+        """Each network stands under the first line that rests on it."""
+        waiting = {picture.statement: picture for picture in pictures}
+        reasons = list(map(justification, chain.lines))
+        widest = max(width(self.notation.box(formula)) for formula in [chain.start, *(x.formula for x in chain.lines)])
+        beside = reason_column([widest], [width(self.notation.box(reason)) for reason in reasons], ROOM - INDENT)
+        rows = [self.side(chain.start, False)]
+        for line, reason in zip(chain.lines, reasons, strict=True):
+            rows += [self.side(line.formula, True), f'<div class="reason">{self.prose(reason)}</div>']
+            if line.statement in waiting:
+                rows.append(self.picture(waiting.pop(line.statement)))
+        return f'<div class="chain{" beside" * bool(beside)}">\n' + "\n".join(rows) + "\n</div>"
+
+    def table(self, table: Table) -> str:
+        def cells(tag: str, texts: Iterable[Text]) -> str:
+            return "<tr>" + "".join(f"<{tag}>{self.prose(each)}</{tag}>" for each in texts) + "</tr>"
+
+        body = "\n".join(cells("td", each) for each in table.rows)
+        return (
+            f'<div class="table"><table><thead>{cells("th", table.header)}</thead><tbody>{body}</tbody></table></div>'
+        )
+
+    def picture(self, picture: Picture) -> str:
+        scene = figure(picture)
+        if isinstance(scene, str):
+            return f'<p class="left-out">{scene}</p>'
+        drawn = svg(lay_out(scene, self.notation), text.spell(self.notation.box(scene.caption)))
+        return f"<figure>{drawn}<figcaption>{self.prose(scene.caption)}</figcaption></figure>"
+
+    def block(self, block: Block, pictures: Sequence[Picture]) -> str:
+        match block:
+            case Heading(said, level):
+                return f"<h{level}>{self.prose(said)}</h{level}>"
+            case Paragraph(said):
+                return f"<p>{self.prose(said)}</p>"
+            case Items(items):
+                return "<ul>" + "".join(f"<li>{self.prose(item)}</li>" for item in items) + "</ul>"
+            case Equation(sides):
+                return self.equation(sides)
+            case Chain():
+                return self.chain(block, pictures)
+            case Table():
+                return self.table(block)
+        return self.picture(block)
+
+
+def _article(result: Any, blocks: Sequence[Block], style: Style) -> str:
+    blocks = illustrated(blocks)
+    groups: list[tuple[Block, list[Picture]]] = []
+    for block in blocks:
+        if isinstance(block, Picture) and block.statement and groups and isinstance(groups[-1][0], Chain):
+            groups[-1][1].append(block)
+        else:
+            groups.append((block, []))
+    writer = _Writer(blocks, style)
+    body = "\n".join(writer.block(*group) for group in groups)
+    verdict = escape(str(getattr(result, "verdict", "")))
+    # The last two classes keep a notebook's MathJax from reading a name as LaTeX.
+    return f'<article class="ctfcalc tex2jax_ignore mathjax_ignore" data-verdict="{verdict}">\n{body}\n</article>'
+
+
+def notebook_html(result: Any) -> str:
+    return f"<style>{_asset('report.css')}</style>\n{_article(result, blocks_of(result), Style())}"
+
+
+def _allowed(source: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"
+
+
+def write_html(result: Any, **choices: Any) -> str:
+    blocks, style = blocks_of(result), Style(**choices)
+    notation = Notation(style, pieces_in(blocks[:1]))
+    title = text.spell(notation.box(blocks[0].text)) if blocks and isinstance(blocks[0], Heading) else "Report"
+    sheet, script = _asset("report.css") + _asset("page.css"), _asset("report.js")
+    return f"""<!DOCTYPE html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy"
+  content="default-src 'none'; style-src 'unsafe-inline'; script-src {_allowed(script)}">
+<title>{markup_text(title)} · ctfcalc</title>
+<style>{sheet}</style>
+</head>
+<body>
+<header><span>ctfcalc</span><button id="copy" type="button" aria-live="polite">Copy LaTeX</button></header>
+{_article(result, blocks, style)}
+<details id="source"><summary>LaTeX source</summary>
+<pre id="latex">{escape(write_latex(result, **choices | {"standalone": False}))}</pre>
+</details>
+<script>{script}</script>
+</body>
+</html>"""

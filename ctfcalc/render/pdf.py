@@ -1,0 +1,41 @@
+"""The report for print: the LaTeX document, with its pictures in TikZ."""
+
+from typing import Any
+
+from ctfcalc.render.document import Picture
+from ctfcalc.render.formats import blocks_of
+from ctfcalc.render.latex import PAGE_WIDTH, LatexWriter, write_blocks
+from ctfcalc.render.layout import lay_out
+from ctfcalc.render.pictures import figure, illustrated
+from ctfcalc.render.style import Style
+from ctfcalc.render.tikz import PREAMBLE, SCALE, tikz
+from ctfcalc.render.typesetting import typeset
+
+TALLEST = 520  # points, which leaves room on the page for a caption
+BESIDE = 0.58  # a picture up to this share of the line has its caption beside it
+
+
+def _minipage(share: float, body: str) -> str:
+    return f"\\begin{{minipage}}{{{share:.2f}\\linewidth}}\n{body}\n\\end{{minipage}}"
+
+
+def write_pdf(result: Any, **choices: Any) -> bytes:
+    blocks, style = illustrated(blocks_of(result)), Style(**choices | {"standalone": True})
+    writer = LatexWriter(blocks, style)
+
+    def picture(block: Picture) -> str:
+        scene = figure(block)
+        if isinstance(scene, str):
+            return writer.paragraph(scene)
+        layout = lay_out(scene, writer.notation)
+        is_beside = layout.size.real * SCALE <= BESIDE * PAGE_WIDTH
+        share = 0.96 - BESIDE if is_beside else 1
+        drawn = "\\centering\n" + tikz(layout, complex(PAGE_WIDTH - 1, TALLEST))
+        caption = "\\small\\raggedright\\color{black!70}\n" + writer.paragraph(scene.caption, 1 / share)
+        if is_beside:
+            body = _minipage(BESIDE, drawn) + "\\hfill\n" + _minipage(share, caption)
+        else:
+            body = _minipage(1, f"{drawn}\\par\\smallskip\n{caption}")
+        return f"\\smallskip\\noindent{body}\\par\\smallskip\n"
+
+    return typeset(write_blocks(blocks, style, picture, PREAMBLE))
