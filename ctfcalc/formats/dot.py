@@ -1,4 +1,4 @@
-"""Reading DOT and DAGitty. DAGitty has no reader in Python, and its grammar is DOT's with more kinds of edge."""
+"""Reading DOT and DAGitty. One grammar serves both, since DAGitty's is DOT's with more kinds of edge."""
 
 import re
 from functools import cache

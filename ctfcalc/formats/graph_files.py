@@ -60,6 +60,8 @@ def graph_from_text(text: str, source: str = "", coding: str | None = None) -> G
 def foreign_graph(text: str, source: str, coding: str | None) -> Graph | None:
     if "dagitty(" in text and (call := re.fullmatch(R_CALL, text)):
         text = re.sub(r"[^\n]", " ", text[: call.start(2)]) + call[2].replace(f"\\{call[1]}", call[1])
+    if text.startswith("sep="):  # a line for Excel
+        text = re.sub(r"sep=.*", "", text, count=1)
     comments = re.match(COMMENTS, text)
     start = comments.end() if comments else 0
     if not coding and any(sign in text for sign in "{[<:@"):
@@ -76,7 +78,7 @@ def foreign_graph(text: str, source: str, coding: str | None) -> Graph | None:
 
 def holds_cells(text: str, source: str) -> bool:
     """Whether the text is an edge list or a matrix, which our own format would refuse or read as bare variables."""
-    bare = re.sub(r'"(?:[^"\\\n]|\\.)*+"|#.*', lambda found: "name" * (found[0][0] == '"'), text)
+    bare = re.sub(r'(?<!\\)"(?:[^"\\\n]|\\.)*+"|#.*', lambda found: "name" * (found[0][0] == '"'), text)
     named_table = source.lower().endswith(TABLE_EXTENSIONS)
     if re.search(r"->|<-|--|\bo-o\b|[=→←↔]", bare):
         # Only a cell of its own, beside a header or commas, makes an arrow part of an edge list.

@@ -8,11 +8,11 @@ from ctfcalc.errors import InputError, suggestion
 from ctfcalc.formats.draft import Draft
 from ctfcalc.graphs.graph import Graph
 
-NAME = r'"(?:[^"\\]|\\.)*+"'
+NAME = r'(?<!\\)"(?:[^"\\]|\\.)*+"'
 COMMENT = re.compile(rf"({NAME})|(?:^|(?<=\s))(?:#|//).*")
-TETRAD_HEADING = re.compile(r"(graph [\w ]+|(?:dotted )?\w+ triples)\s*(?:\(.*\))?\s*:(.*)", re.IGNORECASE)
+TETRAD_HEADING = re.compile(r"(graph\s[\w\s]++|(?:dotted\s+)?\w+\s+triples)\s*+(?:\(.*\))?\s*:(.*)", re.IGNORECASE)
 TETRAD_LINK = re.compile(r"(?<=\s)([-<o]-[->o])(?=\s)")
-TETRAD_REMARKS = re.compile(r"(?<=\S)\s+((?:(?:dd|nl|pd|pl)\b\s*)+|(?=\[))(\[.*)?$")  # properties and frequencies
+TETRAD_REMARKS = re.compile(r"(?<=\S)\s+((?:(?:dd|nl|pd|pl)\b\s*+){1,4}|(?=\[))(\[.*)?$")  # properties and frequencies
 FUSION_HEADING = re.compile(r"<(\w+)>()")
 FUSION_LINK = re.compile(rf"({NAME}|[^\s\"<>]+?)\s*(<->|->|<-|--)\s*({NAME}|[^\s\"<>]+)(?:\s+(?:{NAME}|[-.\d]+))*")
 FUSION_WORD = re.compile(rf"{NAME}|[-.\d]+,\s*[-.\d]+|\S+")

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 
 from ctfcalc.errors import InputError
 from ctfcalc.formats.delimited import NUMBER, SPACES, Row, find_separator, rows_of, usual_width
@@ -26,7 +27,7 @@ ADD_HEADER = "An edge list starts with the header from,to. An adjacency matrix i
 def read_cells(text: str, coding: str | None = None) -> Graph:
     if not coding and (stated := CODING.search(text)):
         coding = stated[1].lower()
-    text = NETWORKX_DATA.sub("", COMMENT.sub(r"\1", text))
+    text = NETWORKX_DATA.sub("", COMMENT.sub(r"\1", unicodedata.normalize("NFC", text)))
     separator = find_separator(text)
     rows = list(rows_of(text, separator))
     if not rows:
@@ -35,7 +36,14 @@ def read_cells(text: str, coding: str | None = None) -> Graph:
         return graph
     if coding:
         raise InputError("a coding is given, and this is no square matrix of numbers")
-    return read_edge_list(rows, separator)
+    graph = read_edge_list(rows, separator)
+    spellings: dict[str, str] = {}
+    for name in graph.variables:  # nothing declares the names, so a slip would split a variable in two
+        key = unicodedata.normalize("NFKC", name).casefold().removesuffix(".")
+        if len(key) > 1 and spellings.setdefault(key, name) != name:
+            fix = "Spell them alike, or more differently if they are two variables."
+            raise InputError(f"the edge list has both {spellings[key]} and {name}", fix)
+    return graph
 
 
 def read_matrix(rows: list[Row], coding: str | None) -> Graph | None:
@@ -94,7 +102,7 @@ def read_edge_list(rows: list[Row], separator: str) -> Graph:
             return draft.finish()
     width, _ = usual_width(rows)
     if width > 2 and {cell for row in rows[-2:] for cell in row.cells[-width + 1 :]} <= {"0", "1", "-1"}:
-        raise InputError("this looks like an adjacency matrix, and it is not square", ADD_HEADER)
+        raise InputError("this looks like an adjacency matrix, but is no square of numbers", ADD_HEADER)
     others = {cell for row in rows[1:] for cell in row.cells}
     if separator != SPACES and len(rows) > 2 and others.isdisjoint(filter(None, rows[0].cells[:2])):
         raise InputError(f"line {rows[0].line} may be a header or an edge", ADD_HEADER)

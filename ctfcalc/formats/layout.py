@@ -45,7 +45,7 @@ def find_layout(text: str, separator: str, marks: Container[str]) -> Layout:
         return any(is_word(cell) for cell, is_numeric in zip(row.cells, numeric, strict=True) if is_numeric)
 
     def is_second_header(row: Row) -> bool:
-        dashes = len(row.cells) > 1 and all(set(cell) <= set("-:=") for cell in row.cells)
+        dashes = any(numeric) and len(row.cells) > 1 and all(set(cell) <= set("-:=") for cell in row.cells)
         return dashes or (names_numbers(row) and not any(map(NUMBER.fullmatch, row.cells)))
 
     above = [row for row in rows if row.line < first.line]

@@ -46,7 +46,7 @@ TRIANGLES = {
     "edge list": "# from -> to\nZ X\nZ Y\nX Y\n",
     "edge list of networkx": "Z X {}\nZ Y {'weight': 2}\nX Y {}\n",
     "edge list of R": '"","to","from"\n"1","X","Z"\n"2","Y","Z"\n"3","Y","X"\n',
-    "edge list with semicolons": "Z;X\nZ;Y\nX;Y\n",
+    "edge list with semicolons": "sep=;\nZ;X\nZ;Y\nX;Y\n",
     "edge list with kinds": "Source,Type,Target\nZ,->,X\nY,<-,Z\nX,directed,Y\n",
     "matrix": ",X,Y,Z\nZ,1,1,0\nX,0,1,0\nY,0,0,0\n",
     "matrix of R": "X Y Z\nX 0 1 0\nY 0 0 0\nZ 1 1 0\n",
@@ -144,7 +144,8 @@ def test_roles_positions_and_domains_are_kept():
         (",A,B\nA,0,1\nC,0,0", "column B and no such row"),
         ("cause_name,effect_name\nA,B\nB,C", "line 1 may be a header or an edge"),
         ("A B C\nB C D", "line 1 is not an edge"),
-        ("0 1 0\n0 0 1", "not square"),
+        ("0 1 0\n0 0 1", "no square"),
+        ("from,to\nage,Y\nAge,X", "both age and Age"),
     ],
     ids=lambda text: text[:30],
 )
