@@ -19,8 +19,8 @@ DEEPEST = 100
 ESCAPES = {True: r'\\(["\n])', False: r'\\(["\n\\])'}
 DAGITTY_FLAGS = {"e": "exposure", "source": "exposure", "o": "outcome", "target": "outcome", "a": "adjusted"}
 DAGITTY_FLAGS |= {"l": "latent", "u": "latent", "s": "selected"}
-DASHED_NODES = "{} drawn dashed, but read as measured. Mark a hidden variable with latent=true, or give --latent."
-DASHED_EDGES = "{} drawn dashed, but read as written. Mark a hidden common cause with dir=both."
+DASHED_NODES = "drawn dashed, but read as measured: {}. Mark a hidden variable with latent=true, or give --latent."
+DASHED_EDGES = "drawn dashed, but read as written: {}. Mark a hidden common cause with dir=both."
 NUMBERED_EDGES = "the labels of {} are ignored. If they are time lags, give each variable a node for each time."
 
 Settings = dict[str, str]

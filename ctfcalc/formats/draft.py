@@ -32,6 +32,7 @@ ROLES = {
 LAGS = ("lag", "time_lag", "timelag", "tau")
 NO = ("", "0", "0.0", "false", "no", "n", "none", "nan")
 NO_SELECTION = "Selection bias is not modelled. Remove the mark only if the sample was not selected on it."
+NAMED_HIDDEN = "read as measured, despite the name: {}. Mark a hidden variable as latent, or give --latent."
 MOST_EDGES = 2_000_000
 LONGEST_LIST = 5  # of names in a warning
 
@@ -166,6 +167,9 @@ class Draft:
             self.positions,
             self.domains,
         )
+        for name in graph.measured:
+            if name.lower().startswith(("unobserved", "unmeasured")):
+                self.doubt(NAMED_HIDDEN, variable_text(name))
         for warning, subjects in self.doubts.items():
             more = ", ..." * (len(subjects) > LONGEST_LIST)
             warnings.warn(warning.format(", ".join(subjects[:LONGEST_LIST]) + more), stacklevel=2)

@@ -10,7 +10,7 @@ from ctfcalc.formats.columns import DOUBTFUL_MARK, GROUPED
 from ctfcalc.formats.delimited import NUMBER, SAMPLE, SPACES, Row, rows_of, usual_width
 from ctfcalc.formats.frames import numbered_header
 
-COMMENT = re.compile(r"#+ *[^\W\d]|#+ ")
+COMMENT = re.compile(r"#[# ]")
 ADD_HEADER = "Put one row of names, one for each column, above the data."
 
 
@@ -52,10 +52,9 @@ def find_layout(text: str, separator: str, marks: Container[str]) -> Layout:
     header: Row | None = first
     if names_numbers(first):
         if rest and is_second_header(rest[0]):
-            raise InputError(
-                f"lines {first.line} and {rest[0].line} both look like a header",
-                "Keep one row of names, with no row of units or group names.",
-            )
+            raise two_headers(first, rest[0])
+    elif not any(numeric) and stands_apart(rest):
+        raise two_headers(first, rest[0])
     elif is_numbering(first, rest):
         header = Row(first.line, [""] * (first.cells[0] == "") + numbered_header(first.filled))
     elif holds_data(first, rest, any(numeric)):
@@ -72,6 +71,18 @@ def find_layout(text: str, separator: str, marks: Container[str]) -> Layout:
     commas = [cell for row in rest for cell in row.cells if "," in cell and NUMBER.fullmatch(cell)]
     decimal_comma = separator != "," and not all(map(GROUPED.fullmatch, commas))
     return Layout(header.cells if header else numbered_header(width), start, numeric, decimal_comma, tuple(notes))
+
+
+def two_headers(first: Row, second: Row) -> InputError:
+    fix = "Keep one row of names, with no row of units or group names."
+    return InputError(f"lines {first.line} and {second.line} both look like a header", fix)
+
+
+def stands_apart(rows: list[Row]) -> bool:
+    """Whether each cell of the first row is alone of its kind in a column of categories."""
+    columns = list(zip(*(row.cells for row in rows), strict=True))
+    alone = (cells[0] and cells.count(cells[0]) == 1 and len(set(cells)) * 5 <= len(cells) for cells in columns)
+    return len(columns) > 1 and all(alone)
 
 
 def is_title(row: Row, used: list[int], numeric: list[bool]) -> bool:

@@ -161,6 +161,11 @@ def test_drawing_that_may_carry_meaning_is_reported(statement):
         assert graph_from_text(f"digraph {{ {statement} }}") == parse_graph("A -> B")
 
 
+def test_a_name_does_not_hide_a_variable():
+    with pytest.warns(UserWarning, match="despite the name"):
+        assert not graph_from_text('dag { "Unobserved Confounders" -> Y }').latent
+
+
 @pytest.mark.filterwarnings("ignore")
 @settings(derandomize=True, max_examples=400, deadline=None, database=None)
 @given(

@@ -105,6 +105,7 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(name):
         ("title\n\n" + changed(3, 0, "-inf").replace("\n51", "\n,,\n51"), "weight has an infinite cell in line 8"),
         ('a,b\n"1,234",x\n987,y\n', "decimals or thousands"),
         ("a;b\n1,5;x\n1.234;y\n", "'1.234' in line 3, though other numbers have a decimal comma"),
+        ("Survey, 2nd wave\nsex,smokes\n" + "m,yes\nf,no\n" * 10, "lines 1 and 2 both look like a header"),
         ("yes,no\nno,no\nyes,yes\n", "may be a header or data"),
         ("x\n1,5\n2,5\n3,1\n", "1 name for 2 columns"),
         ("a,b\n1,é\n".encode("latin-1"), "line 2 is not UTF-8"),
