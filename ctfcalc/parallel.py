@@ -1,6 +1,8 @@
 """Long runs: an ordered map over processes or a cluster, and a progress bar."""
 
+import signal
 import sys
+import threading
 import warnings
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import contextmanager
@@ -32,6 +34,19 @@ def ordered_map(
     return _spread(function, iter(items), jobs, scheduler)
 
 
+def _start_deaf_workers() -> None:
+    """Ctrl-C reaches every process of a terminal. Workers are born ignoring it, so only we react, and stop them."""
+    from joblib import Parallel, delayed
+
+    parallel = Parallel(return_as="generator")
+    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        started = parallel([delayed(int)()])
+    finally:
+        signal.signal(signal.SIGINT, handler)
+    list(started)
+
+
 def _spread(
     function: Callable[[Any], Any], items: Iterator[Any], jobs: int, scheduler: str | None
 ) -> Generator[Any, None, None]:
@@ -59,6 +74,8 @@ def _workers(jobs: int, scheduler: str | None) -> Iterator[None]:
 
     if not scheduler:
         with parallel_config(n_jobs=jobs):
+            if threading.current_thread() is threading.main_thread():
+                _start_deaf_workers()
             yield
         return
     try:

@@ -3,6 +3,7 @@
 import argparse
 import io
 import os
+import signal
 import sys
 import warnings
 from collections.abc import Sequence
@@ -82,6 +83,8 @@ def _report(kind: str, message: object) -> None:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if argv is None:  # a process of our own: when told to end, stop the workers and remove drafts first
+        signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
