@@ -20,11 +20,11 @@ def parse_graph(text: str) -> Graph:
     return as_graph(text)
 
 
-def read_graph(path: str | os.PathLike[str]) -> Graph:
-    """The graph in a file, whose format is recognised from its content."""
+def read_graph(path: str | os.PathLike[str], coding: str | None = None) -> Graph:
+    """The graph in a file, whose format is recognised from its content. `coding` is that of an adjacency matrix."""
     from ctfcalc.formats import graph_files
 
-    return graph_files.read_graph(path)
+    return graph_files.read_graph(path, coding)
 
 
 def as_formula(query: Any, graph: Any) -> Formula:

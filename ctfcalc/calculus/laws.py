@@ -157,12 +157,16 @@ def merging(before: Formula, after: Formula, problem: Problem) -> bool:
 
 def forced_values(factor: Formula, name: Pair) -> list[str]:
     """Other values that the name must equal, or else the factor is 0."""
-    if not isinstance(factor, Term) or name in values_in(factor.given):
+    if not isinstance(factor, Term):
         return []
-    subjects = {event.counterfactual for event in factor.events if (event.variable, event.value) == name}
-    rivals = [event for event in factor.events + factor.given if event.counterfactual in subjects]
-    rivals += [setting for subject in sorted(subjects) if (setting := own_setting(subject))]
-    return [event.value for event in rivals if event.value not in ("", name[1])]
+    variable, value = name
+    rivals = []
+    for subject in factor.events:
+        if subject.value == value and subject.variable == variable:
+            rivals += [event for event in factor.events + factor.given if event[:2] == subject[:2]]
+            rivals += filter(None, [own_setting(subject)])
+    values = [event.value for event in rivals if event.value not in ("", value)]
+    return values if values and name not in values_in(factor.given) else []
 
 
 def algebra(before: Formula, after: Formula, problem: Problem) -> bool:

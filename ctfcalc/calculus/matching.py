@@ -62,19 +62,20 @@ def _without(items: list[Formula], unwanted: list[Formula]) -> Iterator[Formula]
 def replace(formula: Formula, before: Formula, after: Formula) -> Formula:
     """The formula with `after` for `before`, which may be some of the names and factors of a larger sum or product."""
     wanted = spread(before)
+    unwanted = set(wanted.names)
 
     def visit(current: Formula) -> Formula:
         if current == before:
             return after
         whole = spread(current)
         tops, bottoms = list(_without(whole.tops, wanted.tops)), list(_without(whole.bottoms, wanted.bottoms))
-        names = [name for name in whole.names if name not in wanted.names]
+        names = [name for name in whole.names if name not in unwanted]
         rest = Monomial(whole.coefficient, names, tops, bottoms)
         if (
             wanted.tops
             and wanted.coefficient == 1
             and all(len(a) == len(b) + len(c) for a, b, c in zip(whole[1:], rest[1:], wanted[1:], strict=True))
-            and free_values(product(tops + bottoms)).isdisjoint(wanted.names)
+            and free_values(product(tops + bottoms)).isdisjoint(unwanted)
         ):
             position = whole.tops.index(wanted.tops[0])
             others = [[visit(factor) for factor in side] for side in (tops, bottoms)]

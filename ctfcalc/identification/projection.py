@@ -9,6 +9,7 @@ from ctfcalc.identification.minimal import smallest_subset
 from ctfcalc.terms.events import walk
 from ctfcalc.terms.formula import Term
 
+MANY_FACTORS = 24
 WORK = 60_000  # variables and edges of the projections that are tried for one term; then the rest are kept
 
 
@@ -17,7 +18,10 @@ def _set_variables(term: Term) -> list[str]:
 
 
 def quick_projection(problem: Problem, term: Term) -> tuple[Decider, Decision]:
-    """The first of three that identifies the term: its own variables, those and their causes, or all variables."""
+    """The first of three that identifies the term: its own variables, those and their causes, or all variables.
+
+    Only where the last would give a long estimand does it look for a minimal projection.
+    """
     own = variables_of(term)
     causes = problem.diagram.parents_of(_set_variables(term)) - own
     for kept in (own, own | causes) if causes else (own,):
@@ -25,7 +29,11 @@ def quick_projection(problem: Problem, term: Term) -> tuple[Decider, Decision]:
         if (decision := decider.decide(term)).verdict == IDENTIFIED:
             return decider, decision
     decider = Decider(problem)
-    return decider, decider.decide(term)
+    decision = decider.decide(term)
+    if len(decision.numerator) > MANY_FACTORS:
+        decider = next(projections(problem, term))
+        decision = decider.decide(term)
+    return decider, decision
 
 
 def _candidates(problem: Problem, term: Term) -> list[str]:

@@ -23,9 +23,10 @@ from ctfcalc.terms.formula import Formula, Term, product, ratio, summation, term
 from ctfcalc.terms.names import Names
 
 DEEPEST = 4  # splits within splits
+DEAREST_TERM = 40  # of the budget, so that even the largest terms get a few decisions
 ROUTE_NODES = 40
 FILLED_SKETCHES = 3
-MOST_SEPARATE_ITEMS = 7  # beyond that, neighbouring events of one world stay together
+MOST_CUTS = 6  # places to cut a chain; beyond that, neighbouring events of one kind stay together
 
 
 class Cost(NamedTuple):
@@ -60,7 +61,7 @@ def _cheapest(sketches: Iterable[Sketch | None]) -> Sketch | None:
 
 
 class Search:
-    """Short proofs on one projection. `budget` counts the events and settings of the terms that are decided."""
+    """Short proofs on one projection. `budget` counts the events, with their parents, of the terms that are decided."""
 
     def __init__(self, decider: Decider, names: Names, budget: int) -> None:
         self.decider, self.names, self.budget = decider, names, budget
@@ -101,7 +102,8 @@ class Search:
             if self.budget <= 0:
                 return None
             parents = self.decider.diagram.parents
-            self.budget -= sum(1 + len(parents[event.variable]) for event in subject.events + subject.given)
+            work = sum(1 + len(parents[event.variable]) for event in subject.events + subject.given)
+            self.budget -= min(work, DEAREST_TERM)
             self._decisions[subject] = self.decider.decide(subject)
         return decision if (decision := self._decisions[subject]).verdict == IDENTIFIED else None
 
@@ -234,9 +236,11 @@ class Search:
 
     def _groups(self, items: tuple[Event, ...], subject: Term, depth: int) -> list[tuple[Event, ...]] | None:
         """The cheapest cut of the items into two or more groups, by dynamic programming."""
-        kinds = [(event.world, event in subject.events) for event in items]
-        few = len(items) <= MOST_SEPARATE_ITEMS
-        ends = [end for end in range(1, len(items)) if few or kinds[end - 1] != kinds[end]] + [len(items)]
+        ends = list(range(1, len(items)))
+        for kinds in ([(e.world, e in subject.events) for e in items], [e in subject.events for e in items]):
+            if len(ends) > MOST_CUTS:
+                ends = [end for end in ends if kinds[end - 1] != kinds[end]]
+        ends.append(len(items))
         best: dict[int, tuple[Cost, list[tuple[Event, ...]]]] = {0: (Cost(), [])}
         for end in ends:
             for start, (cost, groups) in list(best.items()):

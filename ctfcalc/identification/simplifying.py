@@ -19,14 +19,18 @@ from ctfcalc.terms.formula import (
     Term,
     Value,
     addition,
+    children,
     free_values,
     map_children,
     product,
-    subformulas,
     summation,
     term,
 )
 from ctfcalc.terms.substitution import substitute
+
+
+def _are_linked(one: Term, other: Term) -> bool:
+    return len(one.given) == sum(map(len, other)) or len(other.given) == sum(map(len, one))
 
 
 def _sum_steps(monomial: Monomial, problem: Problem) -> Iterator[Step]:
@@ -39,7 +43,8 @@ def _sum_steps(monomial: Monomial, problem: Problem) -> Iterator[Step]:
             continue
         total = Sum((name,), product(factors))
         terms = [factor for factor in factors if isinstance(factor, Term)]
-        if len(terms) == len(factors) <= 2 and (marginal := laws.marginal(total)) is not None:
+        is_chain = len(terms) == 1 or (len(terms) == 2 and _are_linked(*terms))
+        if len(terms) == len(factors) and is_chain and (marginal := laws.marginal(total)) is not None:
             yield Step("marginalisation" if len(terms) == 1 else "conditioning", total, marginal)
         if len(factors) == 2 and Value(*name) in factors and len(terms) == 1:
             mean = Term((terms[0].events[0].counterfactual,), terms[0].given)
@@ -62,27 +67,35 @@ def _product_steps(monomial: Monomial) -> Iterator[Step]:
                     term(set(top.events) - set(bottom.events), bottom.events + top.given),
                 )
     by_scope = {frozenset(top.events + top.given): top for top in tops}
-    for top in tops:
-        earlier = by_scope.get(frozenset(top.given))
-        if earlier and earlier != top and not outcomes.intersection(event.variable for event in top.events):
-            yield Step("chain rule", Product((top, earlier)), term(top.events + earlier.events, earlier.given))
+    for top in sorted(tops, key=lambda top: -len(top.given)):
+        links = [top]
+        while (earlier := by_scope.get(frozenset(links[-1].given))) and len(earlier.given) < len(links[-1].given):
+            links.append(earlier)
+        if len(links) > 1 and outcomes.isdisjoint(event.variable for event in top.events):
+            joint = term([event for link in links for event in link.events], links[-1].given)
+            yield Step("chain rule", product(links), joint)
 
 
 def _steps(formula: Formula, problem: Problem) -> Iterator[Step]:
-    for inner in subformulas(formula):
+    pending = [formula]
+    for inner in pending:
         if isinstance(inner, Sum | Product | Ratio):
             monomial = spread(inner)
             yield from _sum_steps(monomial, problem)
             yield from _product_steps(monomial)
+            pending += [factor for factor in monomial.tops + monomial.bottoms if factor is not inner]
+            pending += children(inner) if monomial.tops == [inner] else ()
+        else:
+            pending += children(inner)
 
 
-def simplify(state: State, problem: Problem, products: bool = True) -> tuple[State, list[Step]]:
+def simplify(state: State, problem: Problem) -> tuple[State, list[Step]]:
     """The state once no sum or factor cancels, and the steps that lead there."""
     steps: list[Step] = []
     while True:
         state = state.settled(problem)
         for step in (step for formula in state.formulas() for step in _steps(formula, problem)):
-            if (products or isinstance(step.before, Sum)) and (changed := state.replaced(step)) != state:
+            if (changed := state.replaced(step)) != state:
                 steps.append(step)
                 state = changed
                 break

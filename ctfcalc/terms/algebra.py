@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from typing import NamedTuple
@@ -110,18 +109,20 @@ def spread(formula: Formula) -> Monomial:
 def _cancel(monomial: Monomial) -> Monomial:
     if not monomial.bottoms:
         return monomial
-    keys = [[f if isinstance(f, Term) else key(f) for f in side] for side in (monomial.tops, monomial.bottoms)]
-    common = Counter(keys[0]) & Counter(keys[1])
-    sides = []
-    for side, side_keys in zip((monomial.tops, monomial.bottoms), keys, strict=True):
-        left = common.copy()
-        sides.append([factor for factor, name in zip(side, side_keys, strict=True) if not _take(left, name)])
-    return monomial._replace(tops=sides[0], bottoms=sides[1])
+    tops, bottoms = list(monomial.tops), []
+    for bottom in monomial.bottoms:
+        twins = (index for index, top in enumerate(tops) if top == bottom or _are_alike(top, bottom))
+        if (index := next(twins, None)) is None:
+            bottoms.append(bottom)
+        else:
+            del tops[index]
+    return Monomial(monomial.coefficient, monomial.names, tops, bottoms)
 
 
-def _take(counts: Counter[Term | str], name: Term | str) -> bool:
-    counts[name] -= 1
-    return counts[name] >= 0
+def _are_alike(one: Formula, other: Formula) -> bool:
+    if isinstance(one, Term) or type(one) is not type(other) or free_values(one) != free_values(other):
+        return False
+    return key(one) == key(other)
 
 
 def _separate_sums(monomial: Monomial) -> Formula:
@@ -154,6 +155,8 @@ def tidy(formula: Formula) -> Formula:
 
     Raises ZeroDivisionError for a denominator that is 0.
     """
+    if isinstance(formula, Term):
+        return formula
     match formula:
         case Product(factors):
             return ZERO if ZERO in factors else _cancel(_split(map(tidy, factors))).formula()
@@ -206,7 +209,8 @@ def _multiplied_out(formula: Formula, serial: Iterator[int]) -> list[tuple[list[
             bound = [(variable, value) for (variable, _), value in fresh.items()]
             return [(bound + inner, factors) for inner, factors in _multiplied_out(substitute(body, fresh), serial)]
         case Ratio(numerator, denominator):
-            return [(n, [*factors, Ratio(ONE, denominator)]) for n, factors in _multiplied_out(numerator, serial)]
+            inverse = Ratio(ONE, _expanded(denominator, serial))
+            return [(names, [*factors, inverse]) for names, factors in _multiplied_out(numerator, serial)]
         case Product() | Power():
             monomials: list[tuple[list[Pair], list[Formula]]] = [([], [])]
             for factor in [formula.base] * formula.exponent if isinstance(formula, Power) else formula.factors:
@@ -218,10 +222,17 @@ def _multiplied_out(formula: Formula, serial: Iterator[int]) -> list[tuple[list[
     return [([], [formula])]
 
 
-def expand(formula: Formula) -> Formula:
-    """The formula multiplied out and tidied, so that operands cancel across brackets and sums."""
-    monomials = _multiplied_out(tidy(formula), itertools.count())
+def _expanded(formula: Formula, serial: Iterator[int]) -> Formula:
+    monomials = _multiplied_out(formula, serial)
     return tidy(Addition(tuple(summation(names, product(factors)) for names, factors in monomials)))
+
+
+def expand(formula: Formula) -> Formula:
+    """The formula multiplied out and tidied, so that operands cancel across brackets and sums.
+
+    Its summed names are not fit to print: see `rename_sums`.
+    """
+    return _expanded(tidy(formula), itertools.count())
 
 
 def equal(one: Formula, other: Formula) -> bool:

@@ -73,7 +73,12 @@ def walk(events: Iterable[Event]) -> Iterator[Event]:
 
 
 def values_in(events: Iterable[Event]) -> set[Pair]:
-    return {(event.variable, event.value) for event in walk(events) if event.value}
+    pending, values = list(events), set()
+    for variable, world, value in pending:
+        pending += world
+        if value:
+            values.add((variable, value))
+    return values
 
 
 def variables_in(events: Iterable[Event]) -> set[str]:

@@ -171,20 +171,23 @@ def summation(names: Iterable[Pair], body: Formula) -> Formula:
 
 
 def children(formula: Formula) -> tuple[Formula, ...]:
-    match formula:
-        case Term():
-            return ()
-        case Product(inner) | Addition(inner):
-            return inner
-        case Sum(_, body) | Power(body, _):
-            return (body,)
-        case Ratio(numerator, denominator):
-            return (numerator, denominator)
-    return ()
+    if isinstance(formula, Term):
+        return ()
+    if isinstance(formula, Product):
+        return formula.factors
+    if isinstance(formula, Sum):
+        return (formula.body,)
+    if isinstance(formula, Ratio):
+        return (formula.numerator, formula.denominator)
+    if isinstance(formula, Addition):
+        return formula.operands
+    return (formula.base,) if isinstance(formula, Power) else ()
 
 
 def map_children(formula: Formula, change: Callable[[Formula], Formula]) -> Formula:
     """The same operation on changed children. It does not guard a sum's names against capture."""
+    if isinstance(formula, Term):
+        return formula
     match formula:
         case Product(factors):
             return product(map(change, factors))
@@ -209,6 +212,8 @@ def subformulas(formula: Formula) -> Iterator[Formula]:
 
 
 def terms_in(formula: Formula) -> list[Term]:
+    if isinstance(formula, Term):
+        return [formula]
     return [inner for inner in subformulas(formula) if isinstance(inner, Term)]
 
 
@@ -218,13 +223,12 @@ def events_in(formula: Formula) -> list[Event]:
 
 def free_values(formula: Formula) -> set[Pair]:
     """Each (variable, value) that the formula mentions outside a sum over it."""
-    match formula:
-        case Term(events, given):
-            return values_in(events + given)
-        case Value(variable, name):
-            return {(variable, name)}
-        case Part(_, arguments):
-            return set(arguments)
-        case Sum(names, body):
-            return free_values(body).difference(names)
+    if isinstance(formula, Term):
+        return values_in(formula.events + formula.given)
+    if isinstance(formula, Sum):
+        return free_values(formula.body).difference(formula.names)
+    if isinstance(formula, Value):
+        return {(formula.variable, formula.name)}
+    if isinstance(formula, Part):
+        return set(formula.arguments)
     return set().union(*map(free_values, children(formula)))

@@ -64,10 +64,13 @@ def rename_sums(formula: Formula, avoiding: Iterable[Pair] = (), shadowing: bool
             leaf = _substitute_leaf(current, values) if values else None
             return leaf or map_children(current, lambda child: rename(child, values, taken))
         taken = reserved | {values.get(pair, pair[1]) for pair in free_values(current)} if shadowing else set(taken)
-        inner = dict(values)
+        inner, names = dict(values), []
         for pair in sorted(current.names, key=lambda pair: (pair[0], len(pair[1].rstrip("_")), pair[1])):
-            inner[pair] = unused_name(pair[0], taken)
-            taken.add(inner[pair])
-        return summation([(pair[0], inner[pair]) for pair in current.names], rename(current.body, inner, taken))
+            inner[pair] = name = unused_name(pair[0], taken)
+            taken.add(name)
+            names.append((pair[0], name))
+            if name == pair[1]:
+                del inner[pair]
+        return summation(names, rename(current.body, inner, taken))
 
     return rename(formula, {}, reserved if shadowing else reserved | {name for _, name in free_values(formula)})

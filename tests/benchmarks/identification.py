@@ -1,0 +1,116 @@
+"""Identification beside y0, the search's cost, and hard shapes. y0's formulas are not compared, only its time."""
+
+import contextlib
+import json
+import re
+import statistics
+import sys
+import tempfile
+from pathlib import Path
+
+import ctfcalc
+from tests.benchmarks.harness import COMMAND, Row, best_time, run_process
+from tests.shapes import SIZES
+
+README_QUERY = ["identify", "P(y_x | x')", "-g", "Z -> X -> Y; Z -> Y", "--format", "latex"]
+Y0_QUERY = """
+from y0.algorithm.identify import idc_star
+from y0.dsl import X, Y, Z
+from y0.graph import NxMixedGraph
+print(idc_star(NxMixedGraph.from_edges(directed=[(Z, X), (X, Y), (Z, Y)]), {Y @ -X: -Y}, {X: +X}))
+"""
+
+
+def _problems(options, count, variables):
+    arguments = ["benchmark", count, "--variables", variables, "--seed", options.seed]
+    return list(map(json.loads, run_process(sys.executable, options.referee, *arguments)[2].splitlines()))
+
+
+def _ours(problems, **keywords):
+    """Answers every problem, from a built graph and a sympy query to a sympy estimand."""
+    graphs = [ctfcalc.parse_graph(problem["graph"]) for problem in problems]
+    asked = [(ctfcalc.parse(problem["query"], graph), graph) for problem, graph in zip(problems, graphs, strict=True)]
+    return lambda: [ctfcalc.identify(query, graph, **keywords).estimand for query, graph in asked]
+
+
+def _y0_call(problem):
+    from y0.algorithm.identify import Unidentifiable, id_star, idc_star, identify_outcomes
+    from y0.dsl import Variable
+    from y0.graph import NxMixedGraph
+
+    diagram = ctfcalc.parse_graph(problem["graph"]).diagram
+    graph = NxMixedGraph.from_str_edges(
+        nodes=diagram.variables, directed=diagram.directed_edges(), undirected=diagram.bidirected_edges()
+    )
+    y, x, *others = map(Variable, re.findall(r"V\d+", problem["query"]))
+
+    def call():
+        with contextlib.suppress(Unidentifiable):
+            if problem["id"].startswith("effect"):
+                identify_outcomes(graph, {x}, {y})
+            elif problem["id"].startswith("treated"):
+                idc_star(graph, {y @ +x: +y}, {x: -x})
+            else:
+                id_star(graph, {y @ +x: +y, others[0] @ -x: +others[0]})
+
+    return call
+
+
+def _beside_y0(problems, work, peer, target, repeats):
+    calls = list(map(_y0_call, problems))
+    theirs = best_time(lambda: [call() for call in calls], repeats) / len(problems)
+    for label, keywords, least in (("no derivation", {"derive": False}, target), ("checked derivation", {}, 1)):
+        ours = best_time(_ours(problems, **keywords), 5) / len(problems)
+        needed = None if keywords == {} and peer == "identify_outcomes" else least
+        yield Row(f"{work}, {label}", "Python", ours, f"y0 {peer}", theirs, needed, remark=f"mean of {len(problems)}")
+
+
+def _peers(options):
+    for variables in (10,) if options.quick else (10, 50, 100, 500):
+        problems = _problems(options, 160 if variables == 10 else 80, variables)
+        of_kind = {kind: [p for p in problems if p["id"].startswith(kind)] for kind in ("effect", "treated", "two")}
+        if variables != 50:
+            yield from _beside_y0(of_kind["effect"], f"effects, {variables} variables", "identify_outcomes", 3, 3)
+        for kind, work, peer in (("treated", "effects on the treated", "idc_star"), ("two", "two worlds", "id_star")):
+            if variables <= 100:
+                chosen = of_kind[kind][: {10: 40, 50: 8, 100: 2}[variables]]
+                yield from _beside_y0(chosen, f"{work}, {variables} variables", peer, 10 if variables == 10 else 100, 1)
+        if variables == 500:
+            searched, constructed = (best_time(_ours(problems, effort=e)) / len(problems) for e in (1, 0))
+            yield Row("searched proof, 500 variables", "Python", searched, "our constructed proof", constructed, 1 / 3)
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, "problems.jsonl")
+            path.write_text("\n".join(map(json.dumps, problems)))
+            seconds, megabytes, _ = run_process(COMMAND, "batch", path)
+            yield Row(f"{len(problems)} queries, {variables} variables", "batch", seconds, megabytes=megabytes)
+
+
+def _published(options, start_up):
+    answers = list(map(json.loads, run_process(COMMAND, "batch", options.cases / "published.jsonl")[2].splitlines()))
+    seconds = [answer["seconds"] for answer in answers]
+    steps = statistics.median(len(answer["steps"]) for answer in answers if answer["verdict"] == "identified")
+    remark = f"median proof: {steps:g} steps"
+    yield Row("median published case", "batch", statistics.median(seconds), "our start-up", start_up, 10, remark=remark)
+    yield Row("slowest published case", "batch", max(seconds), "our start-up", start_up, 0.5)
+
+
+def _hard_shapes(options):
+    for shape, size in SIZES.items():
+        graph, query, available = shape(size // 10 if options.quick else size)
+        problem = json.dumps({"graph": graph, "query": query, "available": available}).encode()
+        _, megabytes, output = run_process(COMMAND, "batch", "-", stdin=problem)
+        answer = json.loads(output)
+        remark = f"{answer['verdict']}, {len(answer.get('steps', ()))} steps"
+        work = f"hard shape: {shape.__name__.replace('_', ' ')}, {size // 10 if options.quick else size:,}"
+        yield Row(work, "batch", answer["seconds"], megabytes=megabytes, remark=remark)
+
+
+def measure(options):
+    runs = [(run_process(COMMAND, *README_QUERY), run_process(sys.executable, "-c", Y0_QUERY)) for _ in range(7)]
+    (start_up, megabytes, _), (theirs, _, _) = map(min, zip(*runs, strict=True))
+    yield Row("the README's command", "command", start_up, "y0, one query", theirs, 1, megabytes)
+    if options.referee:
+        yield from _peers(options)
+    if options.cases:
+        yield from _published(options, start_up)
+    yield from _hard_shapes(options)
