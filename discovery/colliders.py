@@ -27,7 +27,7 @@ def votes(skeleton: Skeleton, triples: Collection[Triple], rule: str) -> dict[Tr
     count, pairs = len(skeleton.names), {(a, c) for a, _, c in triples}
     totals: Counter[int] = Counter()
     holdings: Counter[int] = Counter()
-    best = (skeleton.best(found)[0] for found in skeleton.candidates(pairs))
+    best = (skeleton.best(found)[0] if len(found.given) else found for found in skeleton.candidates(pairs))
     for found in best if rule == "sepset" else _among_neighbours(skeleton, pairs):
         keys = found.x * count + found.y
         totals.update(keys.tolist())

@@ -16,6 +16,7 @@ MOST_COLUMNS = 10_000
 SPARE_ROWS = 10  # with no more rows than columns, every column is a sum of the others
 NEARLY = 1e-4  # the share of its variance that a sum keeps when it is rounded to two decimals
 MOST_NAMED = 10
+WIDEST_RANGE = 1e140
 
 
 def check_shape(table: Table) -> None:
@@ -63,7 +64,13 @@ def _listing(names: Sequence[str]) -> str:
 def _is_constant(column: Column) -> bool:
     if column.is_categorical:
         return column.size < 2
-    return not np.fmin.reduce(column.numbers) < np.fmax.reduce(column.numbers)
+    low, high = float(np.fmin.reduce(column.numbers)), float(np.fmax.reduce(column.numbers))
+    if low < high and not 1 / WIDEST_RANGE < high - low < WIDEST_RANGE:
+        raise InputError(
+            f"the column {column.name} runs from {low:g} to {high:g}, and its squares cannot be computed",
+            "Change its unit, or give --missing if such a number marks a missing cell.",
+        )
+    return not low < high
 
 
 def _counts_rows(column: Column) -> bool:
@@ -87,11 +94,11 @@ def _refuse_copies(copies: list[tuple[str, str]]) -> None:
 
 
 def _refuse_recodings(columns: list[Column]) -> None:
-    alike: dict[bytes, list[Column]] = {}
+    alike: dict[tuple[bool, bytes], list[Column]] = {}
     copies = []
     for column in columns:
         counts = np.bincount(column.codes + 1 if column.has_missing else column.codes)
-        earlier = alike.setdefault(np.sort(counts).tobytes(), [])
+        earlier = alike.setdefault((column.has_missing, np.sort(counts).tobytes()), [])
         if original := next((other for other in earlier if _determines(other, column)), None):
             copies.append((original.name, column.name))
         else:

@@ -16,12 +16,21 @@ ROWS_PER_FREEDOM = 10  # with fewer rows for each degree of freedom, a test has 
 TINY = 1e-300
 
 
+def no_variation(fixed: list[str], given: Sequence[int]) -> str:
+    """A clause on the first of the variables that do not vary in a test, or nothing if there is none."""
+    if not fixed:
+        return ""
+    return f"{min(fixed)} is {'determined by that set' if given else 'constant in the rows that have both'}"
+
+
 class GSquared(IndependenceTest):
     name, title = "g2", "G²"
     batch = 200
 
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: Table, without_freedom: float = 1.0) -> None:
+        """`without_freedom` is the p-value of a test with no degree of freedom."""
         super().__init__(table.names)
+        self._without_freedom = without_freedom
         self.counter = Counter(table.columns, row_weights(table))
         self.incomplete = tuple(column.name for column in table.columns if column.has_missing)
 
@@ -48,7 +57,9 @@ class GSquared(IndependenceTest):
         statistic, freedom, cases = statistics
         thin = (freedom == 0) | (cases < ROWS_PER_FREEDOM * freedom)
         self.thin.update(zip(x[thin].tolist(), y[thin].tolist(), strict=True))
-        p_values = np.where(freedom > 0, chdtrc(np.maximum(freedom, 1), np.maximum(statistic, 0)), 1)
+        p_values = np.where(
+            freedom > 0, chdtrc(np.maximum(freedom, 1), np.maximum(statistic, 0)), self._without_freedom
+        )
         return np.where(cases > 0, p_values, np.nan)
 
     def compute(self, x: np.ndarray, y: np.ndarray, given: np.ndarray) -> np.ndarray:
@@ -65,8 +76,8 @@ class GSquared(IndependenceTest):
         if not counts.any():
             return "no row has all these columns"
         values = {x: counts.any(2).sum(1), y: counts.any(1).sum(1)}
-        if fixed := sorted(self.names[node] for node in values if values[node].max() == 1):
-            return f"{fixed[0]} is {'determined by that set' if given else 'constant in the rows that have both'}"
+        if clause := no_variation([self.names[node] for node in values if values[node].max() == 1], given):
+            return clause
         freedom, cases = int((values[x] - 1) @ (values[y] - 1)), counts.sum()
         if not freedom:
             return "no stratum has two values of both"

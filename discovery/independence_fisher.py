@@ -1,5 +1,6 @@
 """Fisher's Z test of partial correlation, for numbers with linear effects."""
 
+import math
 from collections.abc import Sequence
 from functools import cached_property
 from statistics import NormalDist
@@ -69,7 +70,7 @@ class FisherZ(IndependenceTest):
         cells = filled[nodes]
         cells *= roots[:, None]
         sums = cells @ roots[:, :, None]
-        products = np.einsum("ijk,ilk->ijl", cells, cells)
+        products = cells @ cells.transpose(0, 2, 1)
         squares = np.einsum("ijj->ij", products).copy()
         products -= sums * sums.transpose(0, 2, 1) / np.where(cases > 0, cases, 1)[:, None, None]
         correlations = standardised(products, squares).transpose(1, 2, 0)
@@ -89,12 +90,11 @@ class FisherZ(IndependenceTest):
         return squares, cases
 
     def compute(self, x: np.ndarray, y: np.ndarray, given: np.ndarray) -> np.ndarray:
-        from scipy.special import erfc
-
         squares, cases = self._statistics(x, y, given)
         freedom = cases - len(given) - 3
         z = np.arctanh(np.sqrt(np.minimum(squares, 1 - 1e-15)))
-        return erfc(z * np.sqrt(np.where(freedom > 0, freedom / 2, np.nan)))
+        z *= np.sqrt(np.where(freedom > 0, freedom / 2, np.nan))
+        return np.fromiter(map(math.erfc, z.tolist()), float, len(z))  # too few to be worth importing scipy
 
     def p_values(self, x: np.ndarray, y: np.ndarray, given: np.ndarray) -> np.ndarray:
         """With no missing cell, to compute a p-value is quicker than to remember it."""

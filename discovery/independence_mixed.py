@@ -2,25 +2,41 @@
 
 Where a number takes part it is the degenerate Gaussian test (Andrews, Ramsey & Cooper 2019): a category becomes its
 indicator columns, and Wilks's lambda, with Bartlett's correction, tests their partial correlations. Otherwise it is G².
+Either way, a variable that the conditioning set determines is not taken to be independent.
 """
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import accumulate
 
 import numpy as np
 
 from ctfcalc.discovery.independence import IndependenceTest
-from ctfcalc.discovery.independence_discrete import GSquared
-from ctfcalc.discovery.moments import Moments, cholesky, moments, row_weights
+from ctfcalc.discovery.independence_discrete import GSquared, no_variation
+from ctfcalc.discovery.moments import CELLS_AT_ONCE, Moments, cholesky, moments, row_weights
 from ctfcalc.formats.table import Table
 
 FEW_INCOMPLETE = 6  # with no more columns that have gaps, all correlations are kept for each choice of them
 DETERMINED = 1e-8  # the share of its variance below which a column adds nothing
 
 
+def wilks(cases: np.ndarray, correlations: np.ndarray, x_width: int, y_width: int) -> tuple[np.ndarray, ...]:
+    """For each matrix of a set's, x's and y's columns: the statistic, the ranks that the set leaves to x and to y,
+    the cases, and the cases that the test needs."""
+    factors = cholesky(correlations)
+    shares = np.einsum("mii->mi", factors) ** 2
+    tails = factors[:, -y_width:, -y_width - x_width :]
+    y_shares = np.einsum("mii->mi", cholesky(tails @ tails.transpose(0, 2, 1))) ** 2  # given the set, but not x
+    is_live, y_is_live = shares[:, :-y_width] > DETERMINED, y_shares > DETERMINED
+    given_rank, x_rank, y_rank = is_live[:, :-x_width].sum(1), is_live[:, -x_width:].sum(1), y_is_live.sum(1)
+    log_lambda = (np.log(shares[:, -y_width:] / y_shares) * y_is_live).sum(1)
+    statistic = np.maximum(0, -log_lambda * (cases - given_rank - (x_rank + y_rank + 3) / 2))
+    return statistic, x_rank, y_rank, cases, given_rank + x_rank + y_rank + 2
+
+
 class Mixed(IndependenceTest):
-    name, title = "mixed", "the mixed test (degenerate Gaussian, and G² among categories)"
-    batch = 20
+    name, title = "mixed", "the degenerate Gaussian test, or G² among categories alone"
+    batch = 200
 
     def __init__(self, table: Table) -> None:
         super().__init__(table.names)
@@ -29,9 +45,12 @@ class Mixed(IndependenceTest):
         self._is_category = np.array([column.is_categorical for column in self._columns])
         self._category_index = self._is_category.cumsum() - 1
         categories = tuple(column.name for column in self._columns if column.is_categorical)
-        self._discrete = GSquared(replace(table, names=categories)) if categories else None
+        self._discrete = GSquared(replace(table, names=categories), np.nan) if categories else None
         self._widths = [max(column.size - 1, 1) if column.is_categorical else 1 for column in self._columns]
-        self._places = np.split(np.arange(sum(self._widths)), np.cumsum(self._widths[:-1], dtype=int))
+        self._places = [
+            range(end - width, end) for width, end in zip(self._widths, accumulate(self._widths), strict=True)
+        ]
+        self._gappy = frozenset(node for node, column in enumerate(self._columns) if column.has_missing)
         self._kept: dict[frozenset[int], Moments] = {}
 
     def _moments(self, nodes: Sequence[int], gaps: frozenset[int]) -> Moments:
@@ -51,55 +70,51 @@ class Mixed(IndependenceTest):
             return column.codes[rows] == np.arange(1, self._widths[node] + 1)[:, None]
         return column.numbers[rows]
 
-    def moments_of(self, nodes: Sequence[int]) -> Moments:
-        gaps = frozenset(node for node in nodes if self._columns[node].has_missing)
-        if gaps and len(self.incomplete) > FEW_INCOMPLETE:
-            return self._moments(nodes, gaps)
+    def _stacked(self, questions: list[list[int]], gaps: frozenset[int]) -> tuple[np.ndarray, np.ndarray]:
+        """The cases and the correlations of each list of nodes. The lists expand to equally many columns."""
+        if gaps and len(self._gappy) > FEW_INCOMPLETE:
+            each = [self._moments(nodes, gaps) for nodes in questions]
+            return np.array([one.cases for one in each]), np.array([one.correlations for one in each])
         if gaps not in self._kept:
             self._kept[gaps] = self._moments(range(len(self.names)), gaps)
         cases, correlations = self._kept[gaps]
-        places = np.concatenate([self._places[node] for node in nodes])
-        return Moments(cases, correlations.take(places, 0).take(places, 1))
+        places = np.array([[place for node in nodes for place in self._places[node]] for nodes in questions])
+        return np.full(len(places), cases), correlations.take(places[:, :, None] * len(correlations) + places[:, None])
 
-    def _wilks(self, x: int, y: int, given: Sequence[int]) -> tuple[float, int, str]:
-        """The statistic and its degrees of freedom, or else why there are none."""
-        cases, correlations = self.moments_of([*given, x, y])
-        y_start = len(correlations) - self._widths[y]
-        x_start = y_start - self._widths[x]
-        factor = cholesky(correlations)
-        shares = factor.diagonal() ** 2
-        tail = factor[y_start:, x_start:]
-        y_shares = cholesky(tail @ tail.T).diagonal() ** 2  # given the set, but not x
-        is_live, y_is_live = shares > DETERMINED, y_shares > DETERMINED
-        given_rank, x_rank, y_rank = map(np.count_nonzero, (is_live[:x_start], is_live[x_start:y_start], y_is_live))
-        if cases < given_rank + x_rank + y_rank + 2:
-            return np.nan, 1, f"the test has only {cases:.0f} rows"
-        if not (x_rank and y_rank):
-            fixed = min(self.names[node] for node, rank in ((x, x_rank), (y, y_rank)) if not rank)
-            return (
-                np.nan,
-                1,
-                f"{fixed} is {'determined by that set' if given else 'constant in the rows that have both'}",
-            )
-        log_lambda = np.log(shares[y_start:] / y_shares) @ y_is_live
-        return max(0, -log_lambda * (cases - given_rank - (x_rank + y_rank + 3) / 2)), int(x_rank * y_rank), ""
+    def _statistics(self, questions: list[list[int]]) -> np.ndarray:
+        """`wilks` for each list `given..., x, y`."""
+        widths, found = self._widths, np.empty((5, len(questions)))
+        alike: dict[tuple[frozenset[int], int, int, int], list[int]] = {}
+        for number, nodes in enumerate(questions):
+            shape = sum(map(widths.__getitem__, nodes)), widths[nodes[-2]], widths[nodes[-1]]
+            alike.setdefault((self._gappy.intersection(nodes), *shape), []).append(number)
+        for (gaps, width, x_width, y_width), numbers in alike.items():
+            step = max(1, CELLS_AT_ONCE // width**2)
+            for chosen in (numbers[start : start + step] for start in range(0, len(numbers), step)):
+                found[:, chosen] = wilks(*self._stacked([questions[each] for each in chosen], gaps), x_width, y_width)
+        return found
 
     def compute(self, x: np.ndarray, y: np.ndarray, given: np.ndarray) -> np.ndarray:
         from scipy.special import chdtrc
 
-        nodes, found = np.vstack([x, y, given]), np.empty(len(x))
+        nodes, found = np.vstack([given, x, y]), np.empty(len(x))
         discrete = self._is_category[nodes].all(0)
         if self._discrete and discrete.any():
             inner = self._category_index[nodes[:, discrete]]
-            found[discrete] = self._discrete.compute(inner[0], inner[1], inner[2:])
+            found[discrete] = self._discrete.compute(inner[-2], inner[-1], inner[:-2])
             outer = np.flatnonzero(self._is_category).tolist()
             self.thin.update((outer[a], outer[b]) for a, b in self._discrete.thin)
-        tests = [self._wilks(a, b, rest) for a, b, *rest in nodes[:, ~discrete].T.tolist()]
-        found[~discrete] = chdtrc([freedom for _, freedom, _ in tests], [statistic for statistic, _, _ in tests])
+        statistic, x_rank, y_rank, cases, needed = self._statistics(nodes[:, ~discrete].T.tolist())
+        found[~discrete] = chdtrc(
+            np.where((x_rank * y_rank > 0) & (cases >= needed), x_rank * y_rank, np.nan), statistic
+        )
         return found
 
     def doubt(self, x: int, y: int, given: Sequence[int]) -> str:
         if self._discrete and self._is_category[[x, y, *given]].all():
             a, b, *rest = self._category_index[[x, y, *given]].tolist()
             return self._discrete.doubt(a, b, rest)
-        return self._wilks(x, y, given)[2]
+        _, x_rank, y_rank, cases, needed = self._statistics([[*given, x, y]])[:, 0]
+        if cases < needed:
+            return f"the test has only {cases:.0f} rows"
+        return no_variation([self.names[node] for node, rank in ((x, x_rank), (y, y_rank)) if not rank], given)

@@ -29,6 +29,7 @@ class Moments(NamedTuple):
     correlations: np.ndarray  # a constant has a row of zeros, and a column with a missing cell a row of NaN
 
 
+@np.errstate(over="ignore", invalid="ignore")  # a column that overflows gets NaN
 def moments(cells: Callable[[slice], np.ndarray], rows: int, weights: np.ndarray | None) -> Moments:
     """The correlations of a matrix that `cells` hands out a few rows at a time."""
     width = cells(slice(1)).shape[1]
@@ -62,14 +63,14 @@ def standardised(products: np.ndarray, squares: np.ndarray) -> np.ndarray:
 
 
 def cholesky(correlations: np.ndarray) -> np.ndarray:
-    """The Cholesky factor of correlations that may be singular.
+    """The Cholesky factor of each matrix of correlations (..., k, k), which may be singular.
 
     The square of a diagonal entry is the share of a column's variance that the earlier columns leave unexplained.
     """
     ridge = VANISHING / 100
     while True:
         padded = correlations.copy()
-        padded.flat[:: len(padded) + 1] += ridge
+        np.einsum("...ii->...i", padded)[...] += ridge
         try:
             return np.linalg.cholesky(padded)
         except np.linalg.LinAlgError:

@@ -6,6 +6,7 @@ is worked out later, and only for the pairs that need one. Neither depends on th
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Iterable, Iterator
 from itertools import chain, count
 from typing import NamedTuple
@@ -18,8 +19,9 @@ from ctfcalc.discovery.subsets import Pools, blocks
 from ctfcalc.parallel import progress
 
 NEVER = -1
-GROWTH = 3  # each pass over the pairs that are left goes so many times as far through the sets
+GROWTH = 5  # each pass over the pairs that are left goes so many times as far through the sets
 MOST_TESTS_IN_PASS = 200  # times the test's batch
+LONG_RUN = 10_000  # times the test's batch: so many tests in one round earn a warning
 TIE = 1e-9  # p-values with a smaller relative difference are equal
 
 
@@ -128,12 +130,23 @@ class Skeleton:
             for block in blocks(pools, x, y, size, start, stop):
                 a, b, _ = block._replace(given=block.given[:0]).where(test.accepts(block, self.alpha))
                 self._round_of[a, b] = self._round_of[b, a] = len(self._rounds) - 1
-            done += len(x) * (stop - start)
+            before, done = done, done + len(x) * (stop - start)
+            if before < LONG_RUN * test.batch <= done and not self.quiet:
+                self._warn_of_length(pools, size, x)
             left = (self._round_of[x, y] == NEVER) & (totals[x] > stop)
             x, y, start = x[left], y[left], stop
             reached = int(100 * done / (done + (totals[x] - stop).sum(dtype=float)))
             yield from range(percent, reached)
             percent = max(percent, reached)
+
+    def _warn_of_length(self, pools: Pools, size: int, x: np.ndarray) -> None:
+        busiest = x[pools.sizes[x].argmax()]
+        warnings.warn(
+            f"This may take long: {self.names[busiest]} is tested given every {size} of {pools.sizes[busiest]} "
+            f"variables. --depth {size - 1} stops before that.",
+            RuntimeWarning,
+            stacklevel=1,
+        )
 
     def separating(self, pools: Pools, size: int, a: np.ndarray, b: np.ndarray) -> Found:
         """Every set of this size, from the pool of either end, that separates `a[i]` and `b[i]`."""

@@ -66,6 +66,13 @@ def test_fisher_z_by_name_checks_its_columns(extra):
         pc(table("numbers").assign(e=extra), "fisherz")
 
 
+def test_a_number_too_large_to_square_is_named():
+    frame = table("numbers")
+    frame.loc[5, "b"] = 1.7e308
+    with pytest.raises(InputError, match="column b runs from"):
+        pc(frame)
+
+
 def test_a_sum_of_two_columns_is_named():
     frame = table("numbers").assign(e=lambda frame: frame.a + frame.d)
     with pytest.raises(InputError, match="e is a weighted sum of a and d,"):
@@ -81,6 +88,14 @@ def test_an_edge_lost_to_a_sum_of_categories_is_named():
     frame["d"] = np.sign(frame.c + np.random.default_rng(2).standard_normal(len(frame)))
     with pytest.warns(DiscoveryWarning, match=r"c -- d was removed .* given \{a, b\}, c is determined"):
         pc(frame)
+    with pytest.warns(DiscoveryWarning, match="c -- d is kept"):
+        assert pc(frame, "mixed") == TRUTH
+
+
+def test_a_long_run_names_its_cause(monkeypatch):
+    monkeypatch.setattr("ctfcalc.discovery.skeleton.LONG_RUN", 4)
+    with pytest.warns(RuntimeWarning, match="This may take long: hub is tested"):
+        pc(parse_graph("; ".join(f"hub -> X{number}" for number in range(7))))
 
 
 def test_too_few_rows():
