@@ -86,6 +86,11 @@ EFFECTS = {
 EXAMPLES = {"": "X, Y", "mediators": "X, Y, W", "values": "X, Y, W=0", "paths": "X, Y, X -> W -> Y"}
 
 
+def effect_named(name: str) -> Effect | None:
+    """The effect, in any letter case. `Ctf-DE` is `CtfDE`."""
+    return EFFECTS.get(name.lower().replace("-", ""))
+
+
 def _usage(effect: Effect, token: Token, cause: str) -> InputError:
     return fault(token, cause, f"Write it as in {effect.name}({EXAMPLES[effect.takes]}).")
 
@@ -151,9 +156,8 @@ def _choices(mediators: Iterable[str]) -> str:
     return suggestion("", map(variable_text, sorted(mediators)))
 
 
-def expand(call: Call, reader: EventReader) -> tuple[Formula, list[Edge]]:
+def expand(effect: Effect, call: Call, reader: EventReader) -> tuple[Formula, list[Edge]]:
     """The effect's expression, and the edges of the paths that it follows if it names any."""
-    effect = EFFECTS[call.head.lower()]
     if len(call.items) < 2:
         raise _usage(effect, call.head, f"{effect.name} needs a cause and an outcome")
     first, second, *others = call.items

@@ -42,17 +42,18 @@ def is_statement(text: str) -> bool:
 
 
 def parse_statement(text: str, graph: Graph | None) -> Statement:
-    """A separation statement. It is about counterfactuals, so a value outside a subscript is dropped.
+    """A separation statement. It is about counterfactuals, so only a condition keeps a value of its own.
 
     >>> print(parse_statement("Y[X] ⊥ X | Z=z", None))
-    Y[X=x] _||_ X | Z
+    Y[X=x] _||_ X | Z=z
     """
     with Reading(text):
         if not is_statement(text):
             raise InputError("this is not a separation statement", "Write it as in Y[X=x] _||_ X | Z.")
         clause, reader = clause_tree(text), EventReader(graph)
         world, given = reader.split_condition(clause.given or [])
-        sides = (reader.under(world, side, reader.counterfactual) for side in (clause.left, clause.right or [], given))
+        sides = [reader.under(world, side, reader.counterfactual) for side in (clause.left, clause.right or [])]
+        sides.append(reader.under(world, given, reader.written))
         return Statement(*(tuple(dict.fromkeys(side)) for side in sides))
 
 

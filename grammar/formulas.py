@@ -6,7 +6,7 @@ from fractions import Fraction
 from lark import Token
 
 from ctfcalc.errors import InputError, suggestion
-from ctfcalc.grammar.effects import EFFECTS, expand
+from ctfcalc.grammar.effects import EFFECTS, effect_named, expand
 from ctfcalc.grammar.events import EventReader
 from ctfcalc.grammar.parsing import fault, spelling
 from ctfcalc.grammar.syntax import Call, Equation, Item, Node, Operation, Response, Signed, Summed, first_token
@@ -122,8 +122,8 @@ class FormulaReader(EventReader):
             return self._named_part(call)
         if name in PROBABILITY or name in EXPECTATION:
             return self._term(call)
-        if name.lower() in EFFECTS:
-            formula, along = expand(call, self)
+        if effect := effect_named(name):
+            formula, along = expand(effect, call, self)
             self.has_effect = True
             self.along += along
             return formula
@@ -131,7 +131,7 @@ class FormulaReader(EventReader):
             raise fault(call.head, "a sum needs its names and its body in brackets", "Write sum[z](P(y | z) * P(z)).")
         if name == "do":
             raise fault(call.head, "do(...) belongs inside a probability", "Write it as in P(Y=y | do(X=x)).")
-        nearest = suggestion(name, ["P", "E", "sum", *(effect.name for effect in EFFECTS.values())])
+        nearest = suggestion(name, ["P", "E", "sum", *(each.name for each in EFFECTS.values())])
         fix = (
             nearest if nearest.endswith("?") else "Write P(...), E(...), sum[...](...) or an effect such as ATE(X, Y)."
         )

@@ -1,11 +1,205 @@
-"""Syntax errors in the user's words."""
+"""Syntax errors in the user's words: a table of common mistakes, then unmatched brackets, then the rest."""
+
+import re
+import unicodedata
+from typing import NamedTuple
 
 from lark import Token
 
 from ctfcalc.errors import InputError
+from ctfcalc.grammar.parsing import BRACKET
+
+HERE = "‸"  # marks where the parser stopped, in the patterns and in their examples
+WINDOW = 120  # characters on each side that a pattern sees
+CLOSERS = {"(": ")", "[": "]", "{": "}"}
+ARROW = r"(?:<-+[>o]?|o?-+>|o-o|--|[→←↔])"
+NAME = r"(?<![\w.'])[\w.']+"
 
 
-def diagnose(text: str, token: Token, expected: set[str], start: str) -> InputError:
+class Mistake(NamedTuple):
+    """`cause` and `fix` may use the pattern's named groups. The example shows where the caret goes."""
+
+    example: str
+    pattern: str
+    cause: str
+    fix: str
+
+
+QUOTES = [
+    Mistake('‸"blood pressure', '‸"', "this quote is not closed", 'Add " at the end of the name.'),
+    Mistake("X -> ‸“a b”", "‸[“”„«‘’'`]", "a name is quoted with other quotes", 'Use plain double quotes: "a b".'),
+]
+IN_GRAPHS = [
+    *QUOTES,
+    Mistake("X <- ‸> Y", r"- ‸>", "an arrow has a space in it", "Write -> or <->."),
+    Mistake("X ‸=> Y", r"‸(?P<a><?=+>|<=|- >|< -|<>|[>~]>?|<(?!-)|[–—−]>|[⟶⇒➔])", "{a} is not an arrow", "Write ->."),
+    Mistake(
+        "blood‸-pressure -> Y",
+        rf"(?P<a>{NAME})‸(?P<b>[-/+%&][\w/+%&-]*\w)",
+        "{a}{b} is not a plain name",
+        'Put it in quotes, "{a}{b}", or write an arrow between two names.',
+    ),
+    Mistake(
+        "X ‸- Y", "‸[-–—−](?![->])", "a dash is not an edge", "Write -> for a cause, or -- if the direction is unknown."
+    ),
+    Mistake(
+        "latent U ‸-> X",
+        rf"(?i)latent\s+(?P<a>{NAME})[^;\n]*‸\s*{ARROW}",
+        "latent takes only names",
+        "Draw the edges in a statement of their own, as in latent {a}; {a} -> X.",
+    ),
+    Mistake(
+        "latent‸: U", r"(?i)(?P<a>latent|learned|unsure)\s*‸[:=(]", "{a} takes no sign", "Write it as in latent U."
+    ),
+    Mistake("latent U ‸V", r"(?i)(?:latent|unsure)\s[^;\n]*‸[\w\"]", "a comma is missing", "Put commas between names."),
+    Mistake(
+        "blood pressure ‸-> Y",
+        rf"(?P<a>{NAME} +{NAME})\s*‸\s*{ARROW}",
+        "nothing joins the two names in {a}",
+        'Put an arrow or a semicolon between them, or quote a name that has spaces: "{a}".',
+    ),
+    Mistake("X -> Y‸, Z -> Y", "‸,", "a comma does not separate edges", "Write each in full, as in X -> Y; Z -> Y."),
+    Mistake("X -> ‸{Y Z}", "‸[{}]", "graph text has no braces", "Write each edge in full, as in X -> Y; X -> Z."),
+    Mistake(
+        "X -> ‸; Y",
+        rf"(?P<a>{ARROW})\s*(?:#.*)?‸(?:[;\r\n]|$|\s*{ARROW})",
+        "a variable is missing after {a}",
+        "Add its name, on the same line.",
+    ),
+    Mistake("‸-> Y", rf"‸\s*(?P<a>{ARROW})", "a variable is missing before {a}", "Add its name, on the same line."),
+    Mistake("X -> Y ‸// why", "‸(?://|/\\*|%)", "this is not how a comment starts", "Start it with #."),
+    Mistake(
+        "X -> Y ‸Z -> Y",
+        r"‸(?P<a>\w+|\"[^\"]*\")",
+        "nothing joins {a} to the name before it",
+        "Put an arrow or a semicolon between them, or put a name that has spaces in double quotes.",
+    ),
+    Mistake("latent U,‸", r",\s*‸", "a name is missing after the comma", "Add it, or remove the comma."),
+]
+IN_EXPRESSIONS = [
+    *QUOTES[:1],
+    Mistake("P(X=‸'a b')", r"(?:[=,(\[|:>]\s*‸['’]|‸[“”„«‘`])", *QUOTES[1][2:]),
+    Mistake("P(Y ‸\\mid X)", r"‸\\", "this is LaTeX", "Leave out its commands, as in sum[z](P(y_x | z) * P(z))."),
+    Mistake("‸$P(y)$", r"‸\$", "this is LaTeX", "Leave out the dollar signs."),
+    Mistake("P(Y=‸=1)", "=‸=", "an event has one equals sign", "Write it as in Y=1."),
+    Mistake(
+        "P(Y ‸> 1)",
+        r"‸(?P<a>[<>!]=?|[≠≤≥])",
+        "an event gives a variable one value, so it cannot use {a}",
+        "Add or subtract the probabilities of single values, as in 1 - P(Y=0).",
+    ),
+    Mistake(
+        "sum‸_{z} P(y | z)",
+        r"(?i)(?:sum|Σ)‸_\{|‸∑|(?:sum|Σ)_\w+\s*‸",
+        "a sum has its names in square brackets",
+        "Write it as in sum[z](P(y | z) * P(z)).",
+    ),
+    Mistake(
+        "P(Y=1 ‸& X=1)", r"‸(?P<a>&+|;|∧|∩|and\b)(?=.*\))", "{a} does not join events", "Put a comma between them."
+    ),
+    Mistake("P(Y ‸given X)", r"‸(?:given\b|/(?=[^(]*\)))", "a condition follows a bar", "Write it as in P(Y | X)."),
+    Mistake(
+        "P(Y |‸| X)",
+        r"\|‸\||‸\|\||‸_\|_",
+        "two bars mean nothing",
+        "Write one bar before a condition, or _||_ for independence.",
+    ),
+    Mistake(
+        "P(Y | X ‸| Z)", r"\|[^()|]*(?:\([^()]*\))?\s*‸\|", "there is a second bar", "Put commas between conditions."
+    ),
+    Mistake(
+        "E(Y[X=1] ‸- Y[X=0])",
+        r"\bE\s*[(\[](?:[^()|]*\]|[^()|\[\]=]*)\s*‸[-−+*]",
+        "E takes one variable",
+        "Do the arithmetic outside, as in E(Y[X=1]) - E(Y[X=0]).",
+    ),
+    Mistake(
+        "P(Age=18‸-25)",
+        r"=\s*(?P<a>[\w.]+)‸(?P<b>[-/+%][\w/+%.-]*)",
+        "{a}{b} is not a plain value",
+        'Put it in quotes: "{a}{b}".',
+    ),
+    Mistake("P(Y‸{x})", r"(?P<a>\w+)\^?‸\^?\{", "braces follow an underscore", "Write {a}_{{x}} or {a}[X=x]."),
+    Mistake("P(Y‸^x)", r"[^)\]\s]‸\^", "settings are not written above", "Write Y_x or Y[X=x]."),
+    Mistake("P(Y(1)‸=1)", r"(?P<a>\w+)\([^()]*\)\s*‸=(?=[^(]*\))", "settings go in square brackets", "Write {a}[X=1]."),
+    Mistake("P(y | do ‸x)", r"\bdo\s+‸\w", "do needs brackets", "Write do(X=x)."),
+    Mistake("P(Y=‸)", r"=\s*‸(?:[,)\]}|]|$)", "a value is missing after =", "Add one, as in Y=1 or Y=y."),
+    Mistake(
+        "P(Y | ‸)", r"(?<!_\|)\|\s*‸(?:[)\]]|$)", "a condition is missing after the bar", "Add one, or remove the bar."
+    ),
+    Mistake("P(‸| X)", r"[(\[]\s*‸\|", "an event is missing before the bar", "Write it as in P(Y | X)."),
+    Mistake("P(X, ‸)", r",\s*‸(?:[,)\]}|_]|$)|[(\[{|]\s*‸,", "there is a comma too many", "Remove it."),
+    Mistake("P(y) +‸", r"(?P<a>[-+*/^])\s*‸(?:[-+*/)]|$)", "something is missing after {a}", "Add it, or remove {a}."),
+    Mistake("P(y)**2‸**3", r"‸(?:\*\*|\^)", "a power needs brackets here", "Write it as in (P(y)**2)**3."),
+    Mistake("Y _||_‸", r"(?:_\|\|_|[⊥⟂⫫])\s*‸|^\s*‸(?:_\|\|_|[⊥⟂⫫])", "one side is empty", "Write Y[X=x] _||_ X | Z."),
+    Mistake(
+        "Y ‸_||_ X",
+        r"‸(?:_\|\|_|[⊥⟂⫫])",
+        "a separation statement cannot stand here",
+        "Ask it on its own with separated, as in Y[X=x] _||_ X | Z.",
+    ),
+    Mistake("P(y) ‸= P(x)", r"\)\s*‸=", "a query is not an equation", "Ask one side. To test an equation, use check."),
+]
+
+
+def diagnose(text: str, token: Token, start: str) -> InputError:
+    """The error for a parser that began with the rule `start` and could not take `token`."""
+    at_end = token.type == "$END"
+    offset = len(text.rstrip()) if at_end else (token.start_pos or 0) + len(token) - len(token.lstrip(" \t"))
+    is_graph = start == "start"
+    if open_quote := _quote_over_lines(text, offset):
+        return InputError(*QUOTES[0][2:], offset=open_quote.start())
+    before, after = (side.replace(HERE, " ") for side in (text[:offset][-WINDOW:], text[offset : offset + WINDOW]))
+    window = before + HERE + ("" if at_end else after)
+    for mistake in IN_GRAPHS if is_graph else IN_EXPRESSIONS:
+        if found := re.search(mistake.pattern, window):
+            return InputError(*(each.format(**found.groupdict()) for each in mistake[2:]), offset=offset)
+    cause, fix = (not is_graph and _in_brackets(text, offset, token)) or _stray(token, start)
+    return InputError(cause, fix, offset=offset)
+
+
+def _quote_over_lines(text: str, offset: int) -> re.Match[str] | None:
+    """A quoted name that runs over a line's end to near the fault, and so probably lacks its closing quote."""
+    for match in BRACKET.finditer(text):
+        if match.start() >= offset:
+            break
+        if match[0][0] == '"' and "\n" in match[0] and "\n" not in text[match.end() : offset]:
+            return match
+    return None
+
+
+def _in_brackets(text: str, offset: int, token: Token) -> tuple[str, str] | None:
+    opened: list[re.Match[str]] = []
+    for match in BRACKET.finditer(text, 0, offset):
+        if match.lastgroup == "opens":
+            opened.append(match)
+        elif match.lastgroup == "closes":
+            opened.pop()
+    closes = token.value in CLOSERS.values()
+    if not opened:
+        return (f"this {token} closes nothing", "Remove it, or add the bracket that opens it.") if closes else None
+    bracket, closer = opened[-1][0], CLOSERS[opened[-1][0]]
+    if token.value == closer:
+        return f"something is missing before {closer}", "Add it, or remove the brackets."
+    owner = re.search(r'("[^"]*"|\w*?)_?$', text[: opened[-1].start()][-WINDOW:])
+    name = owner[1] if owner else ""
+    lacking = {"opens": 1, "closes": -1}
+    unbalanced = sum(lacking.get(match.lastgroup or "", 0) for match in BRACKET.finditer(text)) > 0
+    if token.type == "STRAY" or not (closes or unbalanced):
+        if name and token.type in ("WORD", "NUMBER", "STRING"):
+            return f"a comma is missing before {token}", "Add it, or put a name that has spaces in double quotes."
+        return None
+    if bracket != "(" and name and name != "sum" and (len(opened) > 1 or name != "E"):
+        return f"the subscript of {name} is not closed", f'Add "{closer}" and a value, as in P({name}[X=x]=y).'
+    return f"the bracket of {name}{bracket}... is not closed", f'Add "{closer}".'
+
+
+def _stray(token: Token, start: str) -> tuple[str, str]:
+    example = {"start": "Z -> X -> Y; X <-> Y", "expression": "P(Y[X=x]=y | Z=z)"}.get(start)
+    fix = f"Write it as in {example}." if example else "Write names with commas between them."
     if token.type == "$END":
-        return InputError("the text ends too early", "Complete it.", offset=len(text.rstrip()))
-    return InputError(f"{token} cannot stand here", "Remove it.", offset=token.start_pos)
+        return "something is missing here", fix
+    if token.type != "STRAY":
+        return f"{token[:40]} cannot stand here", fix
+    shown = token.value if token.isprintable() else f"U+{ord(token):04X} {unicodedata.name(token, '')}".strip()
+    return f"the character {shown} has no meaning here", "Remove it, or put the name that holds it in double quotes."

@@ -12,6 +12,7 @@ from lark.lexer import Lexer
 from ctfcalc.errors import InputError
 
 ESCAPE = re.compile(r'\\(["\\])')
+BRACKET = re.compile(r'"(?:[^"\\]|\\.)*+"?|#[^\r\n]*|(?P<opens>[(\[{])|(?P<closes>[)\]}])', re.DOTALL)
 PRIMES = str.maketrans({"′": "'", "’": "'", "″": "''", "∗": "*", "^": ""})
 
 
@@ -43,7 +44,7 @@ def parse(parser: Lark, text: str, start: str) -> Any:
     except UnexpectedToken as error:
         from ctfcalc.grammar.mistakes import diagnose
 
-        raise diagnose(text, error.token, error.expected, start) from None
+        raise diagnose(text, error.token, start) from None
 
 
 def spelling(token: Token) -> str:

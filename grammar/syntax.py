@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-import re
 from functools import cache
 from typing import Any, NamedTuple
 
 from lark import Lark, Token, Transformer
 
 from ctfcalc.errors import InputError
-from ctfcalc.grammar.parsing import build_parser, fault, parse
+from ctfcalc.grammar.parsing import BRACKET, build_parser, fault, parse
 
 LONGEST_EXPRESSION = 2_000_000  # characters
 DEEPEST_BRACKETS = 128
-BRACKET = re.compile(r'"(?:[^"\\]|\\.)*+"?|#[^\r\n]*|(?P<opens>[(\[{])|(?P<closes>[)\]}])', re.DOTALL)
 
 
 class Response(NamedTuple):

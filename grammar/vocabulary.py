@@ -25,7 +25,7 @@ class Meaning(NamedTuple):
 
 
 def _folded(word: str) -> str:
-    return stem(unicodedata.normalize("NFC", word))
+    return unicodedata.normalize("NFC", word).lower()
 
 
 class Vocabulary:
@@ -37,10 +37,11 @@ class Vocabulary:
         self._latent = graph.latent if graph else frozenset()
 
     @cached_property
-    def _by_stem(self) -> dict[str, list[str]]:
+    def _by_spelling(self) -> dict[str, list[str]]:
         index: dict[str, list[str]] = {}
         for variable in self._variables:
-            index.setdefault(_folded(variable), []).append(variable)
+            for word in {_folded(variable), _folded(stem(variable))}:
+                index.setdefault(word, []).append(variable)
         return index
 
     def variable(self, token: Token) -> str:
@@ -48,7 +49,7 @@ class Vocabulary:
         name = spelling(token)
         if not self._open and name not in self._variables:
             composed = unicodedata.normalize("NFC", name)  # the same letters, with accents typed another way
-            same = [v for v in self._by_stem.get(_folded(name), ()) if unicodedata.normalize("NFC", v) == composed]
+            same = [v for v in self._by_spelling.get(_folded(name), ()) if unicodedata.normalize("NFC", v) == composed]
             if not same:
                 raise self._unknown(token)
             name = same[0]
@@ -82,11 +83,9 @@ class Vocabulary:
             head, decoration = word[:end], word[end:]
             if head[-1] in "_'*" or not DECORATION.fullmatch(decoration) or GLUED_DIGITS.match(word, end - 1):
                 continue
-            if variables := self._by_stem.get(_folded(head)):
-                if not head.islower() and head in variables and decoration.strip("_'*"):
+            if variables := self._by_spelling.get(_folded(head)):
+                if head != head.lower() and head in variables and decoration.strip("_'*"):
                     return []  # Y1 and Y_1 more likely mean another variable, or a potential outcome
-                if any(not (letter.isalnum() or letter == "_") for letter in head if letter.isascii()):
-                    variables = [variable for variable in variables if variable.lower() == head.lower()]
                 return [Meaning(v, stem(v) + decoration if decoration else numbered_name(v, 0)) for v in variables]
         return []
 

@@ -60,6 +60,9 @@ class _Wrapper(sympy.Expr):
 
     _sympyrepr = _sympystr
 
+    def _pretty(self, printer: Any) -> Any:
+        return printer.emptyPrinter(self)
+
     def _latex(self, printer: Any) -> str:
         from ctfcalc.render.formats import render
 
@@ -153,7 +156,8 @@ class Summation(_Wrapper):
     def _xreplace(self, rule: Mapping[Any, Any]) -> tuple[Any, bool]:
         if self in rule:
             return rule[self], True
-        changed = self._inside(lambda body: body.xreplace(rule), [*rule, *rule.values()])
+        mentioned = [*rule, *rule.values()] if isinstance(rule, Mapping) else []  # sympy's own rules are functions
+        changed = self._inside(lambda body: body.xreplace(rule), mentioned)
         return changed, changed is not self
 
     def _latex(self, printer: Any) -> str:

@@ -1,0 +1,226 @@
+"""Problem files (.ctf): a graph, assumptions, and any number of questions and derivations."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from ctfcalc.errors import InputError, suggestion
+from ctfcalc.grammar.assumptions import parse_available, parse_domain, parse_monotonic
+from ctfcalc.grammar.expressions import Query, is_statement, parse_query, parse_statement, parse_variables
+from ctfcalc.grammar.graphs import parse_graph
+from ctfcalc.grammar.parsing import BRACKET, ESCAPE, Reading
+from ctfcalc.graphs.graph import Graph
+from ctfcalc.terms.available import Available
+from ctfcalc.terms.events import Statement
+from ctfcalc.terms.explicit import variable_text
+from ctfcalc.terms.formula import Formula
+
+LONGEST_FILE = 50_000_000  # characters
+KEYWORDS = ("graph", "available", "domain", "binary", "monotonic")
+BINARY = ("0", "1")
+PIECE = re.compile(rf"{BRACKET.pattern}|(?P<end>[;\n])|(?P<equals>=)|[^\s\ufeff\"#()\[\]{{}};=]+", re.DOTALL)
+KEYWORD = re.compile(rf"({'|'.join(KEYWORDS)})\b\s*:?", re.IGNORECASE)
+GRAPH = re.compile(r'(?:\s|#.*)*+(?:\{(?P<text>[\s\S]*)\}|"(?P<file>(?:[^"\\]|\\.)+)")')
+HOW_TO_GIVE_A_GRAPH = 'Write graph { X -> Y }, or graph "study.dagitty".'
+
+
+class Line(NamedTuple):
+    """An expression, and where it starts in the file."""
+
+    query: Query
+    number: int
+    text: str
+    offset: int
+
+    @property
+    def formula(self) -> Formula:
+        return self.query.formula
+
+
+class Chain(NamedTuple):
+    """A query, and the lines after it that start with `=`."""
+
+    lines: tuple[Line, ...]
+
+
+class StatementLine(NamedTuple):
+    statement: Statement
+    number: int
+    text: str
+    offset: int
+
+
+@dataclass(frozen=True)
+class ProblemFile:
+    graph: Graph
+    available: Available
+    domains: Mapping[str, tuple[str, ...]]  # those of `binary` too
+    monotonic: tuple[tuple[str, str], ...]
+    entries: tuple[Chain | StatementLine, ...]
+
+
+class _Span(NamedTuple):
+    """One entry of the file, without the comments round it. `follows` if `=` came before it."""
+
+    start: int
+    end: int
+    follows: bool
+
+
+def _column(text: str, offset: int) -> int:
+    return offset - text.rfind("\n", 0, offset) - 1
+
+
+def _continues(text: str, entry: int, last: str, piece: re.Match[str]) -> bool:
+    """Whether a line that starts with `piece` carries on the entry, whose last piece was `last`."""
+    if piece[0][0] in "-−":  # or else it starts a negative expression
+        return _column(text, piece.start()) > len(text[entry - _column(text, entry) : entry].partition("=")[0])
+    return piece[0][0] in "+*/{|" or last[-1] in "+-−/,|=" or last == "*"
+
+
+def _spans(text: str) -> Iterator[_Span]:
+    """An entry ends at `;` or `=`, or with its line unless a bracket is open or an operator joins the next line."""
+    start = end = -1  # of the entry being read
+    depth, follows, at_line_start, is_expression, last = 0, False, False, False, ""
+    for piece in PIECE.finditer(text):
+        kind = piece.lastgroup
+        if piece[0][0] == "#" or piece[0] == "\n":
+            at_line_start = True
+            continue
+        splits = kind == "equals" and (start < 0 or at_line_start or (is_expression and not depth))
+        ends = not depth and (
+            kind == "end" or (at_line_start and start >= 0 and not _continues(text, start, last, piece))
+        )
+        if (splits or ends) and (start >= 0 or follows):
+            yield _Span(start, end, follows) if start >= 0 else _Span(end, end, True)
+            start, depth, follows = -1, 0, False
+        if splits:
+            follows, end = True, piece.end()
+        elif kind != "end" or depth:
+            if start < 0:
+                start, is_expression = piece.start(), not KEYWORD.match(text, piece.start())
+            is_expression = is_expression and not is_statement(piece[0]) and (depth > 0 or kind != "equals")
+            depth = max(0, depth + (kind == "opens") - (kind == "closes"))
+            end, last = piece.end(), piece[0]
+        at_line_start = False
+    if start >= 0 or follows:
+        yield _Span(start, end, follows) if start >= 0 else _Span(end, end, True)
+
+
+class _Reader:
+    def __init__(self, text: str, source: str) -> None:
+        self.text, self.source = text, source
+        self.settings: dict[str, list[_Span]] = {keyword: [] for keyword in KEYWORDS}  # what follows each keyword
+        self.questions: list[_Span] = []
+        for span in _spans(text):
+            keyword = KEYWORD.match(text, span.start, span.end)
+            if keyword and not span.follows and not is_statement(self.inside(span)):
+                self.settings[keyword[1].lower()].append(span._replace(start=keyword.end()))
+            else:
+                self.questions.append(span)
+
+    def inside(self, span: _Span) -> str:
+        return self.text[span.start : span.end]
+
+    def reading(self, span: _Span) -> Reading:
+        return Reading(self.text, self.source, span.start)
+
+    def graph(self, load: Callable[[str], Graph] | None) -> Graph:
+        first, *others = self.settings["graph"]
+        if others:
+            raise InputError("there is a second graph", "Keep one.", self.text, others[0].start, self.source)
+        found = GRAPH.match(self.text, first.start, first.end)
+        if found and found.end() == first.end and found["text"] is not None:
+            with Reading(self.text, self.source, found.start("text")):
+                return parse_graph(found["text"])
+        with self.reading(first):
+            if found and found.end() < first.end:
+                offset = found.end() - first.start
+                raise InputError("text follows the graph", "Start a new line here.", offset=offset)
+            if not found and self.inside(first).startswith("{"):
+                raise InputError("the graph's brace is not closed", 'Add "}" after its last edge.')
+            if not found or load is None:
+                raise InputError("the graph cannot be read from this", HOW_TO_GIVE_A_GRAPH)
+            return load(ESCAPE.sub(r"\1", found["file"]))
+
+    def available(self, graph: Graph) -> Available:
+        found = []
+        for span in self.settings["available"]:
+            with self.reading(span):
+                found.append(parse_available(self.inside(span), graph))
+        return parse_available([label for each in found for label in each.labels()], graph) if found else Available()
+
+    def domains(self, graph: Graph) -> dict[str, tuple[str, ...]]:
+        """A bare `binary` covers the variables that have no domain of their own."""
+        declared: dict[str, tuple[str, ...]] = {}
+        for span, keyword in sorted((span, word) for word in ("domain", "binary") for span in self.settings[word]):
+            with self.reading(span):
+                if keyword == "domain":
+                    domains = [parse_domain(self.inside(span), graph)]
+                else:
+                    domains = [(variable, BINARY) for variable in parse_variables(self.inside(span), graph)]
+                for variable, values in domains:
+                    if declared.setdefault(variable, values) != values:
+                        raise InputError(f"{variable_text(variable)} already has another domain", "Keep one.")
+        if any(span.start == span.end for span in self.settings["binary"]):
+            return dict.fromkeys(graph.measured, BINARY) | declared
+        return declared
+
+    def monotonic(self, graph: Graph) -> Iterator[tuple[str, str]]:
+        for span in self.settings["monotonic"]:
+            with self.reading(span):
+                pair = parse_monotonic(self.inside(span), graph)
+            yield pair
+
+    def check_keywords(self) -> None:
+        for span in self.questions:
+            found = re.match(r"(\w{4,})(?:$|[:\s]+[\w{\"])", self.inside(span))
+            if found and not span.follows and not is_statement(self.inside(span)):
+                with self.reading(span):
+                    fix = suggestion(found[1], KEYWORDS)
+                    raise InputError(f"a line cannot start with {found[1]}", f"{fix} A comment starts with #.")
+
+    def entries(self, graph: Graph) -> Iterator[Chain | StatementLine]:
+        chain: list[Line] = []
+        number, counted = 1, 0
+        for span in self.questions:
+            number, counted = number + self.text.count("\n", counted, span.start), span.start
+            text = self.inside(span)
+            if chain and not span.follows:
+                yield Chain(tuple(chain))
+                chain = []
+            with self.reading(span):
+                if span.follows and not chain:
+                    raise InputError("no expression comes before this =", "Write the query on the line above.")
+                if span.follows or not is_statement(text):
+                    chain.append(Line(parse_query(text, graph), number, text, span.start))
+                    continue
+                statement = parse_statement(text, graph)
+            yield StatementLine(statement, number, text, span.start)
+        if chain:
+            yield Chain(tuple(chain))
+
+
+def parse_problem_file(
+    text: str, source: str = "", load_graph: Callable[[str], Graph] | None = None, graph: Graph | None = None
+) -> ProblemFile:
+    """The problem that the text states. `source` names its file in errors.
+
+    `load_graph` reads the file of `graph "name"`. A `graph` that is given here replaces the file's own.
+
+    >>> [line.number for line in parse_problem_file("graph { X -> Y }\\nP(y_x)\\n  = P(y | x)").entries[0].lines]
+    [2, 3]
+    """
+    if len(text) > LONGEST_FILE:
+        raise InputError(f"the file is longer than {LONGEST_FILE:,} characters", "Split it.", source=source)
+    reader = _Reader(re.sub(r"\r\n?", "\n", text), source)
+    reader.check_keywords()
+    if graph is None:
+        if not reader.settings["graph"]:
+            raise InputError("the problem has no graph", HOW_TO_GIVE_A_GRAPH, reader.text, 0, source)
+        graph = reader.graph(load_graph)
+    assumptions = reader.available(graph), reader.domains(graph), tuple(dict.fromkeys(reader.monotonic(graph)))
+    return ProblemFile(graph, *assumptions, tuple(reader.entries(graph)))
