@@ -31,6 +31,7 @@ PLANS = (
     Plan(spare=0, near=3, far=2, leaders=1),
     Plan(spare=0, near=4, far=4, leaders=0),
     Plan(spare=1, near=2, far=2, leaders=2),
+    Plan(spare=2, near=2, far=2, leaders=2),
     Plan(spare=0, near=3, far=2, leaders=2),
     Plan(spare=1, near=3, far=2, leaders=2),
     Plan(spare=0, near=5, far=2, leaders=3),

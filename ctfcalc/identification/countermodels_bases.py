@@ -27,7 +27,7 @@ ENTRY_COST = 64  # an entry of a mechanism's table stands for this many of the l
 class Plan(NamedTuple):
     """How rich a model is."""
 
-    spare: int  # values that an undeclared variable has beyond those named, if that makes more than two
+    spare: int  # values that an undeclared variable has beyond those named (or one); it has at least two
     near: int  # values of the latents of the variable that is to change
     far: int  # values of the other latents
     leaders: int  # random responses that carry each distribution; with none, responses are parities
@@ -101,7 +101,7 @@ def domains_for(problem: Problem, variables: Collection[str], spare: int = 0) ->
     for variable in variables:
         values = named.get(variable, [])
         held = list(filter(is_number, values)) if variable in averaged else values
-        domains[variable] = problem.domains.get(variable) or filled(held, max(2, len(values) + spare))
+        domains[variable] = problem.domains.get(variable) or filled(held, max(2, max(1, len(values)) + spare))
     return domains
 
 

@@ -88,6 +88,8 @@ class Shrinker:
         yield smallest + self._links()
         if len(self._ancestors) <= SMALL:
             yield self._edges
+            if self.problem.available.is_partial:
+                yield from ([each for each in self._edges if each != dropped] for dropped in self._edges[:SMALL])
         if self._equals and len(smallest) <= 2 * SMALL:
             shuffler = random.Random(0)
             for avoided in shuffler.sample(smallest, min(len(smallest), RESHUFFLES)):

@@ -50,6 +50,8 @@ def _weights(shape: Sequence[int], leaders: int, generator: np.random.Generator)
 
 def _domains(diagram: Diagram, known: Mapping[str, Sequence[str]], sizes: Sizes) -> dict[str, tuple[str, ...]]:
     chosen = sizes if isinstance(sizes, Mapping) else dict.fromkeys(diagram.variables, sizes)
+    if unknown := sorted(set(chosen).difference(diagram.variables)):
+        graph_of(diagram).require(unknown)
     domains = {}
     for variable in diagram.variables:
         given = chosen.get(variable, known.get(variable, 2))

@@ -1,0 +1,200 @@
+"""What would make a query identifiable: experiments, the absence of bidirected edges, or binary variables."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import cache
+from typing import Any, TypeVar
+
+from ctfcalc.calculus.problem import Problem
+from ctfcalc.graphs.diagram import Diagram
+from ctfcalc.graphs.graph import Edge
+from ctfcalc.identification.answer import NOT_IDENTIFIABLE, Remedy
+from ctfcalc.identification.countermodels_graphs import edges_among, nearest_first, query_variables
+from ctfcalc.identification.decision import decide
+from ctfcalc.identification.minimal import smallest_subset
+from ctfcalc.models.naming import by_variable, filled
+from ctfcalc.models.unrolling import Unrolling
+from ctfcalc.terms.available import Available, Distribution
+from ctfcalc.terms.events import walk
+from ctfcalc.terms.explicit import variable_text
+from ctfcalc.terms.formula import Term, events_in, terms_in
+from ctfcalc.terms.names import is_number
+from ctfcalc.terms.phrase import listing, say, variable_list
+
+ALTERNATIVES = 3  # of each kind
+RETRIES = 4  # searches for an alternative, each of which goes without one part of an earlier remedy
+EXHAUSTIVE = 256  # the most cases that are tried one by one
+
+Item = TypeVar("Item")
+Found = TypeVar("Found")
+Judge = Callable[[Problem], bool]
+Experiment = frozenset[str]  # the variables that it sets
+
+
+def find_remedies(problem: Problem, is_identified: Judge) -> tuple[Remedy, ...]:
+    """A few remedies of each kind, the smallest first. Each works, and no smaller one inside it does."""
+    if is_identified(problem):
+        return ()
+    ancestors = list(nearest_first(problem.diagram, query_variables(problem)))
+    return (
+        *_Experiments(problem, is_identified, ancestors).remedies(),
+        *_absent_edges(problem, is_identified, ancestors),
+        *_binary_variables(problem, is_identified, ancestors),
+    )
+
+
+def _alternatives(
+    search: Callable[[set[Item]], Found | None], parts: Callable[[Found], Iterable[Item]], size: Callable[[Found], Any]
+) -> list[Found]:
+    """The smallest results of a search that is run again with parts of its earlier results banned."""
+    found: list[Found] = []
+    bans: list[set[Item]] = [set()]
+    for banned in itertools.islice(bans, RETRIES + 1):
+        if (result := search(banned)) is not None and result not in found:
+            found.append(result)
+            bans += [banned | {part} for part in parts(result)]
+    return sorted(found, key=size)[:ALTERNATIVES]
+
+
+def _smallest_subsets(candidates: Sequence[Item], works: Callable[[frozenset[Item]], bool]) -> list[list[Item]]:
+    known = cache(works)
+
+    def search(banned: set[Item]) -> list[Item] | None:
+        allowed = [candidate for candidate in candidates if candidate not in banned]
+        if not allowed or not known(frozenset(allowed)):
+            return None
+        return smallest_subset(allowed, lambda chosen: bool(chosen) and known(frozenset(chosen)))
+
+    return _alternatives(search, list, len)
+
+
+def _absent_edges(problem: Problem, is_identified: Judge, ancestors: list[str]) -> Iterator[Remedy]:
+    diagram = problem.diagram
+
+    def works(absent: frozenset[Edge]) -> bool:
+        siblings = dict(diagram.siblings)
+        for a, _, b in absent:
+            siblings[a], siblings[b] = set(siblings[a]) - {b}, set(siblings[b]) - {a}
+        return is_identified(replace(problem, diagram=Diagram(diagram.parents, siblings)))
+
+    bidirected = [each for each in edges_among(diagram, ancestors) if each.kind == "<->"]
+    for absent in map(sorted, _smallest_subsets(bidirected, works)):
+        causes = "cause" if len(absent) == 1 else "causes"
+        description = say(f"Ruling out the hidden common {causes} ", listing(each.phrase() for each in absent), ".")
+        yield Remedy("edges", tuple(map(str, absent)), description)
+
+
+def _binary_variables(problem: Problem, is_identified: Judge, ancestors: list[str]) -> Iterator[Remedy]:
+    named = by_variable(problem.query_values)
+
+    def works(binary: frozenset[str]) -> bool:
+        domains = {variable: filled(list(filter(is_number, named.get(variable, ()))), 2) for variable in sorted(binary)}
+        return is_identified(replace(problem, domains={**problem.domains, **domains}))
+
+    undeclared = [name for name in ancestors if name not in problem.domains and len(named.get(name, ())) <= 2]
+    for binary in map(sorted, _smallest_subsets(undeclared, works)):
+        verb = " has" if len(binary) == 1 else " each have"
+        description = say("Declaring that ", variable_list(binary), f"{verb} only two values.")
+        yield Remedy("binary", tuple(map(variable_text, binary)), description)
+
+
+def _subsets(variables: Iterable[str]) -> list[Experiment]:
+    names = sorted(variables)
+    return [frozenset(chosen) for size in range(len(names) + 1) for chosen in itertools.combinations(names, size)]
+
+
+def _size(experiments: frozenset[Experiment]) -> tuple[int, int]:
+    return len(experiments), sum(map(len, experiments))
+
+
+class _Experiments:
+    """Setting a district's parents shows that district's factor. The search starts there, and sets fewer."""
+
+    def __init__(self, problem: Problem, is_identified: Judge, ancestors: list[str]) -> None:
+        self._problem, self._is_identified = problem, is_identified
+        self._settings = {setting.variable for event in walk(events_in(problem.query)) for setting in event.world}
+        self._ancestors = sorted(ancestors, key=lambda variable: variable not in self._settings)
+        self._known: dict[frozenset[Experiment], bool] = {}
+
+    def remedies(self) -> Iterator[Remedy]:
+        if self._problem.available.every_experiment or not self._is_identified(self._with_every_experiment()):
+            if self._none_can():
+                yield Remedy("experiments", (), say("No experiment can identify it."))
+            return
+        spared = self._failing_districts()
+
+        def search(banned: set[str]) -> frozenset[Experiment] | None:
+            allowed = frozenset(self._ancestors) - banned
+            borders = [allowed & self._problem.diagram.parents_of(district) for district in spared]
+            joined = frozenset().union(*borders).difference(*spared)
+            starts = [[allowed & self._settings], [joined], [allowed.difference(*spared)], borders]
+            return next(map(self._minimal, filter(self._works, starts)), None)
+
+        for remedy in _alternatives(search, lambda found: sorted(itertools.chain(*found)), _size):
+            held = sorted(map(sorted, remedy))
+            names = [say("do(", variable_list(own), ")") if own else say("obs") for own in held]
+            kind = "The experiment " if len(held) == 1 and held[0] else "The experiments " if all(held) else "The data "
+            description = say(kind, listing(names, " and "), ", with all other variables measured.")
+            yield Remedy("experiments", tuple(str(Distribution(frozenset(own))) for own in held), description)
+
+    def _with_every_experiment(self) -> Problem:
+        return replace(self._problem, available=Available(every_experiment=True))
+
+    def _none_can(self) -> bool:
+        """A missing proof settles it only for one term with no further assumptions. Otherwise counter-models must."""
+        problem = self._with_every_experiment()
+        if isinstance(problem.query, Term) and not (problem.domains or problem.monotonic):
+            return decide(problem, problem.query).verdict == NOT_IDENTIFIABLE
+        from ctfcalc.identification.countermodels import find_countermodels
+
+        return find_countermodels(problem) is not None
+
+    def _works(self, experiments: Iterable[Experiment]) -> bool:
+        if (added := frozenset(experiments)) not in self._known:
+            sources = (*self._problem.available.distributions, *map(Distribution, sorted(added, key=sorted)))
+            self._known[added] = bool(added) and self._is_identified(
+                replace(self._problem, available=Available(sources))
+            )
+        return self._known[added]
+
+    def _failing_districts(self) -> list[Experiment]:
+        """Some sets of variables whose factors are all that is missing."""
+        diagram, everything = self._problem.diagram, frozenset(self._ancestors)
+        districts = []
+        for events, given in terms_in(self._problem.query):
+            for conjunction in (events + given, given, *((event,) for event in events + given)):
+                responses = Unrolling(diagram, conjunction, lambda *pair: pair).responses
+                districts += map(frozenset, reversed(diagram.districts({each.variable for each in responses})))
+
+        def suffice(chosen: list[Experiment]) -> bool:
+            return self._works(frozenset(diagram.parents_of(district)) for district in chosen)
+
+        if not suffice(districts) and 2 ** len(everything) <= EXHAUSTIVE:
+            districts += _subsets(everything)[1:]
+        return smallest_subset(list(dict.fromkeys(districts)), suffice) if suffice(districts) else []
+
+    def _minimal(self, experiments: Iterable[Experiment]) -> frozenset[Experiment]:
+        """An experiment that sets fewer variables may show more factors, so shrinking one can make another needless."""
+        current = frozenset(experiments)
+        while True:
+            before = current
+            for experiment in sorted(before, key=sorted):
+                others = current - {experiment}
+                current = others if self._works(others) else others | {self._fewest_settings(experiment, others)}
+            if current == before and (current := self._exchange(current)) == before:
+                return current
+
+    def _fewest_settings(self, experiment: Experiment, others: frozenset[Experiment]) -> Experiment:
+        settings = [variable for variable in self._ancestors if variable in experiment]
+        return frozenset(smallest_subset(settings, lambda chosen: self._works(others | {frozenset(chosen)})))
+
+    def _exchange(self, experiments: frozenset[Experiment]) -> frozenset[Experiment]:
+        """Several experiments may also shrink at once, by taking over each other's factors."""
+        if len(experiments) == 1 or math.prod(2 ** len(each) for each in experiments) > EXHAUSTIVE:
+            return experiments
+        inside = map(frozenset, itertools.product(*map(_subsets, sorted(experiments, key=sorted))))
+        return next(filter(self._works, sorted(inside, key=_size)))
