@@ -136,6 +136,7 @@ def style_from(arguments: argparse.Namespace, graph: Graph | None = None) -> dic
         style["ascii"] = not (sys.stdout.encoding or "utf").lower().startswith("utf")
         if sys.stdout.isatty():
             style["width"] = max(NARROWEST, shutil.get_terminal_size().columns - 1)
+            style["bold"] = os.environ.get("TERM", "dumb") != "dumb" and not os.environ.get("NO_COLOR")
     Style(**style)  # refuses a bad notation or symbol
     return style
 

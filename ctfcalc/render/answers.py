@@ -111,6 +111,8 @@ def record(answer: Answer) -> dict[str, Any]:
         "notes": list(map(str, answer.notes)),
         "countermodels": pair and [model.record() for model in pair.models],
         "countermodel_values": pair and list(map(str, pair.values)),
+        "countermodel_names": pair
+        and [{"variable": variable, "name": name, "value": value} for (variable, name), value in pair.names.items()],
         "remedies": [
             {"kind": remedy.kind, "changes": list(remedy.changes), "description": str(remedy.description)}
             for remedy in answer.remedies

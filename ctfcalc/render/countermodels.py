@@ -8,7 +8,7 @@ from typing import Any
 from ctfcalc.identification.answer import CounterModels
 from ctfcalc.render.document import Block, Heading, Paragraph, Table, Text
 from ctfcalc.terms.events import Event
-from ctfcalc.terms.formula import Formula
+from ctfcalc.terms.formula import Formula, Value
 from ctfcalc.terms.phrase import Latent, Phrase, Symbol, listing, say, variable_list
 
 Record = dict[str, Any]  # a model, as `Model.record` gives it
@@ -34,18 +34,17 @@ def _mechanism_blocks(model: Record, variable: str) -> list[Block]:
     """The probability of each response function, for each value of the variable's hidden causes."""
     mechanism, name = model["mechanisms"][variable], Event(variable)
     parents, weights = mechanism["parents"], mechanism["weights"]
+    values = {each: [Value(each, value) for value in model["domains"][each]] for each in (variable, *parents)}
     used = [index for index, column in enumerate(zip(*weights, strict=True)) if any(map(Fraction, column))]
-    responses = [" ".join(model["domains"][variable][value] for value in mechanism["responses"][r]) for r in used]
+    responses = [listing((values[variable][index] for index in mechanism["responses"][r]), " ") for r in used]
     sizes = [len(model["latents"][index]["weights"]) for index in mechanism["latents"]]
-    states = (
-        [str(_tuple(state)) for state in product(*[list(map(str, range(size))) for size in sizes])] if sizes else []
-    )
+    states = list(map(_tuple, product(*[list(map(str, range(size))) for size in sizes]))) if sizes else []
     causes = _tuple([_latent(model, index) for index in mechanism["latents"]])
     caption = say("The probabilities of ", name)
     if parents:
-        inputs = ", ".join(str(_tuple(values)) for values in product(*[model["domains"][parent] for parent in parents]))
-        arguments = say(_tuple(list(map(Event, parents))), Symbol("="))
-        caption = say(caption, "'s response functions, each written as its values at ", arguments, inputs)
+        inputs = listing(map(_tuple, product(*[values[parent] for parent in parents])))
+        arguments = say(_tuple(list(map(Event, parents))), Symbol("="), inputs)
+        caption = say(caption, "'s response functions, each written as its values at ", arguments)
     if len(states) > len(responses):
         header: list[Text] = [causes, *(say(name, ": ", response) for response in responses)]
         rows = [(state, *(row[r] for r in used)) for state, row in zip(states, weights, strict=True)]
@@ -74,6 +73,9 @@ def blocks(pair: CounterModels, query: Formula, level: int) -> list[Block]:
         Heading("Counter-models", level),
         Paragraph(say("These two models agree on all the available data, yet ", query, values)),
     ]
+    if pair.names:
+        choices = (say(Value(*symbol), " stands for ", Value(symbol[0], value)) for symbol, value in pair.names.items())
+        shown.append(Paragraph(say("Here ", listing(choices), ".")))
     records = [model.record() for model in pair.models]
     if len(pair.relevant) < len(records[0]["domains"]):
         shown.append(Paragraph(say("All variables but ", variable_list(pair.relevant), " are independent noise.")))

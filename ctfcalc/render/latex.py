@@ -33,6 +33,7 @@ GAP = 12.0  # between columns
 
 BELOW = r"&\qquad\qquad\quad "  # how a reason starts that stands below its line
 MOST_ROWS = 40  # in one table, which cannot break across pages, or one alignment, which TeX holds in memory
+DISPLAYS = (r"\begin{equation*}", r"\begin{align*}", r"\[")  # these continue the paragraph above
 HEADINGS = {1: ("section", 1.7), 2: ("subsection", 1.45), 3: ("subsubsection", 1.2)}  # and how much wider text is
 PREAMBLE = r"""\documentclass[a4paper]{article}
 \usepackage[margin=20mm]{geometry}
@@ -59,10 +60,14 @@ def _math(boxes: Iterable[Box]) -> str:
     return "".join(map(spell, _joined_words(boxes))).strip()
 
 
+def _inline(box: Box) -> str:
+    """A relation at either end keeps its space, as the spelling's own spaces show."""
+    math = spell(box)
+    return f"${'{}' * (math[:1] in ('', ' '))}{math}{'{}' * math.endswith(' ')}$"
+
+
 def _prose(boxes: Iterable[Box]) -> str:
-    return "".join(
-        escape(box.text) if isinstance(box, Words) else f"${spell(box) or ' '}$" for box in _joined_words(boxes)
-    )
+    return "".join(escape(box.text) if isinstance(box, Words) else _inline(box) for box in _joined_words(boxes))
 
 
 def _aligned(rows: Sequence[str]) -> str:
@@ -136,8 +141,8 @@ class LatexWriter:
             title, *others = (
                 " & ".join(map(_prose, cells)) + r" \\" for cells in [header, *body[start : start + MOST_ROWS]]
             )
-            lines += [rf"\begin{{center}}\begin{{tabular}}{{{'l' * len(header)}}}", title + r" \hline", *others]
-            lines.append(r"\end{tabular}\end{center}")
+            lines += [rf"\[\begin{{tabular}}{{{'l' * len(header)}}}", title + r" \hline", *others]
+            lines.append(r"\end{tabular}\]")
         return "\n".join(lines)
 
     def block(self, block: Block, picture: Callable[[Picture], str | None] | None) -> str | None:
@@ -166,7 +171,7 @@ def write_blocks(
     parts = [r"\begingroup\raggedright\allowdisplaybreaks"]
     for block in blocks:
         if written := writer.block(block, picture):
-            parts.append(written if isinstance(block, Equation | Chain) else "\n" + written)
+            parts.append(written if written.startswith(DISPLAYS) else "\n" + written)
     parts.append(r"\par\endgroup")
     if style.standalone:
         parts = [PREAMBLE, *filter(None, [preamble]), r"\begin{document}", *parts, r"\end{document}"]

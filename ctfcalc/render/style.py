@@ -40,6 +40,7 @@ class Style:
     symbols: Mapping[str, str] = field(default_factory=dict)  # for each variable, what to write in its place
     standalone: bool = False  # a whole LaTeX document, not a fragment
     width: int = 100  # the columns of text
+    bold: bool = False  # text marks its headings with a terminal's escape codes
     ascii: bool = False  # text spells its mathematical signs in ASCII
 
     def __post_init__(self) -> None:

@@ -30,6 +30,9 @@ ASCII_SIGNS = {key: text if text.isascii() else f" {key} " for key, text in SIGN
 ASCII_SIGNS |= {"sum": "sum", "dot": " * "}
 PLAIN_NAME = re.compile(r"\w+")
 SHORT_SCRIPT = re.compile(r"[^\W_]|[0-9]+")
+BOLD = "\x1b[1m{}\x1b[0m"
+RULE = 40  # the length of the line between two results
+NARROWEST_REASON = 24
 GAP = 3  # the spaces between columns
 
 
@@ -111,7 +114,7 @@ class _Writer:
         reasons = [self.notation.runs(justification(line)) for line in chain.lines]
         widths = [max(map(columns, rows)) for rows in formulas]
         lengths = [sum(map(self.measure, reason)) for reason in reasons]
-        column = int(reason_column(widths, lengths, self.width - GAP)) + GAP
+        column = int(reason_column(widths, lengths, self.width - GAP, NARROWEST_REASON)) + GAP
         room = self.width - column
         for rows, width, reason in zip(formulas, widths, reasons, strict=True):
             if column == GAP or not fits_beside(reason, room, self.measure):
@@ -144,18 +147,29 @@ class _Writer:
         return []
 
 
+def _leads_into(above: Block, block: Block) -> bool:
+    """Whether no blank line belongs between the two."""
+    if isinstance(block, Heading | Paragraph):
+        return False
+    return (
+        above.level > 1
+        if isinstance(above, Heading)
+        else isinstance(above, Paragraph) and str(above.text).endswith(":")
+    )
+
+
 def write_text(result: Any, **choices: Any) -> str:
     blocks, style = blocks_of(result), Style(**choices)
     writer = _Writer(blocks, style)
     if is_mathematics(result):
         return writer.line(result)
     lines: list[str] = []
-    follows_closely = True
+    above: Block | None = None
     for block in blocks:
         if written := writer.block(block):
-            if lines and isinstance(block, Heading) and block.level == 1:
-                lines += ["", "-" * min(style.width, 40)]
-            lines += written if follows_closely and not (lines and isinstance(block, Heading)) else ["", *written]
-            introduces = isinstance(block, Paragraph) and written[-1].endswith(":")
-            follows_closely = introduces or (isinstance(block, Heading) and block.level > 1)
+            if above and isinstance(block, Heading) and block.level == 1:
+                lines += ["", "-" * RULE]
+            lines += [""] if above and not _leads_into(above, block) else []
+            lines += [BOLD.format(line) for line in written] if style.bold and isinstance(block, Heading) else written
+            above = block
     return "\n".join(lines)

@@ -107,9 +107,9 @@ def wrap(boxes: Sequence[Box], room: float, measure: Measure, split_names: bool 
     return lines
 
 
-def reason_column(formulas: Sequence[float], reasons: Sequence[float], room: float) -> float:
+def reason_column(formulas: Sequence[float], reasons: Sequence[float], room: float, least: float = 0) -> float:
     """The width of the widest formula that leaves enough of `room` for reasons beside it, or 0."""
-    needed = min(max(reasons, default=0), REASONS_SHARE * room)
+    needed = min(max(reasons, default=0), max(least, REASONS_SHARE * room))
     return max((width for width in formulas if width + needed <= room), default=0)
 
 
