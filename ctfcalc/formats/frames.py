@@ -84,7 +84,8 @@ def pandas_sheet(frame: Any) -> Sheet:
             return None
         return (frame if indexes == list(range(len(labels))) else frame.iloc[:, indexes]).to_numpy()
 
-    if len(labels) > 100 and all(plain) and len(set(types)) == 1:  # a Series for each column would cost more
+    is_wide_or_short = len(labels) > 100 or len(frame) < 20_000  # a Series for each column would cost more than a copy
+    if is_wide_or_short and all(plain) and len(set(types)) == 1:
         matrix = frame.to_numpy()
         return Sheet(header, len(frame), lambda index: matrix[:, index], block)
     return Sheet(header, len(frame), lambda index: cells_of(frame.iloc[:, index]), block)
