@@ -37,7 +37,7 @@ def check_columns(table: Table, test: IndependenceTest) -> list[str]:
     if isinstance(test, FisherZ) and not test.incomplete:
         _refuse_constants([test.names[node] for node in np.flatnonzero(test.correlations.diagonal() == 0)])
         return _check_sums(test.names, test.correlations, table.rows)
-    _refuse_constants([column.name for column in table.columns if _is_constant(column)])
+    _refuse_constants([column.name for column in table.columns if _is_constant(column, test.name != "fisherz")])
     is_discrete = test.name in ("g2", "chi2")
     categories = [c for c in table.columns if is_discrete or (test.name == "mixed" and c.is_categorical)]
     _refuse_recodings(categories)
@@ -61,8 +61,9 @@ def _listing(names: Sequence[str]) -> str:
     return f"{', '.join(shown[:-1])} and {shown[-1]}" if len(shown) > 1 else shown[0]
 
 
-def _is_constant(column: Column) -> bool:
-    if column.is_categorical:
+def _is_constant(column: Column, reads_categories: bool) -> bool:
+    """It refuses numbers that are too large or too small for any test."""
+    if reads_categories and column.is_categorical:
         return column.size < 2
     low, high = float(np.fmin.reduce(column.numbers)), float(np.fmax.reduce(column.numbers))
     if low < high and not 1 / WIDEST_RANGE < high - low < WIDEST_RANGE:
