@@ -1,7 +1,7 @@
 """LaTeX that needs only amsmath, with every line broken to fit the page."""
 
 from collections.abc import Callable, Iterable, Sequence
-from itertools import pairwise, zip_longest
+from itertools import pairwise
 from typing import Any
 
 from ctfcalc.render.boxes import Box, Row, Sign, Words, joined
@@ -70,6 +70,12 @@ def _prose(boxes: Iterable[Box]) -> str:
     return "".join(escape(box.text) if isinstance(box, Words) else _inline(box) for box in _joined_words(boxes))
 
 
+def _stacked(lines: Sequence[Iterable[Box]]) -> str:
+    if len(lines) == 1:
+        return _math(lines[0])
+    return r"\begin{aligned}[t] &" + r" \\[-3pt] &".join(map(_math, lines)) + r" \end{aligned}"
+
+
 def _aligned(rows: Sequence[str]) -> str:
     """The rows in one alignment, or in several if they are many. No page ends between a line and its reason."""
     chunks = [[rows[0]]]
@@ -124,8 +130,7 @@ class LatexWriter:
         )
         for (formula, _), reason in zip(formulas, reasons, strict=True):
             if beside:
-                pairs = zip_longest(formula, map(_math, wrap(reason, room, width, split_names=True)), fillvalue="")
-                rows += [f"{left or '&'} && {right}" if right else left for left, right in pairs]
+                rows += [*formula[:-1], f"{formula[-1]} && {_stacked(wrap(reason, room, width, split_names=True))}"]
             else:
                 said = wrap([Words("["), *reason, Words("]")], self.room - 2 * INDENT, width, split_names=True)
                 rows += [*formula, *(BELOW + _math(line) for line in said)]

@@ -49,9 +49,10 @@ class Notation:
 
     def runs(self, text: Text) -> list[Box]:
         """Prose, as `Words`, and mathematics in turn."""
+        pieces = (piece for piece in say(text).pieces if piece != "")
         return [
             Words("".join(map(str, run))) if is_prose else row(*[self._piece(piece) for piece in run])
-            for is_prose, run in groupby(say(text).pieces, lambda piece: isinstance(piece, str))
+            for is_prose, run in groupby(pieces, lambda piece: isinstance(piece, str))
         ]
 
     def box(self, text: Text) -> Box:

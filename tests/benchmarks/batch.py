@@ -30,7 +30,7 @@ def answers_in(path):
 
 def measure(options):
     rng = random.Random(options.seed)
-    count, length = (300, 20_000) if options.quick else (6_000, 1_000_000)
+    count, length = (300, 20_000) if options.quick else (8_000, 1_000_000)
     with tempfile.TemporaryDirectory() as folder:
         problems, one, two = (Path(folder) / name for name in ("problems", "one", "two"))
 
@@ -40,7 +40,7 @@ def measure(options):
         # Memory comes first: a child's peak counts what this process held when it was started.
         peaks = []
         for lines in (length // 100, length):
-            write_problems(problems, ({"graph": "X -> Y", "query": f"Y[X={n}] _||_ X"} for n in range(lines)))
+            write_problems(problems, ({"graph": "X -> Y", "query": "Y _||_ X"} for _ in range(lines)))
             seconds, megabytes = batch(one)
             peaks.append(megabytes)
         remark = f"{peaks[0]:.0f} MB on a hundredth of them"
