@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from itertools import pairwise
 
 from ctfcalc.graphs.diagram import Diagram
 from ctfcalc.graphs.network import Network
-from ctfcalc.terms.events import Event, Statement
+from ctfcalc.graphs.world_sets import WorldSets
+from ctfcalc.terms.events import Event, Statement, is_nested
 from ctfcalc.terms.phrase import Latent, Phrase, Symbol, listing, say
 
 Hop = tuple[str, int]  # a node, and how a walk came to it: `->`, `<-`, or `<->` through a latent
@@ -82,31 +84,42 @@ def _walk(network: Network, statement: Statement) -> list[Hop]:
     return connection(network, left, right, given) if left and right else []
 
 
+def _is_nested(statement: Statement) -> bool:
+    return any(map(is_nested, {event.world for event in statement.left + statement.right + statement.given}))
+
+
 def is_separated(diagram: Diagram, statement: Statement) -> bool:
     """Whether the diagram implies the statement (Correa & Bareinboim 2025, Theorem 2.5). Values are ignored."""
-    return not _walk(Network(diagram), statement)
+    if _is_nested(statement):
+        return not _walk(Network(diagram), statement)
+    return WorldSets(diagram, statement).arrival() is None
 
 
 def open_path(diagram: Diagram, statement: Statement) -> Path | None:
     """A path in the statement's AMWN that shows it to fail, or None if it holds."""
-    return path_in(Network(diagram), statement)
+    if _is_nested(statement):
+        return path_in(Network(diagram), statement)
+    return _path(WorldSets(diagram, statement).walk())
 
 
 def path_in(network: Network, statement: Statement) -> Path | None:
     """An open path between the statement's two sides in the network, or None."""
-    path: dict[int, str] = {}
-    for arrow, node in _walk(network, statement):
+    return _path([(arrow, network.label(node)) for arrow, node in _walk(network, statement)])
+
+
+def _path(walk: Iterable[tuple[str, Event]]) -> Path | None:
+    path: dict[Event, str] = {}
+    for arrow, node in walk:
         path.setdefault(node, arrow)
         while next(reversed(path)) != node:  # cut out each detour to a given descendant
             path.popitem()
     if not path:
         return None
-    first, *others = path
-    nodes: list[Event | Latent] = [network.label(first)]
+    nodes: list[Event | Latent] = [next(iter(path))]
     arrows = []
-    for last, node in zip(path, others, strict=False):
+    for last, node in pairwise(path):
         if path[node] == "<->":
-            nodes.append(Latent(tuple(sorted({network.variable[last], network.variable[node]}))))
+            nodes.append(Latent(tuple(sorted({last.variable, node.variable}))))
         arrows += ["<-", "->"] if path[node] == "<->" else [path[node]]
-        nodes.append(network.label(node))
+        nodes.append(node)
     return Path(tuple(nodes), tuple(arrows))

@@ -101,8 +101,10 @@ class _Writer:
         scene = figure(picture)
         if isinstance(scene, str):
             return f'<p class="left-out">{scene}</p>'
-        drawn = svg(lay_out(scene, self.notation), text.spell(self.notation.box(scene.caption)))
-        return f"<figure>{drawn}<figcaption>{self.prose(scene.caption)}</figcaption></figure>"
+        layout = lay_out(scene, self.notation)
+        drawn = svg(layout, text.spell(self.notation.box(scene.caption)))
+        frame = f'<div class="drawing" style="--width:{layout.size.real:.0f}px">{drawn}</div>'
+        return f"<figure>{frame}<figcaption>{self.prose(scene.caption)}</figcaption></figure>"
 
     def block(self, block: Block, pictures: Sequence[Picture]) -> str:
         match block:

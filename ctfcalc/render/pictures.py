@@ -42,7 +42,7 @@ class TooLarge(InputError):
     """A picture past its limit."""
 
 
-ALONE, IN_A_REPORT = Limit(1200, 2400), Limit(60, 150)
+ALONE, IN_A_REPORT = Limit(1000, 2000), Limit(60, 150)
 MOST_FIGURES = 100  # of networks, in one report
 NO_MORE = Paragraph(f"The networks after the first {MOST_FIGURES} are left out.")
 

@@ -1,0 +1,178 @@
+"""The constructions of the paper's Table 1, and the walk over sets of worlds."""
+
+import random
+from collections import Counter
+from itertools import combinations, pairwise, product
+
+import networkx as nx
+import pytest
+
+import ctfcalc
+from ctfcalc.errors import InputError
+from ctfcalc.graphs.constructions import CONSTRUCTIONS
+from ctfcalc.graphs.graph import Edge, Graph
+from ctfcalc.graphs.network import Network
+from ctfcalc.graphs.separation import is_separated, open_path, path_in
+from ctfcalc.identification.other_networks import separated_on
+from ctfcalc.models.random import random_model
+from ctfcalc.terms.events import Event, Statement
+from ctfcalc.terms.formula import probability
+from ctfcalc.terms.phrase import Latent
+
+FIGURE_4B = "Z -> X -> W -> Y; Z -> Y"
+ACROSS_WORLDS = "Y[X=x, W=w], W[X=x'] _||_ X | Z[X=x']"
+
+
+def random_graph(chance, size):
+    names = "ABCDEFGH"[:size]
+    pairs = list(combinations(names, 2))
+    edges = [Edge(a, "->", b) for a, b in pairs if chance.random() < 0.45]
+    return Graph(tuple(names), (*edges, *(Edge(a, "<->", b) for a, b in pairs if chance.random() < 0.12)))
+
+
+def random_world(chance, graph, nesting):
+    return tuple(
+        Event(name, random_world(chance, graph, 0))
+        if chance.random() < nesting
+        else Event(name, (), chance.choice("01"))
+        for name in sorted(chance.sample(graph.variables, chance.randint(0, 2)))
+    )
+
+
+def random_statement(chance, graph, nesting=0.0):
+    worlds = [(), *(random_world(chance, graph, nesting) for _ in range(chance.randint(1, 3)))]
+    sizes = (chance.randint(1, 2), 1, chance.randint(0, 4))
+    return Statement(
+        *(tuple(Event(chance.choice(graph.variables), chance.choice(worlds)) for _ in range(n)) for n in sizes)
+    )
+
+
+def explicit_graph(network):
+    """The network in networkx, with its latents, and each node named by its label."""
+    graph = nx.DiGraph()
+    for node, variable in enumerate(network.variable):
+        causes = [Latent(tuple(sorted({variable, other}))) for other in (variable, *network.diagram.siblings[variable])]
+        graph.add_edges_from(
+            (cause, network.label(node)) for cause in causes + list(map(network.label, network.parents(node)))
+        )
+    return graph
+
+
+def labelled_sides(network, statement):
+    left, right, given = (
+        {network.label(node) for node in map(network.node, side) if isinstance(node, int)}
+        for side in (statement.left, statement.right, statement.given)
+    )
+    return left - given, right - given, given
+
+
+def assert_open(path, network, statement):
+    left, right, given = labelled_sides(network, statement)
+    graph = explicit_graph(network)
+    assert path.nodes[0] in left and path.nodes[-1] in right
+    assert len(set(path.nodes)) == len(path.nodes)
+    for (a, b), arrow in zip(pairwise(path.nodes), path.arrows, strict=True):
+        assert graph.has_edge(*((a, b) if arrow == "->" else (b, a)))
+    for node, arrows in zip(path.nodes[1:-1], pairwise(path.arrows), strict=True):
+        assert given & {node, *nx.descendants(graph, node)} if arrows == ("->", "<-") else node not in given
+
+
+def test_the_walk_over_sets_of_worlds_agrees_with_the_network():
+    chance, verdicts = random.Random(1), Counter()
+    for _ in range(3000):
+        graph = random_graph(chance, chance.randint(2, 8))
+        statement, network = random_statement(chance, graph), Network(graph.diagram)
+        path = open_path(graph.diagram, statement)
+        assert (path is None) == is_separated(graph.diagram, statement) == (path_in(network, statement) is None)
+        verdicts[path is None] += 1
+        if path:
+            assert_open(path, network, statement)
+    assert min(verdicts[True], verdicts[False]) > 500
+
+
+def test_a_long_path_has_its_labels():
+    names = [f"V{number}" for number in range(5000)]
+    chain = Graph(edges=tuple(Edge(a, "->", b) for a, b in pairwise(names)))
+    world = (Event("V0", (), "1"),)
+    path = open_path(chain.diagram, Statement((Event("V1", world),), (Event("V4999", world),)))
+    assert path.nodes == tuple(Event(name, world) for name in names[1:])
+
+
+@pytest.mark.parametrize("name", CONSTRUCTIONS)
+def test_no_construction_claims_a_false_independence(name):
+    chance, verdicts = random.Random(2), Counter()
+    for _ in range(500):
+        graph = random_graph(chance, chance.randint(2, 6))
+        statement = random_statement(chance, graph, nesting=0.15)
+        try:
+            result = separated_on(statement, graph, name)
+        except InputError as error:
+            assert name in ("twin", "swig") and "does not apply" in error.cause
+            continue
+        verdicts[result.verdict] += 1
+        assert (result.verdict != "not_separated") == is_separated(graph.diagram, statement)
+        network = CONSTRUCTIONS[name].build(graph.diagram, statement)
+        left, right, given = labelled_sides(network, statement)
+        assert bool(result) == (not left & right and nx.is_d_separator(explicit_graph(network), left, right, given))
+        if result.path:
+            assert_open(result.path, network, statement)
+    assert min(verdicts["separated"], verdicts["not_separated"]) > 50
+    assert bool(verdicts["unknown"]) == (name in ("twin", "kplet"))
+
+
+def test_the_counterfactual_graph_is_right_in_exact_models():
+    chance, beyond_the_amwn = random.Random(3), 0
+    for seed in range(4000):
+        graph = random_graph(chance, 4)
+        statement = random_statement(chance, graph, nesting=0.1)
+        left, right = statement.left[0], statement.right[0]
+        # Merges need a condition that observes what a world sets, and often the response as well.
+        likely = [*(setting for setting in left.world if setting.value), Event(left.variable), *statement.given[:2]]
+        given = tuple(
+            each._replace(value=each.value or chance.choice("01")) for each in likely if chance.random() < 0.7
+        )
+        statement = Statement((left,), (right,), given)
+        try:
+            if not separated_on(statement, graph, "counterfactual") or is_separated(graph.diagram, statement):
+                continue
+        except InputError:
+            assert seed % 20 or random_model(graph, 2, seed).evaluate(probability(given)) == 0
+            continue
+        beyond_the_amwn += 1
+        model = random_model(graph, 2, seed)
+        for one, other in product("01", repeat=2):
+            a, b = left._replace(value=one), right._replace(value=other)
+            both, first, second, neither = (model.evaluate(probability([*e, *given])) for e in ([a, b], [a], [b], []))
+            assert both * neither == first * second
+    assert beyond_the_amwn > 25
+
+
+def test_the_plain_3_plet_network_misses_what_the_amwn_finds():
+    missed = ctfcalc.separated(ACROSS_WORLDS, FIGURE_4B, network="kplet")
+    assert missed.verdict == "unknown"
+    assert str(missed.path) == "Y[W=w, X=x] <- Z[W=w, X=x] <- U(Z) -> Z -> X"
+    assert "misses this independence" in str(missed.notes[0])
+    assert ctfcalc.separated(ACROSS_WORLDS, FIGURE_4B)
+    assert ctfcalc.separated(ACROSS_WORLDS, FIGURE_4B, network="kplet-excluded")
+
+
+def test_values_in_the_condition_merge_nodes():
+    statement, graph = "Y[X=1] _||_ Z | X={}, Y", "X -> Y; Z <-> Y"
+    assert ctfcalc.separated(statement.format(1), graph, network="counterfactual")
+    assert ctfcalc.separated(statement.format(0), graph, network="counterfactual").verdict == "unknown"
+    assert not ctfcalc.separated(statement.format(1), graph)
+
+
+@pytest.mark.parametrize(
+    ("network", "statement", "cause"),
+    [
+        ("twin", ACROSS_WORLDS, "holds one intervention, and the statement has 2"),
+        ("swig", "Y[X=x] _||_ W", "single world"),
+        ("swig", "Y[W=W[X=x]] _||_ X", "single world"),
+        ("counterfactual", "Y _||_ Z | X=1, W=0, W[X=1]=1", "impossible"),
+        ("triplet", ACROSS_WORLDS, "there is no network"),
+    ],
+)
+def test_a_construction_says_when_it_does_not_apply(network, statement, cause):
+    with pytest.raises(InputError, match=cause):
+        ctfcalc.separated(statement, FIGURE_4B, network=network)
