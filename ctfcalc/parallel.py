@@ -88,7 +88,10 @@ def _workers(jobs: int, scheduler: str | None) -> Iterator[None]:
         raise InputError(
             f"cannot reach a Dask scheduler at {scheduler}: {error}", "Give its address, as in tcp://HOST:8786."
         ) from None
-    with client, parallel_config(backend="dask", n_jobs=-1):
+    with client, parallel_config(backend="dask", n_jobs=-1, wait_for_workers_timeout=0):
+        if not client.nthreads():
+            warnings.warn(f"the cluster at {scheduler} has no worker yet; waiting for one", stacklevel=1)
+            client.wait_for_workers(1)
         yield
 
 
