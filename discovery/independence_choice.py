@@ -47,7 +47,12 @@ def independence_test(table: Table, name: str | None = None) -> IndependenceTest
                 f"the columns have more than {MOST_INDICATORS:,} categories in all, too many for the mixed test",
                 "Merge rare categories, or choose fewer columns with --columns.",
             )
-    return TESTS[key](table)
+    try:
+        return TESTS[key](table)
+    except InputError as error:
+        if key == "fisherz" and not all(column.is_numeric for column in table.columns):
+            error.fix = "Give --test mixed, or leave the column out."
+        raise
 
 
 def _require_categories(column: Column, cases: int) -> None:

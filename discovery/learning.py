@@ -76,7 +76,7 @@ def learn(
     pattern, names = orientation.pattern, tester.names
     unsure = ((min(names[a], names[c]), names[b], max(names[a], names[c])) for a, b, c in pattern.unsure)
     return LearnedGraph(
-        tuple(sorted(names)),
+        names,
         tuple(sorted(pattern.edge(a, b, method.unknown) for a, b in pattern.pairs())),
         learned=method.learned,
         unsure=frozenset(unsure),

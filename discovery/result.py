@@ -16,7 +16,7 @@ RARE = 0.1  # the text leaves out a pair that is not adjacent in the graph, and 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class LearnedGraph(Graph):
-    """A graph like any other. Its text has the notes, warnings, conflicts and frequencies as comments."""
+    """A graph whose variables are in the order of the columns. Its text has comments on how it was learned."""
 
     evidence: Evidence
     notes: tuple[str, ...] = ()  # what ran, and on what
@@ -67,22 +67,26 @@ class LearnedGraph(Graph):
                 )
         return lines
 
+    def _statements(self) -> str:
+        """The text without comments, which is the same for any order of the columns."""
+        return str(Graph(tuple(sorted(self.variables)), self.edges, self.latent, self.learned, self.unsure))
+
     def __str__(self) -> str:
         conflicts = [f"Conflict: {text}" for text in self.conflicts]
         if (hidden := len(conflicts) - MOST_CONFLICTS_SHOWN) > 0:
             conflicts[MOST_CONFLICTS_SHOWN:] = [f"And {hidden:,} more conflicts, which --format json lists."]
         comments = [*self.notes, *(f"Warning: {text}" for text in self.warnings), *conflicts, *self._frequency_lines()]
-        first, _, rest = super().__str__().partition("\n")
+        first, _, rest = self._statements().partition("\n")
         return "\n".join([first, *(f"# {' '.join(comment.splitlines())}" for comment in comments), rest])
 
     def __repr__(self) -> str:
-        return f"<LearnedGraph {'; '.join(super().__str__().splitlines())}>"
+        return f"<LearnedGraph {'; '.join(self._statements().splitlines())}>"
 
     def record(self) -> dict[str, Any]:
         """The result for JSON."""
         skeleton = self.evidence.skeleton
         return {
-            "graph": super().__str__(),
+            "graph": self._statements(),
             "method": self.evidence.method.title.lower(),
             "test": self.test,
             "alpha": skeleton.alpha,

@@ -122,6 +122,15 @@ def test_an_identifier_or_a_quantity_is_refused_by_a_discrete_test(test, column)
         pc(table("categories").assign(e=column), test)
 
 
+def test_text_is_refused_by_fisher_z():
+    with pytest.raises(InputError, match=r"column e holds text.*\nGive --test mixed"):
+        pc(table("numbers").assign(e=["yes", "no"] * 1500), "fisherz")
+
+
+def test_variables_keep_the_order_of_the_columns():
+    assert pc(table("numbers")[list("dbca")]).variables == tuple("dbca")
+
+
 def test_two_columns_with_one_name():
     with pytest.raises(InputError, match="both named a"):
         pc(table("numbers").set_axis(list("abca"), axis=1))
