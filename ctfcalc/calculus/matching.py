@@ -72,12 +72,12 @@ def replace(formula: Formula, before: Formula, after: Formula) -> Formula:
         names = [name for name in whole.names if name not in unwanted]
         rest = Monomial(whole.coefficient, names, tops, bottoms)
         if (
-            wanted.tops
+            (wanted.tops or wanted.names)
             and wanted.coefficient == 1
             and all(len(a) == len(b) + len(c) for a, b, c in zip(whole[1:], rest[1:], wanted[1:], strict=True))
             and free_values(product(tops + bottoms)).isdisjoint(unwanted)
         ):
-            position = whole.tops.index(wanted.tops[0])
+            position = whole.tops.index(wanted.tops[0]) if wanted.tops else 0
             others = [[visit(factor) for factor in side] for side in (tops, bottoms)]
             others[0].insert(position, after)
             return rest._replace(tops=others[0], bottoms=others[1]).formula()

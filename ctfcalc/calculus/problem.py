@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from fractions import Fraction
 from functools import cached_property
 
 from ctfcalc.graphs.diagram import Diagram
@@ -43,3 +44,15 @@ class Problem:
             all((variable, value) in self.query_values for value in (one, other))
             or all(is_number(value) or value in declared for value in (one, other))
         )
+
+    def members(self, variable: str) -> tuple[str, ...]:
+        """A name for each value of a declared domain, or none. Symbols such as x and x' serve if there are enough."""
+        declared = self.domains.get(variable, ())
+        named = sorted(value for owner, value in self.query_values if owner == variable) if declared else []
+        return declared if set(named) <= set(declared) else tuple(named) if len(named) == len(declared) else ()
+
+    def is_below(self, variable: str, one: str, other: str) -> bool:
+        """Whether one value is known to come before the other: in the declared domain, or else as a number."""
+        if declared := self.domains.get(variable):
+            return one in declared and other in declared[declared.index(one) + 1 :]
+        return is_number(one) and is_number(other) and Fraction(one) < Fraction(other)

@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Iterable
 
-from ctfcalc.calculus import laws
+from ctfcalc.calculus import domain_laws, laws
 from ctfcalc.calculus.derivation import Step
 from ctfcalc.calculus.problem import Problem
 from ctfcalc.calculus.rules import statement_of
 from ctfcalc.graphs.diagram import Diagram
 from ctfcalc.graphs.network import Network
 from ctfcalc.terms.events import Event, Statement, own_setting, walk
-from ctfcalc.terms.formula import Formula, Sum, Term, events_in, terms_in
+from ctfcalc.terms.formula import Formula, Sum, Term, bound_names, events_in, terms_in
 from ctfcalc.terms.phrase import Phrase, Symbol, listing, say
 
 MOST_LISTED = 4
@@ -109,6 +109,19 @@ def _repeated(before: Formula, after: Formula, problem: Problem) -> Phrase:
     return say("the condition includes ", _some(event for event in given if event.counterfactual in changed))
 
 
+def _declared(before: Formula, after: Formula, problem: Problem) -> Phrase:
+    changed = {variable for variable, _ in bound_names(before) - bound_names(after)}
+    for each in terms_in(after) if isinstance(before, Term) else ():
+        changed.update(event.variable for event in set(each.events) ^ set(terms_in(before)[0].events))
+    declared = [(variable, problem.members(variable)) for variable in sorted(changed) if problem.members(variable)]
+    return _some((say(listing((Event(v, (), m) for m in members), " or ")) for v, members in declared), "; ")
+
+
+def _monotone(before: Formula, after: Formula, problem: Problem) -> Phrase:
+    low, high = domain_laws.reversal(terms_in(before)[0], problem) or ()
+    return say("it is assumed that ", low.counterfactual, Symbol("<="), high.counterfactual)
+
+
 REASONS: dict[str, Callable[[Formula, Formula, Problem], Phrase]] = {
     "consistency": _consistency,
     "independence": _independence,
@@ -119,6 +132,9 @@ REASONS: dict[str, Callable[[Formula, Formula, Problem], Phrase]] = {
     "contradiction": _contradiction,
     "effectiveness": _certain,
     "repetition": _repeated,
+    "case split": _declared,
+    "complement": _declared,
+    "monotonicity": _monotone,
 }
 
 

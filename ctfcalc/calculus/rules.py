@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from ctfcalc.calculus import laws
+from ctfcalc.calculus import domain_laws, laws
 from ctfcalc.calculus.consistency import Consequences
 from ctfcalc.calculus.problem import Problem
 from ctfcalc.graphs.diagram import Diagram
@@ -118,4 +118,7 @@ RULES = {
     "contradiction": Rule(laws.contradiction, "Contradiction"),
     "merging": Rule(laws.merging, "Equal values"),
     "algebra": Rule(laws.algebra, "Algebra"),
+    "case split": Rule(domain_laws.case_split, "Case split"),
+    "complement": Rule(domain_laws.complement, "Complement"),
+    "monotonicity": Rule(domain_laws.monotonicity, "Monotonicity", "Tian & Pearl 2000"),
 }

@@ -65,7 +65,7 @@ class Construction:
             return ratio(top, bottom)
         chain = Chain(subject, self.steps)
         if decision.cancelled:
-            _drop_cancelled(decider, chain, decision)
+            drop_cancelled(decider, chain, decision)
         events, given = chain.term
         joints = [term(events + given), term(given)] if given else [chain.term]
         if given:
@@ -152,7 +152,7 @@ def _normalise_sides(decider: Decider, chain: Chain) -> bool:
     return isinstance(chain.end, Term)
 
 
-def _drop_cancelled(decider: Decider, chain: Chain, decision: Decision) -> None:
+def drop_cancelled(decider: Decider, chain: Chain, decision: Decision) -> None:
     """Rule 2 drops the conditions whose pieces stand both above and below the bar."""
     _normalise_sides(decider, chain)
     variables = {decider.table.cells[cell][0] for piece in decision.cancelled for cell, _ in piece}
@@ -167,13 +167,18 @@ def _prove_factorisation(decider: Decider, chain: Chain, summed: dict[Token, Pai
     whole = Chain(term([*chain.term.events, *added]), chain.steps)
     chain.rewrite("marginalisation", summation(summed.values(), whole.end))
     _normalise(decider, whole)
+    prove_independent(groups, chain.steps)
+
+
+def prove_independent(groups: list[list[Event]], steps: list[Step]) -> None:
+    """From the conjunction of independent groups of events to the product of their probabilities."""
     pending = [groups]
     for current in pending:
         size = -(-len(current) // WIDEST_SPLIT)
         chunks = [current[start : start + size] for start in range(0, len(current), size)]
         events = [[event for group in chunk for event in group] for chunk in chunks]
         links = chained(events)
-        Chain(term(event for own in events for event in own), chain.steps).rewrite("chain rule", product(links))
+        Chain(term(event for own in events for event in own), steps).rewrite("chain rule", product(links))
         for link in links:
-            Chain(link, chain.steps).rewrite("independence", Term(link.events))
+            Chain(link, steps).rewrite("independence", Term(link.events))
         pending += [chunk for chunk in chunks if len(chunk) > 1]

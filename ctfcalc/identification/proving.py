@@ -15,7 +15,7 @@ from ctfcalc.identification.projection import projections
 from ctfcalc.identification.search import Cost, Search, cost_of, total
 from ctfcalc.identification.simplifying import lay_out, simplify
 from ctfcalc.terms.events import walk
-from ctfcalc.terms.formula import Formula, Sum, Term, free_values, map_children, subformulas
+from ctfcalc.terms.formula import Formula, Term, bound_names, free_values, map_children
 from ctfcalc.terms.names import Names
 from ctfcalc.terms.substitution import rename_sums, substitute
 
@@ -33,21 +33,18 @@ def _replaced(formula: Formula, estimands: dict[Term, Formula]) -> Formula:
     return map_children(formula, lambda child: _replaced(child, estimands))
 
 
-def estimand(problem: Problem, formula: Formula, decisions: dict[Term, tuple[Decider, Decision]]) -> State:
-    """The formula with each decided term replaced by its estimand, unproved."""
-    construction = Construction(Names(problem.named_values | bound_names(formula)), proving=False)
+def estimand(problem: Problem, decisions: dict[Term, tuple[Decider, Decision]]) -> State:
+    """The query with each term replaced by its estimand, unproved."""
+    construction = Construction(Names(problem.named_values | bound_names(problem.query)), proving=False)
     estimands = {term: construction.estimand(decider, term, made) for term, (decider, made) in decisions.items()}
-    state = State(*construction.finish(_replaced(formula, estimands)))
+    state = State(*construction.finish(_replaced(problem.query, estimands)))
     return state if isinstance(state.formula, Term) else _presented(simplify(state, problem)[0], problem)
 
 
-def bound_names(formula: Formula) -> set[tuple[str, str]]:
-    return {name for inner in subformulas(formula) if isinstance(inner, Sum) for name in inner.names}
-
-
-def conclude(problem: Problem, steps: Sequence[Step]) -> Derivation:
-    """The checked derivation that takes these steps, or those that apply, and then simplifies."""
-    state, used = replay(list(dict.fromkeys(steps[::-1]))[::-1], problem)
+def conclude(problem: Problem, opening: Sequence[Step], proofs: Sequence[Sequence[Step]]) -> Derivation:
+    """The checked derivation that takes the opening steps, then those of the proofs that apply, and simplifies."""
+    backwards = dict.fromkeys(step for proof in reversed(proofs) for step in reversed(proof))
+    state, used = replay([*opening, *reversed(backwards)], problem)
     state, simplifications = simplify(state, problem)
     derivation = Derivation(problem, (*used, *simplifications), *_presented(state, problem))
     kernel.check(derivation)
@@ -101,11 +98,11 @@ class Prover:
         """A proof on each minimal projection."""
         return (self.proof(decider, term) for decider in projections(self.problem, term, avoid))
 
-    def best(self, term: Term, avoid: Collection[str] = ()) -> list[Step] | None:
-        """The best proof that the effort finds, or None if there is none without the variables to avoid."""
+    def best(self, term: Term, avoid: Collection[str] = ()) -> list[Step]:
+        """The best proof that the effort finds, without the variables to avoid if there is such a proof."""
         tried = max(1, self.effort * (2 if self.is_small else 1))
-        found = min(islice(self.proofs(term, avoid), tried), key=lambda proof: proof[0], default=None)
-        return found[1] if found else None
+        found = list(islice(self.proofs(term, avoid), tried)) or list(islice(self.proofs(term), tried))
+        return min(found, key=lambda proof: proof[0])[1]
 
     def subjects(self, terms: list[Term]) -> list[Term]:
         return _generalised(terms, self.names) if len(terms) > 1 else terms

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from ctfcalc.calculus import laws
+from ctfcalc.calculus import domain_laws, laws
 from ctfcalc.calculus.derivation import Step
 from ctfcalc.calculus.problem import Problem
 from ctfcalc.calculus.replay import State
@@ -25,6 +25,7 @@ from ctfcalc.terms.formula import (
     product,
     summation,
     term,
+    terms_in,
 )
 from ctfcalc.terms.substitution import substitute
 
@@ -43,6 +44,8 @@ def _sum_steps(monomial: Monomial, problem: Problem) -> Iterator[Step]:
             continue
         total = Sum((name,), product(factors))
         terms = [factor for factor in factors if isinstance(factor, Term)]
+        if problem.members(name[0]) and not any(map(terms_in, factors)):
+            yield Step("case split", total, domain_laws.cases_of(total, name, problem))
         is_chain = len(terms) == 1 or (len(terms) == 2 and _are_linked(*terms))
         if len(terms) == len(factors) and is_chain and (marginal := laws.marginal(total)) is not None:
             yield Step("marginalisation" if len(terms) == 1 else "conditioning", total, marginal)

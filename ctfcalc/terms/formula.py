@@ -221,6 +221,11 @@ def events_in(formula: Formula) -> list[Event]:
     return [event for events, given in terms_in(formula) for event in events + given]
 
 
+def bound_names(formula: Formula) -> set[Pair]:
+    """The names that the formula sums over."""
+    return {name for inner in subformulas(formula) if isinstance(inner, Sum) for name in inner.names}
+
+
 def free_values(formula: Formula) -> set[Pair]:
     """Each (variable, value) that the formula mentions outside a sum over it."""
     if isinstance(formula, Term):

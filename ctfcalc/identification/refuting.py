@@ -1,0 +1,43 @@
+"""The answer to a query for which no proof was found."""
+
+from dataclasses import replace
+
+from ctfcalc.calculus.problem import Problem
+from ctfcalc.identification.answer import NOT_IDENTIFIABLE, Answer, Witness
+from ctfcalc.identification.decision import Decision
+from ctfcalc.terms.algebra import spread
+from ctfcalc.terms.formula import Term, operands_of, terms_in
+from ctfcalc.terms.phrase import say
+
+
+def is_settled(problem: Problem, failures: dict[Term, Decision]) -> bool:
+    """Whether the decision procedure is complete here: nothing is declared, and one term fails, in a plain sum."""
+    if problem.domains or problem.monotonic or any(made.verdict != NOT_IDENTIFIABLE for made in failures.values()):
+        return False
+    failing = [spread(each) for each in operands_of(problem.query) if not failures.keys().isdisjoint(terms_in(each))]
+    (coefficient, names, tops, bottoms), *others = failing
+    return bool(coefficient) and not (others or names or bottoms) and len(tops) == 1 and isinstance(tops[0], Term)
+
+
+def refute(problem: Problem, blank: Answer, failures: dict[Term, Decision], with_models: bool) -> Answer:
+    """`not_identifiable` where the decision procedure is complete, or counter-models show it. Otherwise `unknown`."""
+    term, decision = next(iter(failures.items()))
+    witness = decision.witness
+    if witness and term != problem.query:
+        witness = replace(witness, description=say("In ", term, ": ", witness.description))
+    settled = is_settled(problem, failures)
+    if settled and not with_models:
+        return replace(blank, verdict=NOT_IDENTIFIABLE, witness=witness)
+    from ctfcalc.identification.countermodels import find_countermodels
+
+    pair = find_countermodels(problem)
+    if pair or settled:
+        witness = witness or Witness("counter-models", say("Two models agree on the data and differ on the query."))
+        notes = () if pair else (say("The search for small counter-models found none within its budget."),)
+        shown = pair if with_models else None
+        return replace(blank, verdict=NOT_IDENTIFIABLE, witness=witness, countermodels=shown, notes=notes)
+    reason = say(
+        term, " is not identified on its own with general domains. No proof was found that its failure cancels or ",
+        "that the assumptions remove it, and no counter-models were found, within the budgets.",
+    )  # fmt: skip
+    return replace(blank, notes=(reason, *([witness.description] if witness else [])))
