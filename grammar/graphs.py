@@ -1,5 +1,7 @@
 """Graph text to a `Graph`."""
 
+import re
+from contextlib import suppress
 from functools import cache, lru_cache
 from itertools import pairwise
 from typing import NamedTuple
@@ -14,6 +16,8 @@ from ctfcalc.terms.explicit import variable_text
 LONGEST_GRAPH = 50_000_000  # characters
 CLASSES = ("cpdag", "pag")
 KEYWORDS = ("latent", "learned", "unsure")
+PLAIN = re.compile(r"(?:[;\s]*+\w++(?: *+<?-> *+\w++)*+ *+(?:[;\r\n]|\Z))++[;\s]*+")
+PLAIN_EDGE = re.compile(r"\b(\w++) *+(<?->) *+(?=(\w+))")
 DRAWN_ARROWS = str.maketrans({"→": "->", "←": "<-", "↔": "<->"})
 
 
@@ -37,8 +41,8 @@ def _parser() -> Lark:
 @lru_cache(maxsize=64)
 def _kind(arrow: str) -> str:
     """The arrow as `edge` takes it, however long its shaft."""
-    left, *_, right = arrow.strip().translate(DRAWN_ARROWS)
-    return f"{left.strip('-')}-{right.strip('-')}" if left + right != "--" else "--"
+    kind = re.sub("-+", "-", arrow.strip().translate(DRAWN_ARROWS))
+    return "--" if kind == "-" else kind
 
 
 class _Drawing:
@@ -125,6 +129,14 @@ def _edge_fault(arrow: Token, cause: str, fix: str) -> InputError:
     return InputError(cause, fix, offset=(arrow.start_pos or 0) + len(arrow) - len(arrow.lstrip()))
 
 
+def _plain_graph(text: str) -> Graph | None:
+    """A short cut for what programs mostly write: plain names, `->` and `<->`. A fault is left for the grammar."""
+    if PLAIN.fullmatch(text):
+        with suppress(InputError):
+            return Graph(tuple(re.findall(r"\w+", text)), tuple(PLAIN_EDGE.findall(text)))
+    return None
+
+
 def parse_graph(text: str, source: str = "") -> Graph:
     """The graph that the text draws. `source` names the text's file in errors.
 
@@ -134,6 +146,8 @@ def parse_graph(text: str, source: str = "") -> Graph:
     with Reading(text, source):
         if len(text) > LONGEST_GRAPH:
             raise InputError(f"the graph is longer than {LONGEST_GRAPH:,} characters", "Check that it is graph text.")
+        if plain := _plain_graph(text):
+            return plain
         drawing = _Drawing()
         for statement in parse(_parser(), text, "start"):
             if isinstance(statement, _Declaration):

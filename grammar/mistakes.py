@@ -148,12 +148,13 @@ def diagnose(text: str, token: Token, start: str) -> InputError:
     offset = len(text.rstrip()) if at_end else (token.start_pos or 0) + len(token) - len(token.lstrip(" \t"))
     is_graph = start == "start"
     if open_quote := _quote_over_lines(text, offset):
-        return InputError(*QUOTES[0][2:], offset=open_quote.start())
+        return InputError(QUOTES[0].cause, QUOTES[0].fix, offset=open_quote.start())
     before, after = (side.replace(HERE, " ") for side in (text[:offset][-WINDOW:], text[offset : offset + WINDOW]))
     window = before + HERE + ("" if at_end else after)
     for mistake in IN_GRAPHS if is_graph else IN_EXPRESSIONS:
         if found := re.search(mistake.pattern, window):
-            return InputError(*(each.format(**found.groupdict()) for each in mistake[2:]), offset=offset)
+            words = found.groupdict()
+            return InputError(mistake.cause.format(**words), mistake.fix.format(**words), offset=offset)
     cause, fix = (not is_graph and _in_brackets(text, offset, token)) or _stray(token, start)
     return InputError(cause, fix, offset=offset)
 

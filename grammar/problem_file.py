@@ -21,7 +21,7 @@ from ctfcalc.terms.formula import Formula
 LONGEST_FILE = 50_000_000  # characters
 KEYWORDS = ("graph", "available", "domain", "binary", "monotonic")
 BINARY = ("0", "1")
-PIECE = re.compile(rf"{BRACKET.pattern}|(?P<end>[;\n])|(?P<equals>=)|[^\s\ufeff\"#()\[\]{{}};=]+", re.DOTALL)
+PIECE = re.compile(rf"{BRACKET.pattern}|\n|(?P<semicolon>;)|(?P<equals>=)|[^\s\ufeff\"#()\[\]{{}};=]+", re.DOTALL)
 KEYWORD = re.compile(rf"({'|'.join(KEYWORDS)})\b\s*:?", re.IGNORECASE)
 GRAPH = re.compile(r'(?:\s|#.*)*+(?:\{(?P<text>[\s\S]*)\}|"(?P<file>(?:[^"\\]|\\.)+)")')
 HOW_TO_GIVE_A_GRAPH = 'Write graph { X -> Y }, or graph "study.dagitty".'
@@ -70,44 +70,63 @@ class _Span(NamedTuple):
     follows: bool
 
 
-def _column(text: str, offset: int) -> int:
-    return offset - text.rfind("\n", 0, offset) - 1
-
-
-def _continues(text: str, entry: int, last: str, piece: re.Match[str]) -> bool:
-    """Whether a line that starts with `piece` carries on the entry, whose last piece was `last`."""
-    if piece[0][0] in "-−":  # or else it starts a negative expression
-        return _column(text, piece.start()) > len(text[entry - _column(text, entry) : entry].partition("=")[0])
-    return piece[0][0] in "+*/{|" or last[-1] in "+-−/,|=" or last == "*"
-
-
-def _spans(text: str) -> Iterator[_Span]:
+class _Splitter:
     """An entry ends at `;` or `=`, or with its line unless a bracket is open or an operator joins the next line."""
-    start = end = -1  # of the entry being read
-    depth, follows, at_line_start, is_expression, last = 0, False, False, False, ""
-    for piece in PIECE.finditer(text):
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.spans: list[_Span] = []
+        self.open: _Span | None = None  # the entry being read, which is empty just after `=`
+        self.is_expression = False
+        self.depth = 0
+        self.margin = 0  # the indentation of the last line that began something new
+        self.last = ""
+
+    def split(self) -> list[_Span]:
+        line_start: int | None = 0  # None once the line has had a piece
+        for piece in PIECE.finditer(self.text):
+            if piece[0] == "\n":
+                line_start = piece.end()
+            elif piece[0][0] != "#":
+                self._take(piece, None if line_start is None else piece.start() - line_start)
+                line_start = None
+        self._close()
+        return self.spans
+
+    def _take(self, piece: re.Match[str], indentation: int | None) -> None:
         kind = piece.lastgroup
-        if piece[0][0] == "#" or piece[0] == "\n":
-            at_line_start = True
-            continue
-        splits = kind == "equals" and (start < 0 or at_line_start or (is_expression and not depth))
-        ends = not depth and (
-            kind == "end" or (at_line_start and start >= 0 and not _continues(text, start, last, piece))
-        )
-        if (splits or ends) and (start >= 0 or follows):
-            yield _Span(start, end, follows) if start >= 0 else _Span(end, end, True)
-            start, depth, follows = -1, 0, False
-        if splits:
-            follows, end = True, piece.end()
-        elif kind != "end" or depth:
-            if start < 0:
-                start, is_expression = piece.start(), not KEYWORD.match(text, piece.start())
-            is_expression = is_expression and not is_statement(piece[0]) and (depth > 0 or kind != "equals")
-            depth = max(0, depth + (kind == "opens") - (kind == "closes"))
-            end, last = piece.end(), piece[0]
-        at_line_start = False
-    if start >= 0 or follows:
-        yield _Span(start, end, follows) if start >= 0 else _Span(end, end, True)
+        if kind == "equals" and (indentation is not None or not self.open or (self.is_expression and not self.depth)):
+            self._close()
+            self.open, self.is_expression = _Span(piece.end(), piece.end(), True), True
+        elif kind == "semicolon" and not self.depth:
+            self._close()
+        else:
+            if indentation is not None and not self._continues(piece[0], indentation):
+                self._close()
+                self.margin = indentation
+            self._extend(piece)
+        self.last = piece[0]
+
+    def _continues(self, first: str, indentation: int) -> bool:
+        """Whether a line that starts with `first` carries on the open entry."""
+        if not self.open:
+            return False
+        if self.depth or self.last == "*" or self.last[-1] in "+-−/,|=" or first[0] in "+*/{|":
+            return True
+        return first[0] in "-−" and self.is_expression and indentation > self.margin
+
+    def _extend(self, piece: re.Match[str]) -> None:
+        if not self.open:
+            self.open, self.is_expression = _Span(0, 0, False), not KEYWORD.match(self.text, piece.start())
+        start, end, follows = self.open
+        self.open = _Span(start if start < end else piece.start(), piece.end(), follows)
+        self.is_expression &= not is_statement(piece[0])
+        self.depth = max(0, self.depth + (piece.lastgroup == "opens") - (piece.lastgroup == "closes"))
+
+    def _close(self) -> None:
+        if self.open:
+            self.spans.append(self.open)
+        self.open, self.depth = None, 0
 
 
 class _Reader:
@@ -115,7 +134,7 @@ class _Reader:
         self.text, self.source = text, source
         self.settings: dict[str, list[_Span]] = {keyword: [] for keyword in KEYWORDS}  # what follows each keyword
         self.questions: list[_Span] = []
-        for span in _spans(text):
+        for span in _Splitter(text).split():
             keyword = KEYWORD.match(text, span.start, span.end)
             if keyword and not span.follows and not is_statement(self.inside(span)):
                 self.settings[keyword[1].lower()].append(span._replace(start=keyword.end()))

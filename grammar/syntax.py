@@ -104,7 +104,7 @@ class _Builder(Transformer):
         return Response(Token("NUMBER", number.value if sign == "+" else f"-{number}", sign.start_pos))
 
     def call(self, parts: list[Any]) -> Call:
-        return Call(*[*parts, [], []][:3])
+        return Call(parts[0], parts[1] if len(parts) > 1 else [], parts[2] if len(parts) > 2 else [])
 
     def path(self, parts: list[Token]) -> Route:
         return Route(parts[0], parts[1:])

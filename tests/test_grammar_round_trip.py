@@ -6,6 +6,7 @@ from itertools import combinations
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from ctfcalc.errors import InputError
 from ctfcalc.grammar.expressions import parse_query, parse_statement
 from ctfcalc.grammar.graphs import parse_graph
 from ctfcalc.graphs.graph import Graph, edge
@@ -23,12 +24,12 @@ pairs = st.tuples(names, values.filter(lambda value: not is_number(value)))
 
 
 def _worlds(inner):
-    settings = st.builds(Event, names, st.just(()), values) | st.builds(Event, names, inner)
+    settings = st.builds(Event, names, st.just(()), values) | st.builds(Event, names, inner, st.just(""))
     return st.lists(settings, max_size=2, unique_by=lambda event: event.variable).map(lambda each: tuple(sorted(each)))
 
 
 worlds = st.recursive(st.just(()), _worlds, max_leaves=3)
-counterfactuals = st.builds(Event, names, worlds)
+counterfactuals = st.builds(Event, names, worlds, st.just(""))
 events = st.builds(Event, names, worlds, values)
 terms = st.builds(
     f.term, st.lists(events, min_size=1, max_size=2) | st.tuples(counterfactuals), st.lists(events, max_size=1)
@@ -93,3 +94,23 @@ def graphs(draw):
 @given(graphs())
 def test_graphs(graph):
     assert parse_graph(str(graph)) == graph
+
+
+def _outcome(text):
+    try:
+        graph = parse_graph(text)
+    except InputError as error:
+        return error.cause
+    return graph.variables, graph.edges
+
+
+STATEMENTS = st.lists(st.sampled_from(["A", "o", " o", "é1 ", "latent", "7"]), min_size=1, max_size=3).flatmap(
+    lambda chain: st.sampled_from(["->", " -> ", "<->", " "]).map(lambda arrow: arrow.join(chain))
+)
+
+
+@QUICK
+@given(st.lists(STATEMENTS, min_size=1, max_size=3), st.sampled_from([";", "\n", " ;\r\n"]))
+def test_the_short_cut_for_plain_graphs_agrees_with_the_grammar(statements, separator):
+    text = separator.join(statements)
+    assert _outcome(text) == _outcome(text + "\n# a comment needs the grammar")

@@ -92,7 +92,7 @@ class PartSymbol(_Atom):
 
 
 class ValueSymbol(_Atom):
-    """A named value of a variable: `ValueSymbol("X", "x")`. It serves as a factor, a summed name and a key of `subs`."""
+    """A named value of a variable: `ValueSymbol("X", "x")`. It is a factor, a summed name or a key of `subs`."""
 
     def __new__(cls, variable: str, name: str) -> Any:
         return _wrap(cls, Value(variable, name))
@@ -257,9 +257,11 @@ def from_sympy(expression: sympy.Expr | int | float | Fraction) -> Formula:
             return product([from_sympy(coefficient), ratio(product(above), product(below))])
         case sympy.Pow() if expression.exp.is_Integer:
             return power(from_sympy(expression.base), int(expression.exp))
-        case sympy.Rational() | sympy.Float() | int() | float() | Fraction() if sympy.Number(expression).is_finite:
-            return Number(Fraction(str(expression)))
-    if expression in (sympy.zoo, sympy.nan):
+        case sympy.Rational() | Fraction():
+            return Number(Fraction(expression.numerator, expression.denominator))
+        case sympy.Float() | int() | float() if is_number(decimal := normal_value(expression)):
+            return Number(Fraction(decimal))
+    if expression is sympy.zoo or expression is sympy.nan:
         raise InputError("the expression divides by zero", "Change the divisor.")
     raise InputError(
         f"{expression} cannot be part of a query",
