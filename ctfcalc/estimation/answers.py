@@ -1,0 +1,96 @@
+"""Identification with what the tables add: their domains, and the columns that they lack or cannot count."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from ctfcalc.errors import InputError
+from ctfcalc.estimation.data import Data
+from ctfcalc.estimation.usage import columns_used, mean_only
+from ctfcalc.grammar.expressions import Query
+from ctfcalc.graphs.diagram import reach
+from ctfcalc.graphs.graph import Graph
+from ctfcalc.identification.answer import IDENTIFIED, UNDEFINED, Answer
+from ctfcalc.identification.request import identify
+from ctfcalc.terms.events import variables_in
+from ctfcalc.terms.formula import events_in
+
+MOST_VALUES = 8  # a larger domain is not passed on, since no proof goes through so many cases
+
+
+@dataclass(frozen=True)
+class Identifier:
+    graph: Graph
+    data: Data
+    monotonic: frozenset[tuple[str, str]]
+    counts_strata: bool  # as opposed to fitting regressions
+    derive: bool
+
+    def answer(self, query: Query) -> Answer:
+        """The answer for any domains if that gives a number, since it assumes least. Else that for the data's."""
+        general = None if self.monotonic else self._usable(query, None)
+        if general and general.verdict in (IDENTIFIED, UNDEFINED):
+            return general
+        domains = self._domains(query)
+        if general and not domains:
+            return general
+        special = self._usable(query, domains)
+        return special if not general or _settled_share(special) > _settled_share(general) else general
+
+    def _domains(self, query: Query) -> dict[str, tuple[str, ...]]:
+        causes: dict[str, list[str]] = {name: [] for name in self.graph.variables}
+        for left, kind, right in self.graph.edges:
+            causes[right] += [left] if kind != "<->" else []
+            causes[left] += [right] if kind in ("--", "o-o") else []
+        ordered = {name for pair in self.monotonic for name in pair}
+        domains = {}
+        for name in sorted(reach(variables_in(events_in(query.formula)) | ordered, causes) - self.graph.latent):
+            with suppress(InputError):  # a column that is needed raises it again
+                if not self.data.is_continuous(name) and len(values := self.data.scale(name).values) >= 2:
+                    domains.update({name: values} if len(values) <= MOST_VALUES or name in ordered else {})
+        return domains
+
+    def _usable(self, query: Query, domains: Any) -> Answer:
+        """If the first estimand needs a column that will not do, another is looked for."""
+        options = {"domains": domains, "monotonic": sorted(self.monotonic), "derive": self.derive, "try_binary": False}
+        answer = identify(query, self.graph, self.data.available, **options)
+        if awkward := self._awkward(answer):
+            known = [name for name in self.graph.measured if self.data.sources_of(name)]
+            avoided = [name for name in self.graph.measured if name not in known or self._cannot_count(name)]
+            avoided = [name for name in avoided if name not in variables_in(events_in(query.formula))]
+            if avoided and not self._awkward(
+                other := identify(query, self.graph, answer.available, avoid=avoided, **options)
+            ):
+                return other
+            if not any(self._cannot_count(name) if name in known else True for name in awkward):
+                return identify(query, self.graph, self.data.as_recorded(self.graph.measured), **options)
+        return answer
+
+    def _cannot_count(self, name: str) -> bool:
+        with suppress(InputError):
+            return self.counts_strata and self.data.is_continuous(name)
+        return True
+
+    def _awkward(self, answer: Answer) -> set[str]:
+        found = set()
+        for each in _with_estimands(answer):
+            formulas = [*filter(None, [each.formula]), *(part.value for part in each.parts)]
+            means = mean_only(formulas)
+            for source, names in columns_used(formulas, each.available).items():
+                found |= {name for name in names if not self.data.holds(source, [name])}
+                found |= set(filter(self._cannot_count, names - means - found))
+        return found
+
+
+def _with_estimands(answer: Answer) -> Iterable[Answer]:
+    return (each for each in (answer, *(case.answer for case in answer.cases)) if each.verdict == IDENTIFIED)
+
+
+def _settled_share(answer: Answer) -> float:
+    """How much of the class needs no bounds."""
+    if answer.verdict in (IDENTIFIED, UNDEFINED):
+        return 2
+    return sum(case.answer.verdict == IDENTIFIED for case in answer.cases) / max(len(answer.cases), 1)

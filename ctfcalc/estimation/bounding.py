@@ -1,0 +1,103 @@
+"""The bounds on a query over all the diagrams that a graph stands for."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ctfcalc.estimation.bootstrap import Bootstrap
+from ctfcalc.estimation.bounds import NEGLIGIBLE
+from ctfcalc.estimation.members import allows_any_dependence, diagrams_of
+from ctfcalc.estimation.planning import Plan, Planner
+from ctfcalc.estimation.result import Estimate, Range, hull, usage_of
+from ctfcalc.graphs.graph import Graph
+from ctfcalc.terms.events import walk
+from ctfcalc.terms.formula import events_in
+
+SIGNIFICANCE = 0.05
+
+
+def bounded(blank: Estimate, graphs: Sequence[Graph], planner: Planner, bootstrap: Bootstrap) -> Estimate:
+    """The least range that holds the bounds of each diagram which the data do not contradict."""
+    causes = {setting.variable for event in walk(events_in(planner.query)) for setting in event.world}
+    causes |= {name for source in planner.data.tables for name in source.held} | {x for x, _ in planner.monotonic}
+    distinct: dict[object, tuple[Graph, list[Plan]]] = {}
+    for graph in graphs:
+        for diagram in diagrams_of(graph, planner.asked, causes):
+            plans = planner.plans(diagram)
+            shapes = (plan.split.diagram for plan in plans)
+            key = tuple((frozenset(each.directed_edges()), frozenset(each.bidirected_edges())) for each in shapes)
+            distinct.setdefault(key, (graph, plans))
+    results = [_in_diagram(blank, graph, plans, planner, bootstrap) for graph, plans in distinct.values()]
+    standing = [each for each in results if not each.contradicted]
+    if not standing:
+        return results[0]
+    notes = [note for each in standing for note in each.notes]
+    if len(standing) < len(results):
+        notes.append("The data contradict some diagrams of the class, and the bounds are those of the others.")
+    return replace(
+        max(standing, key=lambda each: each.empty_count),
+        bounds=hull(each.bounds for each in standing),
+        interval=hull(each.interval for each in standing),
+        sharp=all(each.sharp for each in standing),
+        notes=tuple(dict.fromkeys(notes)),
+    )
+
+
+def _in_diagram(blank: Estimate, graph: Graph, plans: list[Plan], planner: Planner, bootstrap: Bootstrap) -> Estimate:
+    first = plans[0]
+    samples = {source: sample for plan in reversed(plans) for source, sample in plan.bounds.samples.items()}
+    result = replace(blank, method="linear program", usage=usage_of(samples))
+    notes, slack = [], list(first.slack)
+    for plan in (plan for plan in plans if plan.bounds.misfit.max() > NEGLIGIBLE):
+        chance, fault = plan.bounds.chance_of_misfit(bootstrap.seed), _fault(plan, planner)
+        if chance < SIGNIFICANCE:
+            note = f"The data contradict the graph by more than sampling error, so there are no bounds: {fault}."
+            return replace(result, contradicted=True, notes=(note,))
+        notes.append(
+            f"Taken as exact, the data contradict the graph: {fault}. Sampling error may explain that, "
+            "so the bounds are those of the nearest distributions that the graph allows."
+        )
+        slack.append("the data do not fit exactly")
+    if not allows_any_dependence(graph, first.split.diagram, first.split.members):
+        slack.insert(
+            0, f"the program lets the responses of {', '.join(sorted(first.split.members))} depend on each other freely"
+        )
+    if slack:
+        notes.append(f"The bounds are valid, but may not be sharp: {'; '.join(slack)}.")
+    notes += [
+        f"The bounds take {name} to lie between {scale.values[0]} and {scale.values[-1]}, as it does in the data."
+        for name, scale in first.bounds.scales.items()
+        if scale.averaged
+    ]
+    empty = first.bounds.empty_strata()
+    return replace(
+        result,
+        bounds=_common([(plan.bounds.span.low.item(), plan.bounds.span.high.item()) for plan in plans]),
+        interval=_common([bootstrap.interval(plan.bounds.draw) for plan in plans]),
+        sharp=not slack,
+        empty_strata=empty.heaviest(),
+        empty_count=len(empty),
+        notes=tuple(notes),
+    )
+
+
+def _common(ranges: list[Range | None]) -> Range | None:
+    """What the ranges share or, if sampling error has parted them, the gap between them."""
+    known = [each for each in ranges if each]
+    if not known:
+        return None
+    low, high = max(low for low, _ in known), min(high for _, high in known)
+    return min(low, high), max(low, high)
+
+
+def _fault(plan: Plan, planner: Planner) -> str:
+    split, tables = plan.split, len(plan.bounds.samples)
+    assumed = " with the declared monotonicity" if planner.monotonic else ""
+    fault = f"no model of it{assumed} gives {', '.join(split.inner)} the frequencies that "
+    fault += "the tables show" if tables > 1 else "the table shows"
+    outer = split.diagram.parents_of(split.members).difference(split.strata)
+    instruments = sorted(name for name in outer if any(name not in split.arguments(each) for each in split.inner))
+    if instruments and tables == 1 and not assumed and len(split.districts) == 1:
+        fault += f", which break an instrumental inequality for {', '.join(instruments)}"
+    return fault

@@ -1,0 +1,230 @@
+"""Bounds on a query in one diagram, by linear programming over response functions (Balke & Pearl 1997)."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from functools import reduce
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from ctfcalc.estimation.empty_strata import EmptyStrata, magnitude, weight_of
+from ctfcalc.estimation.evaluation import combine
+from ctfcalc.estimation.frequencies import Frequencies
+from ctfcalc.estimation.objectives import Combination, Conjunction, Objectives, Quotient
+from ctfcalc.estimation.program import Form, Program
+from ctfcalc.estimation.responses import Reading, TooLarge
+from ctfcalc.estimation.samples import Sample, Scale
+from ctfcalc.estimation.spans import Span, constant, contract, exact
+from ctfcalc.terms.available import Distribution
+from ctfcalc.terms.formula import Part
+
+MOST_COEFFICIENTS = 2_000_000  # that are not zero, in all strata together
+NEGLIGIBLE = 1e-7
+TEST_DRAWS = 500
+
+
+class Bounds:
+    """`span` holds the bounds. `constraints` has, for each open district, what each table says of it."""
+
+    def __init__(
+        self,
+        objectives: Objectives,
+        strata: Sequence[str],
+        constraints: Sequence[Sequence[Reading]],
+        probabilities: Mapping[Conjunction, Reading],
+        scales: Mapping[str, Scale],
+        samples: Mapping[Distribution, Sample],
+    ) -> None:
+        self.formula, self.quotients = objectives.formula, objectives.quotients
+        self.strata, self.scales, self.samples = [(name,) for name in strata], scales, samples
+        self.count = math.prod(len(scales[name]) for name in strata)
+        kept = _distinct(
+            each.places for each in (*(r for group in constraints for r in group), *probabilities.values())
+        )
+        self.constraints = [[each._replace(places=each.places[:, kept]) for each in group] for group in constraints]
+        self.probabilities = {key: each._replace(places=each.places[:, kept]) for key, each in probabilities.items()}
+        per_function = math.prod(1 + sum(len(each.places) for each in group) for group in constraints)
+        if (coefficients := self.count * len(kept) * per_function) > MOST_COEFFICIENTS:
+            raise TooLarge(f"it has {coefficients:,} coefficients, and the limit is {MOST_COEFFICIENTS:,}")
+        self.matrix = self._matrix(len(kept))
+        self.gathers = {
+            key: _incidence(each.places, self._width(each)).T.tocsr() for key, each in self.probabilities.items()
+        }
+        self.observed = Frequencies(samples)
+        self.known: set[Conjunction] = set()  # the conditions whose probability the data fix
+        program = self._program_at(self._limits(self.observed), 0)
+        self.misfit = program.misfit()
+        self.known = self._fixed_conditions(program)
+        self.span = self._value(self.observed, program)
+
+    def _width(self, reading: Reading) -> int:
+        return math.prod(len(self.scales[axis[0]]) for axis in reading.axes)
+
+    def _matrix(self, functions: int) -> Any:
+        """A row for each way to pick from every district one entry of one of its tables, or nothing."""
+        places, width = np.zeros((1, functions), np.intp), 1
+        for group in self.constraints:
+            starts = np.cumsum([1, *map(self._width, group)])
+            own = np.vstack(
+                [np.zeros((1, functions), np.intp), *(r.places + s for r, s in zip(group, starts, strict=False))]
+            )
+            places, width = (places[:, None] * starts[-1] + own).reshape(-1, functions), width * int(starts[-1])
+        return _incidence(places, width)
+
+    def _factors(self, reading: Reading, frequencies: Frequencies) -> list[Span]:
+        pins = [exact(np.eye(len(self.scales[axis[0]]))[:, [code]], axis) for axis, code in reading.pinned]
+        return [*map(frequencies.read, reading.factors), *pins]
+
+    def _tensor(self, reading: Reading, frequencies: Frequencies) -> Span:
+        """By stratum, place and draw."""
+        axes = [*self.strata, *reading.axes]
+        sizes = [len(self.scales[axis[0]]) for axis in axes]
+        span = contract(self._factors(reading, frequencies), axes).along(axes)
+        return span.map(
+            (0, 1), lambda a: np.broadcast_to(a, (*sizes, a.shape[-1])).reshape(self.count, -1, a.shape[-1])
+        )
+
+    def _limits(self, frequencies: Frequencies) -> Span:
+        """What the matrix's rows are to equal, by stratum, row and draw."""
+        tensors = [[self._tensor(each, frequencies) for each in group] for group in self.constraints]
+        ones = np.ones((self.count, 1, frequencies.draws))
+
+        def rows(end: str) -> np.ndarray:
+            groups = [np.concatenate([ones, *(getattr(each, end) for each in group)], axis=1) for group in tensors]
+            return reduce(
+                lambda a, b: (a[:, :, None] * b[:, None]).reshape(self.count, -1, ones.shape[-1]), groups, ones
+            )
+
+        return Span((0, 1), rows("low"), rows("high"))
+
+    def _program_at(self, limits: Span, draw: int, program: Program | None = None) -> Program:
+        program = program or Program(self.matrix, self.count)
+        program.fit_to(limits.low[..., draw], limits.high[..., draw])
+        return program
+
+    def _form(self, combination: Combination, weights: Mapping[Conjunction, Span], draw: int) -> Form:
+        low, high = np.zeros((2, self.count * self.matrix.shape[1]))
+        for conjunction, coefficient in combination.items():
+            if coefficient:
+                weight, gather = weights[conjunction], self.gathers[conjunction]
+                least = coefficient * (gather @ weight.low[..., draw % weight.low.shape[-1]].T).T.ravel()
+                most = least if weight.is_exact else coefficient * (gather @ weight.high[..., draw].T).T.ravel()
+                low += least if coefficient > 0 else most
+                high += most if coefficient > 0 else least
+        return Form(low, high)
+
+    def _weights(self, frequencies: Frequencies) -> dict[Conjunction, Span]:
+        return {key: self._tensor(each, frequencies) for key, each in self.probabilities.items()}
+
+    def _fixed_conditions(self, program: Program) -> set[Conjunction]:
+        weights, known = self._weights(self.observed), set()
+        for quotients in self.quotients.values():
+            for condition in (
+                key for quotient in quotients if len(quotient.denominator) == 1 for key in quotient.denominator
+            ):
+                form = self._form({condition: 1}, weights, 0)
+                least, most = program.minimum("condition", form), -program.minimum("condition", -form)
+                if most - least < NEGLIGIBLE * most:
+                    known.add(condition)
+        return known
+
+    def is_known(self, quotient: Quotient) -> bool:
+        return self.known.issuperset(quotient.denominator)
+
+    def _value(self, frequencies: Frequencies, program: Program) -> Span:
+        limits, weights = self._limits(frequencies), self._weights(frequencies)
+        ends = np.zeros((len(self.quotients), 2, frequencies.draws))
+        for draw in range(frequencies.draws):
+            self._program_at(limits, draw, program)
+            for index, quotients in enumerate(self.quotients.values()):
+                ends[index, :, draw] = self._range(program, index, quotients, weights, draw)
+        return combine(self.formula, {name: Span((), *pair) for name, pair in zip(self.quotients, ends, strict=True)})
+
+    def _range(
+        self, program: Program, key: int, quotients: list[Quotient], weights: Mapping[Conjunction, Span], draw: int
+    ) -> tuple[float, float]:
+        """Quotients with a known denominator share one objective. Each other one is bounded alone."""
+        low = high = 0.0
+        linear: Combination = {}
+        for index, quotient in enumerate(quotients):
+            below = self._form(quotient.denominator, weights, draw)
+            if self.is_known(quotient):
+                divisor = -program.minimum((key, index), -below) if quotient.denominator else 1
+                for conjunction, coefficient in quotient.numerator.items():
+                    linear[conjunction] = linear.get(conjunction, 0) + coefficient / max(divisor, 1e-300)
+            else:
+                above = self._form(quotient.numerator, weights, draw)
+                low += program.minimum_ratio((key, index, "low"), above, below)
+                high -= program.minimum_ratio((key, index, "high"), -above, below)
+        if linear:
+            form = self._form(linear, weights, draw)
+            low += program.minimum((key, "low"), form)
+            high -= program.minimum((key, "high"), -form)
+        return min(low, high), max(low, high)
+
+    def draw(self, generator: np.random.Generator, draws: int) -> np.ndarray:
+        program = Program(self.matrix, self.count)
+        return self.observed.resample(lambda frequencies: self._value(frequencies, program), generator, draws)
+
+    @property
+    def is_one_program(self) -> bool:
+        """Whether a single objective gives each bound, so that no two parts of the query are bounded apart."""
+        if len(self.quotients) != 1 or not isinstance(self.formula, Part):
+            return not self.quotients
+        varying = [each for quotients in self.quotients.values() for each in quotients if any(each.numerator)]
+        return len(varying) == 1 or all(map(self.is_known, varying))
+
+    @property
+    def reads_all_it_needs(self) -> bool:
+        """Whether empty strata leave no coefficient open, and no constraint half known."""
+        limits, weights = self._limits(self.observed), self._weights(self.observed).values()
+        settled = (limits.low == limits.high) | ((limits.low == 0) & (limits.high >= 1))
+        return bool(settled.all()) and all(np.array_equal(each.low, each.high) for each in weights)
+
+    def empty_strata(self) -> EmptyStrata:
+        found, occupied = EmptyStrata(self.observed), np.zeros((self.count, 1))
+        for each in self._weights(self.observed).values():
+            occupied += each.high.sum(axis=1)
+        sizes = [len(self.scales[name]) for (name,) in self.strata]
+        weighed = [(each, constant(1)) for each in self.probabilities.values()]
+        weighed += [(r, exact(occupied.reshape(*sizes, 1), *self.strata)) for group in self.constraints for r in group]
+        for reading, outer in weighed:
+            factors = self._factors(reading, self.observed)
+            for index, lookup in enumerate(reading.factors):
+                if not factors[index].is_exact:
+                    found.note(lookup, magnitude(weight_of(index, factors, outer)))
+        return found
+
+    def chance_of_misfit(self, seed: int) -> float:
+        """An upper limit on the p-value of the graph.
+
+        If the graph is right, the data miss it by no more than they miss the truth, which the bootstrap imitates.
+        Each stratum's distance is measured against its own noise.
+        """
+        centre, generator = self._limits(self.observed), np.random.default_rng([seed, 2])
+        settled = centre.low == centre.high
+        batches = (batch[-1] for batch in self.observed.batches(generator, TEST_DRAWS))
+        noise = np.hstack([(abs(self._limits(each).low - centre.low) * settled).sum(axis=1) for each in batches])
+        typical = noise.mean(axis=1) + NEGLIGIBLE
+        return float(np.mean((noise / typical[:, None]).max(axis=0) >= (self.misfit / typical).max()))
+
+
+def _distinct(tables: Iterable[np.ndarray]) -> np.ndarray:
+    """One column for each set of columns that are equal in all the tables."""
+    keys, limit = np.zeros(1, np.int64), 1
+    for row in (row for table in tables for row in table):
+        base = int(row.max()) + 2
+        if limit * base >= 1 << 62:
+            distinct, keys = np.unique(keys, return_inverse=True)
+            limit = len(distinct)
+        keys, limit = keys * base + row + 1, limit * base
+    return np.unique(keys, return_index=True)[1]
+
+
+def _incidence(places: np.ndarray, rows: int) -> Any:
+    """The matrix with a 1 in column r at each row of `places[:, r]`."""
+    _, columns = np.nonzero(places >= 0)
+    return sparse.csc_array((np.ones(len(columns)), (places[places >= 0], columns)), (rows, places.shape[1]))

@@ -1,0 +1,230 @@
+"""Numbers from data: an estimate where the query is identified, and bounds where it is not."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ctfcalc.errors import InputError
+from ctfcalc.estimation.answers import Identifier
+from ctfcalc.estimation.binning import Bins
+from ctfcalc.estimation.bootstrap import Bootstrap
+from ctfcalc.estimation.choices import value_choices
+from ctfcalc.estimation.counting import Counting, Estimand
+from ctfcalc.estimation.data import Data
+from ctfcalc.estimation.evaluation import Ignorance
+from ctfcalc.estimation.learners import Learner, learner_for
+from ctfcalc.estimation.regression import Regression
+from ctfcalc.estimation.result import Estimate, Range, hull, usage_of
+from ctfcalc.estimation.samples import Scale
+from ctfcalc.estimation.spans import HUGE
+from ctfcalc.estimation.usage import mean_only
+from ctfcalc.formats.table import Table
+from ctfcalc.formats.tables import read_table
+from ctfcalc.graphs.editing import with_edges
+from ctfcalc.graphs.graph import Graph
+from ctfcalc.identification.answer import IDENTIFIED, UNDEFINED
+from ctfcalc.identification.request import as_available, as_domains, as_graph, as_monotonic, as_query, separated
+from ctfcalc.terms.available import Distribution
+from ctfcalc.terms.events import Event, Pair
+from ctfcalc.terms.formula import Formula
+from ctfcalc.terms.substitution import substitute
+
+DRAWS, DRAWS_OF_FOREIGN_MODEL = 1000, 200
+ROUNDING = 1e-9
+
+
+def estimate(
+    query: Any,
+    graph: Any,
+    data: Any,
+    *,
+    model: Any = None,
+    bins: Mapping[str, Bins] | None = None,
+    domains: Any = None,
+    monotonic: Any = (),
+    draws: int | None = None,
+    level: float = 0.95,
+    seed: int = 0,
+    jobs: int = 1,
+    scheduler: str | None = None,
+    derive: bool = True,
+    **reading: Any,
+) -> Estimate:
+    """Estimate the query from a table of observations, or from tables such as `{"obs": a, "do(X)": b}`.
+
+    `model` is "linear", "logistic" or an object with `fit` and `predict`; without one, strata are counted. `bins`
+    maps a column to a number of bins or a list of cut points. `draws=0` leaves out the interval. Other keywords,
+    such as `counts` and `weights`, go to `read_table`.
+
+    >>> table = {"X": [0, 0, 1, 1], "Y": [0, 1, 0, 1], "n": [30, 10, 15, 45]}
+    >>> estimate("ATE(X, Y)", "X -> Y", table, counts="n").estimate
+    0.5
+    >>> [round(end, 3) for end in estimate("PNS(X, Y)", "X -> Y", table, counts="n", draws=0).bounds]
+    [0.5, 0.75]
+    """
+    graph = as_graph(graph)
+    asked, learner = as_query(query, graph), None if model is None else learner_for(model)
+    usual = DRAWS_OF_FOREIGN_MODEL if learner and not learner.takes_fractions else DRAWS
+    bootstrap = Bootstrap(usual if draws is None else draws, level, seed, jobs, scheduler)
+    graph.require(bins or ())
+    tables = Data(tables_of(data, graph, reading), as_domains(domains, graph), bins or {}, seed)
+    rising = as_monotonic(monotonic, graph)
+    _require_order(rising, tables)
+    choices = value_choices(asked, tables)
+    identifier = Identifier(graph, tables, rising, learner is None, derive)
+    estimator = _Estimator(tables, rising, learner, bootstrap)
+    rows, shared = [], None if rising else identifier.answer(asked)  # monotonicity needs to know which value is higher
+    for values in choices:
+        formula = substitute(asked.formula, {pair: value for pair, value in values.items() if pair[1] != value})
+        answer = shared or identifier.answer(asked._replace(formula=formula))
+        known = values if shared else {(variable, value): value for (variable, _), value in values.items()}
+        symbols = tuple((Event(pair[0], (), pair[1]), value) for pair, value in values.items() if pair[1] != value)
+        blank = Estimate(formula, answer, values=symbols, level=level, draws=bootstrap.draws, seed=seed)
+        rows.append(estimator.result(blank, known))
+    whole = rows[0]
+    if whole.values:
+        whole = Estimate(asked.formula, whole.answer, rows=tuple(rows), level=level, draws=bootstrap.draws, seed=seed)
+    remarks = tables.notes()
+    if graph.learned or graph.is_class:
+        remarks += ["The interval takes the graph as known: it leaves out the error of learning it."] * bool(
+            whole.draws
+        )
+    return replace(whole, notes=(*whole.notes, *remarks))
+
+
+def tables_of(data: Any, graph: Graph, reading: Mapping[str, Any]) -> dict[Distribution, Table]:
+    """A mapping is one of distributions if its keys name some. Otherwise it holds one table's columns."""
+
+    def names_distribution(key: Any) -> bool:
+        return isinstance(key, Distribution) or (
+            key not in graph.variables and str(key).strip().lower().startswith(("do(", "p("))
+        )
+
+    if not isinstance(data, Mapping) or not (any(map(names_distribution, data)) or list(data) == ["obs"]):
+        data = {"obs": data}
+    tables = {}
+    for key, table in data.items():
+        sources = (key,) if isinstance(key, Distribution) else as_available(key, graph).distributions
+        if len(sources) != 1 or as_available("obs" if isinstance(key, Distribution) else key, graph).every_experiment:
+            raise InputError(f"{key} is not one distribution", 'Give each its own table, as in "obs" and "do(X)".')
+        if sources[0] in tables:
+            raise InputError(f"there are two tables for {sources[0]}", "Join their rows into one.")
+        tables[sources[0]] = read_table(table, **reading)
+    return tables
+
+
+def _require_order(monotonic: frozenset[tuple[str, str]], data: Data) -> None:
+    for name in sorted({name for pair in monotonic for name in pair} - data.declared.keys()):
+        if not data.is_numeric(name):
+            raise InputError(
+                f"monotonicity needs the order of the values of {name}, which are text",
+                f'List them from low to high, as in --domain "{name}={",".join(data.scale(name).values[:3])}".',
+            )
+
+
+@dataclass(frozen=True)
+class _Estimator:
+    data: Data
+    monotonic: frozenset[tuple[str, str]]
+    learner: Learner | None
+    bootstrap: Bootstrap
+
+    def result(self, blank: Estimate, values: Mapping[Pair, str]) -> Estimate:
+        answer = blank.answer
+        if answer.verdict == IDENTIFIED or len(answer.cases) < 2:
+            return self._single(blank, values, [answer.graph])
+        cases, errors = [], []
+        for case in answer.cases:
+            own = replace(blank, answer=case.answer, orientations=case.orientations)
+            try:
+                cases.append(
+                    self._single(own, values, [with_edges(answer.graph, edges) for edges in case.orientations])
+                )
+            except InputError as error:
+                errors.append(error)
+                cases.append(replace(own, notes=(f"One case has no number: {error.cause}. {error.fix}".strip(),)))
+        if len(errors) == len(cases):
+            raise errors[0]
+        standing = [case for case in cases if not case.contradicted and case.verdict != UNDEFINED]
+        spanned = [(case.estimate, case.estimate) if case.estimate is not None else case.bounds for case in standing]
+        return replace(
+            blank, cases=tuple(cases), bounds=hull(spanned), interval=hull(case.interval for case in standing)
+        )
+
+    def _single(self, blank: Estimate, values: Mapping[Pair, str], graphs: list[Graph]) -> Estimate:
+        answer = blank.answer
+        if answer.verdict == UNDEFINED:
+            return blank
+        if answer.verdict == IDENTIFIED and answer.formula is not None:
+            estimand = Estimand(answer.formula, answer.parts, answer.available, values)
+            result = self._fitted(blank, estimand, self.learner) if self.learner else self._counted(blank, estimand)
+        else:
+            from ctfcalc.estimation.bounding import bounded  # HiGHS and scipy take a while to load
+            from ctfcalc.estimation.planning import Planner
+
+            result = bounded(blank, graphs, Planner(blank.query, self.data, self.monotonic), self.bootstrap)
+            if self.learner:
+                result = replace(result, notes=("Bounds use no regression, so the model plays no part.", *result.notes))
+        return self._within_range(result)
+
+    def _counted(self, blank: Estimate, estimand: Estimand) -> Estimate:
+        counting = Counting(estimand, self.data)
+        low, high = counting.span.low.item(), counting.span.high.item()
+        result = replace(blank, method="frequencies", usage=usage_of(counting.samples), notes=counting.notes())
+        result = replace(result, interval=self.bootstrap.interval(counting.draw))
+        if high - low <= ROUNDING * max(abs(low), abs(high), ROUNDING):
+            return replace(result, estimate=(low + high) / 2)
+        empty = counting.empty_strata()
+        notes = () if empty else ("The estimand divides by a number that is 0 in these data.",)
+        result = replace(result, empty_strata=empty.heaviest(), empty_count=len(empty), notes=result.notes + notes)
+        return replace(result, bounds=(low, high))
+
+    def _fitted(self, blank: Estimate, estimand: Estimand, learner: Learner) -> Estimate:
+        graph = blank.answer.graph
+        regression = Regression(estimand, self.data, learner, lambda statement: bool(separated(statement, graph)))
+        low, high = regression.span.low.item(), regression.span.high.item()
+        if low != high:
+            raise InputError("the estimand divides by a number that is 0 in these data")
+        return replace(
+            blank,
+            method="regression",
+            estimate=low,
+            interval=self.bootstrap.interval(regression.draw),
+            model=learner.name,
+            regressions=regression.descriptions,
+            usage=usage_of(regression.samples),
+        )
+
+    def _within_range(self, result: Estimate) -> Estimate:
+        """Bounds and intervals are cut to what the query can be. An estimate outside that is pointed out."""
+        least, most = self._possible(result.query)
+
+        def cut(ends: Range | None) -> Range | None:
+            if ends is None:
+                return None
+            low, high = (min(max(end, least), most) + 0.0 for end in ends)
+            return (-math.inf if low < -math.sqrt(HUGE) else low, math.inf if high > math.sqrt(HUGE) else high)
+
+        number = result.estimate
+        if number is not None and not least - ROUNDING <= number <= most + ROUNDING:
+            note = (
+                f"The estimate lies outside the query's range, {least:g} to {most:g}. Unless that is sampling error, "
+                "the data contradict the graph, the model or another assumption."
+            )
+            return replace(result, notes=(*result.notes, note))
+        known = (
+            hull([result.bounds or (number, number), result.interval]) if number is not None or result.bounds else None
+        )
+        return replace(result, bounds=cut(result.bounds), interval=cut(known))
+
+    def _possible(self, query: Formula) -> Range:
+        means = mean_only([query])
+
+        def scale(name: str) -> Scale:
+            return self.data.extent(name) if name in means else self.data.scale(name)
+
+        span = Ignorance(scale, self.data.extent).evaluate(query)
+        return span.low.item(), span.high.item()

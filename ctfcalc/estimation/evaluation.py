@@ -1,0 +1,139 @@
+"""The value of a formula, given the values of its terms."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import reduce
+
+import numpy as np
+
+from ctfcalc.estimation.samples import Scale
+from ctfcalc.estimation.spans import Axis, Slot, Span, add, constant, contract, divide, exact, multiply
+from ctfcalc.terms.events import Pair
+from ctfcalc.terms.explicit import is_negative
+from ctfcalc.terms.formula import (
+    Addition,
+    Definition,
+    Formula,
+    Number,
+    Part,
+    Power,
+    Product,
+    Ratio,
+    Sum,
+    Term,
+    Value,
+    factors_of,
+    subformulas,
+)
+
+Bound = frozenset[Pair]  # the names that run over all their values, each as an axis
+
+
+class Evaluator:
+    """`values` gives the free names their values. A subclass says what a term is worth."""
+
+    def __init__(
+        self, scale: Callable[[str], Scale], values: Mapping[Pair, str], parts: Sequence[Definition] = ()
+    ) -> None:
+        self.scale, self.values = scale, values
+        self.parts: dict[str, Span] = {}
+        for name, for_all, value in reversed(parts):
+            span = self.evaluate(value, frozenset(for_all)).along(for_all)
+            sizes = [len(scale(variable)) for variable, _ in for_all]
+            self.parts[name] = span.map(for_all, lambda array: np.broadcast_to(array, (*sizes, array.shape[-1])))  # noqa: B023
+
+    def term(self, term: Term, bound: Bound) -> Span:
+        raise NotImplementedError
+
+    def slot(self, variable: str, value: str, bound: Bound) -> Slot:
+        pair = (variable, value)
+        return pair if pair in bound else self.scale(variable).code(self.values.get(pair, value))
+
+    def evaluate(self, formula: Formula, bound: Bound = frozenset()) -> Span:
+        match formula:
+            case Term():
+                return self.term(formula, bound)
+            case Number(value):
+                return constant(float(value))
+            case Value(variable, name) if (variable, name) in bound:
+                return exact(self.scale(variable).numbers(variable)[:, None], (variable, name))
+            case Value(variable, name):
+                return constant(Scale((self.values.get((variable, name), name),)).numbers(variable)[0])
+            case Part(name, arguments):
+                return self.parts[name].at([self.slot(*pair, bound) for pair in arguments])
+            case Addition(operands):
+                return reduce(add, [self.evaluate(operand, bound) for operand in operands])
+            case Ratio(numerator, denominator):
+                return divide(self.evaluate(numerator, bound), self.evaluate(denominator, bound), _is_signed(formula))
+            case Power(base, exponent):
+                return reduce(multiply, [self.evaluate(base, bound)] * exponent)
+            case Product(factors):
+                return self._sum((), factors, bound)
+            case Sum(names, body):
+                return self._sum(names, factors_of(body), bound | set(names))
+        raise TypeError(f"not a formula: {formula!r}")
+
+    def _sum(self, names: Collection[Pair], factors: Sequence[Formula], bound: Bound) -> Span:
+        spans = [self.evaluate(factor, bound) for factor in factors]
+        axes = list(dict.fromkeys(axis for span in spans for axis in span.axes))
+        kept = [axis for axis in axes if axis not in names]
+        weights = _distribution(names, factors, spans)
+        if weights and not all(spans[index].is_exact for index in weights):
+            others = [span for index, span in enumerate(spans) if index not in weights]
+            return _average([spans[index] for index in weights], others, kept)
+        repeats = math.prod(len(self.scale(pair[0])) for pair in names if pair not in axes)
+        return contract([*spans, constant(repeats)] if repeats > 1 else spans, kept)
+
+
+def _is_signed(formula: Formula) -> bool:
+    return any(
+        isinstance(inner, Value | Part) or (isinstance(inner, Term) and inner.is_expectation) or is_negative(inner)
+        for inner in subformulas(formula)
+    )
+
+
+def _distribution(names: Collection[Pair], factors: Sequence[Formula], spans: Sequence[Span]) -> list[int]:
+    """The factors that together are a distribution of the summed names, if there are such."""
+    chosen: list[int] = []
+    left: set[Axis] = set(names)
+    while left:
+        for index, factor in enumerate(factors):
+            events = {(event.variable, event.value) for event in factor.events} if isinstance(factor, Term) else set()
+            if events and events == left.intersection(spans[index].axes):
+                chosen.append(index)
+                left -= events
+                break
+        else:
+            return []
+    return chosen
+
+
+def _average(weights: Sequence[Span], others: Sequence[Span], kept: Sequence[Axis]) -> Span:
+    """A weighted mean. The weight that empty strata leave open may fall anywhere, but all weights add up to 1."""
+    known = [exact(weight.low, *weight.axes) for weight in weights]
+    mass = contract(known, kept)
+    rest = exact((1 - mass.low).clip(min=0), *mass.axes)
+    return add(contract([*known, *others], kept), reduce(multiply, [other.extremes(kept) for other in others], rest))
+
+
+def combine(formula: Formula, parts: Mapping[str, Span]) -> Span:
+    """The value of arithmetic on numbers and named parts."""
+    evaluator = Evaluator(lambda variable: Scale(()), {})
+    evaluator.parts.update(parts)
+    return evaluator.evaluate(formula)
+
+
+class Ignorance(Evaluator):
+    """The range of a query before any data: each probability is from 0 to 1, and each mean within its extremes."""
+
+    def __init__(self, scale: Callable[[str], Scale], extent: Callable[[str], Scale]) -> None:
+        super().__init__(scale, {})
+        self.extent = extent
+
+    def term(self, term: Term, bound: Bound) -> Span:
+        if not term.is_expectation:
+            return constant(0, 1)
+        numbers = self.extent(term.events[0].variable).numbers(term.events[0].variable)
+        return constant(numbers[0], numbers[-1])

@@ -1,0 +1,131 @@
+"""Does the graph fit? Tests of the independences that it implies."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import combinations
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from ctfcalc.discovery.independence_choice import default_test, independence_test
+from ctfcalc.errors import InputError
+from ctfcalc.estimation.data import Data
+from ctfcalc.estimation.result import Check, Fit
+from ctfcalc.formats.table import Table
+from ctfcalc.formats.tables import read_table
+from ctfcalc.graphs.branches import whole_class
+from ctfcalc.graphs.diagram import Diagram, reach
+from ctfcalc.graphs.graph import Graph
+from ctfcalc.graphs.mag import SearchTooLong
+from ctfcalc.identification.request import as_graph, separated
+from ctfcalc.parallel import progress
+from ctfcalc.terms.available import Distribution
+from ctfcalc.terms.events import Event, Statement
+
+MOST_VARIABLES = 500
+
+
+def fit(graph: Any, table: Any, *, alpha: float = 0.05, test: str | None = None, **reading: Any) -> Fit:
+    """Test one independence for each pair of variables that the graph separates, with Holm's correction (1979).
+
+    `test` is "g2", "chi2", "fisherz" or "mixed". By default it follows the types of each statement's columns.
+    Other keywords, such as `counts` and `weights`, go to `read_table`.
+
+    >>> table = {"A": [0, 0, 1, 1], "B": [0, 1, 0, 1], "n": [40, 10, 10, 40]}
+    >>> [str(check.statement) for check in fit("A; B", table, counts="n").failures]
+    ['A _||_ B']
+    """
+    graph = as_graph(graph)
+    if not isinstance(alpha, Real) or not 0 < alpha < 1:
+        raise InputError(f"alpha is {alpha}, which is not between 0 and 1", "The usual level is 0.05.")
+    if len(graph.measured) > MOST_VARIABLES:
+        raise InputError(f"the graph has {len(graph.measured):,} variables, and the limit is {MOST_VARIABLES}")
+    data = Data({Distribution(): (read := read_table(table, **reading))}, {}, {}, 0)
+    for variable in graph.measured:
+        data.columns(variable)
+    statements = implied_independences(graph)
+    results = _tested(statements, read, test)
+    p_values = np.array([results[statement][1] for statement in statements])
+    checks = [
+        Check(
+            statement, results[statement][0], *(None if np.isnan(p) else float(p) for p in pair), results[statement][2]
+        )
+        for statement, *pair in zip(statements, p_values, holm(p_values), strict=True)
+    ]
+    checks.sort(key=lambda check: 2 if check.p_value is None else check.p_value)
+    notes = data.notes()
+    if gaps := [name for name in graph.measured if read[name].has_missing]:
+        notes.append(f"Cells are missing in {', '.join(gaps)}. Each test uses the rows that have its variables.")
+    if graph.learned:
+        notes.append("If the graph was learned from this table, the tests favour it.")
+    return Fit(graph, tuple(checks), float(alpha), tuple(notes))
+
+
+def holm(p_values: np.ndarray) -> np.ndarray:
+    """The adjusted p-values. NaN stands for a test that was not made."""
+    order = np.argsort(p_values)[: np.count_nonzero(~np.isnan(p_values))]
+    adjusted = np.full(len(p_values), np.nan)
+    adjusted[order] = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1)).clip(max=1)
+    return adjusted
+
+
+def _tested(statements: list[Statement], table: Table, name: str | None) -> dict[Statement, tuple[str, float, str]]:
+    """Each statement's test, its p-value, and any doubt about it."""
+    by_test: dict[str, dict[Statement, list[str]]] = {}
+    for statement in statements:
+        names = [event.variable for event in statement.left + statement.right + statement.given]
+        by_test.setdefault(name or default_test(table.select(names)), {})[statement] = names
+    results = {}
+    for kind, group in by_test.items():
+        test = independence_test(table.select(sorted({each for names in group.values() for each in names})), kind)
+        index = {each: place for place, each in enumerate(test.names)}
+        questions = [(index[a], index[b], [index[each] for each in given]) for a, b, *given in group.values()]
+        for statement, question, p_value in zip(group, questions, test.ask(questions), strict=True):
+            is_doubtful = np.isnan(p_value) or tuple(sorted(question[:2])) in test.thin
+            results[statement] = (test.name, p_value, test.doubt(*question) if is_doubtful else "")
+    return results
+
+
+def implied_independences(graph: Graph) -> list[Statement]:
+    """For each pair that some measured variables separate, the statement with a minimal such set.
+
+    In a class they are those of one member that hold in all.
+    """
+    if not graph.is_class:
+        return list(_pairwise(graph.diagram))
+    try:
+        root = whole_class(graph)
+    except SearchTooLong:
+        raise InputError("no diagram of this class was found", 'Settle some edges, as with --edge "A -> B".') from None
+    statements = list(_pairwise(root.member_diagram()))
+    if root.shares_independences(range(len(root.pattern))):
+        return statements
+    return [statement for statement in statements if separated(statement, graph)]
+
+
+def _pairwise(diagram: Diagram) -> Iterator[Statement]:
+    ancestors = {variable: diagram.ancestors([variable]) for variable in diagram.variables}
+    pairs = list(combinations(diagram.variables, 2))
+    for a, b in progress(pairs, "independences", len(pairs), "pairs"):
+        if (given := _separator(diagram, a, b, ancestors[a] | ancestors[b])) is not None:
+            first, second = sorted((a, b))
+            yield Statement((Event(first),), (Event(second),), tuple(map(Event, sorted(given))))
+
+
+def _separator(diagram: Diagram, a: str, b: str, ancestors: set[str]) -> set[str] | None:
+    """The neighbours of the later variable `b` in the pair's moral graph that `a` reaches (Tian, Paz & Pearl 1998)."""
+    district = diagram.district([b], ancestors)
+    blanket = (district | diagram.parents_of(district)) - {b}
+    if a in blanket:
+        return None
+    reached, pending, joined = {a}, [a], set[str]()
+    for variable in pending:
+        for start in (variable, *diagram.children[variable]):
+            if start in ancestors and start not in joined:
+                joined |= (family := reach([start], diagram.siblings, ancestors))
+                new = (family | diagram.parents_of(family)) - reached
+                reached |= new
+                pending += new - blanket
+    return reached & blanket

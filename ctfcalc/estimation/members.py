@@ -1,0 +1,53 @@
+"""Diagrams whose bounds, taken together, hold for every member of a graph's class."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+
+from ctfcalc.errors import InputError
+from ctfcalc.graphs.branches import whole_class
+from ctfcalc.graphs.covers import Cover
+from ctfcalc.graphs.diagram import Diagram, reach
+from ctfcalc.graphs.graph import Graph
+from ctfcalc.graphs.mag import SearchTooLong
+from ctfcalc.graphs.pattern import ARROW, CIRCLE, TAIL
+
+MOST_BRANCHES = 200
+
+
+def diagrams_of(graph: Graph, asked: Collection[str], causes: Collection[str]) -> list[Diagram]:
+    """One for each way to settle the marks between the `causes`, their effects, and the `asked` variables."""
+    if not graph.is_class:
+        return [graph.diagram]
+    try:
+        pending, found = [whole_class(graph)], []
+        for branch in pending:
+            if len(pending) > MOST_BRANCHES:
+                raise SearchTooLong
+            marks, relevant = branch.pattern.marks, branch.possible_ancestors(asked)
+            below = {a: [b for b in marks[a] if marks[b][a] != ARROW] for a in relevant}
+            affected = reach(relevant.intersection(map(branch.pattern.index.get, causes)), below, relevant)
+            circles = [(a, b) for b in relevant for a in marks[b] if marks[a][b] == CIRCLE and affected & {a, b}]
+            if circles:
+                a, b = min(circles, key=lambda arc: (not any(branch.pattern.names[end] in causes for end in arc), arc))
+                pending += filter(None, [branch.choose(a, b, mark) for mark in (TAIL, ARROW)])
+            else:
+                found.append(Cover(branch, {*asked, *causes}).diagram)
+    except SearchTooLong:
+        raise InputError(
+            "too many edges of unknown direction matter to the bounds", 'Settle some, as with --edge "A -> B".'
+        ) from None
+    return found
+
+
+def allows_any_dependence(graph: Graph, diagram: Diagram, variables: Collection[str]) -> bool:
+    """Whether one hidden cause, which may be anything, can drive all the variables in a member of the graph."""
+    if graph.learned == "pag" or (graph.is_class and any(diagram.siblings[name] for name in variables)):
+        return False
+    if len(variables) <= 2:
+        return len(diagram.districts(variables)) <= 1
+    children = graph.settled_part.children
+    return any(
+        {child for hidden in reach([latent], children, graph.latent) for child in children[hidden]} >= set(variables)
+        for latent in graph.latent
+    )

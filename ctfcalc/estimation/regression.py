@@ -1,0 +1,116 @@
+"""An estimand's value by regression: each stage of a chain is fitted to the predictions of the stage before."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+
+import numpy as np
+
+from ctfcalc.errors import InputError
+from ctfcalc.estimation.chains import Chains, is_summed
+from ctfcalc.estimation.counting import Estimand
+from ctfcalc.estimation.data import Data
+from ctfcalc.estimation.designs import Designs, Fitting
+from ctfcalc.estimation.evaluation import combine
+from ctfcalc.estimation.learners import Learner, Predictor
+from ctfcalc.estimation.samples import Sample
+from ctfcalc.estimation.spans import Span, exact
+from ctfcalc.estimation.usage import columns_used
+from ctfcalc.terms.available import Distribution
+from ctfcalc.terms.events import Statement
+from ctfcalc.terms.substitution import substitute
+
+MOST_ROWS_DRAWN = 10_000  # of one arm. Past this the draws use random subsets (Kleiner and others 2014).
+
+Rows = Mapping[Distribution, np.ndarray]  # how many cases each row of each sample stands for
+
+
+class Regression:
+    """`span` is the value, and `descriptions` say what was fitted."""
+
+    def __init__(
+        self, estimand: Estimand, data: Data, learner: Learner, separated: Callable[[Statement], bool]
+    ) -> None:
+        if estimand.parts or estimand.arbitrary:
+            raise InputError(
+                "a regression cannot evaluate this estimand: it is no adjustment or mediation formula",
+                "Leave out --model, and cut continuous columns with --bins.",
+            )
+        chains = Chains(data, estimand.available, separated)
+        self.formula, self.learner = chains.rewritten(substitute(estimand.formula, estimand.values)), learner
+        used = columns_used([estimand.formula], estimand.available)
+        stages = [stage for chain in chains.chains.values() for stage in chain]
+        for stage in stages:
+            used[stage.source].update(dict(stage.conditions))
+        exactly = {pair[0] for stage in stages for pair in stage.events if not is_summed(pair)}
+        data.require_discrete(exactly, "the query needs the probability of one of its values")
+        fixed = {pair[0] for stage in stages for pair in stage.conditions if not is_summed(pair)}
+        variables = set().union(*used.values())
+        quantities = {
+            name for name in variables if data.is_continuous(name) or not (name in fixed or data.is_categorical(name))
+        }
+        self.samples = {source: data.sample(source, data.scales(names, quantities)) for source, names in used.items()}
+        prepared = Designs(self.samples, data.scales(variables, quantities), learner)
+        self.chains = {key: prepared.fittings(chain) for key, chain in chains.chains.items()}
+        self.descriptions, self.arms = tuple(prepared.descriptions), sorted(prepared.arms)
+        self.span = self._values(self.chains, [{source: sample.cases for source, sample in self.samples.items()}])
+
+    def _values(self, chains: Mapping[str, list[Fitting]], draws: Iterable[Rows]) -> Span:
+        values = np.array([[self._value(chain, cases) for chain in chains.values()] for cases in draws])
+        return combine(self.formula, dict(zip(chains, map(exact, values.T), strict=True)))
+
+    def _value(self, chain: list[Fitting], cases: Rows) -> float:
+        value, predictor = 1.0, None
+        for source, rows, factor, design, earlier, fixed in chain:
+            target = factor * (value if predictor is None or earlier is None else predictor(earlier))
+            counted, weights = cases[source][rows], self.samples[source].weights
+            weights = None if weights is None else weights[rows]
+            if design is None:
+                value = float(np.average(target, weights=counted if weights is None else counted * weights))
+                continue
+            predictor: Predictor = self.learner.fit(design, target, counted, weights)
+            if fixed is not None:
+                value = float(predictor(fixed)[0])
+        return value
+
+    def draw(self, generator: np.random.Generator, draws: int) -> np.ndarray:
+        """Each draw's distance from its subset's own value, added to the value from all rows."""
+        subsets = {source: self._subset(sample, generator) for source, sample in self.samples.items()}
+        chains = {key: [_within(each, subsets[each.source]) for each in chain] for key, chain in self.chains.items()}
+        drawn = (
+            {source: self._drawn(source, cases, generator) for source, cases in subsets.items()} for _ in range(draws)
+        )
+        values = self._values(chains, drawn).low + self.span.low - self._values(chains, [subsets]).low
+        return np.broadcast_to(values, (1, draws))
+
+    def _arms_of(self, sample: Sample) -> list[np.ndarray]:
+        columns = [sample.cells[variable] for variable in self.arms if variable in sample.cells]
+        keys = np.zeros(len(sample), np.intp)
+        for column in columns:
+            keys = keys * (column.max() + 1) + column
+        return [np.flatnonzero(keys == key) for key in np.flatnonzero(np.bincount(keys))]
+
+    def _subset(self, sample: Sample, generator: np.random.Generator) -> np.ndarray:
+        """How many cases each row stands for, when a large arm is represented by a random part of it."""
+        cases = sample.cases.copy()
+        for rows in self._arms_of(sample):
+            if len(rows) > MOST_ROWS_DRAWN and self.learner.takes_fractions:
+                chosen = generator.choice(rows, MOST_ROWS_DRAWN, replace=False)
+                cases[rows], cases[chosen] = 0, cases[chosen] * len(rows) / MOST_ROWS_DRAWN
+        return cases
+
+    def _drawn(self, source: Distribution, cases: np.ndarray, generator: np.random.Generator) -> np.ndarray:
+        if self.learner.takes_fractions:
+            return generator.standard_gamma(cases)
+        drawn = np.zeros(len(cases))
+        while not all(
+            drawn[each.rows].any() for chain in self.chains.values() for each in chain if each.source == source
+        ):
+            drawn = generator.poisson(cases)
+        return drawn
+
+
+def _within(fitting: Fitting, cases: np.ndarray) -> Fitting:
+    kept = cases[fitting.rows] > 0
+    rows, factor, design, earlier = (None if each is None else each[kept] for each in fitting[1:5])
+    return fitting._replace(rows=rows, factor=factor, design=design, earlier=earlier)

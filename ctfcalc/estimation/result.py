@@ -1,0 +1,109 @@
+"""What `estimate` and `fit` return."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
+
+from ctfcalc.display import Displayable
+from ctfcalc.graphs.graph import Edge, Graph
+from ctfcalc.identification.answer import Answer
+from ctfcalc.terms.available import Distribution
+from ctfcalc.terms.events import Event, Statement
+from ctfcalc.terms.formula import Formula
+
+if TYPE_CHECKING:
+    from ctfcalc.estimation.empty_strata import Stratum
+    from ctfcalc.estimation.samples import Sample
+
+Range = tuple[float, float]
+
+
+class Usage(NamedTuple):
+    """How many cases of a table were used, and how many were dropped for a gap in one of `gaps`."""
+
+    source: Distribution
+    used: int
+    dropped: int
+    gaps: tuple[str, ...]
+    weighted: bool
+
+
+def usage_of(samples: Mapping[Distribution, Sample]) -> tuple[Usage, ...]:
+    return tuple(Usage(key, s.size, s.dropped, s.gaps, s.weights is not None) for key, s in samples.items())
+
+
+def hull(ranges: Iterable[Range | None]) -> Range | None:
+    """The least range that holds them all, or None if one is unknown."""
+    listed = list(ranges)
+    known = [each for each in listed if each]
+    if not known or len(known) < len(listed):
+        return None
+    return min(low for low, _ in known), max(high for _, high in known)
+
+
+@dataclass(frozen=True, repr=False)
+class Estimate(Displayable):
+    """A query's `estimate` or, where the data do not settle it, its `bounds`. `interval` is for whichever it has.
+
+    A query with symbolic values has one of these in `rows` for each choice of values. On a class of graphs
+    whose members disagree, `cases` has one for each distinct answer, and `bounds` span them all.
+    """
+
+    query: Formula
+    answer: Answer
+    method: str = ""  # "frequencies", "regression" or "linear program"
+    estimate: float | None = None
+    bounds: Range | None = None
+    sharp: bool = False
+    interval: Range | None = None
+    contradicted: bool = False  # the data miss the graph's constraints by more than sampling error
+    empty_strata: tuple[Stratum, ...] = ()  # the heaviest of those that the result depends on
+    empty_count: int = 0
+    model: str = ""
+    regressions: tuple[str, ...] = ()
+    usage: tuple[Usage, ...] = ()
+    notes: tuple[str, ...] = ()
+    values: tuple[tuple[Event, str], ...] = ()  # in a row: each symbolic value of the query, and what it stands for
+    rows: tuple[Estimate, ...] = ()
+    orientations: tuple[tuple[Edge, ...], ...] = ()  # in a case: any one of these lists of edges gives it
+    cases: tuple[Estimate, ...] = ()
+    level: float = 0.95
+    draws: int = 0
+    seed: int = 0
+
+    @property
+    def verdict(self) -> str:
+        return self.answer.verdict
+
+    @property
+    def graph(self) -> Graph:
+        return self.answer.graph
+
+
+class Check(NamedTuple):
+    """The test of one independence. The p-values are None if the data cannot test it."""
+
+    statement: Statement
+    test: str
+    p_value: float | None
+    adjusted: float | None
+    doubt: str = ""
+
+
+@dataclass(frozen=True, repr=False)
+class Fit(Displayable):
+    """The tests of the independences that a graph implies, the smallest p-value first. True if none fails."""
+
+    graph: Graph
+    checks: tuple[Check, ...]
+    alpha: float
+    notes: tuple[str, ...] = ()
+
+    @property
+    def failures(self) -> tuple[Check, ...]:
+        return tuple(check for check in self.checks if check.adjusted is not None and check.adjusted <= self.alpha)
+
+    def __bool__(self) -> bool:
+        return not self.failures
