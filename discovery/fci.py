@@ -30,7 +30,7 @@ RULES = {
     "Zhang 1": "{1} is no collider between {0} and {2}, and no ancestor of {0} (Zhang's rule 1)",
     "Zhang 2": "by the marks on the path {0}, {1}, {2}, {2} is no ancestor of {0} (Zhang's rule 2)",
     "Zhang 3": "{3} is a collider between {0} and {2} and {1} is none, so {3} is no ancestor of {1} (Zhang's rule 3)",
-    "Zhang 4": "the set that separates {0} and {3} tells whether {2} is a collider between {1} and {3} (Zhang's rule 4)",
+    "Zhang 4": "the sets that separate {0} and {3} tell if {2} is a collider between {1} and {3} (Zhang's rule 4)",
     "Zhang 8": "{0} -> {1} -> {2} makes {0} an ancestor of {2} (Zhang's rule 8)",
     "Zhang 9": "{0} is no collider between {1} and {2}, and by way of either it causes {2} (Zhang's rule 9)",
     "Zhang 10": "{1} is no collider between {0} and {2}, and by way of either it causes {3} (Zhang's rule 10)",
@@ -47,6 +47,28 @@ def _votes(skeleton: Skeleton, triples: Collection[Triple], rule: str) -> dict[T
     voted = votes(skeleton, triples, rule)
     silent = [each for each, vote in voted.items() if not vote.total]
     return voted | votes(skeleton, silent, "sepset") if silent and rule != "sepset" else voted
+
+
+class _Discriminator:
+    """For rule 4: whether `b` is a collider on a discriminating path between `a` and `c`.
+
+    A collider is in no separating set. The recorded set is a small one, so it is also tried with `b` added.
+    """
+
+    def __init__(self, skeleton: Skeleton, rule: str) -> None:
+        self.skeleton, self.rule = skeleton, rule
+        self.known: dict[Triple, bool | None] = {}
+
+    def __call__(self, triples: Collection[Triple]) -> Mapping[Triple, bool | None]:
+        skeleton, known = self.skeleton, self.known
+        if new := [each for each in triples if each not in known]:
+            known.update((each, vote.is_collider) for each, vote in _votes(skeleton, new, self.rule).items())
+            colliders = [each for each in new if known[each] and self.rule == "sepset"]
+            sets = skeleton.separations({(a, c) for a, _, c in colliders})
+            tried = [(a, b, c) for a, b, c in colliders if len(sets[a, c].example) != skeleton.depth]
+            p_values = skeleton.test.ask((a, c, (*sets[a, c].example, b)) for a, b, c in tried)
+            known.update((each, False) for each, p in zip(tried, p_values.tolist(), strict=True) if p > skeleton.alpha)
+        return known
 
 
 def _disputes(pattern: Pattern, refused: Mapping[Demand, str]) -> list[Remark]:
@@ -111,9 +133,7 @@ def _admit_member(pattern: Pattern, refused: Collection[Demand]) -> list[Remark]
             return conflicts
         triples = (each for each in pattern.unshielded_triples() if each[1] in middles and each not in pattern.unsure)
         unsettled = [(a, b, c) for a, b, c in triples if {marks[a][b], marks[c][b]} in ({CIRCLE}, {CIRCLE, ARROW})]
-        conflicts += set_aside(
-            pattern, unsettled, "{0}, {1}, {2} is no collider by its tests, but no MAG fits them all."
-        )
+        conflicts += set_aside(pattern, unsettled, "{0}, {1}, {2} is no collider by its tests, but no MAG fits that.")
     return conflicts if _has_member(pattern) else [*conflicts, Remark("No MAG was found that fits all these marks.")]
 
 
@@ -122,14 +142,7 @@ def orient_pag(skeleton: Skeleton, rule: str) -> Orientation:
     prune_by_possible_dsep(skeleton)
     pattern = Pattern(skeleton.names, skeleton.pairs())
     conflicts = _apply_knowledge(pattern, skeleton.constraints) + _apply_colliders(pattern, skeleton, rule)
-    known: dict[Triple, bool | None] = {}
-
-    def colliders(triples: Collection[Triple]) -> Mapping[Triple, bool | None]:
-        if new := [each for each in triples if each not in known]:
-            known.update((each, vote.is_collider) for each, vote in _votes(skeleton, new, rule).items())
-        return known
-
-    refused = zhang.close(pattern, colliders)
+    refused = zhang.close(pattern, _Discriminator(skeleton, rule))
     conflicts += _disputes(pattern, refused)
     unmet = (demand for demand in refused if pattern.marks[demand.a][demand.b] != demand.mark)
     pattern.unsure.update(triple(*demand.reason.nodes) for demand in unmet if demand.reason.rule == "Zhang 1")

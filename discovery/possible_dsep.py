@@ -25,8 +25,8 @@ def _sure_colliders(skeleton: Skeleton, triples: Collection[Triple]) -> list[Tri
     sets = skeleton.separations({(a, c) for a, _, c in triples})
     colliders = [(a, b, c) for a, b, c in triples if (a, c) in sets and b not in sets[a, c].given]
     questions = [(end, b, sets[a, c].example) for a, b, c in colliders for end in (a, c)]
-    is_independent = (skeleton.test.ask(questions) > skeleton.alpha).reshape(-1, 2).any(1)
-    return [each for each, doubted in zip(colliders, is_independent.tolist(), strict=True) if not doubted]
+    largest = skeleton.test.ask(questions).reshape(-1, 2).max(1, initial=0).tolist()
+    return [each for each, p_value in zip(colliders, largest, strict=True) if p_value <= skeleton.alpha]
 
 
 class _Paths:

@@ -4,17 +4,20 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Hashable, Iterable
+from contextlib import suppress
 from functools import cached_property
 
 from ctfcalc.errors import InputError
 from ctfcalc.graphs import meek
 from ctfcalc.graphs.diagram import Diagram, reach
 from ctfcalc.graphs.graph import Edge, Graph, edge
-from ctfcalc.graphs.mag import fitting_mag, with_mark
+from ctfcalc.graphs.mag import SearchTooLong, fitting_mag, with_mark
 from ctfcalc.graphs.pag import discriminated, flaws, is_visible
 from ctfcalc.graphs.pattern import ARROW, CIRCLE, TAIL, Arc, Pattern, is_pag
 from ctfcalc.graphs.zhang import propagate, selection_triples
 from ctfcalc.terms.explicit import variable_text
+
+NEAR = 60  # variables
 
 Choice = tuple[int, int, str]  # (a, b, mark): the mark at b on the edge from a
 
@@ -63,6 +66,17 @@ class Branch(ABC):
         for a, b, mark in choices:
             if branch and branch.pattern.marks[a][b] != mark:
                 branch = branch.choose(a, b, mark) if branch.pattern.marks[a][b] == CIRCLE else None
+        return branch
+
+    def leading_from(self, variable: str) -> Branch:
+        """A narrower branch in which the edges near the variable point away from it, where they can."""
+        branch, pending = self, [self.pattern.index[variable]]
+        for node in pending:
+            for other in sorted(set(self.pattern.marks[node]).difference(pending))[: NEAR - len(pending)]:
+                with suppress(SearchTooLong):
+                    branch = branch.narrowed([(other, node, TAIL)]) or branch
+                if branch.pattern.is_directed(node, other):
+                    pending.append(other)
         return branch
 
     def settled(self) -> Branch:
@@ -198,7 +212,7 @@ class MagBranch(Branch):
 def _no_dag(pattern: Pattern) -> InputError:
     a, b, c = (variable_text(pattern.names[node]) for node in min(meek.obstacles(pattern)))
     return InputError(
-        f"no DAG fits the graph: each way to direct its edges makes a cycle or a new collider, such as {a} -> {b} <- {c}",
+        f"no DAG fits the graph: directing its edges makes a cycle or a new collider, such as {a} -> {b} <- {c}",
         f'Change one of these edges, or allow that collider with the line "unsure {a}, {b}, {c}".',
     )
 
@@ -215,7 +229,7 @@ def _no_mag(pattern: Pattern) -> InputError:
         )
     if triples := selection_triples(pattern):
         return InputError(
-            f"no diagram fits the PAG: only selection bias explains the cycle of o-o edges through {named(min(triples))}",
+            f"no diagram fits the PAG: only selection bias explains the o-o cycle through {named(min(triples))}",
             f'Selection bias is not modelled. Add a chord, or allow a collider with "unsure {named(min(triples))}".',
         )
     for each in sorted(pattern.unshielded_triples()):

@@ -1,4 +1,4 @@
-"""The search for a MAG that fits a PAG.
+"""The search for a MAG that fits a PAG, and the PAG of a MAG.
 
 A MAG fits if it keeps the settled marks, has no cycle or almost directed cycle, no inducing path between
 non-adjacent variables, and no new unshielded collider except at an unsure triple.
@@ -7,9 +7,9 @@ non-adjacent variables, and no new unshielded collider except at an unsure tripl
 from __future__ import annotations
 
 from ctfcalc.graphs.meek import direct_into, obstacles, sinks_first
-from ctfcalc.graphs.pag import circles, flaws
+from ctfcalc.graphs.pag import Ancestry, circles, flaws
 from ctfcalc.graphs.pattern import ARROW, TAIL, Pattern, Reason
-from ctfcalc.graphs.zhang import Demand, propagate
+from ctfcalc.graphs.zhang import Demand, close, propagate
 
 MOST_TRIES = 400
 CHOSEN = Reason("choice")
@@ -63,3 +63,13 @@ def fitting_mag(pattern: Pattern) -> Pattern | None:
         if not pending:
             return None
     raise SearchTooLong
+
+
+def pag_of(mag: Pattern) -> Pattern:
+    """The marks that all MAGs with the same independences share."""
+    pag, ancestry, marks = Pattern(mag.names, mag.pairs()), Ancestry(mag), mag.marks
+    for a, b, c in pag.unshielded_triples():
+        if marks[a][b] == marks[c][b] == ARROW:
+            pag.marks[a][b] = pag.marks[c][b] = ARROW
+    close(pag, lambda triples: {(a, b, c): not (ancestry.holds(b, a) or ancestry.holds(b, c)) for a, b, c in triples})
+    return pag

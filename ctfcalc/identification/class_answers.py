@@ -17,6 +17,7 @@ from ctfcalc.identification.answer import (
     UNKNOWN,
     Answer,
     Case,
+    CounterModels,
     Witness,
 )
 from ctfcalc.identification.assumptions import assumptions
@@ -84,7 +85,7 @@ class Answerer:
         answer = solve(_on(self.problem, leader.diagram), self.graph, options)
         if not is_right(answer):
             return leader.outcome.result
-        return replace(answer, alternatives=tuple(map(self._stated, filter(is_right, answer.alternatives))))
+        return replace(answer, alternatives=tuple(filter(is_right, answer.alternatives)))
 
     def _failure(self, leaf: Leaf[Answer], wanted: bool = True) -> Answer:
         """The answer on one whole diagram of the branch."""
@@ -96,19 +97,16 @@ class Answerer:
             answer = leaf.outcome.result
         return replace(answer, notes=(*answer.notes, *notes.confounding_note(leaf)))
 
-    def _stated(self, answer: Answer) -> Answer:
-        return replace(answer, assumptions=notes.class_assumptions(self.graph, answer.assumptions))
-
     def _answer_of(self, group: Group, polish: bool = True) -> Answer:
         answer = group.leader.outcome.result
         if answer.verdict == IDENTIFIED:
             answer = self._polished(group) if polish else answer
             said = [*notes.nil_notes([leaf.branch for leaf in group.leaves], events_in(self.problem.query))]
-            said += notes.cover_note(group.leader.cover) if answer.derivation else ()
+            said += notes.cover_note(group.leader.cover, answer.derivation) if answer.derivation else ()
             answer = replace(answer, notes=(*answer.notes, *said))
         elif answer.verdict == NOT_IDENTIFIABLE:
             answer = self._failure(group.leader)
-        return self._stated(answer)
+        return answer
 
     def _orientations(self, own: Sequence[Branch]) -> tuple[tuple[Edge, ...], ...]:
         everything = dict.fromkeys([*(leaf.branch for leaf in self.search.leaves), *self.search.unexplored])
@@ -121,7 +119,20 @@ class Answerer:
             yield Case(self._orientations([leaf.branch for leaf in group.leaves]), answer)
         if self.search.unexplored:
             answer = replace(self.blank, notes=(say("These branches were not gone through."),))
-            yield Case(self._orientations(self.search.unexplored), self._stated(answer))
+            yield Case(self._orientations(self.search.unexplored), answer)
+
+    def _rival_models(self, probes: Sequence[Leaf[Answer]]) -> CounterModels | None:
+        """It tries any members of the groups, and then those with long paths from the query's variables."""
+        from ctfcalc.identification.class_models import find_rival_models
+
+        groups = [group.leaves[:MOST_RIVALS] for group in self.groups[:MOST_RIVALS]] + [[leaf] for leaf in probes]
+        if pair := find_rival_models(self.problem, [[leaf.branch.member_diagram() for leaf in own] for own in groups]):
+            return pair
+        starts = sorted(variables_in(events_in(self.problem.query)))[:MOST_RIVALS]
+        varied = [
+            [leaf.branch.leading_from(start).member_diagram() for leaf in own for start in starts] for own in groups
+        ]
+        return find_rival_models(self.problem, varied)
 
     def _refutation(self, cases: Sequence[Case], marks: Phrase) -> Answer | None:
         """`not_identifiable`, if one diagram of the class fails or two have models that the data cannot tell apart."""
@@ -132,11 +143,7 @@ class Answerer:
             reason = say("It is not identifiable in some diagrams of the class. The answer depends on ", marks, ".")
             pair, stated = failed[0].countermodels, failed[0].assumptions
         else:
-            from ctfcalc.identification.class_models import find_rival_models
-
-            rivals = [group.leaves[:MOST_RIVALS] for group in self.groups[:MOST_RIVALS]] + [[leaf] for leaf in probes]
-            diagrams = [[leaf.branch.member_diagram() for leaf in leaves] for leaves in rivals]
-            if not (pair := find_rival_models(self.problem, diagrams)):
+            if not (pair := self._rival_models(probes)):
                 return None
             reason = say("The answer depends on ", marks, ", and the data cannot tell the directions apart.")
             stated = assumptions(self.problem, self.blank)
@@ -155,14 +162,16 @@ class Answerer:
             return replace(cases[0].answer, notes=(*cases[0].answer.notes, note))
         marks = notes.deciding_edges(self.root, cases)
         spent = (notes.budget_note(self.search),) if self.search.unexplored else ()
-        if answer := self._refutation(cases, marks):
-            return self._stated(replace(answer, notes=spent, cases=cases))
+        if refuted := self._refutation(cases, marks):
+            return replace(refuted, notes=spent, cases=cases)
         reason = say(
             "No one estimand was found for all the diagrams of the class, and no two models that the data cannot ",
             "tell apart. The cases differ in ", marks, ".",
         )  # fmt: skip
-        stated = assumptions(self.problem, self.blank)
-        return self._stated(replace(self.blank, notes=spent or (reason,), cases=cases, assumptions=stated))
+        available, stated = self.problem.available, assumptions(self.problem, self.blank)
+        has_experiments = available.every_experiment or any(source.held for source in available.distributions)
+        hint = [say("The available experiments may show which directions are right.")] if has_experiments else []
+        return replace(self.blank, notes=spent or (reason, *hint), cases=cases, assumptions=stated)
 
     def binary_may_help(self) -> bool:
         """Whether binary variables identify the query in a diagram in which it failed."""

@@ -12,11 +12,10 @@ from dataclasses import replace
 from ctfcalc.calculus.derivation import Derivation, InvalidStep, Step
 from ctfcalc.calculus.kernel import check, check_step
 from ctfcalc.calculus.problem import Problem
-from ctfcalc.calculus.replay import State, replay
+from ctfcalc.calculus.replay import replay
 from ctfcalc.graphs.diagram import Diagram
 from ctfcalc.graphs.network import exclude
 from ctfcalc.graphs.separation import is_separated
-from ctfcalc.identification.simplifying import simplify
 from ctfcalc.terms.algebra import spread
 from ctfcalc.terms.events import Event, Statement, values_in
 from ctfcalc.terms.formula import (
@@ -53,7 +52,7 @@ def _to_observed(link: Term, problem: Problem) -> list[Step]:
     seen = term(excluded.events, [*excluded.given, *settings])
     observed = term(*([event._replace(world=()) for event in side] for side in seen))
     bare = term(observed.events, _needed_conditions(problem.diagram, observed))
-    steps, current = [], link
+    steps, current = list[Step](), link
     for rule, after in (
         ("exclusion", excluded),
         ("independence", seen),
@@ -125,9 +124,6 @@ def normal_form(formula: Formula, problem: Problem, variables: Collection[str]) 
             break
         steps.append(step)
         state = changed
-    if shape.bidirected_edges():  # factors are not free, so merge those that can be
-        state, merges = simplify(State(state.formula), problem, products=False)
-        steps += merges
     try:
         check(Derivation(problem, tuple(steps), state.formula), complete=False)
     except InvalidStep:

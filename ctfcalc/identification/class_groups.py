@@ -39,7 +39,7 @@ def _spelling(answer: Answer) -> str:
 
 
 class Confirmer:
-    """Decides whether an estimand is right in an identified branch: the kernel must find it equal to the branch's own."""
+    """Decides whether an estimand is right in a branch: the kernel must find it equal to the branch's own."""
 
     def __init__(self, problem: Problem, root: Branch, leaves: Sequence[Leaf[Answer]]) -> None:
         self.problem, self.root = problem, root
@@ -91,7 +91,7 @@ class Confirmer:
         return False
 
     def groups(self) -> list[Group]:
-        """Each group has the estimand that is right in most of the branches that are left, and of those the shortest."""
+        """Each group has the estimand that is right in most of the remaining branches; on a tie, the shortest."""
         leaders = {own: leaf for leaf, own in reversed(self._own.items())}
         served: dict[Leaf[Answer], list[Leaf[Answer]]] = {}
         for own in sorted(leaders, key=lambda own: (len(own), own)):

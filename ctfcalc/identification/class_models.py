@@ -10,6 +10,7 @@ import itertools
 import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
@@ -19,7 +20,7 @@ from ctfcalc.graphs.branches import signature
 from ctfcalc.graphs.diagram import Diagram
 from ctfcalc.graphs.separation import is_separated
 from ctfcalc.identification.answer import CounterModels
-from ctfcalc.identification.countermodels import _with_noise as with_noise
+from ctfcalc.identification.countermodels import with_noise
 from ctfcalc.identification.countermodels_bases import domains_for
 from ctfcalc.identification.countermodels_check import query_values
 from ctfcalc.models.discrete import Mechanism, Model
@@ -78,7 +79,7 @@ def _factorises(source: Diagram, target: Diagram) -> bool:
 
 
 def _mechanism(parents: Sequence[str], cumulative: np.ndarray) -> Mechanism:
-    """The mechanism that turns one uniform draw into a value. `cumulative[*parents, v]` is P(at most v), but for the last."""
+    """It turns one uniform draw into a value. `cumulative[*parents, v]` is P(at most v), for all but the last v."""
     cuts = sorted({Fraction(0), Fraction(1), *cumulative.ravel().tolist()})
     scale = math.lcm(*(cut.denominator for cut in cuts))
     responses = np.array([(cumulative <= cut).sum(-1) for cut in cuts[:-1]])
@@ -135,6 +136,11 @@ def _agree_on_experiments(problem: Problem, one: Model, other: Model) -> bool:
     return True
 
 
+def _in_order(model: Model, part: Diagram) -> Model:
+    """The model with its mechanisms in a topological order, when those outside the part have no edges."""
+    return replace(model, mechanisms={v: model.mechanisms[v] for v in (*part.variables, *model.mechanisms)})
+
+
 def _pair(problem: Problem, source: Diagram, target: Diagram) -> CounterModels | None:
     domains = domains_for(problem, source.variables)
     for draw, names in itertools.product(range(DRAWS), readings(problem.query_values, domains, (), 1)):
@@ -144,7 +150,8 @@ def _pair(problem: Problem, source: Diagram, target: Diagram) -> CounterModels |
         if not _agree_on_experiments(problem, one, other):
             return None
         if _is_monotonic(problem, other) and (values := query_values(problem, one, other, names)):
-            return with_noise(problem, CounterModels((one, other), values, source.variables, names))
+            pair = with_noise(problem, CounterModels((one, other), values, source.variables, names))
+            return replace(pair, models=(_in_order(pair.models[0], source), _in_order(pair.models[1], target)))
     return None
 
 

@@ -2,38 +2,50 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
+from ctfcalc.calculus.derivation import Derivation
 from ctfcalc.graphs.branches import Branch
 from ctfcalc.graphs.covers import Cover
 from ctfcalc.graphs.graph import UNSETTLED, Edge, Graph, edge
 from ctfcalc.graphs.pattern import is_pag
-from ctfcalc.identification.answer import Case
+from ctfcalc.identification.answer import Answer, Case
 from ctfcalc.identification.assumptions import DIAGRAM
 from ctfcalc.identification.class_search import Leaf, Search
-from ctfcalc.terms.events import Event, walk
+from ctfcalc.terms.events import Event, variables_in, walk
+from ctfcalc.terms.formula import events_in
 from ctfcalc.terms.phrase import Phrase, listing, say, variable_list
 
 MOST_LISTED = 8
 NO_MEMBER = say("The search for a diagram that fits the PAG spent its budget. Settle more of its circles.")
-FAITHFUL = "that every independence in the data comes from the graph (faithfulness), and that its tests were right"
+SOUND = "that every independence in the data comes from the graph (faithfulness), and that its tests were right"
 
 
 def class_assumptions(graph: Graph, stated: Iterable[Phrase] = ()) -> tuple[Phrase, ...]:
     """What the graph rests on, in place of the assumption that one diagram is right, and then the `stated` ones."""
     has_hidden = graph.latent or any(each.kind == "<->" for each in graph.edges)
     if graph.learned == "pag":
-        own = (
-            f"The graph was learned by FCI, which allows hidden confounders. It assumed no selection bias, {FAITHFUL}."
-        )
+        own = f"The graph was learned by FCI, which allows hidden confounders but assumed no selection bias, {SOUND}."
     elif is_pag(graph):
         own = "The graph is the right PAG: its marks speak of ancestry, and there is no selection bias."
     elif graph.learned:
-        own = f"The graph was learned by PC, which assumed no hidden confounders, {FAITHFUL}."
+        own = f"The graph was learned by PC, which assumed no hidden confounders, {SOUND}."
         own += " The only hidden causes are those that were added to it." if has_hidden else ""
     else:
         own = f"{DIAGRAM} Its undirected edges make no cycle, and no collider between non-adjacent variables."
     return (say(own), *(each for each in stated if each != DIAGRAM))
+
+
+def restated(answer: Answer, graph: Graph) -> Answer:
+    """The answer, and those inside it, with the class's assumptions."""
+    return replace(
+        answer,
+        assumptions=class_assumptions(graph, answer.assumptions),
+        alternatives=tuple(restated(each, graph) for each in answer.alternatives),
+        if_binary=answer.if_binary and restated(answer.if_binary, graph),
+        cases=tuple(replace(case, answer=restated(case.answer, graph)) for case in answer.cases),
+    )
 
 
 def edge_list(edges: Sequence[Edge]) -> Phrase:
@@ -77,10 +89,20 @@ def uniform_note(graph: Graph) -> Iterator[Phrase]:
         yield say("This holds whatever the ", "circles" if is_pag(graph) else "undirected edges", " turn out to be.")
 
 
-def cover_note(cover: Cover) -> Iterator[Phrase]:
-    """How to read a derivation whose diagram has hidden causes that the graph does not show."""
-    names, drawn = cover.branch.pattern.names, cover.diagram
-    clusters = {frozenset(names[node] for node in each if names[node] in drawn) for each in cover.cluster.values()}
+def adjustment_note(variables: Sequence[str]) -> Phrase:
+    return say(
+        "The set {", variable_list(variables), "} meets the generalised adjustment criterion (Perković and others ",
+        "2018), so this holds whatever the circles turn out to be.",
+    )  # fmt: skip
+
+
+def cover_note(cover: Cover, derivation: Derivation) -> Iterator[Phrase]:
+    """How to read a derivation that leans on hidden causes which the graph does not show."""
+    events = [event for step in derivation for event in events_in(step.after)]
+    if all(step.rule != "independence" for step in derivation) and not cover.doubtful_path(events):
+        return
+    names, used = cover.branch.pattern.names, variables_in(events)
+    clusters = [used.intersection(names[node] for node in each) for each in set(cover.cluster.values())]
     if unordered := sorted(name for each in clusters if len(each) > 1 for name in each):
         more = f" and {len(unordered) - MOST_LISTED} more" if len(unordered) > MOST_LISTED else ""
         yield say(
@@ -100,6 +122,6 @@ def nil_notes(branches: Sequence[Branch], events: Iterable[Event]) -> Iterator[P
             subject += ", with these directions," if all(branch.choices for branch in branches) else ""
             doubt = " A weak or masked effect can escape the tests." if graph.learned else ""
             yield say(
-                "The effect of ", Event(cause), " on ", Event(effect),
-                f" is nil only because {subject} has no directed path between them in that direction.{doubt}",
+                "The effect of ", Event(cause), " on ", Event(effect), f" is nil only because {subject} ",
+                "has no directed path from ", Event(cause), " to ", Event(effect), f".{doubt}",
             )  # fmt: skip

@@ -114,11 +114,13 @@ class Search(Generic[Result]):
         open_marks = [(a, b) for b in relevant for a in marks[b] if marks[a][b] == CIRCLE]
         path, failed = cover.doubtful_path(question.events), None
         if not path and not (question.needs_mechanisms and any(len(cover.cluster[node]) > 1 for node in relevant)):
-            leaves, pending = [], [cover]
+            leaves, pending = list[Leaf[Result]](), [cover]
             while pending:
                 if self._left < -BUDGET:
                     raise SearchTooLong
                 current = pending.pop()
+                if any(leaf.cover.cleared <= current.cleared for leaf in leaves):
+                    continue
                 outcome = self._judge(current.diagram)
                 self._left -= bool(current.cleared)
                 if outcome.holds and not (open_marks and (path := current.doubtful_path(outcome.events))):

@@ -8,6 +8,7 @@ from ctfcalc.calculus.derivation import Derivation
 from ctfcalc.calculus.kernel import check
 from ctfcalc.calculus.problem import Problem
 from ctfcalc.graphs.branches import whole_class
+from ctfcalc.graphs.covers import Cover
 from ctfcalc.graphs.diagram import Diagram
 from ctfcalc.graphs.graph import Graph
 from ctfcalc.graphs.mag import SearchTooLong
@@ -15,13 +16,36 @@ from ctfcalc.graphs.separation import open_path
 from ctfcalc.identification import class_notes as notes
 from ctfcalc.identification.answer import IDENTIFIED, UNKNOWN, Answer, Separation
 from ctfcalc.identification.assumptions import assumptions
+from ctfcalc.identification.class_adjustment import find_adjustment
 from ctfcalc.identification.class_answers import Answerer
 from ctfcalc.identification.class_search import Outcome, Question, Search
+from ctfcalc.identification.decision import is_identified
 from ctfcalc.identification.solve import Options, identified, solve
-from ctfcalc.terms.available import Available
+from ctfcalc.terms.available import Available, Distribution
 from ctfcalc.terms.events import Event, Statement, variables_in
 from ctfcalc.terms.formula import Formula, events_in, terms_in
 from ctfcalc.terms.phrase import say
+
+
+def _without_branching(problem: Problem, root: Branch, options: Options) -> Answer | None:
+    """The answer if the graph is one diagram, if the query is data already, or if adjustment gives it in a PAG."""
+    query, graph, available = problem.query, root.graph, problem.available
+    if not graph.is_class:
+        return solve(problem, graph, options)
+    if any(event.world for event in events_in(query)) and all(map(available.has, terms_in(query))):
+        check(derivation := Derivation(problem, (), query))
+        answer = identified(Answer(UNKNOWN, query, graph, available), derivation, options)
+        return replace(answer, assumptions=assumptions(problem, answer))
+    is_observed = available.every_experiment or Distribution() in available.distributions
+    if not is_observed or not (adjustment := find_adjustment(root, query)):
+        return None
+    cover = Cover(root, variables_in(events_in(query)))
+    if not cover.doubtful_path(events_in(query)) and is_identified(Problem(query, cover.diagram)):
+        return None  # the first diagram of the search will do, and may give other estimands
+    answer = solve(Problem(query, adjustment.diagram), graph, replace(options, remedies=False))
+    if answer.verdict != IDENTIFIED:
+        return None
+    return replace(answer, available=available, notes=(*answer.notes, notes.adjustment_note(adjustment.variables)))
 
 
 def solve_class(
@@ -40,23 +64,16 @@ def solve_class(
             UNKNOWN, query, graph, available, notes=(notes.NO_MEMBER,), assumptions=notes.class_assumptions(graph)
         )
     problem = Problem(query, root.member_diagram(), available, domains, frozenset(monotonic))
-    if not graph.is_class:
-        answer = solve(problem, graph, options)
+    if answer := _without_branching(problem, root, options):
         said = notes.nil_notes([root], events_in(query)) if answer.verdict == IDENTIFIED else ()
-        stated = notes.class_assumptions(graph, answer.assumptions)
-        return replace(answer, notes=(*answer.notes, *said), assumptions=stated)
-    if any(event.world for event in events_in(query)) and all(map(available.has, terms_in(query))):
-        derivation = Derivation(problem, (), query)
-        check(derivation)
-        answer = identified(Answer(UNKNOWN, query, graph, available), derivation, options)
-        return replace(answer, assumptions=notes.class_assumptions(graph, assumptions(problem, answer)))
+        return notes.restated(replace(answer, notes=(*answer.notes, *said)), graph)
     answerer = Answerer(problem, root, options)
     answer = answerer.answer()
     if options.try_binary and not domains and not answerer.search.unexplored and answerer.binary_may_help():
         binary = dict.fromkeys(graph.measured, ("0", "1"))
         other = Answerer(replace(problem, domains=binary), root, options).answer()
-        return replace(answer, if_binary=other if other.verdict == IDENTIFIED else None)
-    return answer
+        answer = replace(answer, if_binary=other if other.verdict == IDENTIFIED else None)
+    return notes.restated(answer, graph)
 
 
 def separated_in_class(statement: Statement, graph: Graph) -> Separation:
