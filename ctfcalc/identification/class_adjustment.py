@@ -74,7 +74,10 @@ def _adjustment_set(branch: Branch, mag: Pattern, roles: Roles) -> list[int] | N
 
     allowed = [node for node in above - forbidden if pattern.names[node] in diagram]
     allowed.sort(key=lambda node: (treatments.isdisjoint(pattern.marks[node]), node))
-    return [*covariates, *smallest_subset(allowed, blocks)] if blocks(allowed) else None
+    if not blocks(allowed):
+        return None
+    fewer = smallest_subset(allowed, blocks)
+    return [*covariates, *(fewer if blocks(fewer) else allowed)]  # a superset of a blocking set may open a collider
 
 
 def find_adjustment(root: Branch, query: Formula) -> Adjustment | None:
@@ -93,7 +96,7 @@ def find_adjustment(root: Branch, query: Formula) -> Adjustment | None:
     adjusted = _adjustment_set(MagBranch(root.graph, pag_of(mag)), mag, roles)
     if adjusted is None:
         return None
-    parents = dict.fromkeys(adjusted, set[int]()) | dict.fromkeys(roles.treatments, set(adjusted))
-    parents |= dict.fromkeys(roles.outcomes, roles.treatments.union(adjusted))
-    pairs = [pair for each in (adjusted, roles.treatments, roles.outcomes) for pair in combinations(each, 2)]
+    layers = ((adjusted, ()), (roles.treatments, adjusted), (roles.outcomes, [*roles.treatments, *adjusted]))
+    parents = {node: set(causes) for layer, causes in layers for node in layer}
+    pairs = [pair for layer, _ in layers for pair in combinations(layer, 2)]
     return Adjustment(sorted(names[node] for node in adjusted), root.drawn(parents, pairs))

@@ -7,7 +7,7 @@ from itertools import chain
 from ctfcalc.calculus.derivation import Derivation
 from ctfcalc.calculus.kernel import check
 from ctfcalc.calculus.problem import Problem
-from ctfcalc.graphs.branches import whole_class
+from ctfcalc.graphs.branches import Branch, whole_class
 from ctfcalc.graphs.covers import Cover
 from ctfcalc.graphs.diagram import Diagram
 from ctfcalc.graphs.graph import Graph
