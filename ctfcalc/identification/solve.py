@@ -65,6 +65,10 @@ def can_be_proved(problem: Problem) -> bool:
 def _verdict(problem: Problem, blank: Answer, options: Options) -> Answer:
     if reason := why_undefined(problem):
         return replace(blank, verdict=UNDEFINED, notes=(reason,))
+    if problem.available.is_partial:
+        from ctfcalc.identification.partial import solve_partial
+
+        return solve_partial(problem, blank, options)
     decisions = {term: quick_projection(problem, term) for term in terms_in(problem.query)}
     if failures := {term: made for term, (_, made) in decisions.items() if made.verdict != IDENTIFIED}:
         if not is_settled(problem, failures):
