@@ -37,7 +37,7 @@ LARGEST_EXPONENT = 1000  # for nested powers, their product
 LONGEST_NUMBER = 1000  # digits
 PROBABILITY = ("P", "p", "Pr", "ℙ")
 EXPECTATION = ("E", "𝔼")
-SUM = ("sum", "Sum", "Σ")
+SUM = ("sum", "Sum", "Σ", "∑")
 
 
 class FormulaReader(EventReader):
@@ -56,6 +56,8 @@ class FormulaReader(EventReader):
         owners = {}
         for name, token in self._factors.items():
             if name not in self.owners:
+                if name.partition("_")[0] in SUM:
+                    raise _sum_without_brackets(token)
                 fix = f"Write a probability, as in P({token}), or a value that the expression gives to a variable."
                 raise fault(token, f"{token} is not a number, nor a value of any variable here", fix)
             owners[name] = self._owner(token, name)
@@ -127,8 +129,8 @@ class FormulaReader(EventReader):
             self.has_effect = True
             self.along += along
             return formula
-        if name in SUM:
-            raise fault(call.head, "a sum needs its names and its body in brackets", "Write sum[z](P(y | z) * P(z)).")
+        if name.partition("_")[0] in SUM:
+            raise _sum_without_brackets(call.head)
         if name == "do":
             raise fault(call.head, "do(...) belongs inside a probability", "Write it as in P(Y=y | do(X=x)).")
         nearest = suggestion(name, ["P", "E", "sum", *(each.name for each in EFFECTS.values())])
@@ -213,6 +215,10 @@ class FormulaReader(EventReader):
             cause = f"{token} belongs to two variables, {variable_text(first)} and {variable_text(others[0])}"
             raise fault(token, cause, "Give each variable a name of its own for its value.")
         return first
+
+
+def _sum_without_brackets(token: Token) -> InputError:
+    return fault(token, "a sum needs its names and its body in brackets", "Write sum[z](P(y | z) * P(z)).")
 
 
 def _number(token: Token) -> Fraction:

@@ -92,7 +92,8 @@ class _Drawing:
     def _check_declared_names(self) -> None:
         for token in (token for triple in self.unsure for token in triple):
             if (name := spelling(token)) not in self.variables and name not in self.latent:
-                raise fault(token, f"the graph has no variable {token}", suggestion(name, self.variables))
+                fix = suggestion(name, self.variables) or "Draw its edges."
+                raise fault(token, f"the graph has no variable {token}", fix)
         if alone := [name for name in self.latent if name not in self.variables]:
             folded = {variable.casefold(): variable for variable in self.variables if variable not in self.latent}
             for name in alone:

@@ -67,6 +67,7 @@ IN_GRAPHS = [
         "Add its name, on the same line.",
     ),
     Mistake("‸-> Y", rf"‸\s*(?P<a>{ARROW})", "a variable is missing before {a}", "Add its name, on the same line."),
+    Mistake("X -> Y‸\\nY -> Z", r"‸\\n", "\\n is not a new line here", "Put ; between statements."),
     Mistake("X -> Y ‸// why", "‸(?://|/\\*|%)", "this is not how a comment starts", "Start it with #."),
     Mistake(
         "X -> Y ‸Z -> Y",
@@ -81,6 +82,9 @@ IN_EXPRESSIONS = [
     Mistake("P(X=‸'a b')", r"(?:[=,(\[|:>]\s*‸['’]|‸[“”„«‘`])", *QUOTES[1][2:]),
     Mistake("P(Y ‸\\mid X)", r"‸\\", "this is LaTeX", "Leave out its commands, as in sum[z](P(y_x | z) * P(z))."),
     Mistake("‸$P(y)$", r"‸\$", "this is LaTeX", "Leave out the dollar signs."),
+    Mistake("Y _‸|_ X", r"_‸\|_", "the sign of independence has two bars", "Write _||_."),
+    Mistake("P(‸¬y)", "‸[¬~]", "an event cannot be negated", "Name another value, as in y', or write 1 - P(y)."),
+    Mistake("‸'P(y)'", "^‸'", "the text is inside quotes", 'Remove them. Some shells need "double quotes".'),
     Mistake("P(Y=‸=1)", "=‸=", "an event has one equals sign", "Write it as in Y=1."),
     Mistake(
         "P(Y ‸> 1)",
@@ -90,7 +94,7 @@ IN_EXPRESSIONS = [
     ),
     Mistake(
         "sum‸_{z} P(y | z)",
-        r"(?i)(?:sum|Σ)‸_\{|‸∑|(?:sum|Σ)_\w+\s*‸",
+        r"(?i)(?:sum|Σ|∑)‸_\{",
         "a sum has its names in square brackets",
         "Write it as in sum[z](P(y | z) * P(z)).",
     ),
@@ -100,7 +104,7 @@ IN_EXPRESSIONS = [
     Mistake("P(Y ‸given X)", r"‸(?:given\b|/(?=[^(]*\)))", "a condition follows a bar", "Write it as in P(Y | X)."),
     Mistake(
         "P(Y |‸| X)",
-        r"\|‸\||‸\|\||‸_\|_",
+        r"\|‸\||‸\|\|",
         "two bars mean nothing",
         "Write one bar before a condition, or _||_ for independence.",
     ),

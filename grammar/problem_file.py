@@ -22,7 +22,7 @@ LONGEST_FILE = 50_000_000  # characters
 KEYWORDS = ("graph", "available", "domain", "binary", "monotonic")
 BINARY = ("0", "1")
 PIECE = re.compile(rf"{BRACKET.pattern}|\n|(?P<semicolon>;)|(?P<equals>=)|[^\s\ufeff\"#()\[\]{{}};=]+", re.DOTALL)
-KEYWORD = re.compile(rf"({'|'.join(KEYWORDS)})\b\s*:?", re.IGNORECASE)
+KEYWORD = re.compile(rf"((?ai:{'|'.join(KEYWORDS)}))\b\s*:?")
 GRAPH = re.compile(r'(?:\s|#.*)*+(?:\{(?P<text>[\s\S]*)\}|"(?P<file>(?:[^"\\]|\\.)+)")')
 HOW_TO_GIVE_A_GRAPH = 'Write graph { X -> Y }, or graph "study.dagitty".'
 

@@ -106,17 +106,20 @@ class Vocabulary:
 
     def _unknown(self, token: Token) -> InputError:
         word = spelling(token)
+        if token.type == "NUMBER":
+            return fault(token, f"the value {word} has no variable", f"Name one, as in X={word}.")
         return fault(token, f"the graph has no variable {variable_text(word)}", self._nearest(word))
 
     def _nearest(self, word: str) -> str:
-        head, _, tail = word[:LONGEST_SHORTHAND].rpartition("_")
-        if head and self._meanings(head):
-            if tail.isdigit():
-                return f"For a potential outcome name what is set, as in {head}[X={tail}]. A value is {word.lower()}."
-            letters = re.findall(r"[^\W\d][0-9'*]*", tail)
-            if len(letters) > 1 and all(map(self._meanings, letters)):
-                return f"Commas separate subscripts: {head}_{{{', '.join(letters)}}}."
-            word = tail
+        head, _, tail = word[:LONGEST_SHORTHAND].partition("_")
+        has_subscript = bool(tail and self._meanings(head))
+        if has_subscript and tail.isdigit():
+            return f"For a potential outcome name what is set, as in {head}[X={tail}]. A value is {word.lower()}."
+        word = tail if has_subscript else word
+        letters = re.findall(r"[^\W\d_][0-9'*]*", word[:LONGEST_SHORTHAND])
+        if len(letters) > 1 and all(map(self._meanings, letters)):
+            listed = ", ".join(letters)
+            return f"Commas separate subscripts: {head}_{{{listed}}}." if has_subscript else f"Did you mean {listed}?"
         measured = [variable_text(variable) for variable in self._variables if variable not in self._latent]
         return suggestion(word[:LONGEST_SHORTHAND], measured) or "Add it to the graph."
 

@@ -70,6 +70,7 @@ def test_a_long_chain_and_a_long_cycle():
         ("sum[y](y*P(y)*y**2)", "sum[y](y * P(Y=y) * y**2)"),
         ("sum[x*](P(y | x*)*P(x*))", "sum[x*](P(Y=y | X=x*) * P(X=x*))"),
         ("sum[v](P(Z=v) * sum[v](P(W=v)))", "sum[v](P(Z=v) * sum[v](P(W=v)))"),
+        ("∑[z](P(z))", "sum[z](P(Z=z))"),
         ("sum[Z=z](1)", "sum[Z=z](1)"),
         ("0.1 + 0.25 * P(y)^2", "1/10 + (1/4) * P(Y=y)**2"),
         ("-P(y)**2 * -2", "-P(Y=y)**2 * (-2)"),
