@@ -16,6 +16,7 @@ from ctfcalc.cli.options import (
 )
 from ctfcalc.errors import InputError
 from ctfcalc.graphs.constructions import CONSTRUCTIONS
+from ctfcalc.render.pictures import draw
 
 EXTENSIONS = {".svg": "svg", ".tikz": "tikz", ".tex": "latex", ".pdf": "pdf"}  # each is a method of `Drawing`
 
@@ -50,7 +51,7 @@ def run(arguments: argparse.Namespace) -> int:
         answer = api.identify(arguments.obstacle, graph, **assumptions_from(arguments, graph), derive=False)
         if (obstacle := answer.witness) is None:
             raise InputError(f"the query has no obstacle to mark: its verdict is {answer.verdict}", "Drop --obstacle.")
-    drawing = api.draw(graph, arguments.statement, arguments.network, obstacle=obstacle, **style_from(arguments, graph))
+    drawing = draw(graph, arguments.statement, arguments.network, obstacle=obstacle, **style_from(arguments, graph))
     write_output(arguments.output, getattr(drawing, format)())
     print(drawing.caption, file=sys.stderr)
     return 0

@@ -35,7 +35,7 @@ from ctfcalc.render.style import Style
 from ctfcalc.render.svg import markup_text, svg
 from ctfcalc.render.wrapping import reason_column, wrap
 
-ROOM = 500.0  # of a line, in the points of `width`: tenths of an em
+ROOM = 560.0  # of a line, in the points of `width`, which is a generous estimate
 INDENT = 30.0
 
 
@@ -147,6 +147,7 @@ def _allowed(source: str) -> str:
 
 
 def write_html(result: Any, **choices: Any) -> str:
+    choices["standalone"] = False  # the button copies a fragment, to paste into a paper
     blocks, style = blocks_of(result), Style(**choices)
     notation = Notation(style, pieces_in(blocks[:1]))
     title = text.spell(notation.box(blocks[0].text)) if blocks and isinstance(blocks[0], Heading) else "Report"
@@ -165,7 +166,7 @@ def write_html(result: Any, **choices: Any) -> str:
 <header><span>ctfcalc</span><button id="copy" type="button" aria-live="polite">Copy LaTeX</button></header>
 {_article(result, blocks, style)}
 <details id="source"><summary>LaTeX source</summary>
-<pre id="latex">{escape(write_latex(result, **choices | {"standalone": False}))}</pre>
+<pre id="latex">{escape(write_latex(result, **choices))}</pre>
 </details>
 <script>{script}</script>
 </body>

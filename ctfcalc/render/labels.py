@@ -7,9 +7,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ctfcalc.render.boxes import SIGNS, Box, Fenced, Name, Row, Scripted, Sign, Words
+from ctfcalc.render.wrapping import wrap
 
 FONT_SIZE, SMALLEST = 16.0, 8.0
 SHRINK, DROP, RISE = 0.72, 0.22, 0.38  # of a script, in parts of its base's size
+WIDEST = 500.0
 
 
 class Run(NamedTuple):
@@ -50,3 +52,13 @@ def runs(box: Box, size: float = FONT_SIZE, shift: float = 0.0) -> Iterator[Run]
                     yield from runs(script, max(SMALLEST, size * SHRINK), shift + size * offset)
         case _:
             raise TypeError(f"not a label: {box!r}")
+
+
+def label_width(box: Box) -> float:
+    return sum(run.width for run in runs(box))
+
+
+def shortened(box: Box) -> Box:
+    """The label, cut off with an ellipsis if it is too wide for a picture."""
+    first, *others = wrap([box], WIDEST, label_width, split_names=True)
+    return Row((*first, Words("…"))) if others else box

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ctfcalc.render.boxes import Box
-from ctfcalc.render.labels import runs
+from ctfcalc.render.labels import label_width, shortened
 from ctfcalc.render.notation import Notation
 from ctfcalc.render.placement import Splines, place
 from ctfcalc.render.scene import Link, Node, Scene
@@ -76,8 +76,8 @@ def unit(vector: complex) -> complex:
 
 
 def lay_out(scene: Scene, notation: Notation) -> Layout:
-    labels = [notation.box(node.label) for node in scene.nodes]
-    sizes = [complex(max(HEIGHT, sum(run.width for run in runs(label)) + 2 * PADDING), HEIGHT) for label in labels]
+    labels = [shortened(notation.box(node.label)) for node in scene.nodes]
+    sizes = [complex(max(HEIGHT, label_width(label) + 2 * PADDING), HEIGHT) for label in labels]
     centres, splines = place(scene, sizes) if sizes else ([], {})
     shapes = list(map(Shape, scene.nodes, labels, centres, sizes))
     strokes = list(_strokes(scene.links, shapes, splines))

@@ -1,6 +1,6 @@
 """Boxes as MathML Core, which browsers set with no script and no download."""
 
-from ctfcalc.render.boxes import SIGNS, Box, Fenced, Name, Quotient, Row, Scripted, Sign, Summed, row
+from ctfcalc.render.boxes import SIGNS, Box, Fenced, Name, Quotient, Row, Scripted, Sign, Summed
 from ctfcalc.render.svg import markup_text
 from ctfcalc.terms.names import is_number
 
@@ -17,6 +17,8 @@ def _sign(key: str, tight: bool) -> str:
     text = SPELLED.get(key, SIGNS[key].strip())
     if not text:
         return '<mspace width="0.17em"></mspace>' if key == "times" else ""
+    if key.startswith("tall"):
+        return f'<mrow><mo stretchy="true" symmetric="true" minsize="1.8em">{text}</mo></mrow>'
     before, after = (0.25 * (end == " " and not tight) for end in (SIGNS[key][0], SIGNS[key][-1]))
     if key == "_||_":  # few fonts have the double sign
         return f'{_operator(text, before)}<mrow style="margin-left:-0.55em">{_operator(text, 0, after)}</mrow>'
@@ -24,7 +26,10 @@ def _sign(key: str, tight: bool) -> str:
 
 
 def _scripted(box: Scripted, tight: bool) -> str:
-    base = _group(row(box.base, *[Sign("'")] * box.marks.count("'")), tight)  # a prime's glyph is raised already
+    primes = _sign("'", True) * box.marks.count("'")  # the glyph is raised already
+    if primes and box.below:
+        primes = f'<mpadded width="0">{primes}</mpadded>'
+    base = f"<mrow>{spell(box.base, tight)}{primes}</mrow>"
     stars = Row((Sign("*"),) * box.marks.count("*")) if "*" in box.marks else None
     scripts = {"sub": box.below, "sup": box.above or stars}
     if not (tag := "".join(name for name, script in scripts.items() if script)):

@@ -72,7 +72,7 @@ def _caption(nodes: Sequence[Node], statement: Statement, name: str, is_open: bo
     title, _, caveat = construction(name)
     tones = {node.tone for node in nodes}
     legend = key(
-        (statement.left and "blue" in tones, "Blue: the two sides."),
+        (statement.left and tones & {"blue", "gold"}, "Blue and gold: the two sides."),
         ("given" in tones, "Grey: given."),
         (any(node.is_fixed for node in nodes), "Square: set by intervention."),
         (is_open, "Red: an open path."),
@@ -85,7 +85,8 @@ def _caption(nodes: Sequence[Node], statement: Statement, name: str, is_open: bo
 def network_scene(built: Network, statement: Statement, name: str) -> Scene:
     """The named construction as `built` for the statement. One with only a condition stands for those events."""
     path = path_in(built, statement)
-    tones = {built.node(event): "blue" for event in statement.left + statement.right}
+    tones = {built.node(event): "blue" for event in statement.left}
+    tones |= {built.node(event): "gold" for event in statement.right}
     tones |= {built.node(event): "given" if statement.left else "blue" for event in statement.given}
     values = built.values if isinstance(built, CounterfactualGraph) else {}
     labels = [built.label(node) for node in range(len(built))]

@@ -1,5 +1,6 @@
 """The report for print: the LaTeX document, with its pictures in TikZ."""
 
+from dataclasses import replace
 from typing import Any
 
 from ctfcalc.render.document import Picture
@@ -12,7 +13,8 @@ from ctfcalc.render.tikz import PREAMBLE, SCALE, tikz
 from ctfcalc.render.typesetting import typeset
 
 TALLEST = 520  # points, which leaves room on the page for a caption
-BESIDE = 0.58  # a picture up to this share of the line has its caption beside it
+INSIDE = 0.98  # the share of the line inside a figure's frame
+BESIDE = 0.58  # a picture up to this share of that has its caption beside it
 
 
 def _minipage(share: float, body: str) -> str:
@@ -20,7 +22,7 @@ def _minipage(share: float, body: str) -> str:
 
 
 def write_pdf(result: Any, **choices: Any) -> bytes:
-    blocks, style = illustrated(blocks_of(result)), Style(**choices | {"standalone": True})
+    blocks, style = illustrated(blocks_of(result)), replace(Style(**choices), standalone=True)
     writer = LatexWriter(blocks, style)
 
     def picture(block: Picture) -> str:
@@ -28,14 +30,14 @@ def write_pdf(result: Any, **choices: Any) -> bytes:
         if isinstance(scene, str):
             return writer.paragraph(scene)
         layout = lay_out(scene, writer.notation)
-        is_beside = layout.size.real * SCALE <= BESIDE * PAGE_WIDTH
+        is_beside = layout.size.real * SCALE <= BESIDE * INSIDE * PAGE_WIDTH
         share = 0.96 - BESIDE if is_beside else 1
-        drawn = "\\centering\n" + tikz(layout, complex(PAGE_WIDTH - 1, TALLEST))
-        caption = "\\small\\raggedright\\color{black!70}\n" + writer.paragraph(scene.caption, 1 / share)
+        drawn = "\\centering\n" + tikz(layout, complex(INSIDE * PAGE_WIDTH, TALLEST))
+        caption = "\\small\\raggedright\\color{black!75}\n" + writer.paragraph(scene.caption, 1 / share)
         if is_beside:
             body = _minipage(BESIDE, drawn) + "\\hfill\n" + _minipage(share, caption)
         else:
-            body = _minipage(1, f"{drawn}\\par\\smallskip\n{caption}")
-        return f"\\smallskip\\noindent{body}\\par\\smallskip\n"
+            body = f"{drawn}\\par\\smallskip\n{caption}"
+        return f"\\noindent\\fcolorbox{{black!20}}{{white}}{{{_minipage(INSIDE, body)}}}\\par\n"
 
     return typeset(write_blocks(blocks, style, picture, PREAMBLE))

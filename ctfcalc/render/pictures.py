@@ -42,7 +42,7 @@ class TooLarge(InputError):
     """A picture past its limit."""
 
 
-ALONE, IN_A_REPORT = Limit(1000, 2000), Limit(60, 150)
+ALONE, IN_A_REPORT = Limit(1200, 2400), Limit(60, 150)
 MOST_FIGURES = 100  # of networks, in one report
 NO_MORE = Paragraph(f"The networks after the first {MOST_FIGURES} are left out.")
 
@@ -99,20 +99,29 @@ class Drawing:
         return f"<Drawing: {self.caption}>"
 
 
+def _subject(given: str | Statement | Sequence[Event], graph: Graph, network: str) -> Statement:
+    """Events on their own become the condition of a statement with no sides."""
+    from ctfcalc.grammar.expressions import is_statement, parse_events
+    from ctfcalc.identification.request import as_statement
+
+    if isinstance(given, str) and not is_statement(given):
+        given = [event if network == "counterfactual" else event.counterfactual for event in parse_events(given, graph)]
+    return as_statement(Statement((), (), tuple(given)) if isinstance(given, list | tuple) else given, graph)
+
+
 def draw(
     graph: Graph,
-    statement: Statement | Sequence[Event] | None = None,
+    statement: str | Statement | Sequence[Event] | None = None,
     network: str = "amwn",
     obstacle: Witness | None = None,
     **style: Any,
 ) -> Drawing:
     """The graph, with an answer's witness marked if there is one. Or a network of a statement or of some events."""
-    if statement is None and construction(network) != construction("amwn"):
+    if not statement and construction(network) != construction("amwn"):
         raise InputError(f"the {construction(network).title} needs a statement or an event", 'Give one, as "Y[X=x]".')
-    if not (statement is None or isinstance(statement, Statement)):
-        statement = Statement((), (), tuple(statement))
+    subject = _subject(statement, graph, network.lower()) if statement else None
     marked = (obstacle.variables, obstacle.district) if obstacle else ((), ())
-    return Drawing(_scene(Picture(graph, statement, None, *marked), ALONE, network), Style(**style))
+    return Drawing(_scene(Picture(graph, subject, None, *marked), ALONE, network), Style(**style))
 
 
 def figure(picture: Picture) -> Scene | str:

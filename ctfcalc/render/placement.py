@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import cmath
 import graphlib
 from collections.abc import Mapping, Sequence
 from itertools import combinations
@@ -35,7 +36,7 @@ def place(scene: Scene, sizes: Sequence[complex]) -> tuple[list[complex], Spline
 def _given(scene: Scene, sizes: Sequence[complex]) -> dict[int, complex]:
     """The user's positions, enlarged to leave room between nodes. They are of no use if two nodes nearly coincide."""
     points = {number: complex(*node.position) for number, node in enumerate(scene.nodes) if node.position}
-    if len(points) < 2:
+    if len(points) < 2 or not all(map(cmath.isfinite, points.values())):
         return {}
 
     def scale(gap: float) -> float:

@@ -29,7 +29,7 @@ def _path(points: Sequence[complex], attributes: str) -> str:
 def _note(text: str, place: complex) -> str:
     return (
         f'<text x="{place.real:.1f}" y="{place.imag + NOTE_SIZE * 0.3:.1f}" font-family="sans-serif" '
-        f'font-size="{NOTE_SIZE}" fill="#57606A">{text}</text>'
+        f'font-size="{NOTE_SIZE}" fill="#57606A" stroke="#FFFFFF" stroke-width="3" paint-order="stroke">{text}</text>'
     )
 
 
