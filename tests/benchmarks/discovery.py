@@ -60,11 +60,11 @@ def compare(work, cells, test, peers=("andrey-core",), target=None):
         yield Row(work, "Python", seconds, peer, peer_seconds, goal, remark=f"the same {len(theirs):,} edges")
 
 
-def through_command(work, cells):
+def through_command(work, cells, *flags):
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "table.csv")
         pd.DataFrame(named(cells)).to_csv(path, index=False, float_format="%.6f")
-        seconds, megabytes, text = run_process(COMMAND, "discover", path)
+        seconds, megabytes, text = run_process(COMMAND, "discover", path, *flags)
     assert parse_graph(text).edges
     return Row(work, "command", seconds, megabytes=megabytes)
 
