@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Collection, Sequence
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -27,7 +27,7 @@ ENTRY_COST = 64  # an entry of a mechanism's table stands for this many of the l
 class Plan(NamedTuple):
     """How rich a model is."""
 
-    spare: int  # values that an undeclared variable has beyond those named (or one); it has at least two
+    spare: int  # values that an undeclared variable has beyond those that the query needs; it has at least two
     near: int  # values of the latents of the variable that is to change
     far: int  # values of the other latents
     leaders: int  # random responses that carry each distribution; with none, responses are parities
@@ -69,7 +69,7 @@ class Shape(NamedTuple):
         return table
 
 
-Mixture = list[tuple[np.ndarray, np.ndarray | int]]  # responses, each with its weight for all values of the latents
+Mixture = list[tuple[np.ndarray, Any]]  # responses, each with one weight, or one for each value of the latents
 
 
 def mechanism_of(parents: Sequence[str], latents: Sequence[int], hidden: Sequence[int], mixture: Mixture) -> Mechanism:
@@ -93,7 +93,9 @@ def _averaged(problem: Problem) -> set[str]:
     }
 
 
-def domains_for(problem: Problem, variables: Collection[str], spare: int = 0) -> dict[str, tuple[str, ...]]:
+def domains_for(
+    problem: Problem, variables: Collection[str], spare: int = 0, doubled: Collection[str] = ()
+) -> dict[str, tuple[str, ...]]:
     """A domain that is not declared holds the query's values. A variable that is averaged holds only numbers."""
     named = by_variable(problem.query_values)
     averaged = _averaged(problem)
@@ -101,7 +103,8 @@ def domains_for(problem: Problem, variables: Collection[str], spare: int = 0) ->
     for variable in variables:
         values = named.get(variable, [])
         held = list(filter(is_number, values)) if variable in averaged else values
-        domains[variable] = problem.domains.get(variable) or filled(held, max(2, max(1, len(values)) + spare))
+        needed = max(len(values), 2 if variable in doubled else 1)
+        domains[variable] = problem.domains.get(variable) or filled(held, max(2, needed + spare))
     return domains
 
 
@@ -109,9 +112,9 @@ class Bases:
     """Random models of a diagram that share their domains, and in which the query's events can happen."""
 
     def __init__(self, problem: Problem, subgraph: Subgraph, plan: Plan, generator: np.random.Generator) -> None:
-        diagram, self._blamed = subgraph
+        diagram, self._blamed, doubled = subgraph
         self.problem, self.diagram, self.generator, self._plan = problem, diagram, generator, plan
-        self.domains = domains_for(problem, diagram.variables, plan.spare)
+        self.domains = domains_for(problem, diagram.variables, plan.spare, doubled)
         telling = ordered_variables(problem) | _averaged(problem)
         ways = readings(problem.query_values, self.domains, telling, MOST_READINGS)
         self.names = ways[generator.integers(len(ways)) if plan.leaders else 0]
@@ -155,7 +158,8 @@ class Bases:
         return [(table, 1) for table in {table.tobytes(): table for table in tables}.values()]
 
     def model(self, changing: str) -> Model:
-        plan, latents = self._plan, []
+        plan = self._plan
+        latents: list[HiddenCause] = []
         attached: dict[str, list[int]] = {variable: [] for variable in self.domains}
         for ends in self.diagram.bidirected_edges():
             for end in ends:

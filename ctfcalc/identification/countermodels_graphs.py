@@ -6,6 +6,7 @@ import random
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import NamedTuple
 
 from ctfcalc.calculus.problem import Problem
@@ -18,12 +19,15 @@ from ctfcalc.terms.events import variables_in
 from ctfcalc.terms.formula import Term, events_in, terms_in
 
 SMALL = 12  # variables; a graph of this size is also tried whole
-RESHUFFLES = 4
+LARGEST = 2000  # variables of a subgraph
+DETOURS = 4  # subgraphs that go without one edge of the smallest
+MOST_WORK = 300_000  # edges times terms, over all the decisions of one problem
 
 
 class Subgraph(NamedTuple):
     diagram: Diagram
     blamed: set[str]  # the variables whose factors fail
+    doubled: set[str]  # those that a factor needs at two values
 
     def suspects(self) -> list[str]:
         """The variables whose mechanisms may hide the query from the data, the likeliest first."""
@@ -63,6 +67,7 @@ class Shrinker:
         self._named = query_variables(problem)
         self._ancestors = list(nearest_first(problem.diagram, self._named))
         self._edges = edges_among(problem.diagram, self._ancestors)
+        self._work = 0
         self._equals = self._failures(problem.diagram)
 
     def subgraphs(self) -> Iterator[Subgraph]:
@@ -75,12 +80,12 @@ class Shrinker:
         for edges in self._edge_sets():
             if (key := frozenset(edges)) not in seen:
                 seen.add(key)
-                diagram = self._diagram(edges)
-                yield Subgraph(diagram, self._blamed(diagram))
+                if len((diagram := self._diagram(edges)).variables) <= LARGEST:
+                    yield self._subgraph(diagram)
 
     def _edge_sets(self) -> Iterator[list[Edge]]:
         if self._equals:
-            yield (smallest := smallest_subset(self._edges, self._still_fails))
+            yield (smallest := self._smallest(self._edges))
         elif self.problem.available.is_partial:
             smallest = []
         else:
@@ -92,10 +97,29 @@ class Shrinker:
                 yield from ([each for each in self._edges if each != dropped] for dropped in self._edges[:SMALL])
         if self._equals and len(smallest) <= 2 * SMALL:
             shuffler = random.Random(0)
-            for avoided in shuffler.sample(smallest, min(len(smallest), RESHUFFLES)):
+            for avoided in shuffler.sample(smallest, min(len(smallest), DETOURS)):
                 others = [each for each in self._edges if each != avoided]
                 if self._still_fails(others):
-                    yield smallest_subset(others, self._still_fails) + self._links()
+                    yield self._smallest(others) + self._links()
+
+    def _smallest(self, edges: list[Edge]) -> list[Edge]:
+        """The edges of a plain chain stand or fall together, so they are tested as one."""
+        diagram = self.problem.diagram
+        leaving = Counter(left for left, _, _ in edges)
+        heads: dict[str, Edge] = {}  # the first edge of the chain that each plain variable is on
+        for name in diagram.in_order(self._ancestors):
+            if (
+                len(diagram.parents[name]) == leaving[name] == 1
+                and not diagram.siblings[name]
+                and name not in self._named
+            ):
+                (parent,) = diagram.parents[name]
+                heads[name] = heads.get(parent, Edge(parent, "->", name))
+        chains: dict[Edge, list[Edge]] = {}
+        for each in edges:
+            chains.setdefault(heads.get(each.left, each), []).append(each)
+        kept = smallest_subset(list(chains.values()), lambda chosen: self._still_fails(list(chain(*chosen))))
+        return list(chain(*kept))
 
     def _links(self) -> list[Edge]:
         """A shortest directed path between each two of the query's variables that meets no third."""
@@ -135,10 +159,18 @@ class Shrinker:
         return {term: equals[forms[term]] for term in failing}
 
     def _still_fails(self, edges: list[Edge]) -> bool:
-        """Whether a term fails without having become equal to another, against which it might cancel."""
+        """Whether a term fails without having become equal to another, against which it might cancel.
+
+        Once the work is spent the answer is no, which only keeps the subgraph larger.
+        """
+        self._work += len(edges) * len(self._terms)
+        if self._work > MOST_WORK:
+            return False
         return not self._equals.items().isdisjoint(self._failures(self._diagram(edges)).items())
 
-    def _blamed(self, diagram: Diagram) -> set[str]:
+    def _subgraph(self, diagram: Diagram) -> Subgraph:
         decider = Decider(replace(self.problem, diagram=diagram))
-        witnesses = filter(None, (decider.decide(term).witness for term in self._terms))
-        return {variable for witness in witnesses for variable in witness.district}
+        witnesses = [witness for term in self._terms if (witness := decider.decide(term).witness)]
+        blamed = {variable for witness in witnesses for variable in witness.district}
+        doubled = {variable for witness in witnesses if witness.kind != "hedge" for variable in witness.variables}
+        return Subgraph(diagram, blamed, doubled)

@@ -74,7 +74,7 @@ class Mover:
 
     def swaps(self) -> list[Move]:
         """Each for all values of the latents at once, and then for each alone."""
-        found = {}
+        found: dict[bytes, list[np.ndarray]] = {}
         for cells in [cells for cells in self._needed if len(cells) > 1] * SWAPS:
             if (tables := self._swap(cells, plain=not found)) is not None:
                 found[np.array(tables).tobytes()] = tables

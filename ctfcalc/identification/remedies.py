@@ -14,7 +14,7 @@ from ctfcalc.graphs.diagram import Diagram
 from ctfcalc.graphs.graph import Edge
 from ctfcalc.identification.answer import NOT_IDENTIFIABLE, Remedy
 from ctfcalc.identification.countermodels_graphs import edges_among, nearest_first, query_variables
-from ctfcalc.identification.decision import decide
+from ctfcalc.identification.decision import Decider, Ladder, decide
 from ctfcalc.identification.minimal import smallest_subset
 from ctfcalc.models.naming import by_variable, filled
 from ctfcalc.models.unrolling import Unrolling
@@ -123,7 +123,7 @@ class _Experiments:
     def remedies(self) -> Iterator[Remedy]:
         if self._problem.available.every_experiment or not self._is_identified(self._with_every_experiment()):
             if self._none_can():
-                yield Remedy("experiments", (), say("No experiment can identify it."))
+                yield Remedy("experiments", (), say("No experiment alone can identify it."))
             return
         spared = self._failing_districts()
 
@@ -164,7 +164,7 @@ class _Experiments:
     def _failing_districts(self) -> list[Experiment]:
         """Some sets of variables whose factors are all that is missing."""
         diagram, everything = self._problem.diagram, frozenset(self._ancestors)
-        districts = []
+        districts = [everything] if self._problem.available.is_partial else []
         for events, given in terms_in(self._problem.query):
             for conjunction in (events + given, given, *((event,) for event in events + given)):
                 responses = Unrolling(diagram, conjunction, lambda *pair: pair).responses
@@ -173,9 +173,11 @@ class _Experiments:
         def suffice(chosen: list[Experiment]) -> bool:
             return self._works(frozenset(diagram.parents_of(district)) for district in chosen)
 
-        if not suffice(districts) and 2 ** len(everything) <= EXHAUSTIVE:
+        decider = Decider(self._problem)
+        districts = sorted(dict.fromkeys(districts), key=lambda own: isinstance(decider.ladder(set(own)), Ladder))
+        if 2 ** len(everything) <= EXHAUSTIVE and not suffice(districts):
             districts += _subsets(everything)[1:]
-        return smallest_subset(list(dict.fromkeys(districts)), suffice) if suffice(districts) else []
+        return smallest_subset(districts[:EXHAUSTIVE], suffice) if suffice(districts[:EXHAUSTIVE]) else districts
 
     def _minimal(self, experiments: Iterable[Experiment]) -> frozenset[Experiment]:
         """An experiment that sets fewer variables may show more factors, so shrinking one can make another needless."""

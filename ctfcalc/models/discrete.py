@@ -15,6 +15,7 @@ from ctfcalc.graphs.diagram import Diagram
 from ctfcalc.graphs.graph import Graph, graph_of
 from ctfcalc.models.evaluation import Evaluator
 from ctfcalc.models.sampling import Settings, draw, frame, held_values, tabulate
+from ctfcalc.models.tables import require_room
 from ctfcalc.terms.events import Pair
 from ctfcalc.terms.explicit import value_text, variable_text
 from ctfcalc.terms.formula import Definition, Formula
@@ -93,6 +94,8 @@ class Model:
         """The weight of each value (the last axis), for each row of weights and each combination of parents' values."""
         mechanism = self.mechanisms[variable]
         responses = mechanism.responses.reshape(len(mechanism.responses), -1)
+        lengths = [len(mechanism.rows), responses.shape[1], len(self.domains[variable])]
+        require_room(lengths, f"the mechanism of {variable_text(variable)}")
         return np.stack([mechanism.rows @ (responses == value) for value in range(len(self.domains[variable]))], -1)
 
     def evaluate(
