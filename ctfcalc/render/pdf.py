@@ -9,7 +9,7 @@ from ctfcalc.render.latex import PAGE_WIDTH, LatexWriter, write_blocks
 from ctfcalc.render.layout import lay_out
 from ctfcalc.render.pictures import figure, illustrated
 from ctfcalc.render.style import Style
-from ctfcalc.render.tikz import PREAMBLE, SCALE, tikz
+from ctfcalc.render.tikz import PREAMBLE, SCALE, fitted
 from ctfcalc.render.typesetting import typeset
 
 TALLEST = 520  # points, which leaves room on the page for a caption
@@ -32,7 +32,7 @@ def write_pdf(result: Any, **choices: Any) -> bytes:
         layout = lay_out(scene, writer.notation)
         is_beside = layout.size.real * SCALE <= BESIDE * INSIDE * PAGE_WIDTH
         share = 0.96 - BESIDE if is_beside else 1
-        drawn = "\\centering\n" + tikz(layout, complex(INSIDE * PAGE_WIDTH, TALLEST))
+        drawn = "\\centering\n" + fitted(layout, complex(INSIDE * PAGE_WIDTH, TALLEST))
         caption = "\\small\\raggedright\\color{black!75}\n" + writer.paragraph(scene.caption, 1 / share)
         if is_beside:
             body = _minipage(BESIDE, drawn) + "\\hfill\n" + _minipage(share, caption)

@@ -58,9 +58,14 @@ def _shrinkage(layout: Layout, room: complex) -> float:
     return min(1, room.real / SCALE / layout.size.real, room.imag / SCALE / layout.size.imag)
 
 
-def tikz(layout: Layout, room: complex = LARGEST) -> str:
-    """A `tikzpicture` that fits the room, in points. It needs PREAMBLE."""
-    shrink = _shrinkage(layout, room)
+def fitted(layout: Layout, room: complex) -> str:
+    """The picture, scaled down if it exceeds the room, which is in points."""
+    return f"\\scalebox{{{_shrinkage(layout, room) / _shrinkage(layout, LARGEST):.4f}}}{{{tikz(layout)}}}"
+
+
+def tikz(layout: Layout) -> str:
+    """A `tikzpicture`, which needs PREAMBLE."""
+    shrink = _shrinkage(layout, LARGEST)
 
     def at(point: complex) -> str:
         moved = (point - layout.corner) * SCALE * shrink
