@@ -1,33 +1,53 @@
 """The laws that rest on declared domains or on monotonicity, as tests on an equation."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from fractions import Fraction
 from itertools import product as combinations
 
 from ctfcalc.calculus.problem import Problem
 from ctfcalc.terms.events import Event
-from ctfcalc.terms.formula import ZERO, Formula, Number, Sum, Term, addition, factors_of, operands_of, summation
+from ctfcalc.terms.formula import (
+    ZERO,
+    Formula,
+    Number,
+    Sum,
+    Term,
+    addition,
+    factors_of,
+    operands_of,
+    summation,
+)
 from ctfcalc.terms.substitution import substitute
 
 MOST_CASES = 100_000  # of one truth table
 
 
+def weighted_term(operand: Formula) -> tuple[Fraction, Term | None] | None:
+    """The operand as a number, other than 0, times one probability or none."""
+    weight = math.prod((f.value for f in factors_of(operand) if isinstance(f, Number)), start=Fraction(1))
+    match [factor for factor in factors_of(operand) if not isinstance(factor, Number)]:
+        case [] if weight:
+            return weight, None
+        case [Term() as only] if weight and not only.is_expectation:
+            return weight, only
+    return None
+
+
 def _counts_alike(before: Formula, after: Formula, problem: Problem) -> bool:
-    """Whether `after` adds and subtracts probabilities so that every unit counts as it does in `before`."""
-    if not isinstance(before, Term) or before.is_expectation:
-        return False
-    weights: Counter[tuple[Event, ...]] = Counter({before.events: -1})
-    for operand in operands_of(after):
-        numbers = [factor.value for factor in factors_of(operand) if isinstance(factor, Number)]
-        match [factor for factor in factors_of(operand) if not isinstance(factor, Number)]:
-            case []:
-                events: tuple[Event, ...] = ()
-            case [Term(events, given) as only] if given == before.given and not only.is_expectation:
-                pass
-            case _:
+    """Whether the operands that change are probabilities under one condition, and count every unit alike."""
+    old, new = Counter(operands_of(before)), Counter(operands_of(after))
+    weights: defaultdict[tuple[Event, ...], Fraction] = defaultdict(Fraction)
+    conditions: list[set[tuple[Event, ...]]] = [set(), set()]
+    for sign, changed, given in zip((1, -1), (old - new, new - old), conditions, strict=True):
+        for operand in changed.elements():
+            if not (weighted := weighted_term(operand)):
                 return False
-        weights[events] += math.prod(numbers, start=Fraction(1))  # type: ignore[assignment]
+            weight, only = weighted
+            weights[only.events if only else ()] += sign * weight
+            given.update([only.given] if only else [])
+    if len(conditions[0]) != 1 or not conditions[1] <= conditions[0]:
+        return False
     # In each case, one event of each list happens. An event outside any domain may happen or not.
     alternatives: dict[Event, list[Event | None]] = {}
     for event in {event for events in weights for event in events}:
@@ -51,7 +71,7 @@ def case_split(before: Formula, after: Formula, problem: Problem) -> bool:
     """Σ_z f(z) = f(0) + f(1), and P(a | w) = P(a, Z=0 | w) + P(a, Z=1 | w), where Z has these values alone."""
     if isinstance(before, Sum):
         return any(problem.members(name[0]) and cases_of(before, name, problem) == after for name in before.names)
-    return all(isinstance(operand, Term) for operand in operands_of(after)) and _counts_alike(before, after, problem)
+    return all(isinstance(case, Term) for case in operands_of(after)) and _counts_alike(before, after, problem)
 
 
 def complement(before: Formula, after: Formula, problem: Problem) -> bool:

@@ -62,7 +62,8 @@ def _without(items: list[Formula], unwanted: list[Formula]) -> Iterator[Formula]
 def replace(formula: Formula, before: Formula, after: Formula) -> Formula:
     """The formula with `after` for `before`, which may be some of the names and factors of a larger sum or product."""
     wanted = spread(before)
-    unwanted = set(wanted.names)
+    unwanted, sizes = set(wanted.names), (len(wanted.names), len(wanted.tops), len(wanted.bottoms))
+    is_plain = any(sizes) and wanted.coefficient == 1
 
     def visit(current: Formula) -> Formula:
         if current == before:
@@ -71,12 +72,8 @@ def replace(formula: Formula, before: Formula, after: Formula) -> Formula:
         tops, bottoms = list(_without(whole.tops, wanted.tops)), list(_without(whole.bottoms, wanted.bottoms))
         names = [name for name in whole.names if name not in unwanted]
         rest = Monomial(whole.coefficient, names, tops, bottoms)
-        if (
-            (wanted.tops or wanted.names)
-            and wanted.coefficient == 1
-            and all(len(a) == len(b) + len(c) for a, b, c in zip(whole[1:], rest[1:], wanted[1:], strict=True))
-            and free_values(product(tops + bottoms)).isdisjoint(unwanted)
-        ):
+        found = (len(whole.names) - len(names), len(whole.tops) - len(tops), len(whole.bottoms) - len(bottoms))
+        if found == sizes and is_plain and free_values(product(tops + bottoms)).isdisjoint(unwanted):
             position = whole.tops.index(wanted.tops[0]) if wanted.tops else 0
             others = [[visit(factor) for factor in side] for side in (tops, bottoms)]
             others[0].insert(position, after)

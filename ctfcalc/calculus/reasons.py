@@ -111,15 +111,15 @@ def _repeated(before: Formula, after: Formula, problem: Problem) -> Phrase:
 
 def _declared(before: Formula, after: Formula, problem: Problem) -> Phrase:
     changed = {variable for variable, _ in bound_names(before) - bound_names(after)}
-    for each in terms_in(after) if isinstance(before, Term) else ():
-        changed.update(event.variable for event in set(each.events) ^ set(terms_in(before)[0].events))
+    sides = [set(each.events) for each in set(terms_in(before)) ^ set(terms_in(after)) if not isinstance(before, Sum)]
+    changed.update(event.variable for events in sides for event in events ^ sides[0])
     declared = [(variable, problem.members(variable)) for variable in sorted(changed) if problem.members(variable)]
     return _some((say(listing((Event(v, (), m) for m in members), " or ")) for v, members in declared), "; ")
 
 
 def _monotone(before: Formula, after: Formula, problem: Problem) -> Phrase:
-    low, high = domain_laws.reversal(terms_in(before)[0], problem) or ()
-    return say("it is assumed that ", low.counterfactual, Symbol("<="), high.counterfactual)
+    responses = domain_laws.reversal(terms_in(before)[0], problem) or ()
+    return say("it is assumed that ", listing((event.counterfactual for event in responses), Symbol("<=")))
 
 
 REASONS: dict[str, Callable[[Formula, Formula, Problem], Phrase]] = {

@@ -42,7 +42,7 @@ class Construction:
         """The formula of a term that `decision` identifies. It may use the parts that `finish` resolves."""
         if decision.constant is not None:
             if self.steps is not None:
-                _normalise_sides(decider, Chain(subject, self.steps))
+                normalise_sides(decider, Chain(subject, self.steps))
             return decision.constant
         used = values_in(subject.events + subject.given)
         if not subject.is_expectation:
@@ -135,7 +135,7 @@ def _normalise(decider: Decider, chain: Chain) -> bool:
     return normalise(chain, decider.diagram, decider.problem)
 
 
-def _normalise_sides(decider: Decider, chain: Chain) -> bool:
+def normalise_sides(decider: Decider, chain: Chain) -> bool:
     """Normalise the numerator and the denominator side by side, and drop the events that they share."""
     if not _normalise(decider, chain) or not chain.rewrite("repetition", laws.without_repeats(chain.term)):
         return False
@@ -154,7 +154,7 @@ def _normalise_sides(decider: Decider, chain: Chain) -> bool:
 
 def drop_cancelled(decider: Decider, chain: Chain, decision: Decision) -> None:
     """Rule 2 drops the conditions whose pieces stand both above and below the bar."""
-    _normalise_sides(decider, chain)
+    normalise_sides(decider, chain)
     variables = {decider.table.cells[cell][0] for piece in decision.cancelled for cell, _ in piece}
     chain.rewrite("independence", term(chain.term.events, [e for e in chain.term.given if e.variable not in variables]))
 

@@ -19,15 +19,16 @@ from ctfcalc.calculus.rewrites import at_each_value, excluded, weighted_sum, wit
 from ctfcalc.graphs.network import Source
 from ctfcalc.identification.answer import IDENTIFIED
 from ctfcalc.identification.complements import complement_steps
-from ctfcalc.identification.construction import drop_cancelled, prove_independent
+from ctfcalc.identification.construction import drop_cancelled, normalise_sides, prove_independent
 from ctfcalc.identification.decision import Decider, Decision
 from ctfcalc.identification.minimal import smallest_subset
 from ctfcalc.identification.normalising import Chain, normalise
-from ctfcalc.identification.simplifying import simplify
+from ctfcalc.identification.simplifying import lay_out, simplify
 from ctfcalc.identification.witnesses import TwoValues
 from ctfcalc.terms.algebra import expand, tidy
 from ctfcalc.terms.events import Event, values_in, variables_in
 from ctfcalc.terms.formula import (
+    ONE,
     ZERO,
     Formula,
     Ratio,
@@ -35,6 +36,7 @@ from ctfcalc.terms.formula import (
     Term,
     addition,
     bound_names,
+    children,
     events_in,
     free_values,
     ratio,
@@ -69,8 +71,14 @@ class _Rescue:
         return [each for each in dict.fromkeys(terms_in(formula)) if self.decide(each).verdict != IDENTIFIED]
 
     def take(self, steps: list[Step]) -> None:
-        self.steps += steps
+        """Apply steps on single terms, and then work out each term that is a constant."""
         self.formula = Unfolding(steps, self.problem).unfold(self.formula)
+        constants: list[Step] = []
+        for subject in dict.fromkeys(terms_in(self.formula)):
+            if self.decide(subject).constant is not None:
+                normalise_sides(self.decider, Chain(subject, constants))
+        self.formula = Unfolding(constants, self.problem).unfold(self.formula)
+        self.steps += steps + constants
 
     def rewrite(self, prove: Callable[[Chain], object]) -> bool:
         """Apply the steps that `prove` takes from each failing term. Whether there were any."""
@@ -92,14 +100,10 @@ class _Rescue:
         if any(counts[each] == 1 for each in self.failing(tidy(self.formula))):
             return False
         settled = State(self.formula).settled(self.problem).formula
-        apart = (
-            tidy(Ratio(expand(settled.numerator), expand(settled.denominator)))
-            if isinstance(settled, Ratio)
-            else settled
-        )
-        for expanded in (apart, expand(settled)):
+        sides = children(settled) if isinstance(settled, Ratio) else (settled, ONE)
+        for expanded in (ratio(*(lay_out(expand(side)) for side in sides)), expand(settled)):
             after = rename_sums(expanded, self.problem.named_values)
-            if not self.failing(after) and laws.algebra(settled, after, self.problem):
+            if not self.failing(tidy(after)) and laws.algebra(settled, after, self.problem):
                 self.steps.append(Step("algebra", settled, after))
                 self.formula = after
                 return True

@@ -2,17 +2,19 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from fractions import Fraction
 
 from ctfcalc.calculus import domain_laws, laws
 from ctfcalc.calculus.derivation import Step
 from ctfcalc.calculus.problem import Problem
 from ctfcalc.calculus.replay import State
-from ctfcalc.terms.algebra import Monomial, spread
+from ctfcalc.terms.algebra import Monomial, spread, tidy
 from ctfcalc.terms.events import Pair
 from ctfcalc.terms.formula import (
     ONE,
     Addition,
     Formula,
+    Number,
     Product,
     Ratio,
     Sum,
@@ -22,7 +24,11 @@ from ctfcalc.terms.formula import (
     children,
     free_values,
     map_children,
+    negative,
+    operands_of,
+    probability,
     product,
+    subformulas,
     summation,
     term,
     terms_in,
@@ -79,6 +85,20 @@ def _product_steps(monomial: Monomial) -> Iterator[Step]:
             yield Step("chain rule", product(links), joint)
 
 
+def _addition_steps(formula: Formula, problem: Problem) -> Iterator[Step]:
+    """Uses of P(a) = P(a, Z=0) + P(a, Z=1), for a declared Z, that leave fewer operands."""
+    for operand in formula.operands if isinstance(formula, Addition) and problem.domains else ():
+        weight, subject = domain_laws.weighted_term(operand) or (0, None)
+        for event in subject.events if subject else ():
+            if subject and event.value in (members := problem.members(event.variable)):
+                others = set(subject.events) - {event}
+                cases = addition(term([*others, event._replace(value=value)], subject.given) for value in members)
+                nothing = [probability(others, subject.given), *map(negative, operands_of(cases))]
+                after = tidy(addition([formula, *(product([Number(Fraction(weight)), each]) for each in nothing)]))
+                if len(operands_of(after)) < len(operands_of(formula)):
+                    yield Step("complement", formula, after)
+
+
 def _steps(formula: Formula, problem: Problem) -> Iterator[Step]:
     pending = [formula]
     for inner in pending:
@@ -89,7 +109,12 @@ def _steps(formula: Formula, problem: Problem) -> Iterator[Step]:
             pending += [factor for factor in monomial.tops + monomial.bottoms if factor is not inner]
             pending += children(inner) if monomial.tops == [inner] else ()
         else:
+            yield from _addition_steps(inner, problem)
             pending += children(inner)
+        if isinstance(inner, Ratio) and any(isinstance(each, Addition) for each in subformulas(inner)):
+            laid_out = lay_out(inner)
+            if len(terms_in(tidy(laid_out))) < len(terms_in(laid_out)):
+                yield Step("algebra", inner, laid_out)
 
 
 def simplify(state: State, problem: Problem) -> tuple[State, list[Step]]:

@@ -69,7 +69,7 @@ def is_positive(formula: Formula) -> bool:
 
 def _split(factors: Iterable[Formula]) -> Monomial:
     """A product's numbers, numerators and denominators. A ratio stays whole if its denominator may be 0."""
-    coefficient, tops, bottoms = ONE.value, [], []
+    coefficient, tops, bottoms = ONE.value, list[Formula](), list[Formula]()
     pending = list(factors)[::-1]
     while pending:
         factor = pending.pop()
@@ -239,5 +239,7 @@ def equal(one: Formula, other: Formula) -> bool:
     """Whether algebra alone shows the formulas to be equal."""
     if one == other:
         return True
-    one, other = tidy(one), tidy(other)
-    return one == other or key(one) == key(other) or key(expand(one)) == key(expand(other))
+    first, second = tidy(one), tidy(other)
+    if first == second or key(first) == key(second):
+        return True
+    return key(expand(first)) in (key(_expanded(each, itertools.count())) for each in (second, other))
