@@ -176,3 +176,8 @@ def test_values_in_the_condition_merge_nodes():
 def test_a_construction_says_when_it_does_not_apply(network, statement, cause):
     with pytest.raises(InputError, match=cause):
         ctfcalc.separated(statement, FIGURE_4B, network=network)
+
+
+def test_a_learned_graph_keeps_its_assumptions():
+    asked = ("A _||_ B", "learned cpdag; A -> C; B -> C")
+    assert ctfcalc.separated(*asked, network="twin").assumptions == ctfcalc.separated(*asked).assumptions

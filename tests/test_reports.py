@@ -180,7 +180,7 @@ def test_a_notebook_shows_pictures_and_mathematics(tmp_path, monkeypatch):
         "answer = ctfcalc.identify(query, graph); answer",
         "answer.derivation",
         "ctfcalc.separated('Y[X=x] _||_ X', graph)",
-        "ctfcalc.draw(graph, 'Y[X=x] _||_ X', 'twin')",
+        "ctfcalc.api.draw(graph, 'Y[X=x] _||_ X', 'twin')",
     ]
     notebook = NotebookClient(new_notebook(cells=list(map(new_code_cell, cells))), timeout=120).execute()
     graph, query, answer, derivation, separation, twin = (cell.outputs[-1]["data"] for cell in notebook.cells)

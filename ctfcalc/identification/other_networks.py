@@ -6,7 +6,7 @@ from ctfcalc.graphs.separation import is_separated, path_in
 from ctfcalc.identification.answer import Separation
 from ctfcalc.identification.assumptions import DIAGRAM
 from ctfcalc.terms.events import Statement
-from ctfcalc.terms.phrase import say
+from ctfcalc.terms.phrase import Phrase, say
 
 
 def separated_on(statement: Statement, graph: Graph, network: str) -> Separation:
@@ -29,4 +29,9 @@ def separated_on(statement: Statement, graph: Graph, network: str) -> Separation
     elif path and by_values:
         verdict = "unknown"
         notes = [f"The {title} has an open path, but may miss an independence: {caveat}."]
-    return Separation(verdict, statement, graph, path, (DIAGRAM,), tuple(map(say, notes)))
+    assumptions: tuple[Phrase, ...] = (DIAGRAM,)
+    if graph.learned:
+        from ctfcalc.identification.classes import separated_in_class
+
+        assumptions = separated_in_class(statement, graph).assumptions
+    return Separation(verdict, statement, graph, path, assumptions, tuple(map(say, notes)))

@@ -8,6 +8,7 @@ from html import escape
 from ctfcalc.render.labels import FONT_SIZE, runs
 from ctfcalc.render.layout import NOTE_HEIGHT, NOTE_SIZE, Layout, Shape, Stroke, unit
 from ctfcalc.render.scene import ENDS, TONES
+from ctfcalc.render.text import inert
 
 FONTS = "'Latin Modern Roman','STIX Two Text',Cambria,'Times New Roman',serif"
 ARROW, CIRCLE = 9, 3.4  # the length of one and the radius of the other
@@ -15,7 +16,7 @@ ARROW, CIRCLE = 9, 3.4  # the length of one and the radius of the other
 
 def markup_text(text: str) -> str:
     """Text for XML or HTML. Characters that neither allows are written as their escapes."""
-    return escape(text if text.isprintable() else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text))
+    return escape(inert(text))
 
 
 def _xy(*points: complex) -> str:
