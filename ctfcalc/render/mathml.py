@@ -59,7 +59,7 @@ def spell(box: Box, tight: bool = False) -> str:
         case Scripted():
             return _scripted(box, tight)
         case Summed(names):
-            return f"<munder>{_operator('∑')}{_group(names, True)}</munder>"
+            return f"<munder>{_operator('∑', 0, 0.1)}{_group(names, True)}</munder>"
         case Quotient(numerator, denominator):
             return f"<mfrac>{_group(numerator, tight)}{_group(denominator, tight)}</mfrac>"
     return f"<mtext>{markup_text(box.text).replace(' ', '&#160;')}</mtext>"
