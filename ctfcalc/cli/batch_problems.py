@@ -139,7 +139,7 @@ def answer_line(line: Line, request: Request, time_limit: float | None = None) -
     except InputError as error:
         answer = {"error": str(error)}
     except Exception as error:
-        answer = {"error": f"ctfcalc failed on this problem: {type(error).__name__}: {error}"}
+        answer = {"error": f"ctfcalc failed on this problem: {type(error).__name__}: {error!s:.300}"}
     seconds = round(time.perf_counter() - start, 6)
     record = {
         "id": problem.get("id"),

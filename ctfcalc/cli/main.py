@@ -109,6 +109,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except Exception as error:
         if sys.flags.dev_mode:
             raise
-        _report("internal error", f"{type(error).__name__}: {error}\nSet PYTHONDEVMODE=1 to see where, and report it.")
+        _report(
+            "internal error",
+            f"{type(error).__name__}: {error!s:.300}\nSet PYTHONDEVMODE=1 to see where, and report it.",
+        )
         return OUR_FAULT
     return BAD_INPUT
