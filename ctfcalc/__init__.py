@@ -4,11 +4,18 @@ import importlib
 from typing import Any
 
 _HOMES = {
-    "ctfcalc.api": ["identify", "parse", "parse_graph", "read_graph", "separated"],
+    "ctfcalc.api": ["adjust", "draw", "identify", "parse", "parse_graph", "read_graph", "separated"],
     "ctfcalc.errors": ["InputError"],
+    "ctfcalc.estimation.estimate": ["estimate"],
+    "ctfcalc.estimation.fit": ["fit"],
+    "ctfcalc.formats.graph_writers": ["to_dagitty", "to_dot", "to_networkx", "write_graph"],
+    "ctfcalc.formats.tables": ["read_table"],
     "ctfcalc.graphs.graph": ["Graph"],
     "ctfcalc.identification.answer": ["Answer"],
-    "ctfcalc.terms.symbolic": ["Expectation", "Probability", "Summation"],
+    "ctfcalc.models.discrete": ["Model"],
+    "ctfcalc.models.functions": ["structural_model"],
+    "ctfcalc.models.random": ["random_model"],
+    "ctfcalc.terms.symbolic": ["Expectation", "Probability", "Summation", "ValueSymbol"],
 }
 _MODULE_OF = {name: module for module, names in _HOMES.items() for name in names}
 __all__ = sorted(_MODULE_OF)

@@ -8,7 +8,7 @@ from typing import Any
 from ctfcalc.calculus.problem import Problem
 from ctfcalc.graphs.graph import Graph
 from ctfcalc.identification.definedness import why_undefined
-from ctfcalc.identification.request import as_graph, as_query, as_statement, identify, separated
+from ctfcalc.identification.request import as_graph, as_query, identify, separated
 from ctfcalc.terms.algebra import is_single_valued
 from ctfcalc.terms.formula import Formula, terms_in
 
@@ -53,7 +53,4 @@ def draw(graph: Any, statement: Any = None, network: str = "amwn", **style: Any)
     """A picture of the graph or, with a separation statement, of that statement's network."""
     from ctfcalc.render import pictures
 
-    graph = as_graph(graph)
-    return pictures.draw(
-        graph, as_statement(statement, graph) if isinstance(statement, str) else statement, network, **style
-    )
+    return pictures.draw(as_graph(graph), statement, network, **style)

@@ -139,7 +139,7 @@ class Decider:
 
 def _rungs(diagram: Diagram, district: set[str], held: frozenset[str]) -> list[set[str]]:
     """The rungs down to the district, or down to a larger set that does not shrink: a hedge."""
-    if not any(diagram.siblings[member] for member in district):
+    if all(district.issuperset(diagram.siblings[member]) for member in district):
         return [district]
     rungs = [diagram.district(district, diagram.ancestors(district, avoiding=held))]
     while len(rungs[-1]) > len(district):
