@@ -1,14 +1,20 @@
 """What every benchmark shares. A benchmark is a module with `measure(options)`, which yields rows."""
 
-import os
 import subprocess
 import sys
-import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
 
 COMMAND = str(Path(sys.executable).with_name("ctfcalc"))
+# A child's peak memory starts at its parent's size, so a small process starts it and reports.
+WATCHER = """
+import os, sys, time
+start = time.perf_counter()
+_, status, usage = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ), 0)
+print("", time.perf_counter() - start, usage.ru_maxrss, file=sys.stderr)
+sys.exit(bool(status))
+"""
 
 
 @dataclass(frozen=True)
@@ -44,15 +50,8 @@ def best_time(action, repeats=3):
 
 def run_process(*arguments, stdin=b""):
     """The seconds, peak megabytes and standard output of a process, which must succeed."""
-    with tempfile.TemporaryFile() as source, tempfile.TemporaryFile() as sink:
-        source.write(stdin)
-        source.seek(0)
-        start = time.perf_counter()
-        process = subprocess.Popen(list(map(str, arguments)), stdin=source, stdout=sink, stderr=subprocess.DEVNULL)
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - start
-        process.returncode = os.waitstatus_to_exitcode(status)
-        if process.returncode:
-            raise subprocess.CalledProcessError(process.returncode, arguments)
-        sink.seek(0)
-        return seconds, usage.ru_maxrss / 1024, sink.read().decode()
+    done = subprocess.run([sys.executable, "-Sc", WATCHER, *map(str, arguments)], input=stdin, capture_output=True)
+    if done.returncode:
+        raise RuntimeError(f"{arguments} failed: {done.stderr.decode()[-2000:]}")
+    seconds, kilobytes = map(float, done.stderr.split()[-2:])
+    return seconds, kilobytes / 1024, done.stdout.decode()

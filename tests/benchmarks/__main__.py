@@ -1,0 +1,93 @@
+"""Time every feature beside the peers, and write the table of figures in docs/performance.md."""
+
+import argparse
+import datetime
+import importlib
+import multiprocessing
+import os
+import pkgutil
+import platform
+import random
+import re
+import sys
+from concurrent.futures import ProcessPoolExecutor
+from importlib import metadata
+from pathlib import Path
+
+from tests.benchmarks.harness import Options
+
+FOLDER = Path(__file__).parent
+PAGE = FOLDER.parents[1] / "docs" / "performance.md"
+HEADING = "## Figures\n"
+COLUMNS = ["Work", "Through", "Time", "Peak MB", "Beside", "Its time", "Ratio", "Target", "Remark"]
+PEERS = ["y0", "andrey-core", "causal-learn", "networkx"]
+
+
+def areas():
+    names = (module.name for module in pkgutil.iter_modules([str(FOLDER)]))
+    return [name for name in names if "\ndef measure(" in (FOLDER / f"{name}.py").read_text(encoding="utf-8")]
+
+
+def measure(area, options):
+    return list(importlib.import_module(f"tests.benchmarks.{area}").measure(options))
+
+
+def duration(seconds):
+    for unit, scale in (("s", 1), ("ms", 1e3), ("µs", 1e6)):
+        if seconds * scale >= 1 or unit == "µs":
+            return f"{float(f'{seconds * scale:.3g}'):g} {unit}"
+
+
+def misses(row):
+    return bool(row.target and row.peer_seconds and row.peer_seconds / row.seconds < row.target)
+
+
+def cells(row):
+    ratio = row.peer_seconds and f"{float(f'{row.peer_seconds / row.seconds:.3g}'):,g}"
+    target = row.target and f"{row.target:.3g}{' **missed**' * misses(row)}"
+    memory, theirs = row.megabytes and f"{row.megabytes:.0f}", row.peer_seconds and duration(row.peer_seconds)
+    return [row.work, row.interface, duration(row.seconds), memory, row.peer, theirs, ratio, target, row.remark]
+
+
+def table_row(texts):
+    return "| " + " | ".join((text or "").replace("|", "\\|") for text in texts) + " |"
+
+
+def setting(seed):
+    described = Path("/proc/cpuinfo").read_text() if Path("/proc/cpuinfo").exists() else ""
+    processor = next(iter(re.findall(r"model name\s*: (.*)", described)), platform.machine())
+    versions = ", ".join(f"{name} {metadata.version(name)}" for name in PEERS)
+    return (
+        f"Measured on {datetime.date.today()} with seed {seed}, on {os.cpu_count()} cores of {processor}, "
+        f"with Python {platform.python_version()}, {versions}."
+    )
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m tests.benchmarks", description=__doc__)
+    parser.add_argument("areas", nargs="*", help=f"some of {', '.join(areas())}; only a full run writes the page")
+    parser.add_argument("--seed", type=int, default=random.randrange(10**6), help="a fresh one by default")
+    parser.add_argument("--data", type=Path, help="a folder of public data sets")
+    parser.add_argument("--cases", type=Path, help="a folder of problem files")
+    parser.add_argument("--referee", type=Path, help="a program that writes random problems")
+    parser.add_argument("--quick", action="store_true", help="small inputs only")
+    arguments = parser.parse_args()
+    options = Options(arguments.seed, arguments.data, arguments.cases, arguments.referee, arguments.quick)
+    lines, missed = [table_row(COLUMNS), "|---" * len(COLUMNS) + "|"], 0
+    print(*lines, sep="\n")
+    for area in arguments.areas or areas():
+        # A process for each area, so that one's imports and memory do not weigh on the next.
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+            rows = pool.submit(measure, area, options).result()
+        more = [table_row([f"**{area}**", *[""] * (len(COLUMNS) - 1)]), *(table_row(cells(row)) for row in rows)]
+        print(*more, sep="\n", flush=True)
+        lines += more
+        missed += sum(map(misses, rows))
+    if not arguments.areas and not arguments.quick:
+        method = PAGE.read_text(encoding="utf-8").partition(HEADING)[0]
+        PAGE.write_text("\n".join([method + HEADING, setting(options.seed), "", *lines, ""]), encoding="utf-8")
+    return int(missed > 0)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
