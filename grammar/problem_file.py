@@ -129,17 +129,33 @@ class _Splitter:
         self.open, self.depth = None, 0
 
 
+class Passage(NamedTuple):
+    """Where one entry stands. `keyword` is empty for an expression or a statement, which `follows` if = precedes it."""
+
+    keyword: str
+    start: int
+    body: int  # where the text after the keyword starts
+    end: int
+    follows: bool
+
+
+def passages(text: str) -> Iterator[Passage]:
+    """The entries of a problem file, unparsed."""
+    for start, end, follows in _Splitter(text).split():
+        keyword = KEYWORD.match(text, start, end)
+        if keyword and not follows and not is_statement(text[start:end]):
+            yield Passage(keyword[1].lower(), start, keyword.end(), end, follows)
+        else:
+            yield Passage("", start, start, end, follows)
+
+
 class _Reader:
     def __init__(self, text: str, source: str) -> None:
         self.text, self.source = text, source
         self.settings: dict[str, list[_Span]] = {keyword: [] for keyword in KEYWORDS}  # what follows each keyword
         self.questions: list[_Span] = []
-        for span in _Splitter(text).split():
-            keyword = KEYWORD.match(text, span.start, span.end)
-            if keyword and not span.follows and not is_statement(self.inside(span)):
-                self.settings[keyword[1].lower()].append(span._replace(start=keyword.end()))
-            else:
-                self.questions.append(span)
+        for keyword, _, body, end, follows in passages(text):
+            (self.settings[keyword] if keyword else self.questions).append(_Span(body, end, follows))
 
     def inside(self, span: _Span) -> str:
         return self.text[span.start : span.end]
