@@ -1,0 +1,129 @@
+"""Pearl's three rules (1995), as derived rules that expand into kernel steps (Correa & Bareinboim 2025, Lemma 3.3)."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+from ctfcalc.calculus.derivation import Step
+from ctfcalc.calculus.problem import Problem
+from ctfcalc.graphs.diagram import Diagram
+from ctfcalc.graphs.separation import is_separated
+from ctfcalc.terms.events import Event, Statement, is_nested, world_of
+from ctfcalc.terms.formula import Formula, Term, term
+from ctfcalc.terms.phrase import Phrase, listing, say, variable_list
+
+Values = dict[str, str]
+
+
+class _DoTerm(NamedTuple):
+    """`P(events | do(held), given)`."""
+
+    events: Values
+    held: Values
+    given: Values
+
+    def term(self, *conditions: Event) -> Term:
+        world = world_of(self.held)
+        events, given = ([Event(v, world, side[v]) for v in side] for side in (self.events, self.given))
+        return term(events, [*given, *conditions])
+
+
+def _do_term(formula: Formula) -> _DoTerm | None:
+    if not isinstance(formula, Term):
+        return None
+    world, everything = formula.events[0].world, formula.events + formula.given
+    if is_nested(world) or any(event.world != world for event in everything):
+        return None
+    if len({event.variable for event in everything + world}) < len(everything + world):
+        return None
+    return _DoTerm(*({e.variable: e.value for e in side} for side in (formula.events, world, formula.given)))
+
+
+class SideCondition(NamedTuple):
+    """`statement` must hold once the edges into `into` and out of `out_of` are cut, which leaves `diagram`."""
+
+    statement: Statement
+    into: Collection[str]
+    out_of: Collection[str]
+    diagram: Diagram
+
+    def holds(self) -> bool:
+        return is_separated(self.diagram, self.statement)
+
+    def phrase(self) -> Phrase:
+        sides = (("into ", self.into), ("out of ", self.out_of))
+        cuts = [say(word, variable_list(variables)) for word, variables in sides if variables]
+        return say(self.statement, *([" once the edges ", listing(cuts, " and "), " are cut"] if cuts else []))
+
+
+class Use(NamedTuple):
+    """An equation in the form of one of the rules, about P(y | do(x), w) and the values z."""
+
+    rule: int
+    base: _DoTerm
+    z: Values
+    is_backwards: bool  # as Pearl writes them, the rules delete an observation or an action
+
+    def _idle(self, diagram: Diagram) -> set[str]:
+        """Pearl's Z(W): those of Z that are no ancestors of W once the edges into X are cut."""
+        return self.z.keys() - diagram.ancestors(self.base.given, avoiding=self.base.held)
+
+    def side_condition(self, diagram: Diagram) -> SideCondition:
+        events, held, given = self.base
+        into = held.keys() | (self._idle(diagram) if self.rule == 3 else set())
+        out_of = set(self.z if self.rule == 2 else ())
+        kept = diagram.ancestors([*events, *held, *given, *self.z])
+        parents = {
+            v: [] if v in into else [p for p in diagram.parents[v] if p not in out_of] for v in diagram.in_order(kept)
+        }
+        siblings = {v: set() if v in into else kept.intersection(diagram.siblings[v]) - into for v in kept}
+        statement = Statement(*(tuple(map(Event, sorted(side))) for side in (events, self.z, held | given)))
+        return SideCondition(statement, into, out_of, Diagram(parents, siblings))
+
+    def steps(self, diagram: Diagram) -> list[Step]:
+        """The kernel's steps, which are valid if the side condition holds."""
+        base, idle = self.base, self._idle(diagram) if self.rule == 3 else set()
+        z = {variable: self.z[variable] for variable in diagram.in_order(self.z.keys() - idle)}
+        acting, seeing = base._replace(held=base.held | z), base._replace(given=base.given | z).term()
+        natural, earlier = [], dict(base.held)
+        for variable, value in z.items():
+            natural.append(Event(variable, world_of(earlier), value))
+            earlier[variable] = value
+        steps = [
+            Step("exclusion", base._replace(held=base.held | self.z).term(), acting.term()),
+            Step("independence", acting.term(), acting.term(*natural)),
+            Step("consistency", acting.term(*natural), seeing),
+            Step("independence", seeing, base.term()),
+        ]
+        steps = [step for step in {1: steps[3:], 2: steps[1:3], 3: steps}[self.rule] if step.before != step.after]
+        return [Step(rule, after, before) for rule, before, after in steps[::-1]] if self.is_backwards else steps
+
+
+def _beyond(larger: Values, smaller: Values) -> Values:
+    """What `larger` has beyond `smaller`, if it has all of that."""
+    return dict(larger.items() - smaller.items()) if smaller.items() <= larger.items() else {}
+
+
+def use_of(before: Formula, after: Formula) -> Use | None:
+    """The rule whose form the equation has, whether or not its side condition holds."""
+    old, new = _do_term(before), _do_term(after)
+    if old is None or new is None or old.events != new.events:
+        return None
+    for one, other, is_backwards in ((old, new, False), (new, old, True)):
+        if one.held == other.held and (z := _beyond(one.given, other.given)):
+            return Use(1, other, z, is_backwards)
+        if (z := _beyond(one.held, other.held)) and other.given in (one.given, one.given | z):
+            return Use(3 if other.given == one.given else 2, one._replace(held=other.held), z, is_backwards)
+    return None
+
+
+def expansion(rule: int | None, before: Formula, after: Formula, problem: Problem) -> list[Step] | None:
+    """The kernel steps of one use of Pearl's rule, in either direction, or None if it does not apply.
+
+    With `rule=None`, any of the three may serve.
+    """
+    use = use_of(before, after)
+    if use is None or rule not in (None, use.rule) or not use.side_condition(problem.diagram).holds():
+        return None
+    return use.steps(problem.diagram)
