@@ -36,6 +36,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("estimation")
     summary = "fit regressions, where there are too many strata to count"
     group.add_argument("--model", choices=("linear", "logistic"), type=str.lower, help=summary)
+    summary = "fit one regression with the treatment as a term, not one for each of its values"
+    group.add_argument("--no-interactions", action="store_true", help=summary)
     summary = "cut a column into so many bins of equal size, numbered from 1"
     group.add_argument("--bins", action="append", default=[], metavar="COLUMN=N", help=summary)
     group.add_argument("--cuts", action="append", default=[], metavar="COLUMN=A,B", help="or cut it at these points")
@@ -64,6 +66,7 @@ def run(arguments: argparse.Namespace) -> int:
         graph,
         {label: table_from(arguments, path) for label, path in files.items()},
         model=arguments.model,
+        interactions=not arguments.no_interactions,
         bins=_bins(arguments),
         **assumptions_from(arguments, graph),
         draws=arguments.draws,

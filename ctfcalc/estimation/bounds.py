@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -22,6 +21,8 @@ from ctfcalc.terms.available import Distribution
 from ctfcalc.terms.formula import Part
 
 MOST_COEFFICIENTS = 2_000_000  # that are not zero, in all strata together
+MOST_ROWS = 20_000  # likewise
+MOST_CROSSED = 200  # rows in one stratum, if they are products of those of several districts
 NEGLIGIBLE = 1e-7
 TEST_DRAWS = 500
 
@@ -46,9 +47,9 @@ class Bounds:
         )
         self.constraints = [[each._replace(places=each.places[:, kept]) for each in group] for group in constraints]
         self.probabilities = {key: each._replace(places=each.places[:, kept]) for key, each in probabilities.items()}
-        per_function = math.prod(1 + sum(len(each.places) for each in group) for group in constraints)
-        if (coefficients := self.count * len(kept) * per_function) > MOST_COEFFICIENTS:
-            raise TooLarge(f"it has {coefficients:,} coefficients, and the limit is {MOST_COEFFICIENTS:,}")
+        self.products: list[
+            tuple[np.ndarray, np.ndarray]
+        ] = []  # for each district, which rows multiply which of its own
         self.matrix = self._matrix(len(kept))
         self.gathers = {
             key: _incidence(each.places, self._width(each)).T.tocsr() for key, each in self.probabilities.items()
@@ -63,16 +64,26 @@ class Bounds:
     def _width(self, reading: Reading) -> int:
         return math.prod(len(self.scales[axis[0]]) for axis in reading.axes)
 
+    def _entries(self, reading: Reading) -> np.ndarray:
+        """Those that get a row. Among several districts rows multiply, so one that follows from others is left out."""
+        entries = np.arange(self._width(reading)).reshape(len(reading.places), -1)
+        return (entries[:, :-1] if len(self.constraints) > 1 else entries).ravel()
+
     def _matrix(self, functions: int) -> Any:
-        """A row for each way to pick from every district one entry of one of its tables, or nothing."""
-        places, width = np.zeros((1, functions), np.intp), 1
+        """Its first row is all ones. Districts are independent, so products of their rows hold too, as room allows."""
+        matrix = ones = sparse.csr_array(np.ones((1, functions)))
         for group in self.constraints:
-            starts = np.cumsum([1, *map(self._width, group)])
-            own = np.vstack(
-                [np.zeros((1, functions), np.intp), *(r.places + s for r, s in zip(group, starts, strict=False))]
-            )
-            places, width = (places[:, None] * starts[-1] + own).reshape(-1, functions), width * int(starts[-1])
-        return _incidence(places, width)
+            blocks = [_incidence(each.places, self._width(each)).tocsr()[self._entries(each)] for each in group]
+            own = sparse.vstack([ones, *blocks], format="csr")
+            earlier, later = np.divmod(np.arange(matrix.shape[0] * own.shape[0]), own.shape[0])
+            if len(earlier) > MOST_CROSSED or self.count * (matrix.sum(axis=0) @ own.sum(axis=0)) > MOST_COEFFICIENTS:
+                earlier, later = (each[earlier * later == 0] for each in (earlier, later))
+            self.products.append((earlier, later))
+            matrix = matrix[earlier].multiply(own[later]).tocsr()
+            for size, most, what in ((matrix.nnz, MOST_COEFFICIENTS, "coefficients"), (len(later), MOST_ROWS, "rows")):
+                if self.count * size > most:
+                    raise TooLarge(f"it has {self.count * size:,} {what} or more, and the limit is {most:,}")
+        return matrix.tocsc()
 
     def _factors(self, reading: Reading, frequencies: Frequencies) -> list[Span]:
         pins = [exact(np.eye(len(self.scales[axis[0]]))[:, [code]], axis) for axis, code in reading.pinned]
@@ -89,16 +100,12 @@ class Bounds:
 
     def _limits(self, frequencies: Frequencies) -> Span:
         """What the matrix's rows are to equal, by stratum, row and draw."""
-        tensors = [[self._tensor(each, frequencies) for each in group] for group in self.constraints]
-        ones = np.ones((self.count, 1, frequencies.draws))
-
-        def rows(end: str) -> np.ndarray:
-            groups = [np.concatenate([ones, *(getattr(each, end) for each in group)], axis=1) for group in tensors]
-            return reduce(
-                lambda a, b: (a[:, :, None] * b[:, None]).reshape(self.count, -1, ones.shape[-1]), groups, ones
-            )
-
-        return Span((0, 1), rows("low"), rows("high"))
+        low = high = ones = np.ones((self.count, 1, frequencies.draws))
+        for group, (earlier, later) in zip(self.constraints, self.products, strict=True):
+            parts = [(self._tensor(each, frequencies), self._entries(each)) for each in group]
+            low = low[:, earlier] * np.hstack([ones, *(tensor.low[:, kept] for tensor, kept in parts)])[:, later]
+            high = high[:, earlier] * np.hstack([ones, *(tensor.high[:, kept] for tensor, kept in parts)])[:, later]
+        return Span((0, 1), low, high)
 
     def _program_at(self, limits: Span, draw: int, program: Program | None = None) -> Program:
         program = program or Program(self.matrix, self.count)

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from itertools import islice, product
 
 import numpy as np
@@ -13,7 +15,7 @@ from ctfcalc.estimation.empty_strata import EmptyStrata, magnitude, weight_of
 from ctfcalc.estimation.evaluation import Bound, Evaluator
 from ctfcalc.estimation.frequencies import Frequencies, Lookup
 from ctfcalc.estimation.samples import Scale
-from ctfcalc.estimation.spans import Span, constant, contract, exact
+from ctfcalc.estimation.spans import Span, add, constant, contract, exact, multiply
 from ctfcalc.estimation.usage import columns_used, conditions_of, mean_only, source_of
 from ctfcalc.terms.available import Available
 from ctfcalc.terms.events import Pair
@@ -46,11 +48,21 @@ class Estimand:
     def formulas(self) -> list[Formula]:
         return [self.formula, *(part.value for part in self.parts)]
 
-    @property
-    def arbitrary(self) -> list[Pair]:
-        """The free names that the query lacks. The formula holds for any value of them."""
+    def arbitrary(self, data: Data) -> list[Pair]:
+        """The free names that are neither the query's nor values. The formula holds for any value of them."""
         inside = (free_values(part.value).difference(part.for_all) for part in self.parts)
-        return sorted(free_values(self.formula).union(*inside).difference(self.values))
+        added = free_values(self.formula).union(*inside).difference(self.values)
+        return sorted(pair for pair in added if data.is_continuous(pair[0]) or pair[1] not in data.scale(pair[0]))
+
+
+def arbitrary_notes(choices: Sequence[Mapping[Pair, str]]) -> tuple[str, ...]:
+    first = choices[0]
+    if len(choices) > 1:
+        use = f"pools {len(choices)} choices, weighted by how often the values occur"
+    else:
+        use = "uses " + ", ".join(f"{variable}={value}" for (variable, _), value in first.items())
+    names = ", ".join(sorted({variable for variable, _ in first}))
+    return (f"The estimand holds for any value of {names}. The result {use}.",) if first else ()
 
 
 class _Counter(Evaluator):
@@ -111,23 +123,24 @@ class Counting:
             name for name in mean_only(estimand.formulas) if data.is_numeric(name) and not data.is_categorical(name)
         }
         data.require_discrete(variables - averaged, "the estimand counts the cases with each value", [REGRESSION])
-        self.estimand = estimand
-        self.scales = data.scales(variables | {pair[0] for pair in estimand.arbitrary}, averaged)
+        self.estimand, self.arbitrary = estimand, estimand.arbitrary(data)
+        self.scales = data.scales(variables, averaged)
         self.samples = {source: data.sample(source, data.scales(names, averaged)) for source, names in used.items()}
         self.observed = Frequencies(self.samples)
         self.choices = self._choices()
+        self.notes = arbitrary_notes([choice for choice, _ in self.choices])
         self.span = self._value(self.observed)
 
     def _choices(self) -> list[tuple[dict[Pair, str], float]]:
         """Values for the arbitrary names, and their weights: all that leave nothing open, or else the best one."""
-        names = self.estimand.arbitrary
+        names = self.arbitrary
         if not names:
             return [({}, 1.0)]
         found = []
         for chosen in islice(product(*(self._by_frequency(variable) for variable, _ in names)), MOST_POOLED):
             choice = {name: value for name, (value, _) in zip(names, chosen, strict=True)}
             span = self._at(choice, self.observed)
-            found.append(((span.high - span.low).item(), choice, np.prod([share for _, share in chosen])))
+            found.append(((span.high - span.low).item(), choice, math.prod(share for _, share in chosen)))
         pooled = [(choice, weight) for width, choice, weight in found if width == 0 and weight]
         total = sum(weight for _, weight in pooled)
         return [(choice, weight / total) for choice, weight in pooled] or [(min(found, key=lambda f: f[0])[1], 1.0)]
@@ -141,20 +154,7 @@ class Counting:
         return _Counter(self.estimand, self.scales, choice, frequencies).evaluate(self.estimand.formula)
 
     def _value(self, frequencies: Frequencies) -> Span:
-        spans = [(self._at(choice, frequencies), weight) for choice, weight in self.choices]
-        return Span(
-            (), sum(span.low * weight for span, weight in spans), sum(span.high * weight for span, weight in spans)
-        )
-
-    def notes(self) -> tuple[str, ...]:
-        if not self.estimand.arbitrary:
-            return ()
-        names = ", ".join(dict(self.estimand.arbitrary))
-        if len(self.choices) > 1:
-            use = f"The result pools {len(self.choices)} choices, weighted by how often the values occur."
-        else:
-            use = f"The result uses {', '.join(f'{pair[0]}={value}' for pair, value in self.choices[0][0].items())}."
-        return (f"The estimand holds for any value of {names}. {use}",)
+        return reduce(add, [multiply(self._at(choice, frequencies), constant(share)) for choice, share in self.choices])
 
     def empty_strata(self) -> EmptyStrata:
         found = EmptyStrata(self.observed)

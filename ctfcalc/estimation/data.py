@@ -55,7 +55,8 @@ class Data:
         recorded = []
         for source in self.tables:
             present = frozenset(name for name in measured if self.holds(source, [name])) - source.held - source.given
-            recorded.append(source if self.holds(source, measured) else replace(source, variables=present))
+            if present:
+                recorded.append(source if self.holds(source, measured) else replace(source, variables=present))
         return Available(tuple(recorded))
 
     def table_for(self, source: Distribution) -> Distribution:
@@ -121,6 +122,11 @@ class Data:
                 f"Add it to the domain, or mark it as missing with --missing {stray}.",
             )
         return Scale(tuple(values))
+
+    def commonest(self, variable: str) -> str:
+        """The variable's most frequent value in the first table that has it."""
+        scale = self.scale(variable)
+        return scale.values[self.sample(self.sources_of(variable)[0], {variable: scale}).totals((variable,)).argmax()]
 
     def extent(self, variable: str) -> Scale:
         """The least and the greatest value of a numeric variable, as the scale on which its mean is kept."""

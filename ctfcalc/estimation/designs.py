@@ -91,7 +91,7 @@ class Designs:
         if not features and len(rows):
             return rows, []
         rank = self._rank(sample, every, features)
-        if not arm or self._carries_all_arms(sample, arm, features, rank):
+        if not arm or (self.learner.by_arm and self._carries_all_arms(sample, arm, features, rank)):
             return rows, features
         if not features or self._rank(sample, every, conditions) < rank + sum(self._width(name) for name, _ in arm):
             listed = ", ".join(f"{variable}={value}" for variable, value in arm)

@@ -42,6 +42,7 @@ def estimate(
     data: Any,
     *,
     model: Any = None,
+    interactions: bool = True,
     bins: Mapping[str, Bins] | None = None,
     domains: Any = None,
     monotonic: Any = (),
@@ -55,9 +56,10 @@ def estimate(
 ) -> Estimate:
     """Estimate the query from a table of observations, or from tables such as `{"obs": a, "do(X)": b}`.
 
-    `model` is "linear", "logistic" or an object with `fit` and `predict`; without one, strata are counted. `bins`
-    maps a column to a number of bins or a list of cut points. `draws=0` leaves out the interval. Other keywords,
-    such as `counts` and `weights`, go to `read_table`.
+    `model` is "linear", "logistic" or an object with `fit` and `predict`; without one, strata are counted. It is
+    fitted apart for each value of the treatment, unless `interactions` is False. `bins` maps a column to a number of
+    bins or a list of cut points. `draws=0` leaves out the interval. Other keywords, such as `counts` and `weights`,
+    go to `read_table`.
 
     >>> table = {"X": [0, 0, 1, 1], "Y": [0, 1, 0, 1], "n": [30, 10, 15, 45]}
     >>> estimate("ATE(X, Y)", "X -> Y", table, counts="n").estimate
@@ -66,7 +68,7 @@ def estimate(
     [0.5, 0.75]
     """
     graph = as_graph(graph)
-    asked, learner = as_query(query, graph), None if model is None else learner_for(model)
+    asked, learner = as_query(query, graph), None if model is None else learner_for(model, interactions)
     usual = DRAWS_OF_FOREIGN_MODEL if learner and not learner.takes_fractions else DRAWS
     bootstrap = Bootstrap(usual if draws is None else draws, level, seed, jobs, scheduler)
     graph.require(bins or ())
@@ -149,7 +151,7 @@ class _Estimator:
         if len(errors) == len(cases):
             raise errors[0]
         standing = [case for case in cases if not case.contradicted and case.verdict != UNDEFINED]
-        spanned = [(case.estimate, case.estimate) if case.estimate is not None else case.bounds for case in standing]
+        spanned = [case.ends for case in standing]
         return replace(
             blank, cases=tuple(cases), bounds=hull(spanned), interval=hull(case.interval for case in standing)
         )
@@ -173,7 +175,7 @@ class _Estimator:
     def _counted(self, blank: Estimate, estimand: Estimand) -> Estimate:
         counting = Counting(estimand, self.data)
         low, high = counting.span.low.item(), counting.span.high.item()
-        result = replace(blank, method="frequencies", usage=usage_of(counting.samples), notes=counting.notes())
+        result = replace(blank, method="frequencies", usage=usage_of(counting.samples), notes=counting.notes)
         result = replace(result, interval=self.bootstrap.interval(counting.draw))
         if high - low <= ROUNDING * max(abs(low), abs(high), ROUNDING):
             return replace(result, estimate=(low + high) / 2)
@@ -193,6 +195,7 @@ class _Estimator:
             method="regression",
             estimate=low,
             interval=self.bootstrap.interval(regression.draw),
+            notes=regression.notes,
             model=learner.name,
             regressions=regression.descriptions,
             usage=usage_of(regression.samples),
@@ -215,10 +218,7 @@ class _Estimator:
                 "the data contradict the graph, the model or another assumption."
             )
             return replace(result, notes=(*result.notes, note))
-        known = (
-            hull([result.bounds or (number, number), result.interval]) if number is not None or result.bounds else None
-        )
-        return replace(result, bounds=cut(result.bounds), interval=cut(known))
+        return replace(result, bounds=cut(result.bounds), interval=cut(hull([result.ends, result.interval])))
 
     def _possible(self, query: Formula) -> Range:
         means = mean_only([query])

@@ -14,6 +14,7 @@ from ctfcalc.errors import InputError, suggestion
 Predictor = Callable[[np.ndarray], np.ndarray]
 RIDGE = 1e-10  # as a share of each column's own size: it settles coefficients that the data leave open, and no others
 NEWTON_STEPS = 50
+MOST_REPEATS = 10_000_000  # more cases than this are passed as weights
 
 
 class Learner:
@@ -21,6 +22,7 @@ class Learner:
 
     name: str
     takes_fractions = True  # of a case
+    by_arm = True  # whether each value of a treatment gets a fit of its own, where it can carry one
 
     def fit(self, design: np.ndarray, target: np.ndarray, cases: np.ndarray, weights: np.ndarray | None) -> Predictor:
         raise NotImplementedError
@@ -81,6 +83,8 @@ class Foreign(Learner):
     def fit(self, design: np.ndarray, target: np.ndarray, cases: np.ndarray, weights: np.ndarray | None) -> Predictor:
         if self.is_classifier and not np.isin(target, (0, 1)).all():
             return Logistic().fit(design, target, cases, weights)
+        if cases.sum() > MOST_REPEATS:
+            cases, weights = cases > 0, cases if weights is None else cases * weights
         rows = np.repeat(np.arange(len(target)), cases.astype(np.intp))
         if np.ptp(target[rows]) == 0:
             return lambda others: np.full(len(others), target[rows[0]])
@@ -90,13 +94,22 @@ class Foreign(Learner):
         elif "sample_weight" in inspect.signature(model.fit).parameters:
             model.fit(design[rows, 1:], target[rows], sample_weight=weights[rows])
         else:
-            raise InputError(f"the table has weights, and {self.name}.fit takes no sample_weight", "Use another model.")
+            raise InputError(
+                f"the table has weights or very large counts, and {self.name}.fit takes no sample_weight",
+                "Use another model.",
+            )
         if self.is_classifier:
             return lambda others: np.asarray(model.predict_proba(others[:, 1:]))[:, 1]
         return lambda others: np.asarray(model.predict(others[:, 1:]), float).ravel()
 
 
-def learner_for(model: Any) -> Learner:
+def learner_for(model: Any, by_arm: bool) -> Learner:
+    learner = _learner(model)
+    learner.by_arm = by_arm
+    return learner
+
+
+def _learner(model: Any) -> Learner:
     built_in = {learner.name: learner for learner in (Linear(), Logistic())}
     if isinstance(model, str):
         if model.lower() not in built_in:

@@ -42,7 +42,7 @@ class Planner:
 
     def plans(self, diagram: Diagram) -> list[Plan]:
         """Programs whose bounds all hold. A table that lacks columns gets one on the variables that it has."""
-        plans = [self._best(diagram)]
+        plans = [self._fitting(diagram)]
         for source in plans[0].unused:
             if self.data.holds(source, self.asked):
                 with suppress(TooLarge):
@@ -50,6 +50,20 @@ class Planner:
                         self._best(diagram.project([v for v in diagram.variables if self.data.holds(source, [v])]))
                     )
         return plans
+
+    def _fitting(self, diagram: Diagram) -> Plan:
+        """A program that is too large hides the mediators that the query does not name, and then all such causes."""
+        try:
+            return self._best(diagram)
+        except TooLarge:
+            unnamed = diagram.ancestors(self.asked) - self.asked
+            mediators = unnamed & diagram.descendants(set_variables([tuple(events_in(self.query))]))
+            for hidden in filter(None, dict.fromkeys(map(frozenset, (mediators, unnamed)))):
+                with suppress(TooLarge):
+                    plan = self._best(diagram.project(diagram.ancestors(self.asked) - hidden))
+                    reason = f"the full program is too large, so this one leaves out {_listed(hidden)}"
+                    return plan._replace(slack=(reason, *plan.slack))
+            raise
 
     def _best(self, diagram: Diagram) -> Plan:
         ancestral = diagram.project(diagram.ancestors(self.asked))

@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 
 import highspy
 import numpy as np
-from scipy import sparse
 
 from ctfcalc.estimation.spans import HUGE
 
 PENALTY = 1e4  # for missing the data by 1, where no coefficient of the objective is above 1
 TOLERANCE = 1e-9
 MOST_ROUNDS = 100
+WIDE = 8  # a matrix with more columns than this for each row is solved on a few of them at a time
 
 
 class Form(NamedTuple):
@@ -25,6 +25,72 @@ class Form(NamedTuple):
         return Form(-self.high, -self.low)
 
 
+class _Solver:
+    """HiGHS on some of the unknowns. It brings in others while that lowers the costs (column generation)."""
+
+    def __init__(self, matrix: Any, strata: int) -> None:
+        self.matrix, self.strata = matrix, strata
+        rows, columns = matrix.shape
+        self.highs = highspy.Highs()
+        self.highs.setOptionValue("output_flag", False)
+        self.highs.setOptionValue("presolve", "off")
+        for side in ("primal", "dual"):
+            self.highs.setOptionValue(f"{side}_feasibility_tolerance", TOLERANCE)
+        self.rows = np.arange(strata * rows, dtype=np.int32)
+        self.highs.addRows(len(self.rows), *np.zeros((2, len(self.rows))), 0, self.rows * 0, self.rows[:0], np.zeros(0))
+        soft = self.rows[self.rows % rows > 0].repeat(2)
+        self.slacks = len(soft)
+        self._add(np.full(self.slacks, PENALTY), np.arange(self.slacks), soft, np.resize([1.0, -1.0], self.slacks))
+        self.active = np.zeros(0, np.intp)
+        first = np.arange(columns if columns <= WIDE * rows else 1)
+        self._activate((np.arange(strata)[:, None] * columns + first).ravel(), np.zeros(strata * columns))
+
+    def _add(self, costs: np.ndarray, starts: np.ndarray, rows: np.ndarray, values: np.ndarray) -> None:
+        limits = np.zeros(len(costs)), np.full(len(costs), highspy.kHighsInf)
+        self.highs.addCols(
+            len(costs), costs, *limits, len(rows), starts.astype(np.int32), rows.astype(np.int32), values
+        )
+
+    def _activate(self, unknowns: np.ndarray, costs: np.ndarray) -> None:
+        stratum, column = np.divmod(unknowns, self.matrix.shape[1])
+        added = self.matrix[:, column]
+        rows = added.indices + (stratum * self.matrix.shape[0]).repeat(np.diff(added.indptr))
+        self._add(costs[unknowns], added.indptr[:-1], rows, added.data)
+        self.active = np.concatenate([self.active, unknowns])
+
+    def _run(self) -> Any:
+        self.highs.run()
+        if self.highs.getModelStatus() != highspy.HighsModelStatus.kOptimal:
+            self.highs.clearSolver()
+            self.highs.run()
+        if (status := self.highs.getModelStatus()) != highspy.HighsModelStatus.kOptimal:
+            raise ArithmeticError(f"HiGHS did not solve the linear program: {self.highs.modelStatusToString(status)}")
+        return self.highs.getSolution()
+
+    def _improving(self, costs: np.ndarray, solution: Any) -> np.ndarray:
+        """In each stratum, some of the unknowns that would lower the costs fastest."""
+        if len(self.active) == len(costs):
+            return self.active[:0]
+        prices = np.array(solution.row_dual).reshape(self.strata, -1)
+        reduced = costs.reshape(self.strata, -1) - (self.matrix.T @ prices.T).T
+        reduced.flat[self.active] = 0
+        best = np.argpartition(reduced, len(prices.T), axis=1)[:, : len(prices.T)]
+        unknowns = (best + np.arange(self.strata)[:, None] * reduced.shape[1]).ravel()
+        return unknowns[reduced.flat[unknowns] < -10 * TOLERANCE]
+
+    def solve(self, low: np.ndarray, high: np.ndarray, costs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The best unknowns, and by how much they miss the rows."""
+        costs = costs / (abs(costs).max() or 1)
+        self.highs.changeRowsBounds(len(self.rows), self.rows, low, high)
+        places = np.arange(self.slacks, self.slacks + len(self.active), dtype=np.int32)
+        self.highs.changeColsCost(len(places), places, costs[self.active])
+        while len(unknowns := self._improving(costs, solution := self._run())):
+            self._activate(unknowns, costs)
+        values, point = np.array(solution.col_value).clip(min=0), np.zeros(len(costs))
+        point[self.active] = values[self.slacks :]
+        return point, values[: self.slacks]
+
+
 class Program:
     """In each stratum, `matrix @ unknowns` is to lie between two vectors, and its first row must.
 
@@ -33,53 +99,23 @@ class Program:
     """
 
     def __init__(self, matrix: Any, strata: int) -> None:
-        rows, columns = matrix.shape
-        slack = sparse.eye_array(rows, format="csc")[:, 1:]
-        blocks = [sparse.kron(sparse.eye_array(strata), block) for block in (matrix, sparse.hstack([slack, -slack]))]
-        whole = sparse.hstack(blocks, format="csc")
-        whole.eliminate_zeros()
-        self.strata, self.unknowns = strata, strata * columns
-        self._rows, self._columns = (np.arange(length, dtype=np.int32) for length in whole.shape)
-        self._costs = np.full(whole.shape[1], PENALTY)
-        model = highspy.HighsLp()
-        model.num_row_, model.num_col_ = whole.shape
-        model.col_cost_, model.col_lower_ = self._costs, np.zeros(whole.shape[1])
-        model.col_upper_ = np.full(whole.shape[1], highspy.kHighsInf)
-        model.row_lower_ = model.row_upper_ = np.zeros(whole.shape[0])
-        model.a_matrix_.start_, model.a_matrix_.index_, model.a_matrix_.value_ = whole.indptr, whole.indices, whole.data
-        self._model = model
-        self._solvers: dict[object, Any] = {}  # one for each objective, so that each starts from its last solution
+        self.matrix, self.strata = matrix, strata
+        self._solvers: dict[object, _Solver] = {}  # one for each objective, so that each starts from its last solution
         self._limits = (np.zeros(0), np.zeros(0))
 
     def fit_to(self, low: np.ndarray, high: np.ndarray) -> None:
         self._limits = (low.ravel(), high.ravel())
 
-    def _solution(self, key: object, costs: np.ndarray) -> np.ndarray:
-        if key not in self._solvers:
-            self._solvers[key] = solver = highspy.Highs()
-            options = {"output_flag": False, "presolve": "off", "solver": "simplex"}
-            options |= {"primal_feasibility_tolerance": TOLERANCE, "dual_feasibility_tolerance": TOLERANCE}
-            for option in options.items():
-                solver.setOptionValue(*option)
-            solver.passModel(self._model)
-        solver = self._solvers[key]
-        solver.changeRowsBounds(len(self._rows), self._rows, *self._limits)
-        solver.changeColsCost(self.unknowns, self._columns[: self.unknowns], costs / (abs(costs).max() or 1))
-        solver.run()
-        if solver.getModelStatus() != highspy.HighsModelStatus.kOptimal:
-            solver.clearSolver()
-            solver.run()
-        if (status := solver.getModelStatus()) != highspy.HighsModelStatus.kOptimal:
-            raise ArithmeticError(f"HiGHS did not solve the linear program: {solver.modelStatusToString(status)}")
-        return np.array(solver.getSolution().col_value).clip(min=0)
-
     def misfit(self) -> np.ndarray:
         """By how much the best unknowns miss the data in each stratum."""
-        return self._solution("misfit", np.zeros(self.unknowns))[self.unknowns :].reshape(self.strata, -1).sum(axis=1)
+        _, misses = _Solver(self.matrix, self.strata).solve(*self._limits, np.zeros(self.strata * self.matrix.shape[1]))
+        return misses.reshape(self.strata, len(misses) // self.strata).sum(axis=1)
 
     def lowest(self, key: object, costs: np.ndarray) -> np.ndarray:
         """The unknowns at which the costs are least."""
-        return self._solution(key, costs)[: self.unknowns]
+        if key not in self._solvers:
+            self._solvers[key] = _Solver(self.matrix, self.strata)
+        return self._solvers[key].solve(*self._limits, costs)[0]
 
     def minimum(self, key: object, form: Form) -> float:
         return float(form.low @ self.lowest(key, form.low))

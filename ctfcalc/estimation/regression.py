@@ -8,7 +8,7 @@ import numpy as np
 
 from ctfcalc.errors import InputError
 from ctfcalc.estimation.chains import Chains, is_summed
-from ctfcalc.estimation.counting import Estimand
+from ctfcalc.estimation.counting import Estimand, arbitrary_notes
 from ctfcalc.estimation.data import Data
 from ctfcalc.estimation.designs import Designs, Fitting
 from ctfcalc.estimation.evaluation import combine
@@ -31,13 +31,19 @@ class Regression:
     def __init__(
         self, estimand: Estimand, data: Data, learner: Learner, separated: Callable[[Statement], bool]
     ) -> None:
-        if estimand.parts or estimand.arbitrary:
+        arbitrary = estimand.arbitrary(data)
+        if estimand.parts or any(data.is_continuous(variable) for variable, _ in arbitrary):
             raise InputError(
                 "a regression cannot evaluate this estimand: it is no adjustment or mediation formula",
                 "Leave out --model, and cut continuous columns with --bins.",
             )
+        choice = {pair: data.commonest(pair[0]) for pair in arbitrary}
+        self.notes = arbitrary_notes([choice])
         chains = Chains(data, estimand.available, separated)
-        self.formula, self.learner = chains.rewritten(substitute(estimand.formula, estimand.values)), learner
+        self.formula, self.learner = (
+            chains.rewritten(substitute(estimand.formula, {**estimand.values, **choice})),
+            learner,
+        )
         used = columns_used([estimand.formula], estimand.available)
         stages = [stage for chain in chains.chains.values() for stage in chain]
         for stage in stages:
@@ -60,7 +66,8 @@ class Regression:
         return combine(self.formula, dict(zip(chains, map(exact, values.T), strict=True)))
 
     def _value(self, chain: list[Fitting], cases: Rows) -> float:
-        value, predictor = 1.0, None
+        value = 1.0
+        predictor: Predictor | None = None
         for source, rows, factor, design, earlier, fixed in chain:
             target = factor * (value if predictor is None or earlier is None else predictor(earlier))
             counted, weights = cases[source][rows], self.samples[source].weights
@@ -68,7 +75,7 @@ class Regression:
             if design is None:
                 value = float(np.average(target, weights=counted if weights is None else counted * weights))
                 continue
-            predictor: Predictor = self.learner.fit(design, target, counted, weights)
+            predictor = self.learner.fit(design, target, counted, weights)
             if fixed is not None:
                 value = float(predictor(fixed)[0])
         return value
@@ -102,7 +109,7 @@ class Regression:
     def _drawn(self, source: Distribution, cases: np.ndarray, generator: np.random.Generator) -> np.ndarray:
         if self.learner.takes_fractions:
             return generator.standard_gamma(cases)
-        drawn = np.zeros(len(cases))
+        drawn: np.ndarray = np.zeros(len(cases))
         while not all(
             drawn[each.rows].any() for chain in self.chains.values() for each in chain if each.source == source
         ):
@@ -112,5 +119,5 @@ class Regression:
 
 def _within(fitting: Fitting, cases: np.ndarray) -> Fitting:
     kept = cases[fitting.rows] > 0
-    rows, factor, design, earlier = (None if each is None else each[kept] for each in fitting[1:5])
-    return fitting._replace(rows=rows, factor=factor, design=design, earlier=earlier)
+    design, earlier = (None if each is None else each[kept] for each in (fitting.design, fitting.earlier))
+    return fitting._replace(rows=fitting.rows[kept], factor=fitting.factor[kept], design=design, earlier=earlier)

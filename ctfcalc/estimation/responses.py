@@ -39,7 +39,7 @@ class Reading(NamedTuple):
     """
 
     factors: tuple[Lookup, ...]
-    pinned: tuple[tuple[Slot, int], ...]
+    pinned: tuple[tuple[tuple[str], int], ...]
     axes: tuple[tuple[str, ...], ...]
     places: np.ndarray
 

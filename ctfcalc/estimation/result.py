@@ -78,6 +78,11 @@ class Estimate(Displayable):
         return self.answer.verdict
 
     @property
+    def ends(self) -> Range | None:
+        """The bounds, or the estimate twice."""
+        return self.bounds if self.estimate is None else (self.estimate, self.estimate)
+
+    @property
     def graph(self) -> Graph:
         return self.answer.graph
 

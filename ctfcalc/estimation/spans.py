@@ -120,9 +120,8 @@ def contract(factors: Sequence[Span], kept: Sequence[Axis]) -> Span:
     names = [factor.axes for factor in factors]
     if all(factor.is_exact for factor in factors):
         return exact(_einsum(names, [factor.low for factor in factors], axes), *axes)
-    positive, signed = [], []
-    for factor in factors:
-        (positive if factor.low.min() >= 0 else signed).append(factor)
+    positive = [factor for factor in factors if factor.low.min() >= 0]
+    signed = [factor for factor in factors if factor not in positive]
     sign = reduce(multiply, signed) if signed else constant(1)
     names = [sign.axes, *(factor.axes for factor in positive)]
     lows, highs = [factor.low for factor in positive], [factor.high for factor in positive]

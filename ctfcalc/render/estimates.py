@@ -80,7 +80,7 @@ def _numbers(result: Estimate) -> list[Block]:
     for row in rows:
         labelled = [(_directions(number, case), case) for number, case in enumerate(row.cases, 1)]
         for label, each in labelled + [(say("any"), row)] * bool(row.bounds or not row.cases):
-            cells = [*(value for _, value in row.values), *[label] * has_cases, _value(each, style)]
+            cells: list[Text] = [*(value for _, value in row.values), *[label] * has_cases, _value(each, style)]
             lines.append((*cells, _range(each.interval, style))[: len(header) - (not result.draws)])
     return [Table(tuple(header[: len(header) - (not result.draws)]), tuple(lines))]
 
@@ -214,7 +214,10 @@ def _fit_blocks(fit: Fit) -> list[Block]:
     tested = tuple(check for check in fit.checks if check.p_value is not None)
     counted = f"Independences tested: {len(tested):,}. Failing at level {fit.alpha:g} after Holm's correction: "
     if fit.failures:
-        shown = [Heading("The graph does not fit the data", 1), Paragraph(f"{counted}{len(fit.failures):,}.")]
+        shown: list[Block] = [
+            Heading("The graph does not fit the data", 1),
+            Paragraph(f"{counted}{len(fit.failures):,}."),
+        ]
         shown += _check_table(fit.failures)
     elif tested:
         shown = [Heading("No test rejects the graph", 1), Paragraph(f"{counted}none. The smallest p-values:")]
