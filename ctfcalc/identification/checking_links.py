@@ -1,0 +1,142 @@
+"""The equations between parts of two lines on which a judgement rests, each passed by the kernel."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import combinations
+from typing import NamedTuple
+
+from ctfcalc.calculus import kernel
+from ctfcalc.calculus.derivation import Derivation, InvalidStep, Step
+from ctfcalc.calculus.problem import Problem
+from ctfcalc.identification.decision import Decider
+from ctfcalc.terms.algebra import is_positive, is_single_valued
+from ctfcalc.terms.events import Event, Pair, values_in
+from ctfcalc.terms.formula import Formula, Product, Ratio, Sum, Term, children, factors_of, free_values, terms_in
+from ctfcalc.terms.phrase import Phrase
+
+
+class Link(NamedTuple):
+    """`steps` from a part of one line, and `back` from a part of the next, which meet.
+
+    `title` stands for them where they make up a derived rule, or where they are those of an earlier derivation.
+    """
+
+    steps: tuple[Step, ...] = ()
+    back: tuple[Step, ...] = ()
+    title: Phrase | None = None
+
+
+def turned(links: Sequence[Link]) -> list[Link]:
+    return [Link(link.back, link.steps, link.title) for link in reversed(links)]
+
+
+@dataclass(frozen=True)
+class Subproblem(Problem):
+    """A problem about a part of a line. Only the `fixed` names are particular values; its other names range."""
+
+    fixed: frozenset[Pair] = field(kw_only=True)
+
+    @cached_property
+    def query_values(self) -> set[Pair]:
+        return set(self.fixed)
+
+
+def about(part: Formula, problem: Problem, fixed: Iterable[Pair] | None = None) -> Subproblem:
+    values = frozenset(problem.query_values if fixed is None else fixed)
+    return Subproblem(part, problem.diagram, problem.available, problem.domains, problem.monotonic, fixed=values)
+
+
+def is_valid(step: Step, problem: Problem) -> bool:
+    try:
+        kernel.check_step(step, problem)
+    except (InvalidStep, ZeroDivisionError):
+        return False
+    return True
+
+
+def proves(before: Formula, steps: Sequence[Step], after: Formula, problem: Problem) -> bool:
+    """Whether the kernel accepts the steps as a derivation of `before = after`."""
+    try:
+        kernel.check(Derivation(about(before, problem), tuple(steps), after), complete=False)
+    except InvalidStep:
+        return False
+    return True
+
+
+def is_rearrangement(before: Formula, after: Formula, problem: Problem) -> bool:
+    return before == after or (
+        is_valid(Step("algebra", before, after), problem) and _divides_safely(before, after, problem)
+    )
+
+
+def _divides_safely(before: Formula, after: Formula, problem: Problem) -> bool:
+    """Algebra may bring in `u - u`, and u must then be defined."""
+    old = {frozenset(_variables(each) for each in terms_in(d)) for d in _denominators(before)}
+    new = [d for d in _denominators(after) if frozenset(_variables(each) for each in terms_in(d)) not in old]
+    return all(_is_nonzero(denominator, problem) for denominator in new)
+
+
+def _variables(subject: Term) -> tuple[str, ...]:
+    return tuple(event.variable for event in subject.events + subject.given)
+
+
+def _denominators(formula: Formula) -> list[Formula]:
+    pending, found = [formula], []
+    for inner in pending:
+        pending += children(inner)
+        found += factors_of(inner.denominator) if isinstance(inner, Ratio) else ()
+    return found
+
+
+def are_distinct(values: Collection[Pair], problem: Problem) -> bool:
+    """Whether all the values of each variable are known to differ."""
+    named: dict[str, list[str]] = {}
+    for variable, value in values:
+        named.setdefault(variable, []).append(value)
+    return all(problem.differ(v, *both) for v, names in named.items() for both in combinations(names, 2))
+
+
+def _is_possible(events: tuple[Event, ...], problem: Problem) -> bool:
+    """Whether the events can happen together, whatever their names stand for."""
+    if is_single_valued(events):
+        return True
+    if not are_distinct(values_in(events), problem):
+        return False
+    if not (problem.domains or problem.monotonic):
+        return not Decider(problem).cells(events).impossible
+    from ctfcalc.models.possibility import is_possible
+
+    return bool(is_possible(problem, events))
+
+
+def _is_nonzero(formula: Formula, problem: Problem) -> bool:
+    if isinstance(formula, Term) and not formula.is_expectation:
+        return _is_possible(formula.events + formula.given, problem)
+    return is_positive(formula)
+
+
+def is_defined(formula: Formula, problem: Problem, above: Formula) -> bool:
+    """Whether the formula is sure to have a value wherever the one `above` it has.
+
+    A condition may be impossible if its probability multiplies it, as in the chain rule.
+    """
+    divisors = [each for each in _denominators(above) if all(problem.is_fixed(*pair) for pair in free_values(each))]
+    pending: list[tuple[Formula, list[Term]]] = [(formula, [])]
+    for inner, guards in pending:
+        if isinstance(inner, Term):
+            given = set(inner.given)
+            guarded = any(len(g.given) < len(given) and given <= {*g.events, *g.given} for g in guards)
+            if not (guarded or _is_possible(inner.given, problem)):
+                return False
+        elif isinstance(inner, Ratio):
+            if not all(each in divisors or _is_nonzero(each, problem) for each in factors_of(inner.denominator)):
+                return False
+        elif isinstance(inner, Product):
+            guards = guards + [each for each in inner.factors if isinstance(each, Term) and not each.is_expectation]
+        elif isinstance(inner, Sum):
+            guards = [guard for guard in guards if free_values(guard).isdisjoint(inner.names)]
+        pending += [(child, guards) for child in children(inner)]
+    return True

@@ -1,0 +1,139 @@
+"""Showing two formulas equal by bringing both to sums of products of districts' factors."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ctfcalc.calculus.derivation import Step
+from ctfcalc.calculus.problem import Problem
+from ctfcalc.calculus.replay import State, replay
+from ctfcalc.calculus.rewrites import at_each_value, weighted_sum
+from ctfcalc.identification.cells import Token
+from ctfcalc.identification.checking_links import Link, about, is_defined, is_rearrangement, proves
+from ctfcalc.identification.construction import _prove_factorisation as prove_factorisation
+from ctfcalc.identification.construction import drop_cancelled, normalise_sides
+from ctfcalc.identification.decision import Decider
+from ctfcalc.identification.normalising import Chain, normalise
+from ctfcalc.identification.simplifying import simplify
+from ctfcalc.terms.algebra import equal, expand, key, tidy
+from ctfcalc.terms.events import Event, Pair, values_in, variables_in, world_of
+from ctfcalc.terms.formula import (
+    Addition,
+    Formula,
+    Term,
+    events_in,
+    map_children,
+    ratio,
+    subformulas,
+    term,
+    terms_in,
+)
+from ctfcalc.terms.names import Names
+from ctfcalc.terms.substitution import rename_sums
+
+MOST_ROUNDS = 6
+MOST_EVENTS = 1500  # of a formula on the way
+
+
+class _Normaliser:
+    """Works on the latent projection onto the formulas' own variables. The kernel judges on the whole diagram."""
+
+    def __init__(self, problem: Problem, variables: set[str]) -> None:
+        self.problem, self.decider = problem, Decider(problem, variables)
+        self.names = Names(problem.named_values)
+        self._factorised: dict[Term, tuple[Formula, list[Step]]] = {}
+
+    def _conjunction(self, chain: Chain) -> None:
+        decider = self.decider
+        if not normalise(chain, decider.diagram, self.problem) or (cells := decider.cells(chain.term.events)).ambiguous:
+            return
+        table, used = decider.table.cells, values_in(chain.term.events)
+        summed: dict[Token, Pair] = {}
+        for cell in (cell for cell, token in cells.value.items() if token == cell):
+            summed[cell] = (table[cell][0], self.names.reusable(table[cell][0], used))
+            used.add(summed[cell])
+
+        def value(token: Token) -> str:
+            return token if isinstance(token, str) else summed[token][1]
+
+        def event(cell: int) -> Event:
+            variable, tokens = table[cell]
+            settings = dict(zip(decider.diagram.parents[variable], map(value, tokens), strict=True))
+            return Event(variable, world_of(settings), value(cells.value[cell]))
+
+        factors = [list(map(event, factor)) for piece in cells.pieces().values() for factor in piece]
+        prove_factorisation(decider, chain, summed, factors)
+
+    def _steps(self, subject: Term) -> list[Step]:
+        chain = Chain(subject, [])
+        decision, _ = self.decider.reduce(subject)
+        if decision.constant is not None or decision.variable:
+            normalise_sides(self.decider, chain)
+        elif subject.is_expectation:
+            variable = subject.events[0].variable
+            name = self.names.reusable(variable, values_in(subject.events + subject.given))
+            chain.rewrite("expectation", weighted_sum(variable, name, at_each_value(subject, name)))
+        elif decision.cancelled:
+            drop_cancelled(self.decider, chain, decision)
+        if isinstance(chain.end, Term) and not chain.end.is_expectation:
+            events, given = chain.end
+            if given:
+                chain.rewrite("conditional", ratio(term(events + given), term(given)))
+            else:
+                self._conjunction(chain)
+        return chain.steps
+
+    def _factorise(self, formula: Formula, steps: list[Step], depth: int = 3) -> Formula:
+        """A mean becomes a conditional probability, that a ratio, and each conjunction its factors."""
+        if not isinstance(formula, Term):
+            return map_children(formula, lambda child: self._factorise(child, steps, depth))
+        if formula not in self._factorised:
+            (result, _), used = replay(self._steps(formula), about(formula, self.problem))
+            self._factorised[formula] = (result, used) if proves(formula, used, result, self.problem) else (formula, [])
+        result, used = self._factorised[formula]
+        steps += used
+        return (
+            self._factorise(result, steps, depth - 1) if depth and (formula.given or formula.is_expectation) else result
+        )
+
+    def forms(self, formula: Formula) -> Iterator[tuple[Formula, tuple[Step, ...]]]:
+        """Ever more broken-down forms of the formula, each with the checked steps that lead to it."""
+        steps: list[Step] = []
+        seen = set()
+        for _ in range(MOST_ROUNDS):
+            if any(isinstance(inner, Addition) for inner in subformulas(formula)):
+                expanded = rename_sums(expand(formula), self.problem.named_values)
+                formula = expanded if is_rearrangement(formula, expanded, self.problem) else formula
+            if len(events_in(formula)) > MOST_EVENTS:
+                return
+            (simpler, _), folds = simplify(State(formula), about(formula, self.problem))
+            if not proves(formula, folds, simpler, self.problem):
+                return
+            steps += folds
+            yield simpler, tuple(dict.fromkeys(steps))
+            formula = tidy(rename_sums(self._factorise(simpler, steps), self.problem.named_values))
+            if (name := key(formula)) in seen:
+                return
+            seen.add(name)
+            yield formula, tuple(dict.fromkeys(steps))
+
+
+def meeting(before: Formula, after: Formula, problem: Problem) -> Link | None:
+    """Steps from both formulas that end in equal ones, if they are found."""
+    events = events_in(before) + events_in(after)
+    if len(events) > MOST_EVENTS or not is_defined(after, problem, before):
+        return None
+    normaliser = _Normaliser(problem, variables_in(events))
+    try:
+        ours, theirs = (list(normaliser.forms(side)) for side in (before, after))
+        pairs = [(one, other) for one in ours for other in theirs if _variables(one[0]) == _variables(other[0])]
+        for (one, steps), (other, back) in sorted(pairs, key=lambda pair: len(pair[0][1]) + len(pair[1][1])):
+            if equal(one, other):
+                return Link(steps, back)
+    except ZeroDivisionError:
+        pass
+    return None
+
+
+def _variables(formula: Formula) -> set[tuple[str, ...]]:
+    return {tuple(event.variable for event in each.events + each.given) for each in terms_in(formula)}

@@ -1,0 +1,67 @@
+"""Opening a problem file, and answering all that it asks."""
+
+from __future__ import annotations
+
+import os
+from typing import Any
+
+from ctfcalc.errors import InputError
+from ctfcalc.formats.files import content_of, decoded, located, name_of, plain_lines
+from ctfcalc.grammar.problem_file import Line, ProblemFile, StatementLine, parse_problem_file
+from ctfcalc.graphs.graph import Graph
+from ctfcalc.identification.answer import Answer, Separation
+from ctfcalc.identification.request import as_graph, identify, separated
+
+
+def _is_text(source: Any) -> bool:
+    return isinstance(source, str) and not os.path.isfile(source) and any(sign in source for sign in "\n{(")
+
+
+def read_problem(source: Any, graph: Any = None) -> ProblemFile:
+    """The problem in a file, an open file or text. A `graph` that is given replaces the problem's own.
+
+    The name in `graph "study.dagitty"` is relative to the problem file's folder.
+    """
+    if isinstance(source, ProblemFile):
+        return source
+    if not (isinstance(source, str | os.PathLike) or hasattr(source, "read")):
+        raise InputError(f"expected a problem file or its text, not {type(source).__name__}")
+    name = "" if _is_text(source) else name_of(source)
+    with located(name):
+        text = decoded(content_of(source)) if name else source
+
+    def load(path: str) -> Graph:
+        from ctfcalc.formats.graph_files import read_graph
+
+        return read_graph(os.path.join(os.path.dirname(name) or os.curdir, os.path.expanduser(path)))
+
+    return parse_problem_file(plain_lines(text), name, load, None if graph is None else as_graph(graph))
+
+
+def on_line(error: InputError, line: Line | StatementLine) -> InputError:
+    return InputError(f"line {line.number}: {error.cause}", error.fix)
+
+
+def run(source: Any, graph: Any = None, **options: Any) -> list[Answer | Separation]:
+    """The answers to a problem file's statements, and to the first line of each of its derivations.
+
+    `source` is a path or the file's text. `options` are the keywords of `identify`, such as `effort`.
+
+    >>> [answer.verdict for answer in run("graph { X -> Y; X <-> Y }; P(y | do(x)); Y[X=x] _||_ X")]
+    ['not_identifiable', 'not_separated']
+    """
+    problem = read_problem(source, graph)
+    if not problem.entries and not (problem.graph.exposures and problem.graph.outcomes):
+        raise InputError("the problem file asks nothing", "Add a line with a query, such as P(Y | do(X)).")
+    stated = {"available": problem.available, "domains": problem.domains, "monotonic": problem.monotonic} | options
+    answers: list[Answer | Separation] = []
+    for entry in problem.entries:
+        line = entry if isinstance(entry, StatementLine) else entry.lines[0]
+        try:
+            if isinstance(line, StatementLine):
+                answers.append(separated(line.statement, problem.graph))
+            else:
+                answers.append(identify(line.query, problem.graph, **stated))
+        except InputError as error:
+            raise on_line(error, line) from None
+    return answers or [identify(None, problem.graph, **stated)]
