@@ -48,11 +48,16 @@ def independence_test(table: Table, name: str | None = None) -> IndependenceTest
                 "Merge rare categories, or choose fewer columns with --columns.",
             )
     try:
-        return TESTS[key](table)
+        return unchecked_test(table, key, is_default=name is None)
     except InputError as error:
         if key == "fisherz" and not all(column.is_numeric for column in table.columns):
             error.fix = "Give --test mixed, or leave the column out."
         raise
+
+
+def unchecked_test(table: Table, key: str, is_default: bool) -> IndependenceTest:
+    """A test that is asked for by name is the textbook's, so that its results match those of other tools."""
+    return GSquared(table, textbook=False) if is_default and key == "g2" else TESTS[key](table)
 
 
 def _require_categories(column: Column, cases: int) -> None:

@@ -27,10 +27,11 @@ class GSquared(IndependenceTest):
     name, title = "g2", "G²"
     batch = 200
 
-    def __init__(self, table: Table, without_freedom: float = 1.0) -> None:
-        """`without_freedom` is the p-value of a test with no degree of freedom."""
+    def __init__(self, table: Table, textbook: bool = True) -> None:
+        """A set that determines x or y leaves no degree of freedom. The textbook's test calls that independence,
+        and so loses every other edge of a column that was computed from others. The alternative gives no answer."""
         super().__init__(table.names)
-        self._without_freedom = without_freedom
+        self._textbook = textbook
         self.counter = Counter(table.columns, row_weights(table))
         self.incomplete = tuple(column.name for column in table.columns if column.has_missing)
 
@@ -51,25 +52,23 @@ class GSquared(IndependenceTest):
                 total += np.bincount(questions, each, len(x))
         return found
 
-    def _judge(self, x: np.ndarray, y: np.ndarray, statistics: np.ndarray) -> np.ndarray:
+    def _judge(self, x: np.ndarray, y: np.ndarray, statistics: np.ndarray, without_freedom: float) -> np.ndarray:
         from scipy.special import chdtrc
 
         statistic, freedom, cases = statistics
         thin = (freedom == 0) | (cases < ROWS_PER_FREEDOM * freedom)
         self.thin.update(zip(x[thin].tolist(), y[thin].tolist(), strict=True))
-        p_values = np.where(
-            freedom > 0, chdtrc(np.maximum(freedom, 1), np.maximum(statistic, 0)), self._without_freedom
-        )
+        p_values = np.where(freedom > 0, chdtrc(np.maximum(freedom, 1), np.maximum(statistic, 0)), without_freedom)
         return np.where(cases > 0, p_values, np.nan)
 
     def compute(self, x: np.ndarray, y: np.ndarray, given: np.ndarray) -> np.ndarray:
-        return self._judge(x, y, self._statistics(x, y, given))
+        return self._judge(x, y, self._statistics(x, y, given), 1.0 if self._textbook or not len(given) else np.nan)
 
     def associations(self, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         nothing = np.empty((0, len(x)), np.intp)
         statistics = self._statistics(x, y, nothing)
         self.note_untested(x, y, nothing, statistics[2] == 0)
-        return self._judge(x, y, statistics), statistics[0] / (statistics[0] + statistics[2] + 1)
+        return self._judge(x, y, statistics, 1.0), statistics[0] / (statistics[0] + statistics[2] + 1)
 
     def doubt(self, x: int, y: int, given: Sequence[int]) -> str:
         counts = self.counter.table([*given, x, y])

@@ -45,7 +45,7 @@ class Mixed(IndependenceTest):
         self._is_category = np.array([column.is_categorical for column in self._columns])
         self._category_index = self._is_category.cumsum() - 1
         categories = tuple(column.name for column in self._columns if column.is_categorical)
-        self._discrete = GSquared(replace(table, names=categories), np.nan) if categories else None
+        self._discrete = GSquared(replace(table, names=categories), textbook=False) if categories else None
         self._widths = [max(column.size - 1, 1) if column.is_categorical else 1 for column in self._columns]
         self._places = [
             range(end - width, end) for width, end in zip(self._widths, accumulate(self._widths), strict=True)

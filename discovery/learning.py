@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
 from numbers import Integral, Real
@@ -16,7 +16,7 @@ from ctfcalc.discovery.column_checks import check_columns, check_shape
 from ctfcalc.discovery.doubts import doubts
 from ctfcalc.discovery.explanations import Evidence
 from ctfcalc.discovery.independence import IndependenceTest
-from ctfcalc.discovery.independence_choice import TESTS, independence_test
+from ctfcalc.discovery.independence_choice import independence_test, unchecked_test
 from ctfcalc.discovery.independence_given import Function, FunctionTest, Oracle
 from ctfcalc.discovery.knowledge import Constraints, Knowledge
 from ctfcalc.discovery.knowledge_files import parse_knowledge, read_knowledge
@@ -68,7 +68,8 @@ def learn(
     notes = [*_notes(method, skeleton, colliders, table), *orientation.notes]
     shares = {}
     if bootstrap and table is not None:
-        again = partial(_edges, method, tester.name, alpha, depth, constraints, colliders)
+        test_of = partial(unchecked_test, key=tester.name, is_default=test is None)
+        again = partial(_edges, method, test_of, alpha, depth, constraints, colliders)
         shares = frequencies(table, again, bootstrap, seed, jobs, scheduler)
         notes.append(f"The bootstrap learned the graph again from {bootstrap:,} resamples, with the seed {seed}.")
     for caution in cautions:
@@ -88,10 +89,16 @@ def learn(
 
 
 def _edges(
-    method: Method, test: str, alpha: float, depth: int | None, constraints: Constraints, colliders: str, table: Table
+    method: Method,
+    test_of: Callable[[Table], IndependenceTest],
+    alpha: float,
+    depth: int | None,
+    constraints: Constraints,
+    colliders: str,
+    table: Table,
 ) -> list[Edge]:
     """The edges learned from a resample, whose columns need no checks."""
-    skeleton = Skeleton(TESTS[test](table), alpha, depth, constraints, quiet=True).search()
+    skeleton = Skeleton(test_of(table), alpha, depth, constraints, quiet=True).search()
     pattern = method.orient(skeleton, colliders).pattern
     return [pattern.edge(a, b, method.unknown) for a, b in pattern.pairs()]
 

@@ -83,13 +83,22 @@ def test_a_sum_of_two_columns_is_named():
         pc(frame.mask(np.eye(*frame.shape, dtype=bool)))
 
 
-def test_an_edge_lost_to_a_sum_of_categories_is_named():
+def test_a_sum_of_categories_keeps_its_edges_unless_the_textbook_test_is_named():
     frame = table("categories").assign(c=lambda frame: frame.a + frame.b)
     frame["d"] = np.sign(frame.c + np.random.default_rng(2).standard_normal(len(frame)))
     with pytest.warns(DiscoveryWarning, match=r"c -- d was removed .* given \{a, b\}, c is determined"):
-        pc(frame)
+        pc(frame, "g2")
+    with pytest.warns(DiscoveryWarning, match=r"c -- d is kept.* given \{a, b\}, c is determined"):
+        learned = pc(frame, bootstrap=3)
+    assert learned == TRUTH and learned.test == "g2" and learned.frequency("c", "d") == 1
     with pytest.warns(DiscoveryWarning, match="c -- d is kept"):
         assert pc(frame, "mixed") == TRUTH
+
+
+def test_a_copy_with_gaps_does_not_cut_off_its_neighbour():
+    frame = table("categories")[["c", "d"]].assign(e=lambda frame: frame.c.mask(frame.index < 50))
+    with pytest.warns(DiscoveryWarning, match="is kept.* is determined"):
+        assert ("c", "--", "d") in pc(frame).edges
 
 
 def test_a_long_run_names_its_cause(monkeypatch):
