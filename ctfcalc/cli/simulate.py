@@ -9,12 +9,11 @@ from typing import TYPE_CHECKING
 from ctfcalc.cli.files import refuse_overwriting, write_output
 from ctfcalc.cli.options import add_assumption_options, add_graph_options, assumptions_from, count, graph_from
 from ctfcalc.errors import InputError
-from ctfcalc.terms.names import is_number
+from ctfcalc.formats.delimited import guarded
 
 if TYPE_CHECKING:
     import numpy as np
 
-FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 PADDING = b"\xff"  # no UTF-8 text holds this byte
 BLOCK = 2**24  # bytes that are laid out at once
 
@@ -30,8 +29,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def _cell(text: str) -> str:
     """A field of a CSV file that a spreadsheet does not run as a formula."""
-    if text.lstrip(" ").startswith(FORMULA_STARTS) and not is_number(text):
-        text = f"'{text}"
+    text = guarded(text)
     return '"' + text.replace('"', '""') + '"' if set(text) & set(',;"\t\r\n') else text
 
 

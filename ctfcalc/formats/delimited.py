@@ -14,6 +14,7 @@ SEPARATORS = ("\t", ";", ",", "|")  # of two that fit equally, the earlier is le
 SAMPLE = 100  # rows that settle a file's layout
 LINE = re.compile(r"[^\n]*\n|[^\n]+")
 NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?", re.ASCII)
+FORMULA = re.compile(r"'* *[=+@\t\r-]")  # with apostrophes too, so that guarding can be undone
 
 
 class Row(NamedTuple):
@@ -41,6 +42,15 @@ def rows_of(text: str, separator: str) -> Iterator[Row]:
         raise InputError(
             f"line {line} starts an overlong cell", "Look for a quotation mark that is not closed."
         ) from None
+
+
+def guarded(text: str) -> str:
+    """The text behind an apostrophe, if a spreadsheet would run it as a formula."""
+    return f"'{text}" if FORMULA.match(text) and not NUMBER.fullmatch(text) else text
+
+
+def unguarded(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and FORMULA.match(cell) else cell
 
 
 def usual_width(rows: list[Row]) -> tuple[int, int]:

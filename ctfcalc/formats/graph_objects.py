@@ -3,7 +3,7 @@
 from typing import Any
 
 from ctfcalc.errors import InputError
-from ctfcalc.formats.draft import Draft, kind_between, names_for
+from ctfcalc.formats.draft import ENDS, SELECTION_EDGES, SPELLINGS, Draft, kind_between, names_for
 from ctfcalc.formats.matrices import add_matrix, graph_from_matrix
 from ctfcalc.graphs.graph import Graph
 
@@ -136,7 +136,8 @@ def rows_graph(rows: list[Any], coding: str | None) -> Graph:
         return graph_from_matrix(rows, coding=coding)
     draft = Draft()
     for row in rows:
-        if len(row) not in (2, 3):
-            raise InputError(f"{row} is not an edge", 'Write ("X", "Y"), or ("X", "<->", "Y").')
+        if len(row) != 2 and (len(row) != 3 or str(row[1]) not in (*ENDS, *SPELLINGS, *SELECTION_EDGES)):
+            fix = 'Write ("X", "Y") or ("X", "<->", "Y"), with no weight. Give a matrix as a list of lists.'
+            raise InputError(f"{row} is not an edge", fix)
         draft.add_edge(str(row[0]), str(row[1]) if len(row) == 3 else "->", str(row[-1]))
     return draft.finish()

@@ -115,6 +115,8 @@ def read_edge_list(rows: list[Row], separator: str) -> Graph:
         weighted = len(extra) == 1 and width > 2 and NUMBER.fullmatch(extra[0])
         if not all(cells) or (extra and not (weighted or (len(extra) == 1 and is_kind(extra[0])))):
             raise InputError(f"line {line} is not an edge from one variable to another", ADD_HEADER)
+        if re.search(r"^[\[{]|:( |$)", cells[0]):  # JSON, or lists such as "A: B, C"
+            raise InputError(f"line {line} is in no graph format that ctfcalc reads", ADD_HEADER)
         if len(cells) == 1:
             draft.add_node(cells[0])
         else:

@@ -3,21 +3,21 @@
 import io
 import re
 import warnings
+from functools import cache
 from itertools import islice
 from typing import Any
 
 import pandas as pd
 
 from ctfcalc.errors import InputError
-from ctfcalc.formats.cells import Cells, Sheet
+from ctfcalc.formats.cells import Cells, Coded, Sheet
 from ctfcalc.formats.columns import USUAL_MARKS
-from ctfcalc.formats.delimited import SPACES, find_separator, rows_of
+from ctfcalc.formats.delimited import SPACES, find_separator, rows_of, unguarded
 from ctfcalc.formats.files import ZIP_SIGNATURE, content_of, decoded, plain_lines
 from ctfcalc.formats.frames import NUMBER_KINDS, pandas_cells
 from ctfcalc.formats.layout import find_layout
 
 OTHER_SIGNATURES = {b"\xd0\xcf\x11\xe0": "an old or encrypted Excel", b"PAR1": "a Parquet", b"<stata": "a Stata"}
-TOTAL = re.compile(r"(grand )?totals?:?|sum", re.IGNORECASE)
 
 
 def read_sheet(source: Any, missing: frozenset[str], not_missing: frozenset[str], sheet: str | None) -> Sheet:
@@ -74,20 +74,20 @@ def text_sheet(text: str, separator: str, marks: frozenset[str]) -> Sheet:
         refuse_ragged(body, separator, width)
     if frame.shape[1] != width:
         raise InputError(f"the header has {width} names for {frame.shape[1]} columns", "Check the quotation marks.")
-    refuse_total(body, separator)
     kept = [index for index, name in enumerate(layout.header) if name or frame[index].notna().any()]
+    if wordy := [index for index in kept if layout.numeric[index] and frame[index].dtype.kind not in NUMBER_KINDS]:
+        frame[wordy] = parse(usecols=wordy, dtype=object, na_values=[""])
 
+    @cache
     def cells(position: int) -> Cells:
-        index = kept[position]
-        if layout.numeric[index] and frame[index].dtype.kind not in NUMBER_KINDS:
-            return pandas_cells(parse(usecols=[index], dtype=object, na_values=[""])[index])
-        return pandas_cells(frame[index])
+        found = pandas_cells(frame[kept[position]])
+        return Coded(found.codes, list(map(unguarded, found.distinct))) if isinstance(found, Coded) else found
 
     def place(row: int) -> str:
         found = next(islice(rows_of(content.decode(), separator), row, None), None)
         return f"line {found.line}" if found else f"row {row + 1}"
 
-    header = [layout.header[index] for index in kept]
+    header = [unguarded(layout.header[index]) for index in kept]
     return Sheet(header, len(frame), cells, None, place, "," if layout.decimal_comma else "", layout.notes)
 
 
@@ -106,15 +106,3 @@ def refuse_ragged(body: str, separator: str, width: int) -> None:
                 "Give each row a cell for each column, with NA for a missing one, and remove any notes. "
                 "Put a cell in quotes if it holds the separator.",
             )
-
-
-def refuse_total(body: str, separator: str) -> None:
-    end = len(body)
-    while end and body[end - 1] == "\n":
-        end -= 1
-    start = body.rfind("\n", 0, end) + 1
-    for _, cells in rows_of(body[start:end], separator):
-        for cell in filter(TOTAL.fullmatch, cells):
-            if body.count(cell) == cells.count(cell):
-                line = body.count("\n", 0, start) + 1
-                raise InputError(f"line {line}, marked {cell}, looks like a row of totals", "Remove it.")

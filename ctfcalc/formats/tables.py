@@ -16,6 +16,7 @@ from ctfcalc.formats.files import located, name_of
 from ctfcalc.formats.frames import sheet_in_memory
 from ctfcalc.formats.roles import amounts, holds_row_numbers, refuse_unnamed_counts
 from ctfcalc.formats.table import Column, Table, folded
+from ctfcalc.formats.totals import refuse_totals
 
 
 def read_table(
@@ -59,6 +60,8 @@ def read_table(
         cells = replace(cells, header=renamed(cells.header, rename or {}))
         build = partial(whole_table, origin=origin, marks=marks, kept=kept, types=types or {})
         table = build(cells)
+        if origin or counts or weights:
+            refuse_totals(cells, table, kept)
         if counts is None and weights is None:
             refuse_unnamed_counts(table, chosen or ())
         if counts or weights:

@@ -144,6 +144,8 @@ def test_roles_positions_and_domains_are_kept():
         (",A,B\nA,0,1\nC,0,0", "column B and no such row"),
         ("cause_name,effect_name\nA,B\nB,C", "line 1 may be a header or an edge"),
         ("A B C\nB C D", "line 1 is not an edge"),
+        ("A: B\nB: C", "line 1 is in no graph format"),
+        ('{"nodes":[],"links":[]}', "line 1 is in no graph format"),
         ("0 1 0\n0 0 1", "no square"),
         ("from,to\nage,Y\nAge,X", "both age and Age"),
     ],

@@ -7,6 +7,7 @@ import numpy as np
 import openpyxl
 import pytest
 
+from ctfcalc.cli.main import main
 from ctfcalc.errors import InputError
 from ctfcalc.formats.tables import read_table
 
@@ -183,3 +184,32 @@ def test_an_error_names_the_file(tmp_path):
         with pytest.raises(InputError) as caught:
             content(read_table(source))
         assert caught.value.source == str(source)
+
+
+CELLS = ["m,yes,30", "m,no,20", "f,yes,12", "f,no,25"]
+
+
+@pytest.mark.parametrize(
+    ("rows", "line"),
+    [
+        ([*CELLS[:2], "m Total,,50", *CELLS[2:], "f Total,,37", "Grand Total,,87"], 4),
+        ([*CELLS[:2], "m,Sum,50", *CELLS[2:], "f,Sum,37", "Sum,yes,42", "Sum,no,45", "Sum,Sum,87"], 8),
+        (["Both sexes,yes,42", "Both sexes,no,45", *CELLS], 2),
+    ],
+)
+def test_subtotals_are_refused_even_in_a_column_that_is_not_used(rows, line):
+    with pytest.raises(InputError, match=f"line {line}, marked .* row of totals"):
+        read("\n".join(["sex,admitted,n", *rows]), counts="n", columns=["admitted"])
+
+
+def test_total_may_be_a_category():
+    text = "operation,healed,n\nTotal,yes,30\nTotal,no,20\nPartial,yes,12\nPartial,no,25\n"
+    assert read(text, counts="n").size == 87
+    assert read("drug,n\nA,10\nB,10\nBoth,20\n", counts="n", not_missing=["Both"]).size == 40
+
+
+def test_names_and_values_that_were_guarded_from_a_spreadsheet_read_back(tmp_path):
+    path = str(tmp_path / "table.csv")
+    assert main(["simulate", "-g", '"=a" -> "\'-b" -> "\'c"', "--domain", '"=a"=-1,"@home"', "-o", path]) == 0
+    table = read_table(path)
+    assert table.names == ("=a", "'-b", "'c") and table["=a"].labels == ("-1", "@home")
