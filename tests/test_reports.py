@@ -131,6 +131,11 @@ def test_a_large_graph_is_left_out_and_the_report_says_so():
     assert report.count("<svg") == 1  # the small network behind Rule 2
 
 
+def test_the_report_pictures_the_network_that_was_chosen():
+    report = render(ctfcalc.separated("Y[X=x] _||_ X", BACK_DOOR, network="kplet"), "html")
+    assert "<figcaption>The k-plet network" in report and "ancestral multi-world" not in report
+
+
 def test_networks_past_the_limit_are_left_out(long, monkeypatch):
     monkeypatch.setattr(pictures, "MOST_FIGURES", 2)
     report = long.derivation.html()

@@ -99,6 +99,7 @@ class Separation(Displayable):
     path: Path | None = None
     assumptions: tuple[Phrase, ...] = ()
     notes: tuple[Phrase, ...] = ()
+    network: str = "amwn"  # the construction that it was judged on
 
     def __bool__(self) -> bool:
         return self.verdict == "separated"

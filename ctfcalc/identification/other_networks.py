@@ -34,4 +34,4 @@ def separated_on(statement: Statement, graph: Graph, network: str) -> Separation
         from ctfcalc.identification.classes import separated_in_class
 
         assumptions = separated_in_class(statement, graph).assumptions
-    return Separation(verdict, statement, graph, path, assumptions, tuple(map(say, notes)))
+    return Separation(verdict, statement, graph, path, assumptions, tuple(map(say, notes)), network.lower())

@@ -78,7 +78,7 @@ def _case(number: int, case: Case, main: Answer) -> list[Block]:
 def blocks(answer: Answer) -> list[Block]:
     shown = [Heading(_verdict(answer), 1), *_result(answer, answer.label)]
     obstacle = (answer.witness.variables, answer.witness.district) if answer.witness else ((), ())
-    shown.append(Picture(answer.graph, None, None, *obstacle))
+    shown.append(Picture(answer.graph, None, *obstacle))
     if answer.if_binary:
         shown += [Heading("Identified if the variables are binary"), *_secondary(answer.if_binary, answer)]
     if answer.derivation is not None:

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 
 from ctfcalc.graphs.diagram import Diagram
 from ctfcalc.graphs.graph import Graph
-from ctfcalc.graphs.separation import Path
 from ctfcalc.terms.events import Event, Statement
 from ctfcalc.terms.formula import Formula
 from ctfcalc.terms.phrase import Phrase, Piece, say
@@ -63,13 +62,13 @@ class Table:
 
 @dataclass(frozen=True, slots=True)
 class Picture:
-    """The graph or, given a statement, its AMWN. Formats without pictures leave it out."""
+    """The graph or, given a statement, its network. Formats without pictures leave it out."""
 
     graph: Graph
     statement: Statement | None = None
-    path: Path | None = None
     variables: tuple[str, ...] = ()  # those of an obstacle, as in `Witness`
     district: tuple[str, ...] = ()
+    network: str = "amwn"
 
 
 Block = Heading | Paragraph | Items | Equation | Chain | Table | Picture

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from functools import cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -47,14 +48,14 @@ MOST_FIGURES = 100  # of networks, in one report
 NO_MORE = Paragraph(f"The networks after the first {MOST_FIGURES} are left out.")
 
 
-def _scene(picture: Picture, limit: Limit, network: str = "amwn") -> Scene:
-    graph, statement = picture.graph, picture.statement
+def _scene(picture: Picture, limit: Limit) -> Scene:
+    graph, statement, network = picture.graph, picture.statement, picture.network
     if statement is None:
         limit.enforce(len(graph.variables), len(graph.edges))
         return graph_scene(graph, picture.variables, picture.district)
     built = construction(network).build(graph.diagram, statement)
     limit.enforce(len(built), sum(len(built.parents(node)) for node in range(len(built))))
-    scene = network_scene(built, statement, network.lower())
+    scene = network_scene(built, statement, network)
     limit.enforce(len(scene.nodes), len(scene.links))
     return scene
 
@@ -121,13 +122,13 @@ def draw(
         raise InputError(f"the {construction(network).title} needs a statement or an event", 'Give one, as "Y[X=x]".')
     subject = _subject(statement, graph, network.lower()) if statement else None
     marked = (obstacle.variables, obstacle.district) if obstacle else ((), ())
-    return Drawing(_scene(Picture(graph, subject, None, *marked), ALONE, network), Style(**style))
+    return Drawing(_scene(Picture(graph, subject, *marked, network.lower()), ALONE), Style(**style))
 
 
 def figure(picture: Picture) -> Scene | str:
     """What a report shows for the block: a scene, or a sentence that says why there is none."""
     if picture.graph.is_class:
-        picture = Picture(picture.graph, None, None, picture.variables, picture.district)
+        picture = replace(picture, statement=None)
     try:
         return _scene(picture, IN_A_REPORT)
     except TooLarge as error:

@@ -21,7 +21,8 @@ def blocks(result: Separation) -> list[Block]:
             verb = " is a hidden cause" if len(hidden) == 1 else " are hidden causes"
             shown.append(Paragraph(say(listing(hidden), verb, ", the same in every world.")))
     shown += map(Paragraph, result.notes)
-    return [*shown, Picture(result.graph, result.statement, result.path), *section("Assumptions", result.assumptions)]
+    picture = Picture(result.graph, result.statement, network=result.network)
+    return [*shown, picture, *section("Assumptions", result.assumptions)]
 
 
 def record(result: Separation) -> dict[str, Any]:
