@@ -18,6 +18,7 @@ from ctfcalc.graphs.zhang import propagate, selection_triples
 from ctfcalc.terms.explicit import variable_text
 
 NEAR = 60  # variables
+MOST_SUSPECTS = 200  # triples that are tried as the cause of an empty class
 
 Choice = tuple[int, int, str]  # (a, b, mark): the mark at b on the edge from a
 
@@ -71,11 +72,11 @@ class Branch(ABC):
     def leading_from(self, variable: str) -> Branch:
         """A narrower branch in which the edges near the variable point away from it, where they can."""
         branch, pending = self, [self.pattern.index[variable]]
-        for node in pending:
-            for other in sorted(set(self.pattern.marks[node]).difference(pending))[: NEAR - len(pending)]:
+        for place, node in enumerate(pending):
+            for other in sorted(set(self.pattern.marks[node]).difference(pending[:place])):
                 with suppress(SearchTooLong):
                     branch = branch.narrowed([(other, node, TAIL)]) or branch
-                if branch.pattern.is_directed(node, other):
+                if branch.pattern.is_directed(node, other) and other not in pending and len(pending) < NEAR:
                     pending.append(other)
         return branch
 
@@ -232,14 +233,11 @@ def _no_mag(pattern: Pattern) -> InputError:
             f"no diagram fits the PAG: only selection bias explains the o-o cycle through {named(min(triples))}",
             f'Selection bias is not modelled. Add a chord, or allow a collider with "unsure {named(min(triples))}".',
         )
-    for each in sorted(pattern.unshielded_triples()):
+    open_triples = (t for t in pattern.unshielded_triples() if CIRCLE in (pattern.marks[end][t[1]] for end in t[::2]))
+    for each in sorted(open_triples)[:MOST_SUSPECTS]:
         loosened = pattern.copy()
         loosened.unsure.add(each)
-        if (
-            CIRCLE in (pattern.marks[end][each[1]] for end in each[::2])
-            and propagate(loosened)
-            and fitting_mag(loosened)
-        ):
+        if propagate(loosened) and fitting_mag(loosened):
             return InputError(
                 f"no diagram fits the PAG: its marks make a new collider, such as the middle of {named(each)}",
                 f'Change one of these edges, or allow that collider with the line "unsure {named(each)}".',

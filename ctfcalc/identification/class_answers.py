@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from ctfcalc.calculus.derivation import Derivation
 from ctfcalc.calculus.problem import Problem
 from ctfcalc.graphs.branches import Branch
+from ctfcalc.graphs.covers import Cover
 from ctfcalc.graphs.diagram import Diagram
 from ctfcalc.graphs.graph import Edge, Graph, graph_of
 from ctfcalc.identification import class_notes as notes
@@ -21,6 +23,7 @@ from ctfcalc.identification.answer import (
     Witness,
 )
 from ctfcalc.identification.assumptions import assumptions
+from ctfcalc.identification.class_equality import is_accepted
 from ctfcalc.identification.class_groups import Confirmer, Group, descriptions
 from ctfcalc.identification.class_search import Leaf, Outcome, Question, Search
 from ctfcalc.identification.solve import Options, solve
@@ -97,12 +100,29 @@ class Answerer:
             answer = leaf.outcome.result
         return replace(answer, notes=(*answer.notes, *notes.confounding_note(leaf)))
 
+    def _serves_all(self, derivation: Derivation, group: Group) -> bool:
+        """Whether the kernel also accepts the leader's derivation in the other branches of the group."""
+        events = [event for step in derivation for event in events_in(step.after)]
+        variables = variables_in(events).union(group.leader.cover.variables)
+        covers = (
+            Cover(leaf.branch, variables, leaf.cover.cleared) for leaf in group.leaves if leaf is not group.leader
+        )
+        return len(group.leaves) <= MOST_POLISHED and all(
+            not cover.doubtful_path(events)
+            and is_accepted(replace(derivation, problem=replace(derivation.problem, diagram=cover.diagram)))
+            for cover in covers
+        )
+
     def _answer_of(self, group: Group, polish: bool = True) -> Answer:
         answer = group.leader.outcome.result
         if answer.verdict == IDENTIFIED:
             answer = self._polished(group) if polish else answer
             said = [*notes.nil_notes([leaf.branch for leaf in group.leaves], events_in(self.problem.query))]
-            said += notes.cover_note(group.leader.cover, answer.derivation) if answer.derivation else ()
+            if answer.derivation:
+                said += notes.cover_note(group.leader.cover, answer.derivation)
+                said += (
+                    () if self._serves_all(answer.derivation, group) else [notes.branch_note(self.root, group.leader)]
+                )
             answer = replace(answer, notes=(*answer.notes, *said))
         elif answer.verdict == NOT_IDENTIFIABLE:
             answer = self._failure(group.leader)
@@ -116,7 +136,10 @@ class Answerer:
     def _cases(self) -> Iterator[Case]:
         for number, group in enumerate(self.groups):
             answer = self._answer_of(group, polish=number < MOST_POLISHED * self.effort)
-            yield Case(self._orientations([leaf.branch for leaf in group.leaves]), answer)
+            own = [leaf.branch for leaf in group.leaves]
+            if any(leaf.branch in own for other in self.groups if other is not group for leaf in other.leaves):
+                answer = replace(answer, notes=(*answer.notes, notes.OVERLAP))
+            yield Case(self._orientations(own), answer)
         if self.search.unexplored:
             answer = replace(self.blank, notes=(say("These branches were not gone through."),))
             yield Case(self._orientations(self.search.unexplored), answer)

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator
 from dataclasses import replace
+from functools import cached_property
 
 from ctfcalc.calculus.derivation import Derivation, InvalidStep, Step
 from ctfcalc.calculus.kernel import check, check_step
@@ -16,11 +17,13 @@ from ctfcalc.calculus.replay import replay
 from ctfcalc.graphs.diagram import Diagram
 from ctfcalc.graphs.network import exclude
 from ctfcalc.graphs.separation import is_separated
-from ctfcalc.terms.algebra import spread
+from ctfcalc.terms.algebra import expand, key, spread
 from ctfcalc.terms.events import Event, Statement, values_in
 from ctfcalc.terms.formula import (
     ONE,
+    Addition,
     Formula,
+    Power,
     Ratio,
     Sum,
     Term,
@@ -111,8 +114,8 @@ def _idle_sums(formula: Formula) -> Iterator[Step]:
                     yield Step("marginalisation", Sum((name,), factor), ONE)
 
 
-def normal_form(formula: Formula, problem: Problem, variables: Collection[str]) -> Formula:
-    """A formula that the kernel finds equal, in the factors of the problem's diagram projected onto the variables."""
+def normal_form(formula: Formula, problem: Problem, variables: Collection[str]) -> Derivation:
+    """The formula rewritten into the factors of the diagram's projection onto the variables. It is not yet checked."""
     problem, shape = replace(problem, query=formula), problem.diagram.project(variables)
     expansion = [step for whole in dict.fromkeys(terms_in(formula)) for step in _factorised(whole, problem, shape)]
     state, steps = replay(expansion, problem)
@@ -124,8 +127,29 @@ def normal_form(formula: Formula, problem: Problem, variables: Collection[str]) 
             break
         steps.append(step)
         state = changed
+    return Derivation(problem, tuple(steps), state.formula)
+
+
+def is_accepted(derivation: Derivation) -> bool:
+    """Whether the kernel finds that the steps prove the equation."""
     try:
-        check(Derivation(problem, tuple(steps), state.formula), complete=False)
+        check(derivation, complete=False)
     except InvalidStep:
-        return formula
-    return state.formula
+        return False
+    return True
+
+
+class Form:
+    """A normal form. The kernel checks its derivation when it first matches another."""
+
+    def __init__(self, derivation: Derivation) -> None:
+        self.derivation, end = derivation, derivation.estimand
+        has_brackets = any(isinstance(inner, Addition | Power) for inner in subformulas(end))
+        self.text = key(expand(end) if has_brackets else end)
+
+    @cached_property
+    def is_valid(self) -> bool:
+        return is_accepted(self.derivation)
+
+    def equals(self, other: Form) -> bool:
+        return self.text == other.text and self.is_valid and other.is_valid

@@ -15,13 +15,13 @@ from ctfcalc.graphs.diagram import Diagram
 from ctfcalc.graphs.mag import SearchTooLong
 from ctfcalc.graphs.pattern import CIRCLE
 from ctfcalc.identification.answer import Answer
-from ctfcalc.identification.class_equality import normal_form
+from ctfcalc.identification.class_equality import Form, normal_form
 from ctfcalc.identification.class_search import Leaf
-from ctfcalc.terms.algebra import expand, key
+from ctfcalc.terms.algebra import key
 from ctfcalc.terms.events import variables_in
 from ctfcalc.terms.formula import Formula, events_in
 
-MOST_FORMS = 600  # normal forms that are worked out for one query; after that, unlike estimands stay apart
+MOST_WORK = 60_000  # squared sizes of the normal forms for one query; after that, unlike estimands stay apart
 MOST_FACTORS = 24  # in a normal form over all ancestors
 MOST_COMPARED = 64  # branches, for which descriptions are made as short as can be
 
@@ -46,7 +46,8 @@ class Confirmer:
         self._own = {leaf: _spelling(leaf.outcome.result) for leaf in leaves}
         formulas = [leaf.outcome.result.formula for leaf in leaves]
         self._variables = variables_in(event for each in formulas if each is not None for event in events_in(each))
-        self._forms: dict[tuple[Formula, int, frozenset[str]], str] = {}
+        self._forms: dict[tuple[Formula, int, frozenset[str]], Form] = {}
+        self._work = 0
         self._diagrams: dict[object, Diagram] = {}
         self._places: dict[tuple[Leaf[Answer], frozenset[str], bool], tuple[Diagram, Cover | None]] = {}
 
@@ -64,10 +65,11 @@ class Confirmer:
             self._places[leaf, variables, is_observed] = self._diagrams.setdefault(signature(diagram), diagram), cover
         return self._places[leaf, variables, is_observed]
 
-    def _form(self, formula: Formula, diagram: Diagram, variables: frozenset[str]) -> str | None:
+    def _form(self, formula: Formula, diagram: Diagram, variables: frozenset[str]) -> Form | None:
         name = (formula, id(diagram), variables)
-        if name not in self._forms and len(self._forms) < MOST_FORMS:
-            self._forms[name] = key(expand(normal_form(formula, replace(self.problem, diagram=diagram), variables)))
+        if name not in self._forms and self._work < MOST_WORK:
+            self._work += len(variables) ** 2
+            self._forms[name] = Form(normal_form(formula, replace(self.problem, diagram=diagram), variables))
         return self._forms.get(name)
 
     def confirms(self, answer: Answer, leaf: Leaf[Answer], spelling: str = "") -> bool:
@@ -83,8 +85,8 @@ class Confirmer:
             return False
         everything = frozenset(diagram.variables) if len(diagram.variables) <= MOST_FACTORS else variables
         for kept in dict.fromkeys([everything, variables]):
-            form = self._form(answer.formula, diagram, kept)
-            if form is not None and form == self._form(own.formula, diagram, kept):
+            one, other = (self._form(formula, diagram, kept) for formula in (answer.formula, own.formula))
+            if one and other and one.equals(other):
                 return True
             if not diagram.project(kept).bidirected_edges():
                 break  # in a DAG, different forms are different functions

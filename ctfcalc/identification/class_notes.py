@@ -19,6 +19,7 @@ from ctfcalc.terms.phrase import Phrase, listing, say, variable_list
 
 MOST_LISTED = 8
 NO_MEMBER = say("The search for a diagram that fits the PAG spent its budget. Settle more of its circles.")
+OVERLAP = say("Under some of these marks another case may hold instead: that depends on where the hidden causes lie.")
 SOUND = "that every independence in the data comes from the graph (faithfulness), and that its tests were right"
 
 
@@ -94,6 +95,15 @@ def adjustment_note(variables: Sequence[str]) -> Phrase:
         "The set {", variable_list(variables), "} meets the generalised adjustment criterion (Perković and others ",
         "2018), so this holds whatever the circles turn out to be.",
     )  # fmt: skip
+
+
+def branch_note(root: Branch, leader: Leaf[Any]) -> Phrase:
+    names, drawn = root.pattern.names, root.edges_of(leader.branch.choices)
+    cleared = sorted(edge(names[a], "<->", names[b]) for a, b in leader.cover.cleared)
+    limits = [say(word, edge_list(edges)) for word, edges in ((" with ", drawn), (" without ", cleared)) if edges]
+    return say(
+        "The derivation is for the diagrams", *limits, ". In the others this estimand was proved equal to theirs."
+    )
 
 
 def cover_note(cover: Cover, derivation: Derivation) -> Iterator[Phrase]:

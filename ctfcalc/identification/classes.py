@@ -1,6 +1,6 @@
 """Queries and separation statements on a graph that stands for a class of diagrams: a CPDAG or a PAG."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import chain
 
@@ -14,7 +14,7 @@ from ctfcalc.graphs.graph import Graph
 from ctfcalc.graphs.mag import SearchTooLong
 from ctfcalc.graphs.separation import open_path
 from ctfcalc.identification import class_notes as notes
-from ctfcalc.identification.answer import IDENTIFIED, UNKNOWN, Answer, Separation
+from ctfcalc.identification.answer import IDENTIFIED, NOT_IDENTIFIABLE, UNKNOWN, Answer, Remedy, Separation
 from ctfcalc.identification.assumptions import assumptions
 from ctfcalc.identification.class_adjustment import find_adjustment
 from ctfcalc.identification.class_answers import Answerer
@@ -22,9 +22,9 @@ from ctfcalc.identification.class_search import Outcome, Question, Search
 from ctfcalc.identification.decision import is_identified
 from ctfcalc.identification.solve import Options, identified, solve
 from ctfcalc.terms.available import Available, Distribution
-from ctfcalc.terms.events import Event, Statement, variables_in
+from ctfcalc.terms.events import Event, Statement, variables_in, walk
 from ctfcalc.terms.formula import Formula, events_in, terms_in
-from ctfcalc.terms.phrase import say
+from ctfcalc.terms.phrase import listing, say, variable_list
 
 
 def _without_branching(problem: Problem, root: Branch, options: Options) -> Answer | None:
@@ -46,6 +46,19 @@ def _without_branching(problem: Problem, root: Branch, options: Options) -> Answ
     if answer.verdict != IDENTIFIED:
         return None
     return replace(answer, available=available, notes=(*answer.notes, notes.adjustment_note(adjustment.variables)))
+
+
+def _remedies(problem: Problem, root: Branch) -> Iterator[Remedy]:
+    """The query's own experiments, if with them one estimand serves the whole class."""
+    worlds = {frozenset(setting.variable for setting in event.world) for event in walk(events_in(problem.query))}
+    known = problem.available.distributions
+    added = sorted({Distribution(held) for held in worlds if held}.difference(known), key=str)
+    wider = replace(problem, available=Available((*known, *added)))
+    if added and not problem.available.every_experiment:
+        quick = Options(derive=False, try_binary=False)
+        if (_without_branching(wider, root, quick) or Answerer(wider, root, quick).answer()).verdict == IDENTIFIED:
+            experiments = listing([say("do(", variable_list(each.held), ")") for each in added], " and ")
+            yield Remedy("experiments", tuple(map(str, added)), say("Data from ", experiments, "."))
 
 
 def solve_class(
@@ -73,6 +86,8 @@ def solve_class(
         binary = dict.fromkeys(graph.measured, ("0", "1"))
         other = Answerer(replace(problem, domains=binary), root, options).answer()
         answer = replace(answer, if_binary=other if other.verdict == IDENTIFIED else None)
+    if options.remedies and answer.verdict in (NOT_IDENTIFIABLE, UNKNOWN):
+        answer = replace(answer, remedies=tuple(_remedies(problem, root)))
     return notes.restated(answer, graph)
 
 
