@@ -9,13 +9,16 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 from functools import cached_property
 
+from ctfcalc.calculus import kernel
 from ctfcalc.calculus.derivation import Derivation, Step
 from ctfcalc.calculus.problem import Problem
+from ctfcalc.calculus.replay import replay
 from ctfcalc.identification import proving
 from ctfcalc.identification.answer import IDENTIFIED, NOT_IDENTIFIABLE, Answer
 from ctfcalc.identification.assumptions import assumptions
 from ctfcalc.identification.partial_search import PartialSearch
 from ctfcalc.identification.partial_shapes import EVERY_EXPERIMENT
+from ctfcalc.identification.simplifying import simplify
 from ctfcalc.identification.solve import Options, identified, solve
 from ctfcalc.terms.algebra import key
 from ctfcalc.terms.available import Available, Distribution
@@ -30,6 +33,19 @@ ALTERNATIVE_TRIES = 8  # for each alternative that is asked for
 def _in_full(problem: Problem) -> Problem:
     experiments = dict.fromkeys(source.held for source in problem.available.distributions)
     return replace(problem, available=Available(tuple(map(Distribution, experiments))))
+
+
+def _concluded(problem: Problem, opening: list[Step], proofs: list[Step]) -> Derivation:
+    """The checked derivation, with only those simplifications that do not join terms of different sources."""
+    state, steps = replay([*opening, *reversed(dict.fromkeys(reversed(proofs)))], problem)
+    state = state.settled(problem)
+    for step in simplify(state, problem)[1]:
+        if all(map(problem.available.has, terms_in(step.after))) and (changed := state.replaced(step)) != state:
+            steps.append(step)
+            state = changed.settled(problem)
+    derivation = Derivation(problem, tuple(steps), *proving._presented(state, problem))
+    kernel.check(derivation)
+    return derivation
 
 
 class _Attempts:
@@ -68,7 +84,7 @@ class _Attempts:
                     subjects[formula] = prover.subjects(list(dict.fromkeys(terms_in(formula))))
                 proofs = [search.proof(subject) for subject in subjects[formula]]
                 if None not in proofs:
-                    return proving.conclude(problem, opening, [proof or [] for proof in proofs])
+                    return _concluded(problem, opening, [step for proof in proofs for step in proof or ()])
             if not (widely and search.widen()):
                 return search.why_stopped()
 

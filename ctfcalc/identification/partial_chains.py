@@ -7,10 +7,10 @@ that this source lacks are taken out of the set, which merges that link with its
 from __future__ import annotations
 
 import heapq
-from collections.abc import Iterator
+from collections.abc import Iterable
 from typing import NamedTuple
 
-from ctfcalc.identification.partial_plans import CHAIN, QUOTIENT, Library, Plan, combined
+from ctfcalc.identification.partial_plans import CHAIN, QUOTIENT, Library, Plan, cheapest, combined
 from ctfcalc.identification.partial_shapes import Shape, bits
 
 ATTEMPTS = 60  # sets that are tried for one shape, for each unit of effort
@@ -35,8 +35,9 @@ class Chains:
         form = self.shapes.normal(shape)
         if found := self.library.read(form) or self.library.projected(form):
             return found
-        plans = [self._chain(shape, form), self._quotient(form) if form.given else None]
-        return min(filter(None, plans), key=lambda plan: plan.cost, default=None)
+        inner = self.shapes.region[form] & ~form.scope & self.library.measured
+        plans = [self._chain(shape, order, inner) for order in self._orders(shape, inner | shape.outcomes)]
+        return cheapest([*plans, self._quotient(form) if form.given else None])
 
     def _quotient(self, form: Shape) -> Plan | None:
         joint, condition = Shape(form.outcomes | form.given, form.held, 0), Shape(form.given, form.held, 0)
@@ -45,14 +46,12 @@ class Chains:
         bottom = self.plan(condition) or combined(CHAIN, condition, [(joint, top)])
         return combined(QUOTIENT, form, [(joint, top), (condition, bottom)])
 
-    def _order(self, shape: Shape, members: int) -> Iterator[int]:
-        """A topological order that starts with what the experiment leaves alone."""
-        diagram = self.shapes.diagram
-        affected = self.shapes.members(diagram.descendants(self.shapes.variables(shape.held))) if shape.held else 0
-        yield from bits(members & ~affected)
-        yield from bits(members & affected)
+    def _orders(self, shape: Shape, members: int) -> Iterable[tuple[int, ...]]:
+        """Topological orders: one that starts with what the experiment leaves alone, and the diagram's own."""
+        affected = self.shapes.members(self.shapes.diagram.descendants(self.shapes.variables(shape.held)))
+        return dict.fromkeys([(*bits(members & ~affected), *bits(members & affected)), tuple(bits(members))])
 
-    def _attempt(self, shape: Shape, order: list[int], summed: int) -> Attempt:
+    def _attempt(self, shape: Shape, order: tuple[int, ...], summed: int) -> Attempt:
         attempt, (outcomes, held, given) = Attempt(summed, [], []), shape
         ancestors = self.shapes.ancestors(given, held)
         for bit in order:
@@ -75,37 +74,34 @@ class Chains:
             choices.append([attempt.summed ^ each for each in lacking if each and not each & ~attempt.summed])
         return min(choices, key=len)
 
-    def _chain(self, shape: Shape, form: Shape) -> Plan | None:
-        inner = self.shapes.region[form] & ~form.scope & self.library.measured
-        order = list(self._order(shape, inner | shape.outcomes))
-        frontier: list[tuple[int, int, int, Attempt]] = []
-        pending, tried = [0, inner & self.library.shared, inner], set()
-        closest: list[list[Shape]] = []
+    def _chain(self, shape: Shape, order: tuple[int, ...], inner: int) -> Plan | None:
+        """The best chain among the first that are complete. `inner` holds the variables that may be summed over."""
+        frontier: list[tuple[int, int, Attempt]] = []
+        pending = [0, inner & self.library.shared, inner]
+        tried: dict[int, list[Shape]] = {}
         while len(tried) < ATTEMPTS * self.effort:
-            for summed in pending:
-                if summed not in tried:
-                    tried.add(summed)
-                    attempt = self._attempt(shape, order, summed)
-                    if not attempt.missing:
-                        return self._joined(shape, self._trimmed(shape, order, attempt).links)
-                    heapq.heappush(frontier, (len(attempt.missing), summed.bit_count(), summed, attempt))
-                    closest.append(attempt.missing)
+            attempts = [self._attempt(shape, order, summed) for summed in dict.fromkeys(pending) if summed not in tried]
+            if complete := [attempt for attempt in attempts if not attempt.missing]:
+                return cheapest(self._trimmed(shape, order, attempt) for attempt in complete)
+            for attempt in attempts:
+                tried[attempt.summed] = attempt.missing
+                heapq.heappush(frontier, (len(attempt.missing), attempt.summed.bit_count(), attempt))
             if not frontier:
                 break
             pending = self._smaller_sets(heapq.heappop(frontier)[-1])
-        finest = min(closest, key=lambda forms: sum(self.shapes.region[each].bit_count() ** 2 for each in forms))
+        finest = min(tried.values(), key=lambda forms: sum(self.shapes.region[each].bit_count() ** 2 for each in forms))
         self.nearest.update(dict.fromkeys(finest))
         return None
 
-    def _trimmed(self, shape: Shape, order: list[int], best: Attempt) -> Attempt:
-        """The attempt without each summed variable that only makes the estimand larger."""
-        limit, cost = self.shapes.work + TRIMMING * self.effort, self._joined(shape, best.links).cost
-        for bit in bits(best.summed):
+    def _trimmed(self, shape: Shape, order: tuple[int, ...], attempt: Attempt) -> Plan:
+        """The attempt's plan, without each summed variable that only makes the estimand larger."""
+        limit, best = self.shapes.work + TRIMMING * self.effort, self._joined(shape, attempt.links)
+        for bit in bits(attempt.summed):
             if self.shapes.work > limit:
                 break
-            other = self._attempt(shape, order, best.summed ^ bit)
-            if not other.missing and (lower := self._joined(shape, other.links).cost) <= cost:
-                best, cost = other, lower
+            other = self._attempt(shape, order, attempt.summed ^ bit)
+            if not other.missing and (plan := self._joined(shape, other.links)).cost <= best.cost:
+                attempt, best = other, plan
         return best
 
     def _joined(self, shape: Shape, links: list[tuple[Shape, Plan]]) -> Plan:

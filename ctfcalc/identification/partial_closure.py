@@ -15,6 +15,7 @@ from ctfcalc.identification.partial_plans import CHAIN, QUOTIENT, READ, Library,
 from ctfcalc.identification.partial_shapes import Shape, bits
 
 MOST_TARGETS = 12
+LINGERING = 20_000  # work that goes on after a find, since the first way to a link is seldom the shortest
 OTHER_OUTCOME = 2  # the distance between links of different variables, beside that between their scopes
 PAIRS_PER_WORK = 4  # pairs of links that are compared in the time that a walk visits one variable
 
@@ -43,12 +44,13 @@ class Closure:
         """Go on towards the `nearest` links, up to a limit of work. Whether one that is `wanted` was found."""
         self._targets = [(form.outcomes, form.scope) for form in nearest][:MOST_TARGETS]
         self._frontier = sorted((self._priority(form), form) for _, form in self._frontier)
+        is_found = False
         while self._frontier and self.shapes.work < limit:
             self._fresh.clear()
             self._expand(heapq.heappop(self._frontier)[1])
-            if any(form in wanted for form in self._fresh):
-                return True
-        return False
+            if not is_found and any(form in wanted for form in self._fresh):
+                is_found, limit = True, min(limit, self.shapes.work + LINGERING)
+        return is_found
 
     def _priority(self, form: Shape) -> int:
         scope = form.scope

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
@@ -35,6 +35,10 @@ class Plan(NamedTuple):
 
 def combined(kind: str, shape: Shape, parts: Sequence[tuple[Shape, Plan]]) -> Plan:
     return Plan(sum(plan.cost for _, plan in parts), kind, shape, tuple(parts))
+
+
+def cheapest(plans: Iterable[Plan | None]) -> Plan | None:
+    return min(filter(None, plans), key=lambda plan: plan.cost, default=None)
 
 
 class View:
@@ -104,7 +108,7 @@ class Library:
                 shape = Shape(form.outcomes, source.held, source.given | form.context & ~source.held)
                 if not form.context & ~source.scope and self.shapes.normal(shape) == form:
                     found.append(Plan(1 + shape.scope.bit_count(), READ, shape))
-            self._read[form] = min(found, key=lambda plan: plan.cost, default=None)
+            self._read[form] = cheapest(found)
         return self._read[form]
 
     def projected(self, form: Shape) -> Plan | None:

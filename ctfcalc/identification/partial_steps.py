@@ -15,7 +15,7 @@ from ctfcalc.identification.proving import Prover
 from ctfcalc.identification.routes import route
 from ctfcalc.terms.available import Available
 from ctfcalc.terms.events import Event, values_in, world_of
-from ctfcalc.terms.formula import Term, product, ratio, summation, term, terms_in
+from ctfcalc.terms.formula import Formula, Term, product, ratio, summation, term, terms_in
 from ctfcalc.terms.names import Names
 
 ROUTE_NODES = 20
@@ -24,9 +24,11 @@ WIDEST_ROUTE = 24  # variables of a term for which a short route is looked for
 
 def loose_ends(subject: Term, steps: list[Step], assumed: Available) -> list[Term]:
     """The terms at which a proof from the `assumed` data stops."""
-    reached = dict.fromkeys([subject, *(each for step in steps for each in terms_in(step.after))])
-    rewritten = {step.before for step in steps}
-    return [each for each in reached if each not in rewritten and assumed.has(each)]
+    ends: dict[Formula, None] = {subject: None}
+    for _, before, after in steps:
+        ends.pop(before, None)
+        ends.update(dict.fromkeys(terms_in(after)))
+    return [end for end in ends if isinstance(end, Term) and assumed.has(end)]
 
 
 def _values(subject: Term) -> dict[str, str]:
