@@ -31,7 +31,7 @@ class GSquared(IndependenceTest):
         """A set that determines x or y leaves no degree of freedom. The textbook's test calls that independence,
         and so loses every other edge of a column that was computed from others. The alternative gives no answer."""
         super().__init__(table.names)
-        self._textbook = textbook
+        self._without_freedom = 1.0 if textbook else np.nan
         self.counter = Counter(table.columns, row_weights(table))
         self.incomplete = tuple(column.name for column in table.columns if column.has_missing)
 
@@ -52,23 +52,26 @@ class GSquared(IndependenceTest):
                 total += np.bincount(questions, each, len(x))
         return found
 
-    def _judge(self, x: np.ndarray, y: np.ndarray, statistics: np.ndarray, without_freedom: float) -> np.ndarray:
+    def _judge(self, x: np.ndarray, y: np.ndarray, statistics: np.ndarray) -> np.ndarray:
         from scipy.special import chdtrc
 
         statistic, freedom, cases = statistics
         thin = (freedom == 0) | (cases < ROWS_PER_FREEDOM * freedom)
         self.thin.update(zip(x[thin].tolist(), y[thin].tolist(), strict=True))
-        p_values = np.where(freedom > 0, chdtrc(np.maximum(freedom, 1), np.maximum(statistic, 0)), without_freedom)
+        p_values = np.where(
+            freedom > 0, chdtrc(np.maximum(freedom, 1), np.maximum(statistic, 0)), self._without_freedom
+        )
         return np.where(cases > 0, p_values, np.nan)
 
     def compute(self, x: np.ndarray, y: np.ndarray, given: np.ndarray) -> np.ndarray:
-        return self._judge(x, y, self._statistics(x, y, given), 1.0 if self._textbook or not len(given) else np.nan)
+        return self._judge(x, y, self._statistics(x, y, given))
 
     def associations(self, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         nothing = np.empty((0, len(x)), np.intp)
         statistics = self._statistics(x, y, nothing)
-        self.note_untested(x, y, nothing, statistics[2] == 0)
-        return self._judge(x, y, statistics, 1.0), statistics[0] / (statistics[0] + statistics[2] + 1)
+        p_values = self._judge(x, y, statistics)
+        self.note_untested(x, y, nothing, np.isnan(p_values))
+        return p_values, statistics[0] / (statistics[0] + statistics[2] + 1)
 
     def doubt(self, x: int, y: int, given: Sequence[int]) -> str:
         counts = self.counter.table([*given, x, y])

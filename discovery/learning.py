@@ -97,10 +97,10 @@ def _edges(
     colliders: str,
     table: Table,
 ) -> list[Edge]:
-    """The edges learned from a resample, whose columns need no checks."""
+    """The edges learned from a resample, whose columns need no checks. One with a rare value may be constant."""
     skeleton = Skeleton(test_of(table), alpha, depth, constraints, quiet=True).search()
     pattern = method.orient(skeleton, colliders).pattern
-    return [pattern.edge(a, b, method.unknown) for a, b in pattern.pairs()]
+    return [pattern.edge(a, b, method.unknown) for a, b in pattern.pairs() if skeleton.is_supported(a, b)]
 
 
 def _check_options(alpha: object, colliders: str, **counts: object) -> None:

@@ -76,7 +76,9 @@ def _apply_colliders(pattern: Pattern, colliders: list[Triple]) -> list[Remark]:
     """Draw the colliders. One with an arrow that cannot be drawn is unsure, and gives neither arrow."""
     obstacles: dict[str, Callable[[set[Arc]], set[Arc]]] = {
         "goes against the knowledge": lambda arcs: {(a, b) for a, b in arcs if pattern.marks[a][b] == TAIL},
-        "and another direct one edge both ways": lambda arcs: {(a, b) for a, b in arcs if (b, a) in arcs},
+        "clashes with another collider over the direction of an edge": lambda arcs: {
+            (a, b) for a, b in arcs if (b, a) in arcs
+        },
         "would close a cycle": lambda arcs: meek.on_cycles(pattern, arcs),
     }
     conflicts = []

@@ -68,13 +68,18 @@ class Skeleton:
         places = np.flatnonzero(live)
         places = places[(2 * (places // len(live)) - strengths.take(places)).argsort()]
         self._x, self._y = np.divmod(places, len(live))  # both ways round; for each x the strongest come first
+        self._untestable = np.zeros_like(live)  # a test that fails given nothing fails given any set
+        a, b = ends_of(test.untested)
+        self._untestable[a, b] = self._untestable[b, a] = True
+        self._unpooled = self._untestable | constraints.apart
         self._rounds = [(self.neighbours(), 0)]
 
     def shown(self, steps: Iterable[int], label: str, total: int, unit: str) -> Iterable[int]:
         return steps if self.quiet else progress(steps, label, total, unit)
 
     def neighbours(self) -> Pools:
-        kept = ~self.constraints.apart[self._x, self._y]
+        """For each variable, the adjacent ones with which it can be tested."""
+        kept = ~self._unpooled[self._x, self._y]
         return Pools(len(self.names), self._x[kept], self._y[kept])
 
     def pairs(self) -> list[Pair]:
@@ -88,11 +93,15 @@ class Skeleton:
     def is_separated(self, a: int, b: int) -> bool:
         return bool(self._round_of[a, b] != NEVER)
 
+    def is_supported(self, a: int, b: int) -> bool:
+        """Whether the knowledge or some test speaks for the edge."""
+        return bool(self.constraints.joined[a, b] or not self._untestable[a, b])
+
     def search(self) -> Skeleton:
         """PC's first phase: condition on ever larger sets of neighbours."""
         for size in count(1):
             pools, x, y = self.neighbours(), self._x, self._y
-            enough = pools.sizes[x] - ~self.constraints.apart[x, y] >= size
+            enough = pools.sizes[x] - ~self._unpooled[x, y] >= size
             if not self._prune(pools, size, x[enough], y[enough]):
                 break
         return self
@@ -107,7 +116,7 @@ class Skeleton:
         return self._prune(pools, size, x[enough], y[enough])
 
     def _prune(self, pools: Pools, size: int, x: np.ndarray, y: np.ndarray) -> bool:
-        chosen = self._round_of[x, y] == NEVER
+        chosen = (self._round_of[x, y] == NEVER) & ~self._untestable[x, y]
         if not chosen.any():
             return False
         if self.depth is not None and size > self.depth:

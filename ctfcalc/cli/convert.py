@@ -8,10 +8,8 @@ from ctfcalc.cli.files import refuse_overwriting, write_output
 from ctfcalc.cli.options import add_graph_options, graph_from
 from ctfcalc.errors import InputError
 from ctfcalc.formats.graph_files import read_graph
-from ctfcalc.formats.graph_writers import WRITERS, write_graph
+from ctfcalc.formats.graph_writers import EXTENSIONS, WRITERS, write_graph
 from ctfcalc.formats.matrices import CODINGS
-
-EXTENSIONS = {"": "text", ".txt": "text", ".dagitty": "dagitty", ".dag": "dagitty", ".dot": "dot", ".gv": "dot"}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

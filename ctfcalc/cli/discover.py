@@ -3,6 +3,7 @@
 import argparse
 import csv
 import json
+import os
 import warnings
 from dataclasses import replace
 from typing import Any
@@ -11,6 +12,9 @@ from ctfcalc.cli.files import refuse_overwriting, write_output
 from ctfcalc.cli.options import add_parallel_options, count, format_from
 from ctfcalc.cli.table_options import add_table_options, table_from
 from ctfcalc.errors import InputError
+from ctfcalc.formats.graph_writers import EXTENSIONS, WRITERS, write_graph
+
+FORMATS = (*WRITERS, "json")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -34,15 +38,20 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_parallel_options(parser)
     add = parser.add_argument_group("output").add_argument
     add("--why", action="append", default=[], nargs=2, metavar=("A", "B"), help="explain an edge, or its absence")
-    add("--format", choices=["text", "json"], type=str.lower, help="text, unless the name of -o says otherwise")
+    add("--format", choices=FORMATS, type=str.lower, help="text, unless the name of -o says otherwise")
     add("-o", "--output", metavar="FILE", help="write to a file")
 
 
 def run(arguments: argparse.Namespace) -> int:
     from ctfcalc import discovery
 
-    if (form := format_from(arguments)) not in ("text", "json"):
-        raise InputError(f"discover writes graph text or JSON, not {form}", "Write FILE.txt, then use ctfcalc draw.")
+    foreign = EXTENSIONS.get(os.path.splitext(arguments.output or "")[1].lower())
+    if (form := arguments.format or foreign or format_from(arguments)) not in FORMATS:
+        raise InputError(
+            f"discover writes {', '.join(FORMATS)}, and not {form}", "Write FILE.txt, then use ctfcalc draw."
+        )
+    if arguments.why and form not in ("text", "json"):
+        raise InputError(f"{form} has no place for the reasons", "Drop --why, or write text or JSON.")
     for source in (arguments.table, arguments.knowledge):
         refuse_overwriting(arguments.output, source)
     learned = getattr(discovery, arguments.method)(
@@ -61,6 +70,8 @@ def run(arguments: argparse.Namespace) -> int:
     if form == "json":
         record = learned.record() | {"why": [{"between": [a, b], "because": text} for a, b, text in reasons]}
         write_output(arguments.output, json.dumps(record, ensure_ascii=False))
+    elif form != "text":
+        write_output(arguments.output, write_graph(learned, form))
     else:
         comments = [f"# {line}" for *_, text in reasons for line in text.splitlines()]
         write_output(arguments.output, "\n".join([str(learned), *comments]))

@@ -67,6 +67,7 @@ def to_networkx(graph: Graph) -> networkx.DiGraph:
 
 
 WRITERS = {"text": Graph.__str__, "dagitty": to_dagitty, "dot": to_dot}
+EXTENSIONS = {"": "text", ".txt": "text", ".dagitty": "dagitty", ".dag": "dagitty", ".dot": "dot", ".gv": "dot"}
 
 
 def graph_attributes(graph: Graph) -> dict[str, Any]:

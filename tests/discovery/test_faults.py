@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from ctfcalc import InputError, parse_graph
+from ctfcalc import InputError, parse_graph, read_graph
 from ctfcalc.cli.main import main
-from ctfcalc.discovery import DiscoveryWarning, Knowledge, pc
+from ctfcalc.discovery import DiscoveryWarning, Knowledge, fci, pc
 from ctfcalc.discovery.knowledge_files import parse_knowledge
 
 TRUTH = parse_graph("learned cpdag; a -> c; b -> c; c -> d")
@@ -124,6 +124,22 @@ def test_columns_that_share_no_row_stay_adjacent(kind):
         assert len(pc(frame).edges) == 1
 
 
+@pytest.mark.parametrize("learn", [pc, fci])
+@pytest.mark.parametrize("recode", [np.positive, np.sign])
+def test_a_column_that_cannot_be_tested_is_not_tried_with_every_subset_of_the_others(learn, recode):
+    cells = recode(np.random.default_rng(0).standard_normal((400, 41)))
+    cells[:200, 1:], cells[200:, 0] = np.nan, np.nan
+    with pytest.warns(DiscoveryWarning, match="is kept.*given nothing"):
+        learned = learn(cells, alpha=1e-6)
+    assert len(learned.edges) == 40 and all("X1" in edge for edge in learned.edges)
+
+
+@kinds
+def test_a_draw_that_lacks_a_rare_value_gives_its_column_no_edges(kind):
+    learned = pc(table(kind).assign(e=np.arange(3000) == 7), alpha=1e-9, bootstrap=6)
+    assert learned.frequency("a", "e") == 0 and learned.frequency("a", "c") == 1
+
+
 @pytest.mark.parametrize("test", ["g2", "chi2"])
 @pytest.mark.parametrize("column", [np.arange(3000) + 500, np.linspace(0, 1, 3000), [f"p{i}" for i in range(3000)]])
 def test_an_identifier_or_a_quantity_is_refused_by_a_discrete_test(test, column):
@@ -233,4 +249,6 @@ def test_the_command(tmp_path, capsys):
     assert parse_graph(text) == TRUTH and "(g2)" in text and "# a and d are not adjacent" in text
     assert main(["discover", path, "--columns", "c,d", "--tier", "a,d", "--tier", "c", "--format", "json"]) == 0
     assert json.loads(capsys.readouterr().out)["edges"] == [["d", "->", "c"]]
+    assert main(["discover", path, "--exclude", "e", "-o", str(dot := tmp_path / "learned.dot")]) == 0
+    assert dot.read_text().startswith("digraph") and read_graph(dot) == TRUTH
     assert main(["discover", path]) == 2 and "--exclude e" in capsys.readouterr().err
