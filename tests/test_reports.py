@@ -71,6 +71,11 @@ def visit(browser, tmp_path):
     assert events == [path.as_uri()]
 
 
+def overflowing(page):
+    count = "all => all.filter(each => each.scrollWidth > each.clientWidth + 1).length"
+    return page.locator("html, article, .chain, .side, .equation").evaluate_all(count)
+
+
 def copied(page):
     page.get_by_role("button", name="Copy LaTeX").click()
     page.get_by_role("button", name="Copied").wait_for()
@@ -103,8 +108,13 @@ def test_a_long_derivation_fits_the_page(visit, long):
     page = visit(long)
     assert page.locator(".reason").count() > 15
     assert page.locator(".chain figure").count() >= 3
-    overflowing = "all => all.filter(each => each.scrollWidth > each.clientWidth + 1).length"
-    assert page.locator("html, article, .chain, .side, .equation").evaluate_all(overflowing) == 0
+    assert overflowing(page) == 0
+
+
+@in_browser
+def test_an_estimand_as_wide_as_the_page_is_not_cut_off(visit):
+    effect = ctfcalc.identify("ATE(Gender: Male -> Female, Admit=Admitted)", "Dept -> Gender -> Admit; Dept -> Admit")
+    assert overflowing(visit(effect)) == 0
 
 
 @in_browser

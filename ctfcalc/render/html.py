@@ -37,6 +37,7 @@ from ctfcalc.render.wrapping import reason_column, wrap
 
 ROOM = 560.0  # of a line, in the points of `width`, which is a generous estimate
 INDENT = 30.0
+PADDING = 25.0  # round an equation
 
 
 def _asset(name: str) -> str:
@@ -61,18 +62,18 @@ class _Writer:
             for is_words, run in groupby(line, lambda box: isinstance(box, Words))
         )
 
-    def side(self, said: Text, follows: bool) -> str:
+    def side(self, said: Text, follows: bool, room: float = ROOM) -> str:
         """One side of an equation, in as many rows as it needs."""
-        first, *others = wrap([self.notation.box(said)], ROOM - INDENT, width)
+        first, *others = wrap([self.notation.box(said)], room - INDENT, width)
         rows = [f"<div>{_math([Sign('='), *first] if follows else first, True)}</div>"]
         rows += [f'<div class="continued">{_math(line, True)}</div>' for line in others]
         return f'<div class="side{" follows" * follows}">{"".join(rows)}</div>'
 
     def equation(self, sides: Sequence[Text]) -> str:
         whole = joined(list(map(self.notation.box, sides)), "=")
-        if width(whole) <= ROOM:
+        if width(whole) <= ROOM - PADDING:
             return f'<div class="equation">{_math([whole], True)}</div>'
-        rows = "".join(self.side(side, place > 0) for place, side in enumerate(sides))
+        rows = "".join(self.side(side, place > 0, ROOM - PADDING) for place, side in enumerate(sides))
         return f'<div class="equation long">{rows}</div>'
 
     def chain(self, chain: Chain, pictures: Sequence[Picture]) -> str:
