@@ -142,7 +142,7 @@ class Answerer:
             yield Case(self._orientations(own), answer)
         if self.search.unexplored:
             answer = replace(self.blank, notes=(say("These branches were not gone through."),))
-            yield Case(self._orientations(self.search.unexplored), answer)
+            yield Case(tuple(map(self.root.edges_of, self.search.unexplored_choices())), answer)
 
     def _rival_models(self, probes: Sequence[Leaf[Answer]]) -> CounterModels | None:
         """It tries any members of the groups, and then those with long paths from the query's variables."""

@@ -1,6 +1,5 @@
 """What an answer on a class of diagrams says about the class."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
@@ -59,9 +58,9 @@ def either(orientations: Iterable[Sequence[Edge]]) -> Phrase:
 
 
 def _edges_to_settle(root: Branch, arcs: Iterable[tuple[int, int]]) -> Phrase:
-    """The edges of these marks as the graph has them, the most often named first."""
+    """The edges of these marks as the graph has them, in order of first mention."""
     unknown = "o-o" if is_pag(root.graph) else "--"
-    edges = [each for each, _ in Counter(root.pattern.edge(a, b, unknown) for a, b in arcs).most_common()]
+    edges = list(dict.fromkeys(root.pattern.edge(a, b, unknown) for a, b in arcs))
     return edge_list(edges) if edges else say("hidden causes that the marks leave open")
 
 

@@ -11,7 +11,7 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from ctfcalc.graphs.branches import Branch, signature
+from ctfcalc.graphs.branches import Branch, Choice, signature
 from ctfcalc.graphs.covers import Cover
 from ctfcalc.graphs.diagram import Diagram
 from ctfcalc.graphs.mag import SearchTooLong
@@ -89,6 +89,13 @@ class Search(Generic[Result]):
                 break
         self.unexplored += pending
         return self
+
+    def unexplored_choices(self) -> list[tuple[Choice, ...]]:
+        """The shortest runs of choices that lead only to unexplored branches."""
+        made = [leaf.branch.choices for leaf in self.leaves]
+        explored = {choices[:length] for choices in made for length in range(len(choices) + 1)}
+        starts = ((each.choices[:length] for length in range(len(each.choices) + 1)) for each in self.unexplored)
+        return list(dict.fromkeys(next(run for run in runs if run not in explored) for runs in starts))
 
     def probes(self) -> Iterator[Leaf[Result]]:
         """Outcomes for one member each of some unexplored branches."""

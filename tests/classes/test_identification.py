@@ -88,7 +88,7 @@ def test_a_spent_budget_is_unknown_and_names_the_marks(monkeypatch):
     monkeypatch.setattr(class_search, "BUDGET", 10)
     answer = identify(EFFECT, clique("XYABCDE"), ["obs", *(f"do({name})" for name in "YABCDE")])
     assert answer.verdict == "unknown" and "Settle" in str(answer.notes[0]) and "A -- X" in str(answer.notes[0])
-    assert answer.cases[-1].answer.verdict == "unknown"
+    assert described(answer)["unknown"] == ["X -> Y"]
 
 
 def test_counter_models_stand_when_the_budget_is_spent(monkeypatch):
