@@ -2,7 +2,7 @@ import pytest
 
 from ctfcalc.api import parse_graph
 from ctfcalc.errors import InputError
-from ctfcalc.graphs.editing import with_edge, with_latent, without_edge
+from ctfcalc.graphs.editing import with_edge, with_latent, without_edge, without_variable
 
 
 def edge(text):
@@ -45,3 +45,9 @@ def test_a_latent_variable_is_projected_away():
     assert with_latent(graph, "U").diagram.bidirected_edges() == [("X", "Y")]
     with pytest.raises(InputError, match="no variable V"):
         with_latent(graph, "V")
+
+
+def test_a_variable_goes_with_its_edges_and_marks():
+    assert without_variable(parse_graph("A -- B -- C; unsure A, B, C"), "C") == parse_graph("A -- B")
+    marked = without_variable(parse_graph("dag { X [exposure] Y [outcome] X -> Y }"), "X")
+    assert (marked.variables, marked.exposures, marked.outcomes) == (("Y",), (), ("Y",))

@@ -52,3 +52,24 @@ def without_edge(graph: Graph, removed: Edge) -> Graph:
 def with_latent(graph: Graph, *variables: str) -> Graph:
     """The graph with these variables unmeasured."""
     return replace(graph, latent=graph.latent.union(variables))
+
+
+def without_variable(graph: Graph, removed: str) -> Graph:
+    """The graph without the variable, its edges and its marks."""
+    graph.require([removed])
+
+    def others(variables: Iterable[str]) -> tuple[str, ...]:
+        return tuple(variable for variable in variables if variable != removed)
+
+    return replace(
+        graph,
+        variables=others(graph.variables),
+        edges=tuple(each for each in graph.edges if removed not in (each.left, each.right)),
+        latent=graph.latent - {removed},
+        unsure=frozenset(triple for triple in graph.unsure if removed not in triple),
+        exposures=others(graph.exposures),
+        outcomes=others(graph.outcomes),
+        adjusted=others(graph.adjusted),
+        positions={variable: graph.positions[variable] for variable in others(graph.positions)},
+        domains={variable: graph.domains[variable] for variable in others(graph.domains)},
+    )
