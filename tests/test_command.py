@@ -137,11 +137,11 @@ def test_control_characters_are_inert(ctfcalc, tmp_path):
     assert ctfcalc("identify", "P(y)", "-g", "\x1b[2J.txt", status=2).replace("\n", "").isprintable()
 
 
-def test_an_ascii_terminal_gets_ascii():
+def test_an_ascii_locale_gets_ascii_signs_and_a_pipe_keeps_names():
     environment = {**os.environ, "PYTHONIOENCODING": "ascii"}
     done = process("identify", "P(é_x)", "-g", "Z -> X -> É; Z -> É", env=environment, stdout=subprocess.PIPE)
     assert (done.returncode, done.stderr) == (0, b"")
-    assert b"sum_z" in done.stdout
+    assert "P(é_x) = sum_z".encode() in done.stdout
     assert b" _||_ " in done.stdout
 
 

@@ -12,9 +12,13 @@ def is_stream(path: str | os.PathLike[str]) -> bool:
     return os.path.exists(path) and (not os.path.isfile(path) or os.fspath(path).startswith(("/dev/std", "/dev/fd/")))
 
 
+def _encoded(content: str | bytes) -> bytes:
+    return content.encode("utf-8", "backslashreplace") if isinstance(content, str) else content
+
+
 def write_atomically(path: str | os.PathLike[str], content: str | bytes) -> None:
     """Write the file under another name, then move it into place. A link is followed, and permissions are kept."""
-    data = content.encode("utf-8", "backslashreplace") if isinstance(content, str) else content
+    data = _encoded(content)
     try:
         if is_stream(path):
             with open(path, "ab") as stream:
@@ -52,12 +56,13 @@ def write_output(path: str | None, content: str | bytes) -> None:
         content += "\n"
     if path and path != "-":
         write_atomically(path, content)
+    elif not sys.stdout.isatty():
+        sys.stdout.flush()
+        sys.stdout.buffer.write(_encoded(content))  # UTF-8 in any locale, since that is what commands read
     elif isinstance(content, str):
         sys.stdout.write(content)
-    elif sys.stdout.isatty():
-        raise InputError("this format cannot be shown in a terminal", "Add -o FILE.")
     else:
-        sys.stdout.buffer.write(content)
+        raise InputError("this format cannot be shown in a terminal", "Add -o FILE.")
 
 
 def refuse_overwriting(output: str | None, source: str | None) -> None:

@@ -78,7 +78,13 @@ def blocks(pair: CounterModels, query: Formula, level: int) -> list[Block]:
         shown.append(Paragraph(say("Here ", listing(choices), ".")))
     records = [model.record() for model in pair.models]
     if len(pair.relevant) < len(records[0]["domains"]):
-        shown.append(Paragraph(say("All variables but ", variable_list(pair.relevant), " are independent noise.")))
+        shown.append(
+            Paragraph(
+                say(
+                    "Only these variables matter: ", variable_list(pair.relevant), ". The others are independent noise."
+                )
+            )
+        )
     first, second = (_components(model, pair.relevant) for model in records)
     groups = {
         "In both models": [component for component in first if component in second],

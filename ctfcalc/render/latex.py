@@ -57,7 +57,7 @@ def _joined_words(boxes: Iterable[Box]) -> list[Box]:
 
 
 def _math(boxes: Iterable[Box]) -> str:
-    return "".join(map(spell, _joined_words(boxes))).strip()
+    return "".join(map(spell, _joined_words(boxes))).removesuffix(r"\text{ }").strip()
 
 
 def _inline(box: Box) -> str:

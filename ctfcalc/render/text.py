@@ -116,8 +116,10 @@ class _Writer:
         lengths = [sum(map(self.measure, reason)) for reason in reasons]
         column = int(reason_column(widths, lengths, self.width - GAP, NARROWEST_REASON)) + GAP
         room = self.width - column
-        for rows, width, reason in zip(formulas, widths, reasons, strict=True):
-            if column == GAP or not fits_beside(reason, room, self.measure):
+        fitting = [fits_beside(reason, room, self.measure) for reason in reasons]
+        beside = sum(fits and width + GAP <= column for fits, width in zip(fitting, widths, strict=True))
+        for rows, width, reason, fits in zip(formulas, widths, reasons, fitting, strict=True):
+            if not fits or 3 * beside < 2 * len(reasons):  # a column that serves few lines only gets in the way
                 yield from [*rows, *self.hanging(reason, " " * 12, " " * 12)]
                 continue
             said = [""] * len(rows) * (width + GAP > column) + self.wrapped(reason, room)

@@ -114,14 +114,9 @@ def reason_column(formulas: Sequence[float], reasons: Sequence[float], room: flo
 
 
 def fits_beside(reason: Sequence[Box], room: float, measure: Measure) -> bool:
-    """Whether a column can hold the reason in a few rows, with each counterfactual whole."""
-    pending = list(reason)
-    for box in pending:
-        if isinstance(box, Row):
-            pending += box.items
-        elif not isinstance(box, Words) and measure(box) > 0.9 * room:
-            return False
-    return sum(map(measure, reason)) <= MOST_REASON_ROWS * room
+    """Whether a column can hold the reason in a few rows, with each piece of mathematics whole."""
+    is_whole = all(isinstance(run, Words) or measure(run) <= 0.9 * room for run in reason)
+    return is_whole and sum(map(measure, reason)) <= MOST_REASON_ROWS * room
 
 
 def rows_as_items(table: Table) -> list[Text]:
