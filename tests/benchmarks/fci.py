@@ -1,7 +1,7 @@
 """FCI beside andrey-core's, each on one thread.
 
-The peer's second search tries sets that cannot be a pair's D-SEP, and so drops a few more edges by chance. Each row
-says by how much the skeletons differ.
+The peer's second search tries sets that cannot be a pair's D-SEP, and so drops a few more edges by chance. One row
+says by how much the skeletons differ, and another covers the tables on which they do not.
 """
 
 from functools import partial
@@ -15,7 +15,7 @@ from tests.benchmarks.harness import Row
 from tests.discovery.samples import adjacencies, graph_with, linear_sample, random_parents
 
 ROWS = 2000
-TABLES = 3
+TABLES = 10
 
 
 def andrey_pairs(cells):
@@ -32,11 +32,12 @@ def sample(seed, variables, number):
 
 
 def compare(seed, variables):
-    work = f"FCI, Fisher's Z, {variables} variables of mean degree 4, {ROWS:,} rows, mean of {TABLES} tables"
+    work = f"FCI, Fisher's Z, {variables} variables of mean degree 4, {ROWS:,} rows"
     samples = [sample(seed, variables, number) for number in range(TABLES)]
     seconds, learned = zip(*(timed(partial(fci, cells, "fisherz", ALPHA)) for cells, _ in samples), strict=True)
     if not find_spec("andrey"):
-        return Row(work, "Python", np.mean(seconds))
+        yield Row(work, "Python", np.mean(seconds))
+        return
     andrey_pairs(samples[0][0][:200, :3])  # so that its import is not timed
     peer_seconds, theirs = zip(*(timed(partial(andrey_pairs, cells)) for cells, _ in samples), strict=True)
     ours = list(map(adjacencies, learned))
@@ -44,15 +45,18 @@ def compare(seed, variables):
     lacking = sum(len(other - own) for own, other in zip(ours, theirs, strict=True))
     true = sum(len(pairs & truth) for pairs, (_, truth) in zip(extra, samples, strict=True))
     remark = (
-        f"of {sum(map(len, ours)):,} edges the peer lacks {sum(map(len, extra))} ({true} of them true), "
-        f"and it has {lacking} more"
+        f"mean of {TABLES} tables; of {sum(map(len, ours)):,} edges the peer lacks {sum(map(len, extra))} "
+        f"({true} of them true), and it has {lacking} more"
     )
-    return Row(work, "Python", np.mean(seconds), "andrey-core", np.mean(peer_seconds), 3, remark=remark)
+    yield Row(work, "Python", np.mean(seconds), "andrey-core", np.mean(peer_seconds), 3, remark=remark)
+    if same := [index for index in range(TABLES) if ours[index] == theirs[index]]:
+        mean, peer_mean = (np.take(times, same).mean() for times in (seconds, peer_seconds))
+        yield Row(work, "Python", mean, "andrey-core", peer_mean, 3, remark=f"the {len(same)} with the same skeleton")
 
 
 def measure(options):
     for variables in (50,) if options.quick else (50, 200):
-        yield compare(options.seed, variables)
+        yield from compare(options.seed, variables)
     cells, _ = sample(options.seed, 200, 0)
     yield through_command("FCI, Fisher's Z, 200 variables of mean degree 4", cells, "--method", "fci")
     if not options.quick:
