@@ -14,7 +14,7 @@ from concurrent.futures import ProcessPoolExecutor
 from importlib import metadata
 from pathlib import Path
 
-from tests.benchmarks.harness import Options
+from tests.benchmarks.harness import Options, rows_of
 
 FOLDER = Path(__file__).parent
 PAGE = FOLDER.parents[1] / "docs" / "performance.md"
@@ -25,14 +25,7 @@ PEERS = ["y0", "andrey-core", "causal-learn", "networkx"]
 
 def areas():
     names = (module.name for module in pkgutil.iter_modules([str(FOLDER)]))
-    return [name for name in names if "\ndef measure(" in (FOLDER / f"{name}.py").read_text(encoding="utf-8")]
-
-
-def measure(area, options):
-    return list(importlib.import_module(f"tests.benchmarks.{area}").measure(options))
-
-
-def duration(seconds):
+    return [name for name in names if "\ndef duration(seconds):
     for unit, scale in (("s", 1), ("ms", 1e3), ("µs", 1e6)):
         if seconds * scale >= 1 or unit == "µs":
             return f"{float(f'{seconds * scale:.3g}'):g} {unit}"
@@ -78,7 +71,7 @@ def main():
     for area in arguments.areas or areas():
         # A process for each area, so that one's imports and memory do not weigh on the next.
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-            rows = pool.submit(measure, area, options).result()
+            rows = pool.submit(rows_of, area, options).result()
         more = [table_row([f"**{area}**", *[""] * (len(COLUMNS) - 1)]), *(table_row(cells(row)) for row in rows)]
         print(*more, sep="\n", flush=True)
         lines += more

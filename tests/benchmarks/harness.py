@@ -1,5 +1,6 @@
 """What every benchmark shares. A benchmark is a module with `measure(options)`, which yields rows."""
 
+import importlib
 import subprocess
 import sys
 import time
@@ -36,6 +37,13 @@ class Row:
     target: float | None = None  # the least ratio of the peer's time to ours
     megabytes: float | None = None  # peak memory
     remark: str = ""
+
+
+def rows_of(" in (FOLDER / f"{name}.py").read_text(encoding="utf-8")]
+
+
+def rows_of(area, options):
+    return list(importlib.import_module(f"tests.benchmarks.{area}").measure(options))
 
 
 def best_time(action, repeats=3):
