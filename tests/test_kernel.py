@@ -144,12 +144,45 @@ def test_a_damaged_step_that_passes_its_rule_holds():
         ("contradiction", "0", "P(x, x')", "X"),
         ("unnesting", "P(Y[W=W[X=0]]=1)", "sum[w](P(Y[W=w]=1, W[X=1]=w))", "X -> W -> Y"),
         ("algebra", "P(y)", "P(y) + P(y | x, x') - P(y | x, x')", "X -> Y"),
+        ("effectiveness", "P(Z[Z=1]=1)", "P(Z[Z=1]=1 | X=0, X=1)", "X; Z"),  # "contradiction" would make this 0
+        ("effectiveness", "E(Z[Z=1])", "E(Z[Z=1] | X[X=0]=1)", "X; Z"),
+        ("algebra", "P(y)", "P(y) * P(x, x') / P(x, x')", "X; Y"),
+        ("algebra", "P(y)", "P(y) * (P(x) - P(y)) / (P(x) - P(y))", "X; Y"),
+        ("algebra", "P(x, x') * (1 / P(x, x'))", "P(x, x') / P(x, x')", "X"),  # 0, and then 1 by cancelling
+        ("algebra", "P(y | x, x') * P(x, x')", "P(y | x, x') * P(x, x') + P(y | x, x') - P(y | x, x')", "X; Y"),
     ],
 )
 def test_traps(rule, before, after, graph):
     graph = ctfcalc.parse_graph(graph)
     step = Step(rule, as_formula(before, graph), as_formula(after, graph))
     assert not accepts(kernel.check_step, step, Problem(step.before, graph.diagram))
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("(P(y) + P(z)) / (P(x) - P(y))", "P(y) / (P(x) - P(y)) - P(z) / (-P(y) + P(x)) + 2 * P(z) / (P(x) - P(y))"),
+        ("sum[z](P(x) * P(y | z, Z=1) * P(z, Z=1))", "P(x) * sum[z'](P(z', Z=1) * P(y | z', Z=1))"),
+    ],
+)
+def test_algebra_may_move_what_could_be_undefined(before, after):
+    graph = ctfcalc.parse_graph("X; Y; Z")
+    step = Step("algebra", as_formula(before, graph), as_formula(after, graph))
+    assert accepts(kernel.check_step, step, Problem(step.before, graph.diagram))
+
+
+def test_the_estimand_must_be_defined():
+    graph = ctfcalc.parse_graph("X; Y")
+    query, estimand = (as_formula(text, graph) for text in ("P(y)", "P(y) * P(X=0, X=1) / P(X=0, X=1)"))
+    with pytest.raises(InvalidStep, match="the steps end in"):
+        kernel.check(Derivation(Problem(query, graph.diagram), (), estimand))
+
+
+def test_a_step_keeps_to_the_declared_domains():
+    graph = ctfcalc.parse_graph("X; Y")
+    step = Step("independence", as_formula("P(y)", graph), as_formula("P(y | X=5)", graph))
+    with pytest.raises(InvalidStep, match="outside its declared domain"):
+        kernel.check_step(step, Problem(step.before, graph.diagram, domains={"X": ("0", "1")}))
 
 
 def test_a_summed_name_is_never_assumed_to_differ():

@@ -4,26 +4,32 @@ Each step is shown to hold, wherever its left side is defined, in every model th
 positive probability. Such models are dense, so the estimand equals the query wherever both are defined.
 """
 
+from ctfcalc.calculus import laws
 from ctfcalc.calculus.derivation import NAMING, Derivation, InvalidStep, Step
 from ctfcalc.calculus.problem import Problem
 from ctfcalc.calculus.replay import State, replay
 from ctfcalc.calculus.rules import RULES
-from ctfcalc.terms.algebra import equal, is_positive
+from ctfcalc.terms.algebra import is_positive
 from ctfcalc.terms.events import walk
 from ctfcalc.terms.formula import Formula, Part, Sum, Term, free_values, subformulas, terms_in
+from ctfcalc.terms.names import is_number
 
 
 def _check_form(formula: Formula, problem: Problem) -> None:
     for inner in subformulas(formula):
         if isinstance(inner, Sum) and any(problem.is_fixed(*name) for name in inner.names):
             raise InvalidStep(f"{inner} sums over a name that stands for a particular value")
+        if isinstance(inner, Sum) and len({name for name in inner.names if name[1]}) < len(inner.names):
+            raise InvalidStep(f"{inner} sums over an empty name, or over one name twice")
         if isinstance(inner, Term):
             valued = inner.given if inner.is_expectation else inner.events + inner.given
             if not inner.events or not all(event.value for event in valued):
                 raise InvalidStep(f"an event of {inner} has no value")
-            for variable, world, _ in walk(inner.events + inner.given):
+            for variable, world, value in walk(inner.events + inner.given):
                 if variable not in problem.diagram or (world and len({s.variable for s in world}) < len(world)):
                     raise InvalidStep(f"{inner} has an unknown variable, or sets one twice")
+                if variable in problem.domains and is_number(value) and value not in problem.domains[variable]:
+                    raise InvalidStep(f"{inner} has a value outside its declared domain")
 
 
 def check_step(step: Step, problem: Problem) -> None:
@@ -48,6 +54,8 @@ def check(derivation: Derivation, complete: bool = True) -> None:
     problem, steps = derivation.problem, derivation.steps
     _check_form(problem.query, problem)
     claimed = State(derivation.estimand, derivation.parts)
+    for formula in claimed.formulas():
+        _check_form(formula, problem)
     try:
         for number, step in enumerate(steps, 1):
             try:
@@ -61,7 +69,7 @@ def check(derivation: Derivation, complete: bool = True) -> None:
         if headings[0] != headings[1] or len(dict(headings[0])) < len(headings[0]):
             raise InvalidStep("the named parts are not those that the steps define")
         for end, claim in zip(reached.formulas(), claimed.formulas(), strict=True):
-            if not equal(end, claim):
+            if not laws.algebra(end, claim, problem):
                 raise InvalidStep(f"the steps end in {end}, not {claim}")
     except ZeroDivisionError:
         raise InvalidStep("the derivation divides by zero") from None

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Collection
 
 from ctfcalc.calculus.problem import Problem
-from ctfcalc.terms.algebra import equal, is_single_valued
+from ctfcalc.terms.algebra import equal
 from ctfcalc.terms.events import Event, Pair, own_setting, values_in
 from ctfcalc.terms.formula import (
     ZERO,
@@ -20,6 +20,7 @@ from ctfcalc.terms.formula import (
     terms_in,
     value_of,
 )
+from ctfcalc.terms.risks import stays_defined
 from ctfcalc.terms.substitution import substitute
 
 
@@ -94,13 +95,15 @@ def expectation(before: Formula, after: Formula, problem: Problem) -> bool:
     return False
 
 
+def _is_certain(event: Event) -> bool:
+    return bool(event.value) and own_setting(event) == Event(event.variable, (), event.value)
+
+
 def without_certain(before: Term) -> Formula:
     """The term without its events of the form X_x = x. The mean of X_x is x."""
     if before.is_expectation and (setting := own_setting(before.events[0])) and setting.value:
         return value_of(setting.variable, setting.value)
-    events, given = (
-        [e for e in side if not e.value or own_setting(e) != Event(e.variable, (), e.value)] for side in before
-    )
+    events, given = ([event for event in side if not _is_certain(event)] for side in before)
     return probability(events, given)
 
 
@@ -114,8 +117,10 @@ def without_repeats(before: Term) -> Formula:
 
 def effectiveness(before: Formula, after: Formula, problem: Problem) -> bool:
     """X_x = x is certain."""
-    return isinstance(before, Term) and without_certain(before) == (
-        without_certain(after) if isinstance(after, Term) else after
+    if not isinstance(before, Term) or not isinstance(after, Term):
+        return isinstance(before, Term) and without_certain(before) == after
+    return all(map(_is_certain, set(after.given) - set(before.given))) and without_certain(before) == without_certain(
+        after
     )
 
 
@@ -145,7 +150,7 @@ def contradiction(before: Formula, after: Formula, problem: Problem) -> bool:
 
 
 def merging(before: Formula, after: Formula, problem: Problem) -> bool:
-    """Σ_z f(z) P(Z=z, Z=1, ...) = f(1) P(Z=1, ...), where the second value may be a condition or a setting."""
+    """Σ_z f(z) P(Z=z, Z=1, ...) = f(1) P(Z=1, ...), where either value may be a condition or a setting."""
     if not isinstance(before, Sum) or len(before.names) != 1:
         return False
     return any(
@@ -160,16 +165,15 @@ def forced_values(factor: Formula, name: Pair) -> list[str]:
     if not isinstance(factor, Term):
         return []
     variable, value = name
-    rivals = []
+    forced = []
     for subject in factor.events:
-        if subject.value == value and subject.variable == variable:
-            rivals += [event for event in factor.events + factor.given if event[:2] == subject[:2]]
-            rivals += filter(None, [own_setting(subject)])
-    values = [event.value for event in rivals if event.value not in ("", value)]
-    return values if values and name not in values_in(factor.given) else []
+        if subject.variable == variable and subject.value:
+            rivals = [event for event in factor.events + factor.given if event[:2] == subject[:2]]
+            values = [event.value for event in (*rivals, own_setting(subject)) if event and event.value]
+            forced += [other for other in values if other != value] if value in values else []
+    return forced
 
 
 def algebra(before: Formula, after: Formula, problem: Problem) -> bool:
-    """Rearranging sums, products and fractions."""
-    new = set(terms_in(after)).difference(terms_in(before))
-    return all(is_single_valued(each.given) for each in new) and equal(before, after)
+    """Rearranging sums, products and fractions, with no new way to divide by zero."""
+    return equal(before, after) and stays_defined(before, after)

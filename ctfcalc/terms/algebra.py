@@ -191,7 +191,7 @@ def key(formula: Formula, depth: int = 0) -> str:
             inner = substitute(body, {name: f"\0{depth}.{index}" for index, name in enumerate(ordered)})
             return f"sum{[variable for variable, _ in ordered]}({key(inner, depth + 1)})"
         case Product(inner_formulas) | Addition(inner_formulas):
-            return f"{type(formula).__name__}{sorted(key(each, depth) for each in inner_formulas)}"
+            return f"{type(formula).__name__}[{', '.join(sorted(key(each, depth) for each in inner_formulas))}]"
         case Ratio(numerator, denominator):
             return f"({key(numerator, depth)})/({key(denominator, depth)})"
         case Power(base, exponent):
