@@ -161,3 +161,8 @@ def test_estimands_and_damaged_steps_under_assumptions(rng):
         for tried in (step, *(step._replace(after=damaged(rng, step.after, graph.variables)) for _ in range(3))):
             if step.rule in ("complement", "case split", "monotonicity") and accepts(kernel.check_step, tried, problem):
                 assert agree(tried.before, tried.after, model, rng)
+
+
+def test_necessity_and_sufficiency_is_the_risk_difference():  # Tian & Pearl 2000
+    answer = ctfcalc.identify("PNS(X, Y)", BACK_DOOR, domains="binary", monotonic="X -> Y")
+    assert answer.estimand == ctfcalc.parse("sum[z]((P(Y=1 | X=1, z) - P(Y=1 | X=0, z)) * P(z))", BACK_DOOR)

@@ -174,3 +174,15 @@ def test_hard_shapes(shape):
 def test_the_same_input_gives_the_same_proof():
     graph, query, _ = shapes.napkins(2)
     assert ctfcalc.identify(query, graph).derivation.steps == ctfcalc.identify(query, graph).derivation.steps
+
+
+@pytest.mark.parametrize("available", [["obs", "do(X)"], ["all"]])
+def test_alternatives_come_from_other_distributions_too(available):
+    answer = ctfcalc.identify("P(y_x)", BACK_DOOR, available, alternatives=3)
+    found = [each.estimand for each in (answer, *answer.alternatives)]
+    assert found == [ctfcalc.parse(text, BACK_DOOR) for text in ("P(y_x)", "sum[z](P(y | x, z) * P(z))")]
+
+
+def test_example_2_starts_with_unnesting():
+    derivation = ctfcalc.identify("P(y_{x', W_x})", MEDIATION, ["obs", "do(X)"]).derivation
+    assert [step.rule for step in derivation] == ["unnesting", "chain rule", "independence", "consistency"]

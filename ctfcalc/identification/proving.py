@@ -3,20 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 
 from ctfcalc.calculus import kernel
 from ctfcalc.calculus.derivation import Derivation, Step
 from ctfcalc.calculus.problem import Problem
 from ctfcalc.calculus.replay import State, replay
+from ctfcalc.identification.answer import IDENTIFIED
 from ctfcalc.identification.construction import Construction
-from ctfcalc.identification.decision import Decider, Decision
+from ctfcalc.identification.decision import Decider, Decision, decide
 from ctfcalc.identification.projection import projections
 from ctfcalc.identification.search import Cost, Search, cost_of, total
 from ctfcalc.identification.simplifying import lay_out, simplify
+from ctfcalc.terms.available import Available
 from ctfcalc.terms.events import walk
 from ctfcalc.terms.formula import Formula, Term, bound_names, free_values, map_children
 from ctfcalc.terms.names import Names
+from ctfcalc.terms.risks import stays_defined
 from ctfcalc.terms.substitution import rename_sums, substitute
 
 SEARCH_BUDGET = 6000  # for each unit of effort; see `Search`
@@ -24,7 +28,8 @@ SMALL_GRAPH = 30  # variables; on a larger graph the default effort tries one pr
 
 
 def _presented(state: State, problem: Problem) -> State:
-    return state.with_formulas([rename_sums(lay_out(each), problem.named_values) for each in state.formulas()])
+    laid_out = [new if stays_defined(old, new := lay_out(old)) else old for old in state.formulas()]
+    return state.with_formulas([rename_sums(each, problem.named_values) for each in laid_out])
 
 
 def _replaced(formula: Formula, estimands: dict[Term, Formula]) -> Formula:
@@ -33,11 +38,11 @@ def _replaced(formula: Formula, estimands: dict[Term, Formula]) -> Formula:
     return map_children(formula, lambda child: _replaced(child, estimands))
 
 
-def estimand(problem: Problem, decisions: dict[Term, tuple[Decider, Decision]]) -> State:
-    """The query with each term replaced by its estimand, unproved."""
+def estimand(problem: Problem, decisions: dict[Term, tuple[Decider, Decision]], part: Formula | None = None) -> State:
+    """The query, or a part of it, with each term replaced by its estimand, unproved."""
     construction = Construction(Names(problem.named_values | bound_names(problem.query)), proving=False)
     estimands = {term: construction.estimand(decider, term, made) for term, (decider, made) in decisions.items()}
-    state = State(*construction.finish(_replaced(problem.query, estimands)))
+    state = State(*construction.finish(_replaced(part or problem.query, estimands)))
     return state if isinstance(state.formula, Term) else _presented(simplify(state, problem)[0], problem)
 
 
@@ -94,14 +99,27 @@ class Prover:
         state, steps = self._constructed(decider, term, True)
         return (bound if self.effort else self._cost(state))._replace(steps=len(steps)), steps
 
+    def _proofs(self, problem: Problem, term: Term, avoid: Collection[str] = ()) -> Iterator[tuple[Cost, list[Step]]]:
+        return (self.proof(decider, term) for decider in projections(problem, term, avoid))
+
     def proofs(self, term: Term, avoid: Collection[str] = ()) -> Iterator[tuple[Cost, list[Step]]]:
-        """A proof on each minimal projection."""
-        return (self.proof(decider, term) for decider in projections(self.problem, term, avoid))
+        """A proof on each minimal projection: from all the data, and then from each distribution that is enough."""
+        available, seen = self.problem.available, set()
+        singles = [Available()] if available.every_experiment else [Available((d,)) for d in available.distributions]
+        for data in dict.fromkeys([available, *singles]):
+            problem = replace(self.problem, available=data)
+            for cost, steps in (
+                self._proofs(problem, term, avoid) if decide(problem, term).verdict == IDENTIFIED else ()
+            ):
+                if tuple(steps) not in seen:
+                    seen.add(tuple(steps))
+                    yield cost, steps
 
     def best(self, term: Term, avoid: Collection[str] = ()) -> list[Step]:
         """The best proof that the effort finds, without the variables to avoid if there is such a proof."""
         tried = max(1, self.effort * (2 if self.is_small else 1))
-        found = list(islice(self.proofs(term, avoid), tried)) or list(islice(self.proofs(term), tried))
+        found = list(islice(self._proofs(self.problem, term, avoid), tried))
+        found = found or list(islice(self._proofs(self.problem, term), tried))
         return min(found, key=lambda proof: proof[0])[1]
 
     def subjects(self, terms: list[Term]) -> list[Term]:

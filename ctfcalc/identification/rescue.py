@@ -23,10 +23,10 @@ from ctfcalc.identification.construction import drop_cancelled, normalise_sides,
 from ctfcalc.identification.decision import Decider, Decision
 from ctfcalc.identification.minimal import smallest_subset
 from ctfcalc.identification.normalising import Chain, normalise
-from ctfcalc.identification.simplifying import lay_out, simplify
+from ctfcalc.identification.simplifying import addition_steps, lay_out, simplify
 from ctfcalc.identification.witnesses import TwoValues
 from ctfcalc.terms.algebra import expand, tidy
-from ctfcalc.terms.events import Event, values_in, variables_in
+from ctfcalc.terms.events import Event, own_setting, values_in, variables_in
 from ctfcalc.terms.formula import (
     ONE,
     ZERO,
@@ -109,6 +109,17 @@ class _Rescue:
                 return True
         return False
 
+    def shorten(self) -> None:
+        """Use the complement rule wherever it leaves fewer operands and none that fails: P(Y=0) - 1 is -P(Y=1)."""
+        while True:
+            state = State(self.formula).settled(self.problem)
+            self.formula = state.formula
+            steps = (step for inner in subformulas(state.formula) for step in addition_steps(inner, self.problem))
+            if not (step := next((step for step in steps if not self.failing(step.after)), None)):
+                return
+            self.steps.append(step)
+            self.formula = state.replaced(step).formula
+
     def rounds(self) -> Iterator[None]:
         """Pauses wherever the failing terms may be gone."""
         self.simplify()
@@ -156,8 +167,8 @@ class _Rescue:
 
     def to_pieces(self, chain: Chain) -> None:
         """A product of independent conjunctions, in which a counterfactual has the same spelling in every term."""
-        if not normalise(chain, self.decider.diagram, self.problem):
-            return
+        if not normalise(chain, self.decider.diagram, self.problem) or any(map(own_setting, chain.term.events)):
+            return  # X[X=x] has no cell: a summed value that it must equal is merged first
         node = self.decider.network.node
         spelled = [
             self._spelling.setdefault(node(e), e.counterfactual)._replace(value=e.value) for e in chain.term.events
@@ -216,7 +227,8 @@ def rescue(problem: Problem, budget: int = THOROUGH) -> tuple[list[Step], Formul
     try:
         for _ in attempt.rounds():
             if attempt.is_cleared():
-                return attempt.steps, State(attempt.formula).settled(problem).formula
+                attempt.shorten()
+                return attempt.steps, attempt.formula
     except ZeroDivisionError:  # the assumptions make a denominator 0
         return None
     return None

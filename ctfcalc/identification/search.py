@@ -60,6 +60,12 @@ def _cheapest(sketches: Iterable[Sketch | None]) -> Sketch | None:
     return min(filter(None, sketches), key=lambda sketch: sketch.cost, default=None)
 
 
+def _likely_steps(subject: Term, goal: Formula) -> int:
+    """Rule 2 seldom applies to a nested term, so Rule 1 must resolve the nesting first."""
+    fewest = distance(subject, goal)
+    return fewest + (fewest > 1 and any(is_nested(event.world) for event in subject.events))
+
+
 class Search:
     """Short proofs on one projection. `budget` counts the events, with their parents, of the terms that are decided."""
 
@@ -150,7 +156,7 @@ class Search:
             goals = [self._equal_in(subject, decision, held) for held in experiments]
             goals += [subject] if self.problem.available.has(subject) else []
         return _cheapest(
-            Sketch(cost_of(goal, distance(subject, goal)), Step("", subject, goal))
+            Sketch(cost_of(goal, _likely_steps(subject, goal)), Step("", subject, goal))
             for goal in goals
             if goal is not None
         )
@@ -163,7 +169,7 @@ class Search:
             if (sketch := self._best(each, depth)) is None:
                 return None
             then.append(sketch)
-        own = Cost(steps=1 if rule else distance(subject, after))
+        own = Cost(steps=1 if rule else _likely_steps(subject, after))
         return Sketch(total([own, *(sketch.cost for sketch in then)]), Step(rule, subject, after), tuple(then))
 
     def _splits(self, subject: Term, depth: int) -> Iterator[Sketch | None]:

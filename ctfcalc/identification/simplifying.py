@@ -8,8 +8,9 @@ from ctfcalc.calculus import domain_laws, laws
 from ctfcalc.calculus.derivation import Step
 from ctfcalc.calculus.problem import Problem
 from ctfcalc.calculus.replay import State
-from ctfcalc.terms.algebra import Monomial, spread, tidy
+from ctfcalc.terms.algebra import Monomial, expand, spread, tidy
 from ctfcalc.terms.events import Pair
+from ctfcalc.terms.explicit import is_negative
 from ctfcalc.terms.formula import (
     ONE,
     Addition,
@@ -33,7 +34,8 @@ from ctfcalc.terms.formula import (
     term,
     terms_in,
 )
-from ctfcalc.terms.substitution import substitute
+from ctfcalc.terms.risks import stays_defined
+from ctfcalc.terms.substitution import rename_sums, substitute
 
 
 def _are_linked(one: Term, other: Term) -> bool:
@@ -85,7 +87,7 @@ def _product_steps(monomial: Monomial) -> Iterator[Step]:
             yield Step("chain rule", product(links), joint)
 
 
-def _addition_steps(formula: Formula, problem: Problem) -> Iterator[Step]:
+def addition_steps(formula: Formula, problem: Problem) -> Iterator[Step]:
     """Uses of P(a) = P(a, Z=0) + P(a, Z=1), for a declared Z, that leave fewer operands."""
     for operand in formula.operands if isinstance(formula, Addition) and problem.domains else ():
         weight, subject = domain_laws.weighted_term(operand) or (0, None)
@@ -99,6 +101,15 @@ def _addition_steps(formula: Formula, problem: Problem) -> Iterator[Step]:
                     yield Step("complement", formula, after)
 
 
+def _distribution_steps(total: Sum, problem: Problem) -> Iterator[Step]:
+    """Multiplying out a sum of differences, where each of the sums that result can then be worked out."""
+    if any(isinstance(factor, Addition) for factor in spread(total).tops):
+        after = rename_sums(expand(total), problem.named_values)
+        monomials = [spread(operand) for operand in operands_of(after)]
+        if all(any(_sum_steps(each, problem)) for each in monomials) and laws.algebra(total, after, problem):
+            yield Step("algebra", total, after)
+
+
 def _steps(formula: Formula, problem: Problem) -> Iterator[Step]:
     pending = [formula]
     for inner in pending:
@@ -109,12 +120,14 @@ def _steps(formula: Formula, problem: Problem) -> Iterator[Step]:
             pending += [factor for factor in monomial.tops + monomial.bottoms if factor is not inner]
             pending += children(inner) if monomial.tops == [inner] else ()
         else:
-            yield from _addition_steps(inner, problem)
+            yield from addition_steps(inner, problem)
             pending += children(inner)
         if isinstance(inner, Ratio) and any(isinstance(each, Addition) for each in subformulas(inner)):
             laid_out = lay_out(inner)
-            if len(terms_in(tidy(laid_out))) < len(terms_in(laid_out)):
+            if len(terms_in(tidy(laid_out))) < len(terms_in(laid_out)) and stays_defined(inner, laid_out):
                 yield Step("algebra", inner, laid_out)
+    for total in subformulas(formula) if any(isinstance(inner, Addition) for inner in pending) else ():
+        yield from _distribution_steps(total, problem) if isinstance(total, Sum) else ()
 
 
 def simplify(state: State, problem: Problem) -> tuple[State, list[Step]]:
@@ -134,6 +147,8 @@ def simplify(state: State, problem: Problem) -> tuple[State, list[Step]]:
 def lay_out(formula: Formula) -> Formula:
     """An equal formula, with shared sums and factors taken out of differences, and second values summed innermost."""
     if isinstance(formula, Addition):
+        if is_negative(formula.operands[0]):
+            formula = Addition(tuple(sorted(formula.operands, key=is_negative)))
         formula = _factored(formula)
     formula = map_children(formula, lay_out)
     if not isinstance(formula, Sum) or not isinstance(formula.body, Product):
