@@ -117,7 +117,7 @@ class Vocabulary:
             return f"For a potential outcome name what is set, as in {head}[X={tail}]. A value is {word.lower()}."
         word = tail if has_subscript else word
         letters = re.findall(r"[^\W\d_][0-9'*]*", word[:LONGEST_SHORTHAND])
-        if len(letters) > 1 and all(map(self._meanings, letters)):
+        if len(set(letters)) == len(letters) > 1 and all(map(self._meanings, letters)):
             listed = ", ".join(letters)
             return f"Commas separate subscripts: {head}_{{{listed}}}." if has_subscript else f"Did you mean {listed}?"
         measured = [variable_text(variable) for variable in self._variables if variable not in self._latent]

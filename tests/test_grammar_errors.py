@@ -243,3 +243,7 @@ def read_every_way(text):
 @given(damaged_text() | st.lists(FRAGMENTS).map("".join))
 def test_any_text_gives_a_result_or_a_located_error(text):
     read_every_way(text)
+
+
+def test_a_doubled_letter_is_a_slip_and_not_a_list():
+    assert refusal(parse_query, f"P({HERE}yy)", GRAPH).fix == "Did you mean Y?"
