@@ -18,6 +18,9 @@ class Vote(NamedTuple):
     total: int  # 0 if no set separates the ends
 
 
+UNSUPPORTED = Vote(None, -1, -1)  # the triple has an edge that could not be tested, and so may not be there
+
+
 def votes(skeleton: Skeleton, triples: Collection[Triple], rule: str) -> dict[Triple, Vote]:
     """For each `(a, b, c)` with `a < c`, whether `b` is left out of the sets that separate `a` and `c`.
 
@@ -34,7 +37,11 @@ def votes(skeleton: Skeleton, triples: Collection[Triple], rule: str) -> dict[Tr
         holdings.update((keys * count + found.given).ravel().tolist())
     counted = [(holdings.get((a * count + c) * count + b, 0), totals.get(a * count + c, 0)) for a, b, c in triples]
     outcomes = {each: Vote(_decide(rule, *each), *each) for each in set(counted)}
-    return dict(zip(triples, map(outcomes.__getitem__, counted), strict=True))
+    voted = dict(zip(triples, map(outcomes.__getitem__, counted), strict=True))
+    for a, b, c in triples if skeleton.test.untested else ():
+        if not (skeleton.is_supported(a, b) and skeleton.is_supported(c, b)):
+            voted[a, b, c] = UNSUPPORTED
+    return voted
 
 
 def _decide(rule: str, holding: int, total: int) -> bool | None:

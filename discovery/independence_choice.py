@@ -7,7 +7,7 @@ from ctfcalc.discovery.independence_discrete import ChiSquared, GSquared
 from ctfcalc.discovery.independence_fisher import FisherZ
 from ctfcalc.discovery.independence_mixed import Mixed
 from ctfcalc.errors import InputError, suggestion
-from ctfcalc.formats.table import MOST_CATEGORIES, Column, Table
+from ctfcalc.formats.table import GLANCE, MOST_CATEGORIES, Column, Table
 
 TESTS: dict[str, Callable[[Table], IndependenceTest]] = {
     "fisherz": FisherZ,
@@ -22,6 +22,9 @@ MOST_INDICATORS = 5000  # of the mixed test
 
 
 def default_test(table: Table) -> str:
+    cells = table.block and table.block(table.names)
+    if cells is not None and (cells[:GLANCE] % 1 > 0).any(0).all():  # much quicker than a column at a time
+        return "fisherz"
     kinds = {column.is_categorical for column in table.columns}
     return "mixed" if len(kinds) > 1 else "g2" if True in kinds else "fisherz"
 

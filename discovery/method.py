@@ -36,7 +36,7 @@ class Method(NamedTuple):
 
 def worded(template: str, names: tuple[str, ...], *nodes: int) -> str:
     """The template with the nodes' names in place of {0}, {1}, ..."""
-    return template.format(*[variable_text(names[node]) for node in nodes])
+    return template.format(*map(variable_text, map(names.__getitem__, nodes)))
 
 
 def set_text(names: tuple[str, ...], nodes: tuple[int, ...]) -> str:

@@ -5,7 +5,7 @@ Each step directs all its edges at once, so none depends on the order of the var
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 
-from ctfcalc.discovery.colliders import Vote, votes
+from ctfcalc.discovery.colliders import UNSUPPORTED, Vote, votes
 from ctfcalc.discovery.knowledge import Constraints
 from ctfcalc.discovery.method import Orientation, Remark, worded
 from ctfcalc.discovery.skeleton import Skeleton
@@ -51,6 +51,8 @@ def ambiguity(pattern: Pattern, each: Triple, vote: Vote) -> Remark:
     """The remark on a triple that its vote leaves open."""
     held = f"{{1}} is in {vote.holding} of the {vote.total} sets that separate {{0}} and {{2}}"
     reason = held if vote.total else "no set that was tried separates {0} and {2}"
+    if vote == UNSUPPORTED:
+        reason = "one of its edges could not be tested"
     return _remark(pattern, each, f"{{0}}, {{1}}, {{2}} may or may not be a collider: {reason}.")
 
 
