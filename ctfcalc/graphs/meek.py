@@ -25,21 +25,21 @@ class Conflict(NamedTuple):
     reason: Reason  # why it was asked for
 
 
-def _reasons(pattern: Pattern, a: int, b: int) -> Iterator[Reason]:
+def _reasons(pattern: Pattern, a: int, b: int) -> list[Reason]:
     """Each way in which a rule directs the undirected edge as `a -> b`."""
-    marks, around = pattern.marks, pattern.marks[a]
+    marks, around, found = pattern.marks, pattern.marks[a], []
     for c, mark in around.items():
         if mark == TAIL and pattern.is_unshielded(c, a, b):
-            yield Reason("Meek 1", (c, a, b))
-    shared = [c for c, mark in marks[b].items() if mark == TAIL and c in around]
-    yield from (Reason("Meek 2", (a, c, b)) for c in shared if around[c] == ARROW)
-    for c in shared:
-        for d in shared:
-            if around[c] == around[d] == CIRCLE and pattern.is_unshielded(c, a, d):
-                yield Reason("Meek 3", (c, a, d, b))
-        for d, mark in marks[c].items():
-            if mark == TAIL and around.get(d) == CIRCLE and pattern.is_unshielded(d, a, b):
-                yield Reason("Meek 4", (d, a, b, c))
+            found.append(Reason("Meek 1", (c, a, b)))
+        elif marks[b].get(c) == TAIL:
+            if mark == ARROW:
+                found.append(Reason("Meek 2", (a, c, b)))
+            for d in (d for d, other in around.items() if other == CIRCLE):
+                if mark == CIRCLE and marks[b].get(d) == TAIL and pattern.is_unshielded(c, a, d):
+                    found.append(Reason("Meek 3", (c, a, d, b)))
+                if marks[c].get(d) == TAIL and pattern.is_unshielded(d, a, b):
+                    found.append(Reason("Meek 4", (d, a, b, c)))
+    return found
 
 
 def first_reason(pattern: Pattern, reasons: Iterable[Reason]) -> Reason | None:
@@ -108,7 +108,8 @@ def close(pattern: Pattern, changed: Iterable[Arc] | None = None) -> list[Confli
         near |= {(b, a) for a, b in near}
         for d, c in changed or ():  # rule 4 reaches an edge that does not touch d -> c
             near.update((a, b) for b in pattern.children(c) for a in marks[d] if marks[a].get(b) == CIRCLE)
-        wanted = {arc: why for arc in near - disputed if (why := first_reason(pattern, _reasons(pattern, *arc)))}
+        found = ((arc, reasons) for arc in near - disputed if (reasons := _reasons(pattern, *arc)))
+        wanted = {arc: why for arc, reasons in found if (why := first_reason(pattern, reasons))}
         for conflict in orient(pattern, wanted, new_colliders=False):
             conflicts.append(conflict)
             disputed.update((conflict.arc, conflict.arc[::-1]))
@@ -118,14 +119,16 @@ def close(pattern: Pattern, changed: Iterable[Arc] | None = None) -> list[Confli
 
 def _new_colliders(pattern: Pattern, node: int, left: Collection[int]) -> Iterator[Triple]:
     """The colliders that would be new if all the node's edges to `left` pointed at it."""
-    around = [other for other in pattern.marks[node] if other in left]
-    for a in around:
-        if pattern.marks[node][a] == CIRCLE:
-            yield from (triple(a, node, c) for c in around if pattern.is_unshielded(a, node, c))
+    around = pattern.marks[node]
+    for a, mark in around.items():
+        if mark == CIRCLE and a in left:
+            for c in around:
+                if c in left and pattern.is_unshielded(a, node, c):
+                    yield triple(a, node, c)
 
 
 def _is_childless(pattern: Pattern, node: int, left: Collection[int]) -> bool:
-    return not any(mark == ARROW and other in left for other, mark in pattern.marks[node].items())
+    return not [other for other, mark in pattern.marks[node].items() if mark == ARROW and other in left]
 
 
 def sinks_first(pattern: Pattern) -> list[int]:
@@ -134,14 +137,20 @@ def sinks_first(pattern: Pattern) -> list[int]:
     A DAG fits if it keeps the directed edges and has no new unshielded collider, except at unsure triples.
     If none does, the variables that stand in the way are missing.
     """
-    left, order = set(range(len(pattern))), []
-    pending = dict.fromkeys(range(len(pattern)))
+    return _take_sinks(pattern, set(range(len(pattern))))
+
+
+def _take_sinks(pattern: Pattern, left: set[int]) -> list[int]:
+    """Remove from `left`, one by one, the variables that can come last among those left."""
+    order, pending = [], dict.fromkeys(sorted(left))
     while pending:
         node, _ = pending.popitem()
         if _is_childless(pattern, node, left) and not any(_new_colliders(pattern, node, left)):
             left.remove(node)
             order.append(node)
-            pending.update((other, None) for other in pattern.marks[node] if other in left)
+            for other in pattern.marks[node]:
+                if other in left:
+                    pending[other] = None
     return order
 
 
@@ -155,7 +164,11 @@ def direct_into(pattern: Pattern, order: Iterable[int]) -> None:
 
 def obstacles(pattern: Pattern) -> set[Triple]:
     """Triples of which a DAG would have to make at least one a new collider. There are none if a DAG fits."""
-    left = set(range(len(pattern))).difference(sinks_first(pattern))
+    return _obstacles_among(pattern, set(range(len(pattern))))
+
+
+def _obstacles_among(pattern: Pattern, left: set[int]) -> set[Triple]:
+    _take_sinks(pattern, left)
     stuck = [node for node in left if _is_childless(pattern, node, left)]
     return {each for node in stuck for each in _new_colliders(pattern, node, left)}
 
@@ -163,7 +176,8 @@ def obstacles(pattern: Pattern) -> set[Triple]:
 def admit_member(pattern: Pattern) -> set[Triple]:
     """Mark triples as unsure until some DAG fits the pattern, and return them. Use it after `close`."""
     added: set[Triple] = set()
-    while found := obstacles(pattern):
+    left = set(range(len(pattern)))  # a variable that could come last still can with more unsure triples
+    while found := _obstacles_among(pattern, left):
         pattern.unsure |= found
         added |= found
     return added

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import combinations
 from typing import NamedTuple
 
 from ctfcalc.errors import InputError
@@ -93,10 +94,10 @@ class Pattern:
         return self.marks[a].get(b) == CIRCLE and self.marks[b][a] == CIRCLE
 
     def parents(self, node: int) -> list[int]:
-        return [other for other in self.marks[node] if self.is_directed(other, node)]
+        return [other for other, mark in self.marks[node].items() if mark == TAIL and self.marks[other][node] == ARROW]
 
     def children(self, node: int) -> list[int]:
-        return [other for other in self.marks[node] if self.is_directed(node, other)]
+        return [other for other, mark in self.marks[node].items() if mark == ARROW and self.marks[other][node] == TAIL]
 
     def is_unshielded(self, a: int, b: int, c: int) -> bool:
         """Whether the neighbours `a` and `c` of `b` are two non-adjacent variables, in a triple that is not unsure."""
@@ -104,9 +105,10 @@ class Pattern:
 
     def unshielded_triples(self) -> Iterator[Triple]:
         """Each `(a, b, c)` with `a < c` in which only `a` and `c` are not adjacent, unsure or not."""
-        for b, around in enumerate(self.marks):
-            for a in around:
-                yield from ((a, b, c) for c in around if a < c and c not in self.marks[a])
+        marks = self.marks
+        return (
+            (a, b, c) for b, around in enumerate(marks) for a, c in combinations(sorted(around), 2) if c not in marks[a]
+        )
 
     def mark(self, a: int, b: int, mark: str, reason: Reason | None = None) -> None:
         """Set the mark at `b` on the edge between `a` and `b`."""
