@@ -56,7 +56,7 @@ def _refusal(cause: str, names: Sequence[str], which: str) -> InputError:
     )
 
 
-def _listing(names: Sequence[str]) -> str:
+def listing(names: Sequence[str]) -> str:
     shown = list(names) if len(names) <= MOST_NAMED else [*names[:MOST_NAMED], f"{len(names) - MOST_NAMED} more"]
     return f"{', '.join(shown[:-1])} and {shown[-1]}" if len(shown) > 1 else shown[0]
 
@@ -83,13 +83,13 @@ def _counts_rows(column: Column) -> bool:
 def _refuse_constants(names: list[str]) -> None:
     if names:
         subject, which = ("column {} is", "it") if len(names) == 1 else ("columns {} are", "them")
-        cause = f"the {subject.format(_listing(names))} constant or empty, so no edge can be learned there"
+        cause = f"the {subject.format(listing(names))} constant or empty, so no edge can be learned there"
         raise _refusal(cause, names, which)
 
 
 def _refuse_copies(copies: list[tuple[str, str]]) -> None:
     if copies:
-        clauses = _listing([f"{copy} copies {original}" for original, copy in copies])
+        clauses = listing([f"{copy} copies {original}" for original, copy in copies])
         cause = f"the column {clauses}, up to a change of scale or labels, so no test can tell whose an edge is"
         raise _refusal(cause, [copy for _, copy in copies], "one of each pair" if len(copies) > 1 else "one")
 
@@ -139,10 +139,10 @@ def _check_sums(names: Sequence[str], correlations: np.ndarray, rows: int) -> li
         terms = np.flatnonzero(weights > min(weights.max() / 2, 5 * np.sqrt(shares[place]))).tolist()
         group = [names[node] for node in sorted(order[each] for each in [*terms, place])]
         if shares[place] < VANISHING:
-            cause = f"the column {group[-1]} is a weighted sum of {_listing(group[:-1])}, which hides their edges"
+            cause = f"the column {group[-1]} is a weighted sum of {listing(group[:-1])}, which hides their edges"
             raise _refusal(cause, group[-1:], "one of them")
         warnings.append(
-            f"Each of {_listing(sorted(group))} is nearly a linear function of the rest, which can hide their edges. "
+            f"Each of {listing(sorted(group))} is nearly a linear function of the rest, which can hide their edges. "
             "If one was computed from the others, leave it out."
         )
     return warnings

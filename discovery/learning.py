@@ -12,7 +12,7 @@ from typing import Any
 
 from ctfcalc.discovery.bootstrap import frequencies
 from ctfcalc.discovery.colliders import RULES
-from ctfcalc.discovery.column_checks import check_columns, check_shape
+from ctfcalc.discovery.column_checks import check_columns, check_shape, listing
 from ctfcalc.discovery.doubts import doubts
 from ctfcalc.discovery.explanations import Evidence
 from ctfcalc.discovery.independence import IndependenceTest
@@ -28,8 +28,6 @@ from ctfcalc.errors import InputError, suggestion
 from ctfcalc.formats.table import Table
 from ctfcalc.formats.tables import listed, read_table
 from ctfcalc.graphs.graph import Edge, Graph
-
-MOST_NAMED = 10
 
 
 class DiscoveryWarning(UserWarning):
@@ -154,12 +152,6 @@ def _prepare(
     return table, independence_test(table, test), unused
 
 
-def _some(names: Iterable[str]) -> str:
-    ordered = sorted(names)
-    more = f" and {len(ordered) - MOST_NAMED:,} more" if len(ordered) > MOST_NAMED else ""
-    return ", ".join(ordered[:MOST_NAMED]) + more
-
-
 def _notes(method: Method, skeleton: Skeleton, colliders: str, table: Table | None) -> list[str]:
     test = skeleton.test
     level = "" if isinstance(test, Oracle) else f" at alpha {skeleton.alpha:g}"
@@ -181,10 +173,9 @@ def _table_notes(table: Table, test: IndependenceTest) -> list[str]:
     notes = [f"The table has {size}, and {len(table.names):,} variables{kind}."]
     if test.name == "mixed":
         numbers = [column.name for column in table.columns if not column.is_categorical]
-        notes.append(f"Read as numbers: {_some(numbers) or 'none'}. The others are categories.")
+        notes.append(f"Read as numbers: {listing(sorted(numbers)) if numbers else 'none'}. The others are categories.")
     if test.incomplete:
+        gappy = listing(sorted(test.incomplete))
         cells = sum(int(table[name].missing.sum()) for name in test.incomplete)
-        notes.append(
-            f"Missing cells: {cells:,}, in {_some(test.incomplete)}. Each test used the rows that have all its columns."
-        )
+        notes.append(f"Missing cells: {cells:,}, in {gappy}. Each test used the rows that have all its columns.")
     return [*notes, *sorted(table.notes)]

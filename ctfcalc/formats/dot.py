@@ -10,8 +10,9 @@ from urllib.parse import unquote
 from lark import Lark, Token, Tree, UnexpectedInput
 
 from ctfcalc.errors import InputError
-from ctfcalc.formats.draft import ARROW, CIRCLE, MOST_EDGES, TAIL, Draft, kind_between, names_for
+from ctfcalc.formats.draft import MOST_EDGES, Draft, kind_between, names_for
 from ctfcalc.graphs.graph import Graph
+from ctfcalc.graphs.pattern import ARROW, CIRCLE, TAIL
 from ctfcalc.terms.explicit import variable_text
 
 DEEPEST = 100

@@ -12,7 +12,6 @@ from ctfcalc.graphs.graph import Edge, Graph, edge
 from ctfcalc.terms.explicit import variable_text
 from ctfcalc.terms.values import normal_value
 
-TAIL, ARROW, CIRCLE = "-", ">", "o"
 ENDS = {"->": "->", "<-": ">-", "<->": ">>", "--": "--", "o->": "o>", "<-o": ">o", "o-o": "oo"}  # left mark, right mark
 KINDS = {ends: kind for kind, ends in ENDS.items()}
 SPELLINGS = {"-->": "->", "<--": "<-", "---": "--", "@->": "o->", "<-@": "<-o", "@-@": "o-o"}

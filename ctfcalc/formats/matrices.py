@@ -4,8 +4,9 @@ import math
 from collections.abc import Sequence
 
 from ctfcalc.errors import InputError, suggestion
-from ctfcalc.formats.draft import ARROW, CIRCLE, TAIL, Draft, kind_between, names_for
+from ctfcalc.formats.draft import Draft, kind_between, names_for
 from ctfcalc.graphs.graph import Graph
+from ctfcalc.graphs.pattern import ARROW, CIRCLE, TAIL
 
 CODINGS = {
     "rows": "the row causes the column, as in networkx and bnlearn",

@@ -39,7 +39,7 @@ def test_each_test_uses_the_rows_that_it_can(kind):
     frame = table(kind)
     frame = frame.mask(np.arange(len(frame))[:, None] % 5 == np.arange(4))
     learned = pc(frame)
-    assert learned == TRUTH and "Missing cells: 2,400, in a, b, c, d." in str(learned)
+    assert learned == TRUTH and "Missing cells: 2,400, in a, b, c and d." in str(learned)
 
 
 @kinds
@@ -127,11 +127,12 @@ def test_columns_that_share_no_row_stay_adjacent(kind):
 @pytest.mark.parametrize("learn", [pc, fci])
 @pytest.mark.parametrize("recode", [np.positive, np.sign])
 def test_a_column_that_cannot_be_tested_is_not_tried_with_every_subset_of_the_others(learn, recode):
-    cells = recode(np.random.default_rng(0).standard_normal((400, 41)))
+    cells = recode(np.random.default_rng(0).standard_normal((400, 31)))
     cells[:200, 1:], cells[200:, 0] = np.nan, np.nan
     with pytest.warns(DiscoveryWarning, match="is kept.*given nothing"):
         learned = learn(cells, alpha=1e-6)
-    assert len(learned.edges) == 40 and all("X1" in edge for edge in learned.edges)
+    assert len(learned.edges) == 30 and all("X1" in edge and ">" not in edge.kind for edge in learned.edges)
+    assert "could not be tested" in learned.why("X1", "X2")
 
 
 @kinds
