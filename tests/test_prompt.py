@@ -170,7 +170,8 @@ def test_hints_lead_to_a_right_proof_that_check_accepts(setup, query):
     session = after(*setup, f"derive {query}")
     for _ in range(30):
         reason = session.execute("hint").split("\n")[0].removeprefix("Try: ")
-        assert reason in (said := session.execute("step"))
+        said = session.execute("step")
+        assert reason in said
         if COMPLETE in said:
             break
     session.execute("save work")

@@ -79,12 +79,12 @@ def test_the_prompt_outlives_an_interruption_or_a_fault(typed, capsys, monkeypat
 
 
 def test_history_and_unsaved_work_are_kept_privately(typed, capsys, state_folder):
-    assert typed("X -> Y\rP(y_x)\r") == 0
+    assert typed("X -> Y -> V\rP(v)\rremove V\rP(y_x)\r") == 0
     (copy,) = state_folder.glob("unsaved-*.ctf")
     assert str(copy) in capsys.readouterr().err and run(copy)[0].verdict == "identified"
     modes = [stat.S_IMODE(path.stat().st_mode) for path in (state_folder, state_folder / "history", copy)]
     assert modes == [0o700, 0o600, 0o600]
-    assert list(prompt_terminal.history().load_history_strings()) == ["P(y_x)", "X -> Y"]
+    assert list(prompt_terminal.history().load_history_strings()) == ["P(y_x)", "remove V", "P(v)", "X -> Y -> V"]
 
 
 def test_a_home_that_cannot_be_written(typed, capsys, state_folder):
@@ -98,6 +98,8 @@ def test_a_home_that_cannot_be_written(typed, capsys, state_folder):
     "text, completed",
     [
         ("mon", ["monotonic"]),
+        ("apply conditioning o", ["apply conditioning on", "apply conditioning over"]),
+        ("S", ["Smoking"]),
         ("ND", ["NDE("]),
         ("ATE(smo", ["ATE(Smoking"]),
         ("P(Y[Smoking=1]=1 | blo", ['P(Y[Smoking=1]=1 | "blood pressure"']),

@@ -75,8 +75,8 @@ class Files:
         return sheet.text()
 
     def rescued(self, state: State) -> str:
-        """The work just as it stands, which takes no time."""
-        return self._text(state.sheet, state.document, "")
+        """The work as a file that loads. Its derivations are not judged, which could take long."""
+        return self._text(as_it_holds(state.sheet, judging=False)[0], state.document, "")
 
     def save(self, state: State, text: str, is_forced: bool) -> Reply:
         home, _ = self.homes.get(state.document), state.graph

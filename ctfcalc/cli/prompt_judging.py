@@ -24,7 +24,8 @@ def _report(sheet: Sheet, items: Sequence[Item]) -> Report:
 def judged(sheet: Sheet, item: Item, earlier: Sequence[Item]) -> Report:
     """The report on one derivation, which comes last in it. Earlier ones are there only if it needs to cite them."""
     alone = _report(sheet, [item])
-    lemmas = [] if alone else [each for each in earlier if each.bodies[1:] and not sheet.misfit(each)]
+    derivations = (each for each in earlier if each.kind == QUESTION and each.bodies[1:])
+    lemmas = [] if alone else [each for each in derivations if not sheet.misfit(each)]
     if lemmas and (together := _report(sheet, [*lemmas, item])).derivations[-1].verdict == CORRECT:
         return together
     return alone
@@ -36,24 +37,24 @@ def first_fault(report: Report) -> int | None:
     return next((count for count, line in enumerate(lines, 1) if line.verdict != CORRECT), None)
 
 
-def failure(sheet: Sheet, item: Item, earlier: Sequence[Item]) -> tuple[int, str] | None:
-    """How many of a question's lines can stay, and why not all of them."""
+def failure(sheet: Sheet, item: Item, earlier: Sequence[Item], judging: bool = True) -> tuple[int, str] | None:
+    """How many of a question's lines can stay, and why not all. Without `judging`, they need only have a meaning."""
     if why := sheet.misfit(item):
         return int(not sheet.misfit(item.cut(1)[0])), why
     try:
-        count = first_fault(judged(sheet, item, earlier)) if item.bodies[1:] else None
+        count = first_fault(judged(sheet, item, earlier)) if judging and item.bodies[1:] else None
     except InputError as error:
         return 1, error.cause
     return None if count is None else (count, f"the step to line {count + 1} is not justified")
 
 
-def as_it_holds(sheet: Sheet) -> tuple[Sheet, list[str]]:
+def as_it_holds(sheet: Sheet, judging: bool = True) -> tuple[Sheet, list[str]]:
     """The sheet with whatever has ceased to hold turned into comments, and a sentence for each such change."""
     items: list[Item] = []
     remarks = []
     for item in sheet.items:
         is_suspect = item.kind == QUESTION and item.loaded_with != sheet.settings
-        if is_suspect and (found := failure(sheet, item, [each for each in items if each.kind == QUESTION])):
+        if is_suspect and (found := failure(sheet, item, items, judging)):
             count, why = found
             head, tail = item.cut(count) if count else (None, item.text)
             items += [*filter(None, [head]), Item(NOTE, commented_out(f"Set aside ({why}):\n{tail}"))]

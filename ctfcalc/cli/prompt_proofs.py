@@ -58,7 +58,7 @@ def _last_line(state: State, item: Item) -> Working:
 def _refuse_fault(state: State, report: Report, advice: str = "") -> None:
     if (count := first_fault(report)) is not None:
         why = render(checks.explanation(report.derivations[-1].lines[count - 1]), "text", **state.style())
-        raise InputError(why, advice)
+        raise InputError(why.replace(". ", ".\n"), advice)
 
 
 def _sound_item(state: State) -> Item:

@@ -64,10 +64,12 @@ def history() -> History:
         return InMemoryHistory()
 
 
-def _matching(word: str, choices: Iterable[str]) -> Iterator[Completion]:
-    for choice in dict.fromkeys(choices):
-        if choice.lstrip('"').casefold().startswith(word.lstrip('"').casefold()):
-            yield Completion(choice, -len(word))
+def _matching(word: str, choices: Iterable[str]) -> list[Completion]:
+    """Letter case counts only if some choice has the same."""
+    start = word.lstrip('"')
+    alike = [choice for choice in dict.fromkeys(choices) if choice.lstrip('"').casefold().startswith(start.casefold())]
+    exact = [choice for choice in alike if choice.lstrip('"').startswith(start)]
+    return [Completion(choice, -len(word)) for choice in exact or alike]
 
 
 class Completions(Completer):
