@@ -12,6 +12,8 @@ _HOMES = {
     "ctfcalc.formats.tables": ["read_table"],
     "ctfcalc.graphs.graph": ["Graph"],
     "ctfcalc.identification.answer": ["Answer"],
+    "ctfcalc.identification.checking": ["check"],
+    "ctfcalc.identification.problem_files": ["run"],
     "ctfcalc.models.discrete": ["Model"],
     "ctfcalc.models.functions": ["structural_model"],
     "ctfcalc.models.random": ["random_model"],

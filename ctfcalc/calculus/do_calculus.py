@@ -54,7 +54,9 @@ class SideCondition(NamedTuple):
     def phrase(self) -> Phrase:
         sides = (("into ", self.into), ("out of ", self.out_of))
         cuts = [say(word, variable_list(variables)) for word, variables in sides if variables]
-        return say(self.statement, *([" once the edges ", listing(cuts, " and "), " are cut"] if cuts else []))
+        return (
+            say(self.statement, " once the edges ", listing(cuts, " and "), " are cut") if cuts else say(self.statement)
+        )
 
 
 class Use(NamedTuple):

@@ -28,8 +28,9 @@ def against_do_calculus(before: Term, after: Term, diagram: Diagram) -> Phrase |
     if (use := use_of(before, after)) is None:
         return None
     condition = use.side_condition(diagram)
-    path = open_path(condition.diagram, condition.statement)
-    return path and say(f"Rule {use.rule} of the do-calculus needs ", condition.phrase(), ", but ", _is_open(path), ".")
+    if (path := open_path(condition.diagram, condition.statement)) is None:
+        return None
+    return say(f"Rule {use.rule} of the do-calculus needs ", condition.phrase(), ", but ", _is_open(path), ".")
 
 
 def against_independence(before: Term, after: Term, diagram: Diagram) -> Phrase | None:

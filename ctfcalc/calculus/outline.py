@@ -46,8 +46,8 @@ def line_of(formula: Formula, step: Step, problem: Problem) -> Line:
 class _Run:
     """Steps on single terms, as chains. A step that is shared, or that starts a long branch, starts a lemma."""
 
-    def __init__(self, steps: list[Step], problem: Problem, numbered: int) -> None:
-        self.steps, self.problem, self.numbered = steps, problem, numbered
+    def __init__(self, steps: list[Step], problem: Problem, numbered: int, longest: int) -> None:
+        self.steps, self.problem, self.numbered, self.longest = steps, problem, numbered, longest
         self.unfolding = Unfolding(steps, problem)
         self.following = [
             self._next(step.before if step.rule == NAMING else step.after, i + 1) for i, step in enumerate(steps)
@@ -65,7 +65,7 @@ class _Run:
     def lines(self, formula: Formula, start: int, is_main: bool) -> list[Line]:
         """The chain from a formula to which the steps from `start` on apply."""
         first = self._next(formula, start)
-        is_short = is_main and len(self.steps) <= LONGEST_CHAIN and all(step.rule != NAMING for step in self.steps)
+        is_short = is_main and len(self.steps) <= self.longest and all(step.rule != NAMING for step in self.steps)
         inline, cited = set[int](), set[int]()
         pending = [(index, len(first) == 1) for index in first]
         for index, is_alone in pending:
@@ -96,7 +96,7 @@ class _Run:
         return lines
 
 
-def outline(derivation: Derivation) -> list[Lemma]:
+def outline(derivation: Derivation, longest: int = LONGEST_CHAIN) -> list[Lemma]:
     """The main chain, which has no title, and then the lemmas in the order in which they are first cited."""
     problem = derivation.problem
     state = State(problem.query)
@@ -119,7 +119,7 @@ def outline(derivation: Derivation) -> list[Lemma]:
             state = settled.replaced(steps[0])
             extend(state, partial(line_of, step=steps[0], problem=problem), settled)
             continue
-        run = _Run(steps, problem, len(chains) - 1)
+        run = _Run(steps, problem, len(chains) - 1, longest)
         lines_of[""] += run.lines(state.formula, 0, is_main=True)
         parts = list(state.parts)
         done = 0

@@ -80,6 +80,8 @@ class Answer(Displayable):
     alternatives: tuple[Answer, ...] = ()  # other estimands, on request
     cases: tuple[Case, ...] = ()
     label: str = ""  # the query as written, when it names an effect
+    domains: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # as declared
+    monotonic: frozenset[tuple[str, str]] = frozenset()
 
     @cached_property
     def estimand(self) -> Any:

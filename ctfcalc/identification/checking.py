@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -20,11 +21,11 @@ from ctfcalc.identification.assumptions import assumptions
 from ctfcalc.identification.checking_lemmas import Lemmas
 from ctfcalc.identification.checking_links import Link
 from ctfcalc.identification.checking_steps import Justifier
-from ctfcalc.identification.decision import variables_of
 from ctfcalc.identification.definedness import why_undefined
 from ctfcalc.identification.problem_files import on_line, read_problem
 from ctfcalc.identification.request import as_domains, check_values
 from ctfcalc.identification.stepwise import one_diagram
+from ctfcalc.terms.events import Event, walk
 from ctfcalc.terms.formula import Formula, Term, Value, bound_names, free_values, terms_in
 from ctfcalc.terms.phrase import Phrase
 from ctfcalc.terms.substitution import rename_sums
@@ -121,6 +122,16 @@ def _reasons(justifier: Justifier) -> Iterator[Phrase | None]:
         yield objection(before, after, diagram)
 
 
+def _suspects(before: Formula, after: Formula, reason: Phrase | None) -> list[str]:
+    """The variables that the reason names, and then those of the terms that change, the rarest first."""
+    named = [piece.variable for piece in reason.pieces if isinstance(piece, Event)] if reason else []
+    ours, theirs = Counter(terms_in(before)), Counter(terms_in(after))
+    changed = list((ours - theirs) + (theirs - ours))
+    counts = Counter((event.variable, event.value) for each in changed for event in walk(each.events + each.given))
+    outcomes = [each.events[-1].variable for each in changed[:2]]
+    return [*named, *outcomes, *(variable for variable, _ in sorted(counts, key=counts.__getitem__))]
+
+
 def _judge(line: _Written, earlier: Sequence[_Written], problem: Problem, lemmas: Lemmas) -> tuple[Judgement, _Written]:
     """The judgement, and the earlier line that it rests on. After a fault there are several, so that it counts once."""
     number, after, is_do = line
@@ -133,9 +144,8 @@ def _judge(line: _Written, earlier: Sequence[_Written], problem: Problem, lemmas
 
     faults = []
     for above, justifier in attempts:
-        changed = justifier.failures[0] if justifier.failures else {*terms_in(above.formula)} ^ {*terms_in(after)}
-        found = counterexample(above.formula, after, problem, set().union(*map(variables_of, changed)))
         reason = next(filter(None, _reasons(justifier)), None)
+        found = counterexample(above.formula, after, problem, _suspects(above.formula, after, reason))
         faults.append(Judgement(number, after, WRONG if found else NOT_JUSTIFIED, above.number, (), reason, found))
     return min(faults, key=lambda fault: fault.verdict == WRONG), earlier[0]
 

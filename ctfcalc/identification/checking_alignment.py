@@ -113,26 +113,26 @@ def _means(formula: Formula) -> set[Pair]:
 
 def groups(one: Monomial, other: Monomial) -> list[tuple[Monomial, Monomial]]:
     """The two monomials in the most pairs of parts that share no summed name, and speak of different events."""
-    items: list[tuple[int, int, Formula | Pair]] = []
-    joined: dict[Hashable, list[Hashable]] = {}
-    for side, monomial in enumerate((one, other)):
-        names = set(monomial.names)
-        for place, members in enumerate((monomial.names, monomial.tops, monomial.bottoms), 1):
-            for member in members:
-                ties = subjects_of(member) | (free_values(member) & names) if place > 1 else {member}  # type: ignore[arg-type]
-                joined[len(items)] = list(ties)
-                for tie in ties:
-                    joined.setdefault(tie, []).append(len(items))
-                items.append((side, place, member))
-    found, seen = [], set()
-    for first in range(len(items)):
+    factors = [
+        (side, is_below, factor)
+        for side, monomial in enumerate((one, other))
+        for is_below, members in enumerate((monomial.tops, monomial.bottoms))
+        for factor in members
+    ]
+    summed = [set(one.names), set(other.names)]
+    joined: dict[int | Pair, list[int | Pair]] = {name: [] for name in one.names + other.names}
+    for index, (side, _, factor) in enumerate(factors):
+        joined[index] = list(subjects_of(factor) | (free_values(factor) & summed[side]))
+        for tie in joined[index]:
+            joined.setdefault(tie, []).append(index)
+    found, seen = [], set[int | Pair]()
+    for first in joined:
         if first not in seen:
-            pair = (Monomial(ONE.value, [], [], []), Monomial(ONE.value, [], [], []))
-            for index in sorted(node for node in reach([first], joined) if isinstance(node, int)):
-                seen.add(index)
-                side, place, member = items[index]
-                pair[side][place].append(member)  # type: ignore[union-attr, arg-type]
-            found.append(pair)
+            seen |= (group := reach([first], joined))
+            ours, theirs = pair = [Monomial(ONE.value, [n for n in names if n in group], [], []) for names in summed]
+            for side, is_below, factor in (factors[i] for i in sorted(i for i in group if isinstance(i, int))):
+                (pair[side].bottoms if is_below else pair[side].tops).append(factor)
+            found.append((ours, theirs))
     return found
 
 

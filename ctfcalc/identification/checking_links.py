@@ -14,7 +14,19 @@ from ctfcalc.calculus.problem import Problem
 from ctfcalc.identification.decision import Decider
 from ctfcalc.terms.algebra import is_positive, is_single_valued
 from ctfcalc.terms.events import Event, Pair, values_in
-from ctfcalc.terms.formula import Formula, Product, Ratio, Sum, Term, children, factors_of, free_values, terms_in
+from ctfcalc.terms.formula import (
+    ZERO,
+    Formula,
+    Product,
+    Ratio,
+    Sum,
+    Term,
+    children,
+    factors_of,
+    free_values,
+    subformulas,
+    terms_in,
+)
 from ctfcalc.terms.phrase import Phrase
 
 
@@ -74,9 +86,9 @@ def is_rearrangement(before: Formula, after: Formula, problem: Problem) -> bool:
 
 def _divides_safely(before: Formula, after: Formula, problem: Problem) -> bool:
     """Algebra may bring in `u - u`, and u must then be defined."""
-    old = {frozenset(_variables(each) for each in terms_in(d)) for d in _denominators(before)}
-    new = [d for d in _denominators(after) if frozenset(_variables(each) for each in terms_in(d)) not in old]
-    return all(_is_nonzero(denominator, problem) for denominator in new)
+    old = {_variables(each) for divisor in _denominators(before) for each in terms_in(divisor)}
+    new = (divisor for divisor in _denominators(after) if not old.issuperset(map(_variables, terms_in(divisor))))
+    return all(_is_nonzero(divisor, problem) for divisor in new)
 
 
 def _variables(subject: Term) -> tuple[str, ...]:
@@ -84,11 +96,8 @@ def _variables(subject: Term) -> tuple[str, ...]:
 
 
 def _denominators(formula: Formula) -> list[Formula]:
-    pending, found = [formula], []
-    for inner in pending:
-        pending += children(inner)
-        found += factors_of(inner.denominator) if isinstance(inner, Ratio) else ()
-    return found
+    ratios = (inner for inner in subformulas(formula) if isinstance(inner, Ratio))
+    return [factor for each in ratios for factor in factors_of(each.denominator)]
 
 
 def are_distinct(values: Collection[Pair], problem: Problem) -> bool:
@@ -135,6 +144,8 @@ def is_defined(formula: Formula, problem: Problem, above: Formula) -> bool:
             if not all(each in divisors or _is_nonzero(each, problem) for each in factors_of(inner.denominator)):
                 return False
         elif isinstance(inner, Product):
+            if ZERO in inner.factors:
+                continue
             guards = guards + [each for each in inner.factors if isinstance(each, Term) and not each.is_expectation]
         elif isinstance(inner, Sum):
             guards = [guard for guard in guards if free_values(guard).isdisjoint(inner.names)]

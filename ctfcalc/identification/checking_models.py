@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import random
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -13,12 +13,24 @@ from ctfcalc.graphs.diagram import Diagram
 from ctfcalc.models.discrete import Model
 from ctfcalc.models.naming import by_variable, filled, ordered_variables
 from ctfcalc.models.random import random_model
-from ctfcalc.terms.events import Pair, variables_in
-from ctfcalc.terms.formula import Formula, bound_names, events_in, free_values
+from ctfcalc.terms.events import Event, Pair, variables_in
+from ctfcalc.terms.formula import (
+    Formula,
+    Sum,
+    Term,
+    Value,
+    bound_names,
+    events_in,
+    free_values,
+    map_children,
+    probability,
+    subformulas,
+    summation,
+)
 from ctfcalc.terms.names import is_number
 
-SMALL = 6  # variables, up to which each also gets a third value
-LARGEST = 24  # variables that keep their edges
+SMALL, LARGEST = 6, 14  # variables that keep their edges; in a small model each also gets a third value
+READINGS = 4  # of the names, in each model
 MOST_NEIGHBOURS = 6  # parents, or bidirected edges, of one variable
 
 
@@ -30,12 +42,12 @@ class Counterexample(NamedTuple):
     values: tuple[Fraction, Fraction | None]
 
 
-def _subgraph(diagram: Diagram, variables: Collection[str], joined: list[str]) -> Diagram:
-    """The variables, with some of the edges among the `joined` ones. A model may ignore any edge."""
-    place = {variable: index for index, variable in enumerate(joined[:LARGEST])}
-    parents: dict[str, list[str]] = {variable: [] for variable in diagram.in_order({*variables, *place})}
+def _subgraph(diagram: Diagram, joined: list[str], others: Iterable[str]) -> Diagram:
+    """Some of the edges among the `joined` variables, the first ones first. A model may ignore any edge."""
+    place = {variable: index for index, variable in enumerate(joined)}
+    parents: dict[str, list[str]] = {variable: [] for variable in diagram.in_order({*joined, *others})}
     siblings: dict[str, set[str]] = {variable: set() for variable in parents}
-    for variable in place:
+    for variable in joined:
         near = sorted(place.keys() & diagram.parents[variable], key=place.__getitem__)
         parents[variable] = diagram.in_order(near[:MOST_NEIGHBOURS])
         for other in sorted(place.keys() & diagram.siblings[variable], key=place.__getitem__):
@@ -45,21 +57,45 @@ def _subgraph(diagram: Diagram, variables: Collection[str], joined: list[str]) -
     return Diagram(parents, siblings)
 
 
-def _diagrams(problem: Problem, variables: set[str], suspects: Collection[str]) -> Iterator[Diagram]:
-    """Small diagrams, each of whose models is one of the problem.
+def _diagrams(problem: Problem, variables: set[str], needed: set[str], suspects: Sequence[str]) -> Iterator[Diagram]:
+    """Small diagrams with the `needed` variables, each of whose models is one of the problem.
 
     Only a variable with no declared domain can be hidden, since it may have to carry any number of values.
     """
-    ancestors = problem.diagram.ancestors(variables)
-    kept = variables | ancestors.intersection(problem.domains) | ordered_variables(problem)
+    kept = variables | problem.diagram.ancestors(variables).intersection(problem.domains) | ordered_variables(problem)
     projected = problem.diagram.project(kept)
-    joined = list(dict.fromkeys([*sorted(kept.intersection(suspects)), *sorted(variables)]))
+    joined = list(dict.fromkeys(variable for variable in suspects if variable in kept))
     for variable in joined:
         if len(joined) < LARGEST:
-            joined += [parent for parent in projected.parents[variable] if parent not in joined]
-    yield _subgraph(projected, variables, joined)
-    if len(joined) > SMALL:
-        yield _subgraph(projected, variables, joined[: max(SMALL, len(suspects))])
+            joined += [parent for parent in reversed(projected.parents[variable]) if parent not in joined][:SMALL]
+    joined += sorted(variables.difference(joined))
+    for size in (SMALL, LARGEST) if len(joined) > SMALL else (SMALL,):
+        yield _subgraph(projected, joined[:size], needed)
+
+
+def _restricted(formula: Formula, diagram: Diagram) -> Formula:
+    """The formula as it stands when each variable outside the diagram has a single value."""
+
+    def inside(events: tuple[Event, ...]) -> tuple[Event, ...]:
+        return tuple(event._replace(world=inside(event.world)) for event in events if event.variable in diagram)
+
+    if isinstance(formula, Term):
+        return probability(*map(inside, formula))
+    if isinstance(formula, Sum):
+        return summation([name for name in formula.names if name[0] in diagram], _restricted(formula.body, diagram))
+    return map_children(formula, lambda child: _restricted(child, diagram))
+
+
+def _needed(formulas: Sequence[Formula], problem: Problem) -> set[str]:
+    """The variables that cannot do with a single value, or whose value counts as a number."""
+    needed = set()
+    for inner in (inner for formula in formulas for inner in subformulas(formula)):
+        if isinstance(inner, Value):
+            needed.add(inner.variable)
+        elif isinstance(inner, Term) and inner.is_expectation:
+            needed.add(inner.events[0].variable)
+    values = problem.query_values.union(*map(free_values, formulas))
+    return needed.union(problem.domains, (variable for variable, named in by_variable(values).items() if named[1:]))
 
 
 def _reading(
@@ -81,29 +117,31 @@ def _reading(
     return {pair: value for pair, value in names.items() if pair in values}
 
 
-def counterexample(
-    before: Formula, after: Formula, problem: Problem, suspects: Collection[str]
-) -> Counterexample | None:
-    """A model of the problem in which the lines differ. On a large graph it keeps the edges near the `suspects`."""
+def counterexample(before: Formula, after: Formula, problem: Problem, suspects: Sequence[str]) -> Counterexample | None:
+    """A model of the problem in which the lines differ.
+
+    Of a large graph it keeps the edges near the first `suspects`. A variable that the model lacks has one value.
+    """
     values = free_values(before) | free_values(after)
     variables = variables_in(events_in(before) + events_in(after))
     variables.update(variable for variable, _ in values | bound_names(before) | bound_names(after))
     named, chance = by_variable(values | problem.query_values), random.Random(0)
-    for diagram in _diagrams(problem, variables, suspects):
-        is_small = len(diagram.variables) <= SMALL
-        for seed, size in enumerate((2, 3, 3) if is_small else (2,)):
-            domains = {
-                v: problem.domains.get(v)
-                or filled(list(filter(is_number, named.get(v, ()))), max(size, len(named.get(v, ()))))
-                for v in diagram.variables
-            }
+
+    def domain(variable: str, size: int) -> tuple[str, ...]:
+        own = named.get(variable, [])
+        return problem.domains.get(variable) or filled(list(filter(is_number, own)), max(size, len(own)))
+
+    for diagram in _diagrams(problem, variables, variables & _needed([before, after], problem), suspects):
+        lines = [_restricted(line, diagram) for line in (before, after)]
+        for seed, size in enumerate((2, 3, 3) if len(diagram.variables) <= SMALL else (2,)):
+            domains = {variable: domain(variable, size) for variable in diagram.variables}
             try:
                 model = random_model(diagram, domains, seed, problem.monotonic)
-                for _ in range(1 + 2 * is_small):
-                    names = _reading(problem, values, domains, chance)
-                    if names is not None and (first := _value(model, before, names)) is not None:
-                        if first != (second := _value(model, after, names)):
-                            return Counterexample(model, names, (first, second))
+                readings = [_reading(problem, values, domains, chance) for _ in range(READINGS)]
+                for names in {str(names): names for names in readings if names is not None}.values():
+                    first = _value(model, lines[0], names)
+                    if first is not None and first != (second := _value(model, lines[1], names)):
+                        return Counterexample(model, names, (first, second))
             except InputError:  # too large to evaluate, or a mean of values that are no numbers
                 break
     return None

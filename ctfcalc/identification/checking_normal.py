@@ -2,27 +2,35 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Container, Iterator
+from dataclasses import replace
 
 from ctfcalc.calculus.derivation import Step
+from ctfcalc.calculus.domain_laws import cases_of, reversal
 from ctfcalc.calculus.problem import Problem
 from ctfcalc.calculus.replay import State, replay
 from ctfcalc.calculus.rewrites import at_each_value, weighted_sum
 from ctfcalc.identification.cells import Token
-from ctfcalc.identification.checking_links import Link, about, is_defined, is_rearrangement, proves
-from ctfcalc.identification.construction import _prove_factorisation as prove_factorisation
-from ctfcalc.identification.construction import drop_cancelled, normalise_sides
+from ctfcalc.identification.checking_links import Link, about, is_defined, is_rearrangement, is_valid, proves
+from ctfcalc.identification.construction import drop_cancelled, normalise_sides, prove_factorisation
 from ctfcalc.identification.decision import Decider
 from ctfcalc.identification.normalising import Chain, normalise
 from ctfcalc.identification.simplifying import simplify
 from ctfcalc.terms.algebra import equal, expand, key, tidy
 from ctfcalc.terms.events import Event, Pair, values_in, variables_in, world_of
 from ctfcalc.terms.formula import (
+    ZERO,
     Addition,
     Formula,
+    Sum,
     Term,
+    addition,
     events_in,
     map_children,
+    negative,
+    operands_of,
+    probability,
     ratio,
     subformulas,
     term,
@@ -31,7 +39,9 @@ from ctfcalc.terms.formula import (
 from ctfcalc.terms.names import Names
 from ctfcalc.terms.substitution import rename_sums
 
-MOST_ROUNDS = 6
+MOST_ROUNDS = 8
+MOST_SPLITS = 60
+FEW_DECLARED = 4  # variables that are split one at a time, and then together
 MOST_EVENTS = 1500  # of a formula on the way
 
 
@@ -41,6 +51,7 @@ class _Normaliser:
     def __init__(self, problem: Problem, variables: set[str]) -> None:
         self.problem, self.decider = problem, Decider(problem, variables)
         self.names = Names(problem.named_values)
+        self._splits_left = MOST_SPLITS
         self._factorised: dict[Term, tuple[Formula, list[Step]]] = {}
 
     def _conjunction(self, chain: Chain) -> None:
@@ -96,26 +107,53 @@ class _Normaliser:
             self._factorise(result, steps, depth - 1) if depth and (formula.given or formula.is_expectation) else result
         )
 
-    def forms(self, formula: Formula) -> Iterator[tuple[Formula, tuple[Step, ...]]]:
+    def _declared_step(self, formula: Formula, split: Container[str]) -> Step | None:
+        """A step by the declared assumptions, to remove a `split` variable's sums and its last value."""
+        if isinstance(formula, Sum) and (names := [name for name in formula.names if name[0] in split]):
+            return Step("case split", formula, cases_of(formula, names[0], self.problem))
+        if not isinstance(formula, Term) or formula.is_expectation:
+            return None
+        if reversal(formula, self.problem):
+            return Step("monotonicity", formula, ZERO)
+        for event in (event for event in formula.events if event.variable in split):
+            *firsts, last = self.problem.members(event.variable)
+            if event.value == last:
+                others = set(formula.events) - {event}
+                cases = addition(term([*others, event._replace(value=value)], formula.given) for value in firsts)
+                after = addition([probability(others, formula.given), *map(negative, operands_of(cases))])
+                return Step("complement", formula, after)
+        return None
+
+    def _by_assumptions(self, formula: Formula, split: Container[str], steps: list[Step]) -> Formula:
+        if self._splits_left and (step := self._declared_step(formula, split)) and is_valid(step, self.problem):
+            self._splits_left -= 1
+            steps.append(step)
+            return self._by_assumptions(step.after, split, steps)
+        return map_children(formula, lambda child: self._by_assumptions(child, split, steps))
+
+    def forms(self, formula: Formula, split: Container[str]) -> Iterator[tuple[Formula, tuple[Step, ...]]]:
         """Ever more broken-down forms of the formula, each with the checked steps that lead to it."""
         steps: list[Step] = []
-        seen = set()
+        seen, named, self._splits_left = set(), self.problem.named_values, MOST_SPLITS
         for _ in range(MOST_ROUNDS):
             if any(isinstance(inner, Addition) for inner in subformulas(formula)):
-                expanded = rename_sums(expand(formula), self.problem.named_values)
+                expanded = rename_sums(expand(formula), named)
                 formula = expanded if is_rearrangement(formula, expanded, self.problem) else formula
             if len(events_in(formula)) > MOST_EVENTS:
                 return
-            (simpler, _), folds = simplify(State(formula), about(formula, self.problem))
+            undeclared = replace(about(formula, self.problem), domains={})  # or complements would be undone
+            (simpler, _), folds = simplify(State(formula), undeclared)
             if not proves(formula, folds, simpler, self.problem):
                 return
             steps += folds
             yield simpler, tuple(dict.fromkeys(steps))
-            formula = tidy(rename_sums(self._factorise(simpler, steps), self.problem.named_values))
-            if (name := key(formula)) in seen:
-                return
-            seen.add(name)
+            formula = tidy(rename_sums(self._factorise(simpler, steps), named))
             yield formula, tuple(dict.fromkeys(steps))
+            if (name := key(formula)) in seen:
+                if (cases := self._by_assumptions(formula, split, steps)) == formula:
+                    return
+                formula = cases
+            seen.add(name)
 
 
 def meeting(before: Formula, after: Formula, problem: Problem) -> Link | None:
@@ -124,12 +162,15 @@ def meeting(before: Formula, after: Formula, problem: Problem) -> Link | None:
     if len(events) > MOST_EVENTS or not is_defined(after, problem, before):
         return None
     normaliser = _Normaliser(problem, variables_in(events))
+    counts = Counter(variable for variable, _ in sorted(values_in(events)) if problem.members(variable))
+    declared = tuple(variable for variable, _ in counts.most_common(FEW_DECLARED))
     try:
-        ours, theirs = (list(normaliser.forms(side)) for side in (before, after))
-        pairs = [(one, other) for one in ours for other in theirs if _variables(one[0]) == _variables(other[0])]
-        for (one, steps), (other, back) in sorted(pairs, key=lambda pair: len(pair[0][1]) + len(pair[1][1])):
-            if equal(one, other):
-                return Link(steps, back)
+        for split in dict.fromkeys([(), *((variable,) for variable in declared), declared]):
+            ours, theirs = (list(normaliser.forms(side, split)) for side in (before, after))
+            pairs = [(one, other) for one in ours for other in theirs if _variables(one[0]) == _variables(other[0])]
+            for (one, steps), (other, back) in sorted(pairs, key=lambda pair: len(pair[0][1]) + len(pair[1][1])):
+                if equal(one, other):
+                    return Link(steps, back)
     except ZeroDivisionError:
         pass
     return None

@@ -21,7 +21,7 @@ from ctfcalc.graphs.network import Network
 from ctfcalc.identification import checking_alignment as alignment
 from ctfcalc.identification.checking_links import Link, is_defined, is_rearrangement, is_valid, proves, turned
 from ctfcalc.identification.routes import route
-from ctfcalc.identification.simplifying import _steps as folding_steps
+from ctfcalc.identification.simplifying import folding_steps
 from ctfcalc.terms.algebra import Monomial, expand
 from ctfcalc.terms.formula import (
     ONE,

@@ -92,7 +92,7 @@ class Construction:
         values = [{v: name_of.get(token) or str(token) for v, token in factor.values.items()} for factor in factors]
         if chain:
             groups = [[cell(decider.diagram, v, at) for v in f.district] for f, at in zip(factors, values, strict=True)]
-            _prove_factorisation(decider, chain, summed, groups)
+            prove_factorisation(decider, chain, summed, groups)
         formulas = [
             self.ladders.factor(decider.diagram, factor.district, at, factor.ladder, self.steps)
             for factor, at in zip(factors, values, strict=True)
@@ -159,7 +159,7 @@ def drop_cancelled(decider: Decider, chain: Chain, decision: Decision) -> None:
     chain.rewrite("independence", term(chain.term.events, [e for e in chain.term.given if e.variable not in variables]))
 
 
-def _prove_factorisation(decider: Decider, chain: Chain, summed: dict[Token, Pair], groups: list[list[Event]]) -> None:
+def prove_factorisation(decider: Decider, chain: Chain, summed: dict[Token, Pair], groups: list[list[Event]]) -> None:
     """From a normalised conjunction to a sum of products, with one term for each group of cells."""
     cells = decider.cells(chain.term.events)
     node_of = {cell: node for node, cell in cells.cell_of.items()}

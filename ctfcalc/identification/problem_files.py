@@ -53,7 +53,7 @@ def run(source: Any, graph: Any = None, **options: Any) -> list[Answer | Separat
     problem = read_problem(source, graph)
     if not problem.entries and not (problem.graph.exposures and problem.graph.outcomes):
         raise InputError("the problem file asks nothing", "Add a line with a query, such as P(Y | do(X)).")
-    stated = {"available": problem.available, "domains": problem.domains, "monotonic": problem.monotonic} | options
+    stated = {"available": problem.available, "domains": problem.domains, "monotonic": problem.monotonic, **options}
     answers: list[Answer | Separation] = []
     for entry in problem.entries:
         line = entry if isinstance(entry, StatementLine) else entry.lines[0]

@@ -196,7 +196,9 @@ def identify(
             from ctfcalc.identification.witnesses import recanting
 
             answer = replace(answer, witness=recanting(graph.diagram, asked.along) or answer.witness)
-    return replace(answer, label=asked.label) if asked.label else answer
+    if asked.label or declared or rising:
+        answer = replace(answer, label=asked.label, domains=declared, monotonic=rising)
+    return answer
 
 
 def separated(statement: Any, graph: Any, network: str = "amwn") -> Separation:

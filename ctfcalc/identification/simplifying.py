@@ -110,7 +110,8 @@ def _distribution_steps(total: Sum, problem: Problem) -> Iterator[Step]:
             yield Step("algebra", total, after)
 
 
-def _steps(formula: Formula, problem: Problem) -> Iterator[Step]:
+def folding_steps(formula: Formula, problem: Problem) -> Iterator[Step]:
+    """The laws that would make some part of a settled formula smaller."""
     pending = [formula]
     for inner in pending:
         if isinstance(inner, Sum | Product | Ratio):
@@ -135,7 +136,7 @@ def simplify(state: State, problem: Problem) -> tuple[State, list[Step]]:
     steps: list[Step] = []
     while True:
         state = state.settled(problem)
-        for step in (step for formula in state.formulas() for step in _steps(formula, problem)):
+        for step in (step for formula in state.formulas() for step in folding_steps(formula, problem)):
             if (changed := state.replaced(step)) != state:
                 steps.append(step)
                 state = changed

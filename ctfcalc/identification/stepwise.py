@@ -17,7 +17,7 @@ from ctfcalc.graphs.diagram import Diagram
 from ctfcalc.graphs.graph import Graph, graph_of
 from ctfcalc.identification import request
 from ctfcalc.identification.definedness import why_undefined
-from ctfcalc.identification.simplifying import _steps as folding_steps
+from ctfcalc.identification.simplifying import folding_steps
 from ctfcalc.terms.formula import Formula, Sum, Term, bound_names, free_values, subformulas, terms_in
 from ctfcalc.terms.names import Names
 from ctfcalc.terms.substitution import rename_sums

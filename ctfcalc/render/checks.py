@@ -11,14 +11,13 @@ from ctfcalc.calculus.outline import Line, line_of
 from ctfcalc.calculus.problem import Problem
 from ctfcalc.calculus.rules import RULES
 from ctfcalc.identification.checking import CORRECT, NOT_JUSTIFIED, WRONG, Checked, Judgement, Report
-from ctfcalc.render.derivations import step_records
+from ctfcalc.render.derivations import MOST_LISTED, step_records, unfinished
 from ctfcalc.render.document import Block, Chain, Heading, Paragraph, Picture, justification, section
 from ctfcalc.terms.events import Event
 from ctfcalc.terms.explicit import explicit
 from ctfcalc.terms.phrase import Phrase, listing, say
 
 MOST_REASONS = 8  # beside one line; beyond that only the rules are named
-MOST_LISTED = 6
 VERDICTS = {WRONG: "is wrong", NOT_JUSTIFIED: "could not be justified"}
 
 
@@ -76,10 +75,7 @@ def explanation(fault: Judgement) -> Phrase:
 def ending(checked: Checked) -> Phrase:
     """Whether the last line is available data."""
     if checked.pending:
-        more = f" and {len(checked.pending) - MOST_LISTED} more" if checked.pending[MOST_LISTED:] else ""
-        return say(
-            "The last line is not available data yet: it has ", listing(checked.pending[:MOST_LISTED]), more, "."
-        )
+        return unfinished(checked.pending)
     if checked.derived:
         return say("Each term of the last line is available data, or an earlier derivation leads from it to data.")
     return say("The last line is available data.")

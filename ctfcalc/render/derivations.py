@@ -1,13 +1,16 @@
 """A derivation as chains of lines, and as JSON."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from ctfcalc.calculus.derivation import Derivation
 from ctfcalc.render.document import Block, Chain, Equation, Heading, Paragraph
 from ctfcalc.terms.events import Pair
 from ctfcalc.terms.explicit import explicit, value_text
-from ctfcalc.terms.formula import Definition, Part
+from ctfcalc.terms.formula import Definition, Part, Term, terms_in
+from ctfcalc.terms.phrase import Phrase, listing, say
+
+MOST_LISTED = 6
 
 
 def part_blocks(parts: Iterable[Definition]) -> list[Block]:
@@ -15,18 +18,25 @@ def part_blocks(parts: Iterable[Definition]) -> list[Block]:
     return [Paragraph("where:"), *equations] if equations else []
 
 
+def unfinished(pending: Sequence[Term]) -> Phrase:
+    more = f" and {len(pending) - MOST_LISTED} more" if pending[MOST_LISTED:] else ""
+    return say("The last line is not available data yet: it has ", listing(pending[:MOST_LISTED]), more, ".")
+
+
 def blocks(derivation: Derivation) -> list[Block]:
     from ctfcalc.calculus.outline import outline
 
-    if not len(derivation):
-        if derivation.estimand == derivation.problem.query:
+    problem = derivation.problem
+    pending = [each for each in dict.fromkeys(terms_in(derivation.estimand)) if not problem.available.has(each)]
+    if not len(derivation) and not pending:
+        if derivation.estimand == problem.query:
             return [Paragraph("The query can be read from the data as it stands.")]
         return [Paragraph("Algebra alone turns the query into the estimand.")]
     shown: list[Block] = []
     for lemma in outline(derivation):
         shown += [Heading(lemma.title, 3)] if lemma.title else []
-        shown.append(Chain(lemma.start, lemma.lines, derivation.problem.diagram))
-    return shown
+        shown.append(Chain(lemma.start, lemma.lines, problem.diagram) if lemma.lines else Equation((lemma.start,)))
+    return [*shown, Paragraph(unfinished(pending))] if pending else shown
 
 
 def _names(pairs: Iterable[Pair]) -> list[str]:
