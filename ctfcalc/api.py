@@ -12,7 +12,7 @@ from ctfcalc.identification.request import as_graph, as_query, identify, separat
 from ctfcalc.terms.algebra import is_single_valued
 from ctfcalc.terms.formula import Formula, terms_in
 
-__all__ = ["as_formula", "as_graph", "draw", "identify", "parse", "parse_graph", "read_graph", "separated"]
+__all__ = ["adjust", "as_formula", "as_graph", "draw", "identify", "parse", "parse_graph", "read_graph", "separated"]
 
 
 def parse_graph(text: str) -> Graph:
@@ -54,3 +54,16 @@ def draw(graph: Any, statement: Any = None, network: str = "amwn", **style: Any)
     from ctfcalc.render import pictures
 
     return pictures.draw(as_graph(graph), statement, network, **style)
+
+
+def adjust(query: Any, graph: Any, covariates: Any = None, *, avoid: Any = (), limit: int = 100) -> Any:
+    """The verdict on an adjustment set, with a proof or the reason, or else up to `limit` minimal sets.
+
+    `covariates=None` stands for the set that the graph marks as adjusted, if any. Listed sets leave out `avoid`.
+
+    >>> adjust("P(y | do(x))", "A -> X -> Y; A -> B -> Y").sets
+    (('A',), ('B',))
+    """
+    from ctfcalc.identification.adjustment import find_adjustment_sets
+
+    return find_adjustment_sets(query, graph, covariates, avoid, limit)
