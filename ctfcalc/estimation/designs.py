@@ -26,6 +26,7 @@ class Fitting(NamedTuple):
     source: Distribution
     rows: np.ndarray  # the indexes of those that it is fitted to
     factor: np.ndarray  # what multiplies the earlier stage's prediction, in each of those
+    weights: np.ndarray | None  # their sampling weights
     design: np.ndarray | None
     earlier: np.ndarray | None  # the earlier stage's design in these rows, if it has one
     fixed: np.ndarray | None  # the one row to predict for, if no condition is summed
@@ -60,7 +61,8 @@ class Designs:
             design = self._design(sample, rows, [(variable, "\0") for variable, _ in own]) if own else None
             earlier = self._design(sample, rows, features) if any(map(is_summed, features)) else None
             fixed = self._design(sample, rows[:1], own) if own and not any(map(is_summed, own)) else None
-            fittings.append(Fitting(stage.source, rows, factor, design, earlier, fixed))
+            weights = None if sample.weights is None else sample.weights[rows]
+            fittings.append(Fitting(stage.source, rows, factor, weights, design, earlier, fixed))
             named = [*stage.numbers, *(f"{pair[0]}={pair[1]}" for pair in sorted(stage.events) if not is_summed(pair))]
             outcome = " and ".join([*filter(None, [outcome and "those predictions"]), *named])
             if own:
@@ -90,8 +92,10 @@ class Designs:
         rows, every = np.flatnonzero(self._matching(sample, arm)), np.arange(len(sample))
         if not features and len(rows):
             return rows, []
+        if not arm:
+            return rows, features
         rank = self._rank(sample, every, features)
-        if not arm or (self.learner.by_arm and self._carries_all_arms(sample, arm, features, rank)):
+        if self.learner.by_arm and self._carries_all_arms(sample, arm, features, rank):
             return rows, features
         if not features or self._rank(sample, every, conditions) < rank + sum(self._width(name) for name, _ in arm):
             listed = ", ".join(f"{variable}={value}" for variable, value in arm)

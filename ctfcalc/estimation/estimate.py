@@ -127,6 +127,11 @@ def _require_order(monotonic: frozenset[tuple[str, str]], data: Data) -> None:
             )
 
 
+def _rounded(number: float) -> float:
+    """Without the last digits, which depend on the order of additions and so on the number of threads."""
+    return float(f"{number:z.12g}")
+
+
 @dataclass(frozen=True)
 class _Estimator:
     data: Data
@@ -208,10 +213,11 @@ class _Estimator:
         def cut(ends: Range | None) -> Range | None:
             if ends is None:
                 return None
-            low, high = (min(max(end, least), most) + 0.0 for end in ends)
+            low, high = (_rounded(min(max(end, least), most)) for end in ends)
             return (-math.inf if low < -math.sqrt(HUGE) else low, math.inf if high > math.sqrt(HUGE) else high)
 
-        number = result.estimate
+        number = None if result.estimate is None else _rounded(result.estimate)
+        result = replace(result, estimate=number)
         if number is not None and not least - ROUNDING <= number <= most + ROUNDING:
             note = (
                 f"The estimate lies outside the query's range, {least:g} to {most:g}. Unless that is sampling error, "

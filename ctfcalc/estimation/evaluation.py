@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import suppress
 from functools import reduce
 
 import numpy as np
 
+from ctfcalc.errors import InputError
 from ctfcalc.estimation.samples import Scale
 from ctfcalc.estimation.spans import Axis, Slot, Span, add, constant, contract, divide, exact, multiply
 from ctfcalc.terms.events import Pair
@@ -80,9 +82,12 @@ class Evaluator:
         axes = list(dict.fromkeys(axis for span in spans for axis in span.axes))
         kept = [axis for axis in axes if axis not in names]
         weights = _distribution(names, factors, spans)
-        if weights and not all(spans[index].is_exact for index in weights):
-            others = [span for index, span in enumerate(spans) if index not in weights]
-            return _average([spans[index] for index in weights], others, kept)
+        if not all(spans[index].is_exact for index in weights):
+            with suppress(InputError):  # if this order needs too large a tensor, a wider range will do
+                others = [span for index, span in enumerate(spans) if index not in weights]
+                for index, events in reversed(weights.items()):
+                    others = _averaged(spans[index], events, others)
+                return contract(others, kept)
         repeats = math.prod(len(self.scale(pair[0])) for pair in names if pair not in axes)
         return contract([*spans, constant(repeats)] if repeats > 1 else spans, kept)
 
@@ -94,28 +99,30 @@ def _is_signed(formula: Formula) -> bool:
     )
 
 
-def _distribution(names: Collection[Pair], factors: Sequence[Formula], spans: Sequence[Span]) -> list[int]:
-    """The factors that together are a distribution of the summed names, if there are such."""
-    chosen: list[int] = []
+def _distribution(names: Collection[Pair], factors: Sequence[Formula], spans: Sequence[Span]) -> dict[int, set[Pair]]:
+    """Factors that together are a distribution of the summed names, if any are, each with the names that it draws."""
+    chosen: dict[int, set[Pair]] = {}
     left: set[Axis] = set(names)
     while left:
         for index, factor in enumerate(factors):
             events = {(event.variable, event.value) for event in factor.events} if isinstance(factor, Term) else set()
             if events and events == left.intersection(spans[index].axes):
-                chosen.append(index)
+                chosen[index] = events
                 left -= events
                 break
         else:
-            return []
+            return {}
     return chosen
 
 
-def _average(weights: Sequence[Span], others: Sequence[Span], kept: Sequence[Axis]) -> Span:
-    """A weighted mean. The weight that empty strata leave open may fall anywhere, but all weights add up to 1."""
-    known = [exact(weight.low, *weight.axes) for weight in weights]
-    mass = contract(known, kept)
-    rest = exact((1 - mass.low).clip(min=0), *mass.axes)
-    return add(contract([*known, *others], kept), reduce(multiply, [other.extremes(kept) for other in others], rest))
+def _averaged(weight: Span, names: set[Pair], factors: Sequence[Span]) -> list[Span]:
+    """The factors, averaged over the names. In an empty stratum the weight may fall anywhere, but adds up to 1."""
+    touched = [factor for factor in factors if names.intersection(factor.axes)]
+    kept = [axis for axis in dict.fromkeys(a for span in (weight, *touched) for a in span.axes) if axis not in names]
+    seen = contract([exact(weight.low, *weight.axes), *touched], kept)
+    empty = exact(weight.high - weight.low, *weight.axes).extremes(kept)
+    unseen = reduce(multiply, [factor.extremes(kept) for factor in touched], empty)
+    return [*(factor for factor in factors if factor not in touched), seen if weight.is_exact else add(seen, unseen)]
 
 
 def combine(formula: Formula, parts: Mapping[str, Span]) -> Span:

@@ -31,7 +31,7 @@ class _Solver:
     def __init__(self, matrix: Any, strata: int) -> None:
         self.matrix, self.strata = matrix, strata
         rows, columns = matrix.shape
-        self.highs = highspy.Highs()
+        self.highs: Any = highspy.Highs()
         self.highs.setOptionValue("output_flag", False)
         self.highs.setOptionValue("presolve", "off")
         for side in ("primal", "dual"):

@@ -68,10 +68,9 @@ class Regression:
     def _value(self, chain: list[Fitting], cases: Rows) -> float:
         value = 1.0
         predictor: Predictor | None = None
-        for source, rows, factor, design, earlier, fixed in chain:
+        for source, rows, factor, weights, design, earlier, fixed in chain:
             target = factor * (value if predictor is None or earlier is None else predictor(earlier))
-            counted, weights = cases[source][rows], self.samples[source].weights
-            weights = None if weights is None else weights[rows]
+            counted = cases[source][rows]
             if design is None:
                 value = float(np.average(target, weights=counted if weights is None else counted * weights))
                 continue
@@ -84,9 +83,8 @@ class Regression:
         """Each draw's distance from its subset's own value, added to the value from all rows."""
         subsets = {source: self._subset(sample, generator) for source, sample in self.samples.items()}
         chains = {key: [_within(each, subsets[each.source]) for each in chain] for key, chain in self.chains.items()}
-        drawn = (
-            {source: self._drawn(source, cases, generator) for source, cases in subsets.items()} for _ in range(draws)
-        )
+        subsets = {source: cases[cases > 0] for source, cases in subsets.items()}
+        drawn = (self._drawn(chains, subsets, generator) for _ in range(draws))
         values = self._values(chains, drawn).low + self.span.low - self._values(chains, [subsets]).low
         return np.broadcast_to(values, (1, draws))
 
@@ -106,18 +104,21 @@ class Regression:
                 cases[rows], cases[chosen] = 0, cases[chosen] * len(rows) / MOST_ROWS_DRAWN
         return cases
 
-    def _drawn(self, source: Distribution, cases: np.ndarray, generator: np.random.Generator) -> np.ndarray:
+    def _drawn(self, chains: Mapping[str, list[Fitting]], cases: Rows, generator: np.random.Generator) -> Rows:
+        """The Bayesian bootstrap or, for a model that needs whole cases, Poisson counts that empty no arm."""
         if self.learner.takes_fractions:
-            return generator.standard_gamma(cases)
-        drawn: np.ndarray = np.zeros(len(cases))
-        while not all(
-            drawn[each.rows].any() for chain in self.chains.values() for each in chain if each.source == source
-        ):
-            drawn = generator.poisson(cases)
-        return drawn
+            return {source: generator.standard_gamma(each) for source, each in cases.items()}
+        while True:
+            drawn = {source: generator.poisson(each) for source, each in cases.items()}
+            if all(drawn[each.source][each.rows].any() for chain in chains.values() for each in chain):
+                return drawn
 
 
 def _within(fitting: Fitting, cases: np.ndarray) -> Fitting:
-    kept = cases[fitting.rows] > 0
-    design, earlier = (None if each is None else each[kept] for each in (fitting.design, fitting.earlier))
-    return fitting._replace(rows=fitting.rows[kept], factor=fitting.factor[kept], design=design, earlier=earlier)
+    """The fitting on the rows that stand for some cases, which are numbered anew."""
+    kept = np.flatnonzero(cases[fitting.rows])
+    rows = np.searchsorted(np.flatnonzero(cases), fitting.rows[kept])
+    weights, design, earlier = (
+        None if each is None else each[kept] for each in (fitting.weights, fitting.design, fitting.earlier)
+    )
+    return Fitting(fitting.source, rows, fitting.factor[kept], weights, design, earlier, fitting.fixed)

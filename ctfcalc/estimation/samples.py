@@ -93,7 +93,10 @@ class Sample:
             return self._totals[variables]
         if variables not in self._shares:
             self._shares[variables] = self._share_matrix(variables, math.prod(shape))
-        return (self._shares[variables] @ multipliers).reshape(*shape, -1)
+        shares = self._shares[variables]
+        if isinstance(shares, np.ndarray):  # too small to pay for the threads of a matrix product
+            return np.einsum("cu,ud->cd", shares, multipliers).reshape(*shape, -1)
+        return (shares @ multipliers).reshape(*shape, -1)
 
     def _places(self, variables: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
         """Each row's flat index and mass. An averaged variable doubles the rows."""

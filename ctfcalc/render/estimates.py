@@ -50,39 +50,36 @@ def _value(result: Estimate, style: str) -> str:
 
 
 def _title(result: Estimate) -> str:
-    leaves = list(_leaves(result))
-    if all(each.contradicted for each in leaves):
-        return "The data contradict the graph"
+    """What was found, with the number if there is just one."""
+    leaves, style = list(_leaves(result)), _formatter(result)
     estimated, bounded = any(each.estimate is not None for each in leaves), any(each.bounds for each in leaves)
-    if estimated:
-        return "Estimates and bounds" if bounded else "Estimates" if leaves[1:] else "Estimate"
-    if bounded and all(each.method == "frequencies" for each in leaves):
-        return "A range, because strata are empty" if any(each.empty_count for each in leaves) else "A range"
-    return "Bounds" if bounded else "No number"
+    if not (estimated or bounded):
+        return "The data contradict the graph" if all(each.contradicted for each in leaves) else "No number"
+    if result.rows or result.cases:
+        return "Estimates and bounds" if estimated and bounded else "Estimates" if estimated else "Bounds"
+    kind = "Estimate" if estimated else "Sharp bounds" if result.sharp else "Bounds"
+    if bounded and result.method == "frequencies" and result.empty_count:
+        kind = "Range left open by empty strata"
+    interval = f", {_interval_name(result)} {_range(result.interval, style)}" if result.interval else ""
+    return f"{kind}: {_range(result.bounds, style) or _value(result, style)}{interval}"
 
 
-def _numbers(result: Estimate) -> list[Block]:
-    style, interval = _formatter(result), f"{100 * result.level:g}% interval"
-    if not (result.rows or result.cases):
-        if result.estimate is None and not result.bounds:
-            return []
-        kind = "Estimate" if result.estimate is not None else "Sharp bounds" if result.sharp else "Bounds"
-        value = _range(result.bounds, style) or _value(result, style)
-        return [
-            Paragraph(
-                f"{kind}: {value}" + (f", {interval} {_range(result.interval, style)}" if result.interval else "")
-            )
-        ]
-    rows = result.rows or (result,)
+def _interval_name(result: Estimate) -> str:
+    return f"{100 * result.level:g}% interval"
+
+
+def _table(result: Estimate) -> Table:
+    rows, style = result.rows or (result,), _formatter(result)
     has_cases = any(row.cases for row in rows)
-    header: list[Text] = [*(name for name, _ in rows[0].values), *["graph"] * has_cases, "value", interval]
+    header: list[Text] = [*(name for name, _ in rows[0].values), *["graph"] * has_cases, "value"]
+    header += [_interval_name(result)] if result.draws else []
     lines = []
     for row in rows:
         labelled = [(_directions(number, case), case) for number, case in enumerate(row.cases, 1)]
         for label, each in labelled + [(say("any"), row)] * bool(row.bounds or not row.cases):
             cells: list[Text] = [*(value for _, value in row.values), *[label] * has_cases, _value(each, style)]
-            lines.append((*cells, _range(each.interval, style))[: len(header) - (not result.draws)])
-    return [Table(tuple(header[: len(header) - (not result.draws)]), tuple(lines))]
+            lines.append((*cells, _range(each.interval, style))[: len(header)])
+    return Table(tuple(header), tuple(lines))
 
 
 def _directions(number: int, case: Estimate) -> Phrase:
@@ -114,7 +111,7 @@ def _methods(result: Estimate) -> Iterator[str]:
         kind = "Bayesian " if all(each.model in ("", "linear", "logistic") for each in leaves) else ""
         yield f"The interval comes from {result.draws:,} draws of a {kind}bootstrap, with seed {result.seed}."
     if any(each.interval and each.bounds for each in leaves):
-        yield "The interval round a range is for that whole range."
+        yield "Where there are bounds, the interval covers both of them."
 
 
 def _empty_strata(result: Estimate) -> list[Block]:
@@ -142,7 +139,8 @@ def _unique(items: Iterable[str]) -> list[str]:
 def _estimate_blocks(result: Estimate) -> list[Block]:
     label = result.answer.label
     shown: list[Block] = [Heading(_title(result), 1), Equation((label, result.query) if label else (result.query,))]
-    shown += _numbers(result) + _empty_strata(result)
+    shown += [_table(result)] if result.rows or result.cases else []
+    shown += _empty_strata(result)
     shown += section("Notes", _unique(note for each in (*_leaves(result), result) for note in each.notes))
     shown += section("Data and method", _unique(_methods(result)))
     for answer in {id(row.answer): row.answer for row in result.rows or (result,)}.values():

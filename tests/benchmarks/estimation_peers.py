@@ -1,0 +1,48 @@
+"""A script for the peers' interpreter. It prints, as JSON, each peer's back-door estimate of X on Y and its seconds."""
+
+import importlib.util
+import json
+import sys
+import time
+
+import networkx as nx
+import pandas as pd
+
+
+def with_pgmpy(table, edges):
+    from pgmpy.inference import CausalInference
+    from pgmpy.models import DiscreteBayesianNetwork
+
+    network = DiscreteBayesianNetwork(edges)
+    network.fit(table)
+    inference = CausalInference(network)
+    untreated, treated = (inference.query(["Y"], do={"X": x}, show_progress=False).values[1] for x in (0, 1))
+    return treated - untreated
+
+
+def with_dowhy(table, edges):
+    from dowhy import CausalModel
+
+    model = CausalModel(table, "X", "Y", graph=nx.DiGraph(edges))
+    return model.estimate_effect(model.identify_effect(), method_name="backdoor.linear_regression").value
+
+
+def timed(estimator, table, edges, draws):
+    seconds = []
+    for _ in range(3):
+        start = time.perf_counter()
+        value = estimator(table, edges)
+        seconds.append(time.perf_counter() - start)
+    start = time.perf_counter()
+    for seed in range(draws):
+        estimator(table.sample(frac=1, replace=True, random_state=seed, ignore_index=True), edges)
+    return {"estimate": float(value), "point": min(seconds), "draw": (time.perf_counter() - start) / draws}
+
+
+if __name__ == "__main__":
+    path, draws, *names = sys.argv[1:]
+    table = pd.read_csv(path)
+    edges = [("X", "Y"), *((name, child) for name in table.columns.difference(["X", "Y"]) for child in "XY")]
+    peers = {"pgmpy": with_pgmpy, "DoWhy": with_dowhy}
+    present = [name for name in names if importlib.util.find_spec(name.lower())]
+    print(json.dumps({name: timed(peers[name], table, edges, int(draws)) for name in present}))

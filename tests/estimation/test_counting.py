@@ -1,0 +1,190 @@
+"""Estimates from frequencies: known answers, random models, empty strata, weights and intervals."""
+
+import math
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import assume, given
+from pytest import approx
+
+from ctfcalc.errors import InputError
+from ctfcalc.estimation.counting import Counting, Estimand
+from ctfcalc.estimation.data import Data
+from ctfcalc.estimation.estimate import estimate, tables_of
+from ctfcalc.grammar.expressions import parse_query
+from ctfcalc.models.random import random_model
+from ctfcalc.terms.formula import Definition, Part, product, summation
+from tests.estimation.tables import BERKELEY, exact_table, from_exact, random_case
+from tests.generators import examples, generators
+
+BACK_DOOR = "Z -> X -> Y; Z -> Y"
+NAPKIN = "W -> Z -> X -> Y; W <-> X; W <-> Y"
+ADMISSIONS = "Dept -> Gender -> Admit; Dept -> Admit"
+GAP = {"Z": [0, 0, 0, 0, 1, 1], "X": [0, 0, 1, 1, 0, 0], "Y": [0, 1, 0, 1, 0, 1], "count": [20, 20, 10, 30, 15, 5]}
+
+
+def test_berkeley_has_a_row_for_each_value_as_the_table_spells_it():
+    rows = estimate("P(Admit=Admitted | do(Gender))", ADMISSIONS, BERKELEY, counts="count").rows
+    assert {row.values[0][1]: row.estimate for row in rows} == approx({"Male": 0.387319, "Female": 0.429955}, abs=1e-6)
+
+
+def test_different_names_get_different_values():
+    model = random_model(BACK_DOOR, {"X": 3}, 1)
+    rows = from_exact("P(Y[X=x]=1 | X=x')", BACK_DOOR, model).rows
+    assert len(rows) == 6
+    assert [row.estimate for row in rows] == approx([float(model.evaluate(row.query)) for row in rows])
+
+
+@examples(100)
+@given(generators)
+def test_exact_distributions_give_the_true_value_or_bounds_that_hold_it(rng):
+    query, graph, model, experiments = random_case(rng, most=4)
+    try:
+        truth, result = float(model.evaluate(query)), from_exact(query, graph, model, experiments)
+    except (ZeroDivisionError, InputError):  # an impossible condition, or a program that is too large
+        assume(False)
+    low, high = result.ends
+    assert low - 1e-6 <= truth <= high + 1e-6
+    assert (result.estimate is not None) == (result.verdict == "identified")
+    assert not any("contradict" in note for note in result.notes)
+
+
+def test_the_napkins_arbitrary_value_is_pooled_and_the_estimate_converges():
+    model = random_model(NAPKIN, 2, 3)
+    result = estimate("P(Y[X=1]=1)", NAPKIN, model.sample(200_000))
+    assert result.estimate == approx(float(model.evaluate("P(Y[X=1]=1)")), abs=0.01)
+    assert "pools 2 choices" in result.notes[0]
+
+
+def test_an_arbitrary_value_with_an_empty_stratum_is_passed_over():
+    model = random_model(NAPKIN, {"Z": 3}, 3)
+    table = exact_table(model).query("not (Z == 2 and X == 1)")
+    result = estimate("P(Y[X=1]=1)", NAPKIN, table, counts="count", draws=0)
+    assert result.estimate is not None and "pools 2 choices" in result.notes[0]
+
+
+def test_a_continuous_outcome_is_averaged_inside_a_ratio():
+    model = random_model(NAPKIN, 2, 3)
+    table = model.sample(3000)
+    plain = estimate("E(Y[X=1])", NAPKIN, table, draws=0).estimate
+    noisy = pd.concat([table.assign(Y=5 * table.Y - 2 + sign * table.index / 1000) for sign in (-1, 1)])
+    assert estimate("E(Y[X=1])", NAPKIN, noisy, draws=0).estimate == approx(5 * plain - 2)
+
+
+def test_binary_data_allow_identities_that_need_two_values():
+    graph, query = "X -> Y; X <-> Y", "P(Y[X=1]=1 | X=0)"
+    binary, ternary = (random_model(graph, {"X": size}, 5) for size in (2, 3))
+    assert from_exact(query, graph, binary, [(), ("X",)]).estimate == approx(float(binary.evaluate(query)))
+    assert from_exact(query, graph, ternary, [(), ("X",)]).estimate is None
+
+
+def test_a_value_that_the_domain_brings_into_the_estimand_is_not_arbitrary():
+    graph, query = "X -> Y", "PNS(X, Y)"
+    model = random_model(graph, 2, 2, ["X -> Y"])
+    result = from_exact(query, graph, model, monotonic=["X -> Y"])
+    assert (result.estimate, result.notes) == (approx(float(model.evaluate(query))), ())
+
+
+def test_named_parts_are_evaluated_once_for_all_their_values():
+    model = random_model(BACK_DOOR, 3, 1)
+    data = Data(tables_of(exact_table(model), model.graph, {"counts": "count"}), {}, {}, 0)
+    inner, weight = (parse_query(text, model.graph).formula for text in ("P(Y=1 | X=x, Z=z)", "P(Z=z)"))
+    parts = (Definition("Q", (("X", "x"), ("Z", "z")), inner),)
+    formula = summation([("Z", "z")], product([Part("Q", (("X", "2"), ("Z", "z"))), weight]))
+    span = Counting(Estimand(formula, parts, data.available, {}), data).span
+    assert span.low.item() == approx(float(model.evaluate("P(Y[X=2]=1)")))
+
+
+def test_an_empty_stratum_is_named_and_leaves_its_weight_open():
+    result = estimate("P(Y[X=1]=1)", BACK_DOOR, GAP, counts="count")
+    assert (result.estimate, result.bounds) == (None, approx((0.8 * 0.75, 0.8 * 0.75 + 0.2)))
+    assert list(map(str, result.empty_strata)) == ["X=1, Z=1"]
+    assert result.interval[0] < result.bounds[0] and result.interval[1] > result.bounds[1]
+    assert estimate("ATE(X, Y)", BACK_DOOR, GAP, counts="count").bounds == approx((0.15, 0.35))
+
+
+def test_an_empty_stratum_with_no_weight_does_not_matter():
+    result = estimate("ETT(X, Y)", BACK_DOOR, GAP, counts="count")
+    assert (result.estimate, result.empty_strata) == (approx(0.25), ())
+
+
+def test_an_open_distribution_still_adds_up_to_one():
+    graph = "Z -> X -> M -> Y; X -> Y; Z -> M; Z -> Y"
+    model = random_model(graph, {"M": 3}, 2)
+    table = exact_table(model).query("not (Z == 1 and X == 0)")
+    share = table.query("Z == 1")["count"].sum() / table["count"].sum()
+    means = [float(model.evaluate(f"E(Y | X=1, M={m}, Z=1)")) for m in range(3)]
+    low, high = estimate("E(Y[X=1, M=M[X=0]])", graph, table, counts="count", draws=0).bounds
+    assert high - low == approx(share * (max(means) - min(means)))
+
+
+def test_a_value_that_was_never_seen_is_not_taken_as_impossible():
+    table = {"X": [0, 1, 1], "Y": [0, 0, 1], "count": [30, 10, 20]}
+    result = estimate("P(Y[X=0]=1)", "X -> Y", table, counts="count")
+    assert result.estimate == 0 and result.interval == approx((0, 0.08), abs=0.015)  # as Jeffreys' interval
+    risk_ratio = estimate("P(Y[X=1]=1) / P(Y[X=0]=1)", "X -> Y", table, counts="count")
+    assert risk_ratio.estimate is None and risk_ratio.bounds[1] == math.inf
+
+
+def test_counts_and_rows_give_the_same_result_on_any_number_of_processes():
+    table = pd.DataFrame(BERKELEY)
+    rows = table.loc[table.index.repeat(table["count"])].drop(columns="count").sample(frac=1, random_state=0)
+    query = "ATE(Gender: Male -> Female, Admit=Admitted)"
+    results = [
+        estimate(query, ADMISSIONS, table, counts="count", draws=300),
+        estimate(query, ADMISSIONS, rows, draws=300, jobs=2),
+    ]
+    assert results[0].interval == results[1].interval != estimate(query, ADMISSIONS, rows, draws=300, seed=1).interval
+
+
+@pytest.mark.parametrize("rows", [2000, 40_000])
+def test_weights_shift_the_estimate_and_do_not_inflate_the_sample(rows):
+    rng = np.random.default_rng(0)
+    x, w = rng.integers(2, size=rows), rng.uniform(1, 9, rows)
+    y = x * w + rng.normal(size=rows)
+    result = estimate("E(Y[X=1])", "X -> Y", {"X": x, "Y": y, "w": 1000 * w}, weights="w")
+    y, w = y[x == 1], w[x == 1]
+    error = np.sqrt(np.sum((w * (y - result.estimate)) ** 2)) / w.sum()
+    assert result.estimate == approx(np.average(y, weights=w))
+    assert np.diff(result.interval) == approx(2 * 1.96 * error, rel=0.08)
+
+
+def test_rows_are_dropped_only_for_gaps_in_the_columns_that_are_used():
+    table = {"X": [0, 0, 1, 1, 1], "Y": [1, 0, 1, None, 1], "W": [None, None, 1, 1, None]}
+    result = estimate("ATE(X, Y)", "X -> Y -> W", table)
+    assert (result.estimate, result.usage[0][1:4]) == (0.5, (4, 1, ("Y",)))
+
+
+def test_another_estimand_is_used_when_a_column_is_missing():
+    graph = "Z -> X -> M -> Y; Z -> Y"
+    model = random_model(graph, 2, 4)
+    for absent in "ZM":
+        result = estimate("ATE(X, Y)", graph, exact_table(model).drop(columns=absent), counts="count", draws=0)
+        assert result.estimate == approx(float(model.evaluate("ATE(X, Y)")))
+
+
+def test_bins_are_cut_where_asked_or_at_quantiles():
+    table = random_model(BACK_DOOR, 2, 1).sample(400).sort_values("Z")
+    expected = estimate("ATE(X, Y)", BACK_DOOR, table, draws=0).estimate
+    spread = table.assign(Z=table.Z + np.linspace(0, 0.5, 400))
+    assert estimate("ATE(X, Y)", BACK_DOOR, spread, bins={"Z": [0.9]}, draws=0).estimate == approx(expected)
+    assert [row.estimate for row in estimate("P(Z)", BACK_DOOR, spread, bins={"Z": 4}, draws=0).rows] == [0.25] * 4
+
+
+def test_each_answer_of_a_class_gets_its_number():
+    model = random_model(BACK_DOOR, 2, 6)
+    result = from_exact("P(Y[X=1]=1)", "Z -- X; X -> Y; Z -> Y", model, draws=20)
+    expected = sorted(float(model.evaluate(query)) for query in ("P(Y[X=1]=1)", "P(Y=1 | X=1)"))
+    assert sorted(case.estimate for case in result.cases) == approx(expected) == list(result.bounds)
+    assert result.estimate is None and "takes the graph as known" in result.notes[-1]
+
+
+def test_intervals_cover_the_truth_about_as_often_as_they_say():
+    model = random_model(BACK_DOOR, 2, 7)
+    truth, table = model.evaluate("ATE(X, Y)"), exact_table(model)
+    samples = np.random.default_rng(0).multinomial(1000, table["count"] / table["count"].sum(), 200)
+    columns = {name: table[name].to_numpy() for name in "XYZ"}
+    options = {"counts": "n", "draws": 100, "level": 0.8, "derive": False}
+    results = (estimate("ATE(X, Y)", model.graph, columns | {"n": n}, seed=i, **options) for i, n in enumerate(samples))
+    assert 0.73 < np.mean([result.interval[0] <= truth <= result.interval[1] for result in results]) < 0.87
