@@ -131,13 +131,19 @@ def folding_steps(formula: Formula, problem: Problem) -> Iterator[Step]:
         yield from _distribution_steps(total, problem) if isinstance(total, Sum) else ()
 
 
+def _joins_sources(step: Step, problem: Problem) -> bool:
+    """Whether the step turns terms of partial distributions into one that none of them has."""
+    has = problem.available.has
+    return problem.available.is_partial and all(map(has, terms_in(step.before))) > all(map(has, terms_in(step.after)))
+
+
 def simplify(state: State, problem: Problem) -> tuple[State, list[Step]]:
     """The state once no sum or factor cancels, and the steps that lead there."""
     steps: list[Step] = []
     while True:
         state = state.settled(problem)
         for step in (step for formula in state.formulas() for step in folding_steps(formula, problem)):
-            if (changed := state.replaced(step)) != state:
+            if not _joins_sources(step, problem) and (changed := state.replaced(step)) != state:
                 steps.append(step)
                 state = changed
                 break
