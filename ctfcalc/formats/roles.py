@@ -18,12 +18,17 @@ LARGEST_GRID = 5000  # rows; a larger table holds counts only if a column's name
 LARGEST_TOTAL = 2**53  # floats count exactly up to here
 
 
-def holds_row_numbers(sheet: Sheet) -> bool:
-    """Whether the first column only labels the rows, as R and pandas write it."""
-    name, cells = sheet.header[0], sheet.cells(0)
+def holds_row_numbers(sheet: Sheet, index: int) -> bool:
+    """Whether the column only labels the rows, as R and pandas write it. Any but the first needs a telling name."""
+    name = sheet.header[index]
+    if index and not (name and (UNNAMED.fullmatch(name) or ROW_NUMBER_NAME.fullmatch(name))):
+        return False
+    cells = sheet.cells(index)
     if UNNAMED.fullmatch(name):
         return len(np.unique(cells.codes if isinstance(cells, Coded) else cells)) == sheet.rows
-    if isinstance(cells, Coded) or not (sheet.rows > MOST_CATEGORIES or ROW_NUMBER_NAME.fullmatch(name)):
+    if isinstance(cells, Coded) or not (
+        sheet.rows > MOST_CATEGORIES or (not index and ROW_NUMBER_NAME.fullmatch(name))
+    ):
         return False
     first = cells[0]
     return first in (0, 1) and float(cells[-1]) - first == sheet.rows - 1 and bool((np.diff(cells) == 1).all())

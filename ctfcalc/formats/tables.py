@@ -125,9 +125,12 @@ def whole_table(
             raise InputError(f"the column {name} is given the unknown type {kind}", suggestion(str(kind), TYPES))
     declared = {find(name): TYPES[kind] for name, kind in types.items()}
     names, notes = tuple(sheet.header), sheet.notes
-    if len(names) > 1 and 0 not in declared and holds_row_numbers(sheet):
-        notes += (f"The first column{f', {names[0]},' if names[0] else ''} numbers the rows and is not a variable.",)
-        names = names[1:]
+    for index in reversed(range(len(names))):
+        if len(names) > 1 and index not in declared and holds_row_numbers(sheet, index):
+            name = names[index]
+            column = f"column {name}" if index else f"first column, {name}," if name else "first column"
+            notes += (f"The {column} numbers the rows and is not a variable.",)
+            names = names[:index] + names[index + 1 :]
     return Table(names, sheet.rows, load, source=origin, remarks=notes, block=block, header=tuple(sheet.header))
 
 

@@ -213,3 +213,9 @@ def test_names_and_values_that_were_guarded_from_a_spreadsheet_read_back(tmp_pat
     assert main(["simulate", "-g", '"=a" -> "\'-b" -> "\'c"', "--domain", '"=a"=-1,"@home"', "-o", path]) == 0
     table = read_table(path)
     assert table.names == ("=a", "'-b", "'c") and table["=a"].labels == ("-1", "@home")
+
+
+def test_row_numbers_that_are_not_first_are_left_out_only_under_a_telling_name():
+    rows = [[*row, str(number)] for number, row in enumerate(ROWS, 1)]
+    assert read(saved(header=[*HEADER, "rownames"], rows=rows)).names == tuple(HEADER)
+    assert read(saved(header=[*HEADER, "week"], rows=rows)).names == (*HEADER, "week")
