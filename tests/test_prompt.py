@@ -145,7 +145,8 @@ def test_a_derivation_by_rules_and_by_typing():
     session = after(BACK_DOOR, "derive P(y_x | x')")
     assert "Conditioning on Z" in session.execute("apply conditioning on Z")
     assert session.execute("Y_x _||_ X | Z").startswith("Separated")
-    session.execute("P(z | x)")  # a question on the side leaves the derivation open
+    assert "still deriving P(y_x | x')" in session.execute("P(z | x)")
+    assert session.execute(";") == ""
     assert "Rule 2: Y_x ⊥ X | Z" in session.execute("apply rule 2 add x drop x' term 1")
     said = session.execute("= sum[z](P(y | x, z) P(z | x'))")
     assert "Rule 1" in said and COMPLETE in said
@@ -268,6 +269,11 @@ def test_no_other_file_is_replaced_unasked(folder):
     session.execute("save!")
     session.execute("export! b.tex")
     assert run("c#1.ctf") and "\\documentclass" in (folder / "b.tex").read_text()
+
+
+def test_questions_stay_apart_in_the_file():
+    after(BACK_DOOR, "+P(y)", "-P(y)", "+P(x)", "save a")
+    assert len(run("a.ctf")) == 3
 
 
 def test_export(folder):

@@ -77,7 +77,7 @@ def _run(words: Sequence[str]) -> int:
     return int(command.run(parser.parse_args(options)))
 
 
-def _report(kind: str, message: object) -> None:
+def report(kind: str, message: object) -> None:
     inert = "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in str(message))
     print(f"ctfcalc: {kind}: {inert}", file=sys.stderr)
 
@@ -89,27 +89,27 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_, **__: _report("warning", message)
+            warnings.showwarning = lambda message, *_, **__: report("warning", message)
             try:
                 return _run(sys.argv[1:] if argv is None else argv)
             finally:
                 sys.stdout.flush()
     except InputError as error:
-        _report("error", error)
+        report("error", error)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the flush at exit fails too
         return CLOSED_PIPE
     except OSError as error:
-        _report("error", f"{error.filename}: {error.strerror}" if error.filename else error.strerror or error)
+        report("error", f"{error.filename}: {error.strerror}" if error.filename else error.strerror or error)
     except (MemoryError, RecursionError):
-        _report("error", "the input is too large or too deeply nested for this machine")
+        report("error", "the input is too large or too deeply nested for this machine")
     except KeyboardInterrupt:
         print("ctfcalc: interrupted", file=sys.stderr)
         return INTERRUPTED
     except Exception as error:
         if sys.flags.dev_mode:
             raise
-        _report(
+        report(
             "internal error",
             f"{type(error).__name__}: {error!s:.300}\nSet PYTHONDEVMODE=1 to see where, and report it.",
         )

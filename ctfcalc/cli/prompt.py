@@ -14,9 +14,9 @@ from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from ctfcalc.cli.files import write_atomically
-from ctfcalc.cli.main import BAD_INPUT, OUR_FAULT, _report
+from ctfcalc.cli.main import BAD_INPUT, OUR_FAULT, report
 from ctfcalc.cli.options import add_graph_options, add_notation_options, graph_from, style_from
-from ctfcalc.cli.time_limit import RETRY_SECONDS, _is_importing
+from ctfcalc.cli.time_limit import RETRY_SECONDS, is_importing
 from ctfcalc.errors import InputError
 
 if TYPE_CHECKING:
@@ -83,10 +83,10 @@ def _carry_out(session: Session, command: str) -> int:
     try:
         shown = session.execute(command)
     except InputError as error:
-        _report("error", error)
+        report("error", error)
         return BAD_INPUT
     except Exception as error:
-        _report("internal error", f"{type(error).__name__}: {error!s:.300}\nNothing was changed. Please report it.")
+        report("internal error", f"{type(error).__name__}: {error!s:.300}\nNothing was changed. Please report it.")
         return OUR_FAULT
     if shown:
         print(shown, flush=True)
@@ -121,7 +121,7 @@ def _patient_interrupts() -> Iterator[None]:
     """Ctrl-C waits for an import to end, since half a library would stay broken for the rest of the session."""
 
     def interrupt(*_: object) -> None:
-        if not _is_importing(threading.get_ident()):
+        if not is_importing(threading.get_ident()):
             raise KeyboardInterrupt
         threading.Timer(RETRY_SECONDS, _thread.interrupt_main).start()
 

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+import io
 import os
 from argparse import Namespace
 from dataclasses import replace
-from pathlib import Path
 from typing import NamedTuple
 
 from ctfcalc.cli.files import is_stream, write_atomically, write_output
@@ -15,7 +15,7 @@ from ctfcalc.cli.prompt_questions import last_answer, show
 from ctfcalc.cli.prompt_sheet import QUESTION, Sheet, items_of
 from ctfcalc.cli.prompt_state import Reply, State
 from ctfcalc.errors import InputError
-from ctfcalc.formats.files import content_of, decoded, plain_lines
+from ctfcalc.formats.files import content_of, decoded, located, plain_lines
 from ctfcalc.grammar.problem_file import GRAPH, Chain
 from ctfcalc.identification.problem_files import read_problem
 from ctfcalc.render.formats import FORMATS, render
@@ -55,7 +55,10 @@ class Files:
             raise InputError("the prompt cannot read a problem from its own input", "Give the name of a file.")
         if not os.path.exists(path) and os.path.exists(f"{path}.ctf"):
             path += ".ctf"
-        problem, content = read_problem(Path(path)), content_of(path)
+        with located(path):
+            stream = io.BytesIO(content := content_of(path))  # read once, since it may be a pipe
+        stream.name = path
+        problem = read_problem(stream)
         source, folder = plain_lines(decoded(content)), os.path.dirname(os.path.abspath(path))
         settings = replace(problem, entries=())
         items = (item._replace(loaded_with=settings) if item.kind == QUESTION else item for item in items_of(source))
@@ -93,7 +96,8 @@ class Files:
         sheet, remarks = as_it_holds(state.sheet)
         written = self._text(sheet, state.document, os.path.dirname(os.path.abspath(path)))
         write_atomically(path, content := written.encode("utf-8", "backslashreplace"))
-        self.homes[state.document], self.saved[state.document] = Home(path, content), state.sheet.text()
+        if not is_stream(path):
+            self.homes[state.document], self.saved[state.document] = Home(path, content), state.sheet.text()
         return state, [*remarks, f"Saved {path}."]
 
     def export(self, state: State, text: str, is_forced: bool) -> Reply:

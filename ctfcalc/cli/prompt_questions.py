@@ -33,9 +33,12 @@ def ask(state: State, text: str) -> Reply:
     result, asked = answer(False), [item.text for item in sheet.questions]
     if text not in asked:
         sheet, asked = sheet.with_item(Item(QUESTION, text)), [*asked, text]
-    if not is_statement(text) and not prompt_proofs.is_under_way(state):
-        state = replace(state, current=asked.index(text), is_deriving=False)
-    return replace(state, sheet=sheet, answer=answer), [result]
+    state = replace(state, sheet=sheet, answer=answer)
+    if is_statement(text):
+        return state, [result]
+    if state.current is not None and prompt_proofs.is_under_way(state):
+        return state, [result, f"\nYou are still deriving {sheet.questions[state.current].title}."]
+    return replace(state, current=asked.index(text), is_deriving=False), [result]
 
 
 def last_answer(state: State, countermodels: bool) -> Any:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from difflib import get_close_matches
+from itertools import pairwise
 from typing import NamedTuple
 
 from ctfcalc.cli import prompt_edits, prompt_proofs, prompt_questions
@@ -111,7 +112,8 @@ class Session:
     def _questions(self, line: str) -> Reply:
         """A query, a statement, or lines of a derivation, as a problem file has them."""
         state, shown, parts = self.state, [], list(passages(line))
-        for part, following in zip(parts, [*parts[1:], None], strict=True):
+        for part, following in pairwise([*parts, None]):
+            assert part
             text = line[part.start : part.end if following else None].rstrip("; ")
             if part.follows:
                 state, more = prompt_proofs.next_line(state, text)

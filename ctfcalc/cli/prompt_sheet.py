@@ -81,6 +81,11 @@ def items_of(text: str) -> Iterator[Item]:
             yield Item(NOTE, below.rstrip(" \t").removesuffix("\n"))
 
 
+def _joined(items: Iterable[Item]) -> str:
+    """A line that starts with + would carry on the one above, so it gets a semicolon."""
+    return "".join(f"{'; ' * item.text.startswith('+')}{item.text}\n" for item in items)
+
+
 def domain_item(variable: str, values: Iterable[str]) -> Item:
     return Item("domain", f"domain {variable_text(variable)} = {', '.join(value_text(variable, v) for v in values)}")
 
@@ -106,7 +111,7 @@ class Sheet:
 
     def read(self, *items: Item) -> ProblemFile:
         """What the items mean on this graph."""
-        return parse_problem_file("\n".join(item.text for item in items), graph=self.graph)
+        return parse_problem_file(_joined(items), graph=self.graph)
 
     @cached_property
     def settings(self) -> ProblemFile:
@@ -130,7 +135,7 @@ class Sheet:
         return ""
 
     def text(self) -> str:
-        return "".join(f"{item.text}\n" for item in self.items)
+        return _joined(self.items)
 
     def with_item(self, item: Item) -> Sheet:
         """The sheet with a setting after the other settings, or with anything else at its end."""

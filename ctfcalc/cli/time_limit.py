@@ -16,7 +16,7 @@ class TimeIsUp(BaseException):
     """Like KeyboardInterrupt, it passes through `except Exception`."""
 
 
-def _is_importing(thread: int) -> bool:
+def is_importing(thread: int) -> bool:
     frames = traceback.walk_stack(sys._current_frames()[thread])
     return any(frame.f_code.co_name == "_find_and_load" for frame, _ in frames)
 
@@ -28,7 +28,7 @@ def within(seconds: float, action: Callable[[], Result]) -> Result:
     def watch() -> None:
         delay = seconds
         while not finished.wait(delay):
-            if not _is_importing(worker):
+            if not is_importing(worker):
                 with running:
                     if not finished.is_set():
                         ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(worker), ctypes.py_object(TimeIsUp))
