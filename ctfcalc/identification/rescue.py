@@ -92,6 +92,12 @@ class _Rescue:
         (self.formula, _), steps = simplify(State(self.formula), self.problem)
         self.steps += steps
 
+    def _expansions(self, formula: Formula) -> Iterator[Formula]:
+        top, bottom = map(expand, children(formula) if isinstance(formula, Ratio) else (formula, ONE))
+        yield ratio(lay_out(top), lay_out(bottom))
+        if not self.failing(bottom):  # or else every monomial would get a copy of it, in vain
+            yield top if bottom == ONE else expand(formula)
+
     def is_cleared(self) -> bool:
         """Whether no failing term is left, once the formula is multiplied out if that helps."""
         if not self.failing(tidy(self.formula)):
@@ -100,8 +106,7 @@ class _Rescue:
         if any(counts[each] == 1 for each in self.failing(tidy(self.formula))):
             return False
         settled = State(self.formula).settled(self.problem).formula
-        sides = children(settled) if isinstance(settled, Ratio) else (settled, ONE)
-        for expanded in (ratio(*(lay_out(expand(side)) for side in sides)), expand(settled)):
+        for expanded in self._expansions(settled):
             after = rename_sums(expanded, self.problem.named_values)
             if not self.failing(tidy(after)) and laws.algebra(settled, after, self.problem):
                 self.steps.append(Step("algebra", settled, after))
