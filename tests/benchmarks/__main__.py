@@ -2,7 +2,6 @@
 
 import argparse
 import datetime
-import importlib
 import multiprocessing
 import os
 import pkgutil
@@ -25,7 +24,10 @@ PEERS = ["y0", "andrey-core", "causal-learn", "networkx"]
 
 def areas():
     names = (module.name for module in pkgutil.iter_modules([str(FOLDER)]))
-    return [name for name in names if "\ndef duration(seconds):
+    return [name for name in names if "\ndef measure(" in (FOLDER / f"{name}.py").read_text(encoding="utf-8")]
+
+
+def duration(seconds):
     for unit, scale in (("s", 1), ("ms", 1e3), ("µs", 1e6)):
         if seconds * scale >= 1 or unit == "µs":
             return f"{float(f'{seconds * scale:.3g}'):g} {unit}"

@@ -39,9 +39,6 @@ class Row:
     remark: str = ""
 
 
-def rows_of(" in (FOLDER / f"{name}.py").read_text(encoding="utf-8")]
-
-
 def rows_of(area, options):
     return list(importlib.import_module(f"tests.benchmarks.{area}").measure(options))
 
