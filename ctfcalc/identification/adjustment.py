@@ -22,7 +22,7 @@ from ctfcalc.terms.events import Event, Statement, world_of
 from ctfcalc.terms.explicit import variable_text
 from ctfcalc.terms.formula import bound_names, free_values
 from ctfcalc.terms.names import numbered_name
-from ctfcalc.terms.phrase import Phrase, say, variable_list
+from ctfcalc.terms.phrase import Phrase, listing, say, variable_list
 from ctfcalc.terms.substitution import rename_sums
 
 VALID, INVALID, FOUND, NO_SET = "valid", "invalid", "found", "no_set"
@@ -91,7 +91,10 @@ def _judged(blank: Adjustment, criterion: Criterion, covariates: set[str]) -> Ad
         reasons = [say("The set leaves open the path ", path.phrase(), ", which is not causal.")]
         reasons += _why_open(criterion.back_door, path, covariates | criterion.effect.conditions)
         return replace(blank, verdict=INVALID, path=path, notes=tuple(reasons))
-    return _proved(blank, VALID, blank.graph.diagram, covariates - criterion.effect.conditions)
+    reason = say("No variable is forbidden, and ", set_phrase(covariates), " blocks every path that is not causal.")
+    return _proved(
+        replace(blank, notes=(reason,)), VALID, blank.graph.diagram, covariates - criterion.effect.conditions
+    )
 
 
 def _with_sets(result: Adjustment, criterion: Criterion, limit: int) -> Adjustment:
@@ -103,7 +106,8 @@ def _with_sets(result: Adjustment, criterion: Criterion, limit: int) -> Adjustme
     if result.covariates is not None:
         return result
     if sets:
-        return _proved(result, FOUND, graph.diagram, sets[0])
+        summary = say("Minimal sets: ", listing(map(set_phrase, sets), "; "), ", and more." if result.is_cut else ".")
+        return _proved(replace(result, notes=(summary,)), FOUND, graph.diagram, sets[0])
     path = criterion.open_path(best := criterion.candidates(excluded))
     assert path is not None
     reason = say(

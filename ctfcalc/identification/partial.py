@@ -9,43 +9,28 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 from functools import cached_property
 
-from ctfcalc.calculus import kernel
 from ctfcalc.calculus.derivation import Derivation, Step
 from ctfcalc.calculus.problem import Problem
-from ctfcalc.calculus.replay import replay
 from ctfcalc.identification import proving
 from ctfcalc.identification.answer import IDENTIFIED, NOT_IDENTIFIABLE, Answer
 from ctfcalc.identification.assumptions import assumptions
 from ctfcalc.identification.partial_search import PartialSearch
 from ctfcalc.identification.partial_shapes import EVERY_EXPERIMENT
-from ctfcalc.identification.simplifying import simplify
 from ctfcalc.identification.solve import Options, identified, solve
 from ctfcalc.terms.algebra import key
 from ctfcalc.terms.available import Available, Distribution
 from ctfcalc.terms.events import variables_in
-from ctfcalc.terms.formula import Formula, Term, bound_names, events_in, terms_in
+from ctfcalc.terms.formula import Formula, Term, events_in, terms_in
 from ctfcalc.terms.phrase import Phrase, say, variable_list
 
 Opening = tuple[list[Step], Formula]  # steps from the query to a formula, and that formula
+IDENTIFIED_IN_FULL = say("The query would be identified if each distribution were over all variables.")
 ALTERNATIVE_TRIES = 8  # for each alternative that is asked for
 
 
 def _in_full(problem: Problem) -> Problem:
     experiments = dict.fromkeys(source.held for source in problem.available.distributions)
     return replace(problem, available=Available(tuple(map(Distribution, experiments))))
-
-
-def _concluded(problem: Problem, opening: list[Step], proofs: list[Step]) -> Derivation:
-    """The checked derivation, with only those simplifications that do not join terms of different sources."""
-    state, steps = replay([*opening, *reversed(dict.fromkeys(reversed(proofs)))], problem)
-    state = state.settled(problem)
-    for step in simplify(state, problem)[1]:
-        if all(map(problem.available.has, terms_in(step.after))) and (changed := state.replaced(step)) != state:
-            steps.append(step)
-            state = changed.settled(problem)
-    derivation = Derivation(problem, tuple(steps), *proving._presented(state, problem))
-    kernel.check(derivation)
-    return derivation
 
 
 class _Attempts:
@@ -84,7 +69,7 @@ class _Attempts:
                     subjects[formula] = prover.subjects(list(dict.fromkeys(terms_in(formula))))
                 proofs = [search.proof(subject) for subject in subjects[formula]]
                 if None not in proofs:
-                    return _concluded(problem, opening, [step for proof in proofs for step in proof or ()])
+                    return proving.conclude(problem, opening, [proof or [] for proof in proofs])
             if not (widely and search.widen()):
                 return search.why_stopped()
 
@@ -105,6 +90,13 @@ def _used(derivation: Derivation) -> set[str]:
     return variables_in(event for formula in formulas for event in events_in(formula))
 
 
+def _unmeasured(problem: Problem) -> list[Phrase]:
+    missing = {event.variable for term in terms_in(problem.query) for event in term.events}
+    for source in problem.available.distributions:
+        missing = missing & source.held if source.variables is None else missing - source.variables
+    return [say("No available distribution has ", variable_list(missing), " among its outcomes.")] if missing else []
+
+
 def solve_partial(problem: Problem, blank: Answer, options: Options) -> Answer:
     """The verdict with the full distributions if that is no; or else a checked proof; or else `unknown`."""
     quick = Options(derive=False, countermodels=options.countermodels, try_binary=False)
@@ -120,7 +112,7 @@ def solve_partial(problem: Problem, blank: Answer, options: Options) -> Answer:
     if isinstance(found, Phrase):
         if in_full.verdict != IDENTIFIED:
             return replace(blank, notes=in_full.notes)
-        return replace(blank, notes=(found, say("The query is identified if each distribution is over all variables.")))
+        return replace(blank, notes=(found, *_unmeasured(problem), IDENTIFIED_IN_FULL))
     answer = identified(blank, found, options)
     notes = list(answer.notes)
     if unavoided := _used(found) & options.avoid:

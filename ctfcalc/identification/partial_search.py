@@ -22,7 +22,7 @@ from ctfcalc.terms.formula import Term
 from ctfcalc.terms.names import Names
 from ctfcalc.terms.phrase import Phrase, say
 
-BUDGET = 1_000_000  # for each unit of effort, in the work that `Shapes` counts
+BUDGET = 2_000_000  # for each unit of effort, in the work that `Shapes` counts
 REDUCTIONS = 4  # projections on which a counterfactual term is split into terms of one world, likewise
 
 
@@ -78,22 +78,22 @@ class PartialSearch:
                 prover.names = self.names
                 yield prover.proof(decider, subject)[1]
 
+    @cached_property
+    def _limit(self) -> int:
+        """Counted from the first widening, since the first chains of a large graph are much work too."""
+        return self.library.shapes.work + BUDGET * self.effort
+
     def widen(self) -> bool:
         """Derive more, up to a link that a failed proof needed. Whether there was one."""
         chains = self.chains
-        is_wider = self._closure.extend(chains.wanted, chains.nearest, BUDGET * self.effort)
+        is_wider = self._closure.extend(chains.wanted, chains.nearest, self._limit)
         chains.nearest.clear()
         self._failed.clear()
         return is_wider
 
     def why_stopped(self) -> Phrase:
-        count = len(self.library.derived)
-        if self._closure.is_complete:
-            return say(
-                f"The search ran out of moves: the do-calculus derives {count:,} conditional distributions from the ",
-                "available ones, and no proof was found among them. For partial data that does not show that there is none.",
-            )
-        return say(
-            f"The search spent its budget after deriving {count:,} conditional distributions from the available ones. ",
-            "A higher effort searches further.",
-        )
+        is_complete = self._closure.is_complete
+        derived = f"deriving {len(self.library.derived):,} conditional distributions from the available ones"
+        if is_complete:
+            return say(f"The search had no moves left after {derived}. That does not show that there is no estimand.")
+        return say(f"The search spent its budget after {derived}. A higher effort searches further.")

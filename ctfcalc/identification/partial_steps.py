@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 
 from ctfcalc.calculus.derivation import Step
 from ctfcalc.calculus.rewrites import at_each_value, weighted_sum
@@ -14,11 +14,12 @@ from ctfcalc.identification.partial_shapes import Shape
 from ctfcalc.identification.proving import Prover
 from ctfcalc.identification.routes import route
 from ctfcalc.terms.available import Available
-from ctfcalc.terms.events import Event, values_in, world_of
+from ctfcalc.terms.events import Event, World, values_in, walk, world_of
 from ctfcalc.terms.formula import Formula, Term, product, ratio, summation, term, terms_in
 from ctfcalc.terms.names import Names
 
 ROUTE_NODES = 20
+DEAREST_TRIED_TWICE = 100  # the cost of a plan
 WIDEST_ROUTE = 24  # variables of a term for which a short route is looked for
 
 
@@ -32,7 +33,11 @@ def loose_ends(subject: Term, steps: list[Step], assumed: Available) -> list[Ter
 
 
 def _values(subject: Term) -> dict[str, str]:
-    return {event.variable: event.value for event in subject.events + subject.given + subject.events[0].world}
+    return {event.variable: event.value for event in walk(subject.events + subject.given)}
+
+
+def _respelled(subject: Term, variables: Container[str], world: World) -> Term:
+    return term(*([e._replace(world=world) if e.variable in variables else e for e in side] for side in subject))
 
 
 class Writer:
@@ -41,6 +46,11 @@ class Writer:
         self.problem, self.network = library.problem, Network(library.problem.diagram)
 
     def steps(self, subject: Term, plan: Plan) -> list[Step]:
+        """The shorter of two proofs. One writes summed variables that the experiment leaves alone as factual."""
+        is_worth_two = self.effort and plan.cost <= DEAREST_TRIED_TWICE and plan.kind in (CHAIN, QUOTIENT)
+        return min((self._steps(subject, plan, factual) for factual in (False, True)[: 1 + is_worth_two]), key=len)
+
+    def _steps(self, subject: Term, plan: Plan, factual: bool) -> list[Step]:
         steps: list[Step] = []
         pending = [(subject, plan)]
         while pending:
@@ -48,7 +58,7 @@ class Writer:
             if plan.kind == PROJECTED:
                 steps += self._projected(current, plan.shape)
             elif not self.problem.available.has(current):
-                pending += reversed(self._split(Chain(current, steps), plan))
+                pending += reversed(self._split(Chain(current, steps), plan, factual))
         return steps
 
     def in_view(self, subject: Term, view: View) -> list[Step]:
@@ -70,7 +80,7 @@ class Writer:
         views = [view for view in self.library.views if view.identifies(chain.term)]
         return chain.steps + self.in_view(chain.term, views[0])
 
-    def _split(self, chain: Chain, plan: Plan) -> list[tuple[Term, Plan]]:
+    def _split(self, chain: Chain, plan: Plan, factual: bool) -> list[tuple[Term, Plan]]:
         """Take the plan's first step. The terms that it leaves, with their plans."""
         self._move(chain, plan.shape)
         if plan.kind == READ:
@@ -88,21 +98,26 @@ class Writer:
         if plan.kind == QUOTIENT:
             chain.rewrite("conditional", ratio(parts[0][0], parts[1][0]))
             return parts
+        if factual:
+            alone = summed.keys() - self.problem.diagram.descendants(self.shapes.variables(plan.shape.held))
+            parts = [(_respelled(link, alone, ()), own) for link, own in parts]
         rule = "chain rule" if not summed else "conditioning" if len(parts) > 1 else "marginalisation"
         chain.rewrite(rule, summation(summed.items(), product(link for link, _ in reversed(parts))))
         return parts[::-1]
 
     def _move(self, chain: Chain, shape: Shape) -> None:
         """Rewrite a term to another shape with the same normal form."""
-        values, start = _values(chain.term), self.shapes.of(chain.term)
+        values, world = _values(chain.term), max((e.world for side in chain.term for e in side), key=len)
+        start = self.shapes.of(whole := _respelled(chain.term, values, world))
         if start == shape:
+            chain.rewrite("exclusion", whole)
             return
         values |= {v: self.names.arbitrary(v) for v in self.shapes.variables(shape.scope & ~start.scope)}
         form = self.shapes.normal(shape)
         there, back = (self._to_normal_form(each, form, values) for each in (start, shape))
-        stops = [*there, *reversed(back)]
+        stops = [chain.term, *there, *reversed(back)]
         rules = ["independence", "consistency", "independence", "exclusion"]
-        steps = self._shortened(stops, rules + rules[-2::-1])
+        steps = self._shortened(stops, ["exclusion", *rules, *rules[-2::-1]])
         if len(steps) > 2 and self.effort and (start.scope | shape.scope).bit_count() <= WIDEST_ROUTE:
             found = route(stops[0], stops[-1], self.network, self.problem, ROUTE_NODES)
             steps = found if found and len(found) <= len(steps) else steps

@@ -43,7 +43,8 @@ def blocks(result: Adjustment) -> list[Block]:
         shown = [Heading(say(VERDICTS[result.verdict], set_phrase(result.covariates or ())), 1)]
     estimand = [] if result.formula is None else [result.formula]
     shown.append(Equation((*filter(None, [result.label]), result.query, *estimand)))
-    shown += [*map(Paragraph, result.notes), Picture(result.graph)]
+    shown += map(Paragraph, result.notes) if result.verdict != FOUND else ()  # its note only repeats the list
+    shown.append(Picture(result.graph))
     if result.derivation is not None:
         shown += [Heading("Derivation"), *derivations.blocks(result.derivation)]
     if result.covariates is not None and result.sets is not None:
