@@ -99,21 +99,21 @@ def _needed(formulas: Sequence[Formula], problem: Problem) -> set[str]:
 
 
 def _reading(
-    problem: Problem, values: set[Pair], domains: Mapping[str, tuple[str, ...]], chance: random.Random
+    problem: Problem, values: set[Pair], domains: Mapping[str, tuple[str, ...]], turn: int
 ) -> dict[Pair, str] | None:
-    """A value for each name. The query's own differ from each other, and the others may be any."""
-    names = {}
+    """A value for each name. The query's own differ from each other. The others take each value in turn."""
+    names, chance = {}, random.Random(turn)
     for variable, named in by_variable(values | problem.query_values).items():
         if domain := domains.get(variable):
             unused = [value for value in domain if (variable, value) not in problem.query_values]
             chance.shuffle(unused)
-            for name in sorted(
-                set(named).difference(domain), key=lambda name: (not problem.is_fixed(variable, name), name)
-            ):
-                if problem.is_fixed(variable, name) and not unused:
+            for place, name in enumerate(name for name in named if name not in domain):
+                if not problem.is_fixed(variable, name):
+                    names[variable, name] = domain[(turn + place * (turn // 2)) % len(domain)]
+                elif unused:
+                    names[variable, name] = unused.pop()
+                else:
                     return None
-                is_new = problem.is_fixed(variable, name) or (unused and chance.random() < 0.7)
-                names[variable, name] = unused.pop() if is_new else chance.choice(domain)
     return {pair: value for pair, value in names.items() if pair in values}
 
 
@@ -125,7 +125,7 @@ def counterexample(before: Formula, after: Formula, problem: Problem, suspects: 
     values = free_values(before) | free_values(after)
     variables = variables_in(events_in(before) + events_in(after))
     variables.update(variable for variable, _ in values | bound_names(before) | bound_names(after))
-    named, chance = by_variable(values | problem.query_values), random.Random(0)
+    named = by_variable(values | problem.query_values)
 
     def domain(variable: str, size: int) -> tuple[str, ...]:
         own = named.get(variable, [])
@@ -137,7 +137,7 @@ def counterexample(before: Formula, after: Formula, problem: Problem, suspects: 
             domains = {variable: domain(variable, size) for variable in diagram.variables}
             try:
                 model = random_model(diagram, domains, seed, problem.monotonic)
-                readings = [_reading(problem, values, domains, chance) for _ in range(READINGS)]
+                readings = [_reading(problem, values, domains, seed * READINGS + turn) for turn in range(READINGS)]
                 for names in {str(names): names for names in readings if names is not None}.values():
                     first = _value(model, lines[0], names)
                     if first is not None and first != (second := _value(model, lines[1], names)):

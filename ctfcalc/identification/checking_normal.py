@@ -29,7 +29,6 @@ from ctfcalc.terms.formula import (
     events_in,
     map_children,
     negative,
-    operands_of,
     probability,
     ratio,
     subformulas,
@@ -116,11 +115,10 @@ class _Normaliser:
         if reversal(formula, self.problem):
             return Step("monotonicity", formula, ZERO)
         for event in (event for event in formula.events if event.variable in split):
-            *firsts, last = self.problem.members(event.variable)
-            if event.value == last:
-                others = set(formula.events) - {event}
-                cases = addition(term([*others, event._replace(value=value)], formula.given) for value in firsts)
-                after = addition([probability(others, formula.given), *map(negative, operands_of(cases))])
+            members, others = self.problem.members(event.variable), set(formula.events) - {event}
+            cases = [term([*others, event._replace(value=v)], formula.given) for v in members if v != event.value]
+            if event.value == members[-1] or all(reversal(case, self.problem) for case in cases):
+                after = addition([probability(others, formula.given), *map(negative, cases)])
                 return Step("complement", formula, after)
         return None
 
@@ -135,6 +133,8 @@ class _Normaliser:
         """Ever more broken-down forms of the formula, each with the checked steps that lead to it."""
         steps: list[Step] = []
         seen, named, self._splits_left = set(), self.problem.named_values, MOST_SPLITS
+        if self.problem.monotonic:  # it speaks of whole responses, which the factors would hide
+            formula = self._by_assumptions(formula, split, steps)
         for _ in range(MOST_ROUNDS):
             if any(isinstance(inner, Addition) for inner in subformulas(formula)):
                 expanded = rename_sums(expand(formula), named)
