@@ -166,3 +166,17 @@ def test_estimands_and_damaged_steps_under_assumptions(rng):
 def test_necessity_and_sufficiency_is_the_risk_difference():  # Tian & Pearl 2000
     answer = ctfcalc.identify("PNS(X, Y)", BACK_DOOR, domains="binary", monotonic="X -> Y")
     assert answer.estimand == ctfcalc.parse("sum[z]((P(Y=1 | X=1, z) - P(Y=1 | X=0, z)) * P(z))", BACK_DOOR)
+
+
+def test_a_graphs_own_domains_count_as_declared():
+    graph = replace(ctfcalc.parse_graph(BOW), domains={"X": ("no", "yes"), "Y": ("ill", "well")})
+    assert ctfcalc.identify("P(Y[X=yes]=ill | X=no)", graph, TRIAL).verdict == "identified"
+    with pytest.raises(ctfcalc.InputError, match="maybe is not in the domain of X"):
+        ctfcalc.identify("P(Y[X=maybe]=ill)", graph)
+    with pytest.raises(ctfcalc.InputError, match="Y has no mean"):
+        ctfcalc.identify("E(Y[X=yes])", graph)
+
+
+def test_a_remedy_may_need_an_experiment_and_a_binary_variable():
+    remedies = ctfcalc.identify("P(Y[X=0]=1 | X=1)", BOW, remedies=True).remedies
+    assert [remedy.changes for remedy in remedies if remedy.kind == "both"] == [("do(X)", "X")]

@@ -13,9 +13,9 @@ from ctfcalc.calculus.reasons import because
 from ctfcalc.calculus.replay import State, Unfolding, runs
 from ctfcalc.calculus.rules import statement_of
 from ctfcalc.terms.algebra import key
-from ctfcalc.terms.events import Statement
-from ctfcalc.terms.formula import Definition, Formula, Part, Term, terms_in
-from ctfcalc.terms.phrase import Phrase, say
+from ctfcalc.terms.events import Event, Statement
+from ctfcalc.terms.formula import Definition, Formula, Part, Term, bound_names, free_values, terms_in
+from ctfcalc.terms.phrase import Phrase, listing, say
 
 LONGEST_CHAIN = 12  # steps; a longer proof is shown as lemmas
 SHORTEST_LEMMA = 3
@@ -62,6 +62,15 @@ class _Run:
         found = (self.unfolding.next_step(term, start) for term in terms_in(formula))
         return sorted({step[0] for step in found if step})
 
+    def _line(self, formula: Formula, step: Step, instances: dict[Term, Formula]) -> Line:
+        """The reason speaks of the one instance or else, with the names that vary, of them all."""
+        if len(instances) == 1:
+            return line_of(formula, Step(step.rule, *instances.popitem()), self.problem)
+        line, shown = line_of(formula, step, self.problem), free_values(formula) | bound_names(formula)
+        varying = [Event(variable, (), name) for variable, name in sorted(free_values(step.before) - shown)]
+        varying = [each for each in varying if str(each) in str(line.because)]
+        return line._replace(because=say(line.because, ", for each ", listing(varying))) if varying else line
+
     def lines(self, formula: Formula, start: int, is_main: bool) -> list[Line]:
         """The chain from a formula to which the steps from `start` on apply."""
         first = self._next(formula, start)
@@ -81,12 +90,7 @@ class _Run:
             self.unfolding.used.clear()
             reached = self.unfolding.unfold(formula, start, applied)
             if instances := self.unfolding.used.get(index):
-                step = self.steps[index]
-                lines.append(
-                    line_of(
-                        reached, Step(step.rule, *instances.popitem()) if len(instances) == 1 else step, self.problem
-                    )
-                )
+                lines.append(self._line(reached, self.steps[index], instances))
         end = self.unfolding.unfold(formula, start)
         if end != (lines[-1].formula if lines else formula):
             for index in sorted(cited):

@@ -49,7 +49,7 @@ class CounterModels:
 class Remedy:
     """A change that would make the query identifiable. With nothing in `changes`, none of this kind can."""
 
-    kind: str  # "experiments", "edges" or "binary"
+    kind: str  # "experiments", "edges", "binary", or "both" experiments and binary variables
     changes: tuple[str, ...]  # as the user would write them: "do(X)", "X <-> Y" or "X"
     description: Phrase
 

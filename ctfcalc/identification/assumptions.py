@@ -30,12 +30,16 @@ def _domains(problem: Problem) -> list[Phrase]:
     variables: dict[tuple[str, ...], list[str]] = {}
     for variable, values in problem.domains.items():
         variables.setdefault(values, []).append(variable)
+    asked = {variable for variable, _ in problem.query_values}
+    groups = sorted(variables.items(), key=lambda group: asked.isdisjoint(group[1]))
     stated = []
-    for values, names in variables.items():
+    for values, names in groups[:MOST_LISTED]:
         everything = len(names) == len(problem.diagram.variables) > 1
         more = f" and {len(names) - MOST_LISTED} more" if len(names) > MOST_LISTED else ""
         subject = say("every variable") if everything else say(variable_list(sorted(names)[:MOST_LISTED]), more)
         stated.append(say("The domain of ", subject, f" is {{{', '.join(values)}}}."))
+    if unlisted := sum(len(names) for _, names in groups[MOST_LISTED:]):
+        stated.append(say(f"The declared domains of {unlisted} more variables."))
     return stated
 
 

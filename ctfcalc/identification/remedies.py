@@ -23,7 +23,7 @@ from ctfcalc.terms.events import walk
 from ctfcalc.terms.explicit import variable_text
 from ctfcalc.terms.formula import Term, events_in, terms_in
 from ctfcalc.terms.names import is_number
-from ctfcalc.terms.phrase import listing, say, variable_list
+from ctfcalc.terms.phrase import Phrase, listing, say, variable_list
 
 ALTERNATIVES = 3  # of each kind
 RETRIES = 4  # searches for an alternative, each of which goes without one part of an earlier remedy
@@ -40,11 +40,11 @@ def find_remedies(problem: Problem, is_identified: Judge) -> tuple[Remedy, ...]:
     if is_identified(problem):
         return ()
     ancestors = list(nearest_first(problem.diagram, query_variables(problem)))
-    return (
-        *_Experiments(problem, is_identified, ancestors).remedies(),
-        *_absent_edges(problem, is_identified, ancestors),
-        *_binary_variables(problem, is_identified, ancestors),
-    )
+    experiments = list(_Experiments(problem, is_identified, ancestors).remedies())
+    binary = list(map(_binary_remedy, _binary_variables(problem, is_identified, ancestors)))
+    if not binary and not problem.available.every_experiment and not any(each.changes for each in experiments):
+        binary += _both(problem, is_identified, ancestors)
+    return (*experiments, *_absent_edges(problem, is_identified, ancestors), *binary)
 
 
 def _alternatives(
@@ -88,18 +88,35 @@ def _absent_edges(problem: Problem, is_identified: Judge, ancestors: list[str]) 
         yield Remedy("edges", tuple(map(str, absent)), description)
 
 
-def _binary_variables(problem: Problem, is_identified: Judge, ancestors: list[str]) -> Iterator[Remedy]:
+def _with_binary(problem: Problem, binary: Iterable[str]) -> Problem:
     named = by_variable(problem.query_values)
+    domains = {variable: filled(list(filter(is_number, named.get(variable, ()))), 2) for variable in sorted(binary)}
+    return replace(problem, domains={**problem.domains, **domains})
 
-    def works(binary: frozenset[str]) -> bool:
-        domains = {variable: filled(list(filter(is_number, named.get(variable, ()))), 2) for variable in sorted(binary)}
-        return is_identified(replace(problem, domains={**problem.domains, **domains}))
 
+def _binary_variables(problem: Problem, is_identified: Judge, ancestors: list[str]) -> list[list[str]]:
+    named = by_variable(problem.query_values)
     undeclared = [name for name in ancestors if name not in problem.domains and len(named.get(name, ())) <= 2]
-    for binary in map(sorted, _smallest_subsets(undeclared, works)):
-        verb = " has" if len(binary) == 1 else " each have"
-        description = say("Declaring that ", variable_list(binary), f"{verb} only two values.")
-        yield Remedy("binary", tuple(map(variable_text, binary)), description)
+    return _smallest_subsets(undeclared, lambda binary: is_identified(_with_binary(problem, binary)))
+
+
+def _two_valued(binary: list[str]) -> Phrase:
+    return say(variable_list(binary), " has" if len(binary) == 1 else " each have", " only two values.")
+
+
+def _binary_remedy(binary: list[str]) -> Remedy:
+    return Remedy("binary", tuple(map(variable_text, sorted(binary))), say("Declaring that ", _two_valued(binary)))
+
+
+def _both(problem: Problem, is_identified: Judge, ancestors: list[str]) -> Iterator[Remedy]:
+    """Experiments together with binary variables, for a query that neither identifies alone."""
+    everything = replace(problem, available=Available(every_experiment=True))
+    for binary in [] if is_identified(everything) else _binary_variables(everything, is_identified, ancestors)[:1]:
+        for trial in itertools.islice(
+            _Experiments(_with_binary(problem, binary), is_identified, ancestors).remedies(), 1
+        ):
+            description = say(*trial.description.pieces[:-1], ", together with declaring that ", _two_valued(binary))
+            yield Remedy("both", (*trial.changes, *_binary_remedy(binary).changes), description)
 
 
 def _subsets(variables: Iterable[str]) -> list[Experiment]:
@@ -123,7 +140,7 @@ class _Experiments:
     def remedies(self) -> Iterator[Remedy]:
         if self._problem.available.every_experiment or not self._is_identified(self._with_every_experiment()):
             if self._none_can():
-                yield Remedy("experiments", (), say("No experiment alone can identify it."))
+                yield Remedy("experiments", (), say("Experiments alone cannot identify it."))
             return
         spared = self._failing_districts()
 
@@ -138,7 +155,7 @@ class _Experiments:
             held = sorted(map(sorted, remedy))
             names = [say("do(", variable_list(own), ")") if own else say("obs") for own in held]
             kind = "The experiment " if len(held) == 1 and held[0] else "The experiments " if all(held) else "The data "
-            description = say(kind, listing(names, " and "), ", with all other variables measured.")
+            description = say(kind, listing(names, " and "), ", with all other variables measured", ".")
             yield Remedy("experiments", tuple(str(Distribution(frozenset(own))) for own in held), description)
 
     def _with_every_experiment(self) -> Problem:

@@ -18,7 +18,7 @@ from ctfcalc.identification.solve import Options, solve
 from ctfcalc.terms.available import Available
 from ctfcalc.terms.events import Event, Statement, variables_in, world_of
 from ctfcalc.terms.explicit import value_text, variable_text
-from ctfcalc.terms.formula import Formula, events_in, free_values, term
+from ctfcalc.terms.formula import Formula, events_in, free_values, term, terms_in
 from ctfcalc.terms.names import is_named_after, is_number, numbered_name
 from ctfcalc.terms.phrase import say
 from ctfcalc.terms.values import normal_value
@@ -137,6 +137,12 @@ def as_monotonic(monotonic: Any, graph: Graph) -> frozenset[tuple[str, str]]:
     return frozenset(parse_monotonic(text, graph) for text in _texts(texts, "monotonic"))
 
 
+def _file_domains(formula: Formula, graph: Graph) -> Domains:
+    """The domains that came with the graph, for the variables that the query depends on."""
+    relevant = graph.settled_part.ancestors(variables_in(events_in(formula)))
+    return as_domains({v: values for v, values in graph.domains.items() if v in relevant and len(values) > 1}, graph)
+
+
 def check_values(formula: Formula, domains: Mapping[str, tuple[str, ...]]) -> None:
     """Refuse a value outside its declared domain. A symbol such as x' stands for a member that the query lacks."""
     values: dict[str, list[str]] = {}
@@ -148,9 +154,15 @@ def check_values(formula: Formula, domains: Mapping[str, tuple[str, ...]]) -> No
         for value in values[variable]:
             if value not in domain and not is_named_after(variable, value):
                 cause = f"{value_text(variable, value)} is not in the domain of {name}, which is {listed}"
-                raise InputError(cause, suggestion(value, domain))
+                raise InputError(cause, fix if (fix := suggestion(value, domain)).startswith("Did") else "")
         if len(values[variable]) > len(domain):
             raise InputError(f"the query names {len(values[variable])} values of {name}, whose domain is {listed}")
+    for variable in (each.events[0].variable for each in terms_in(formula) if each.is_expectation):
+        for value in domains.get(variable, ()):
+            if not is_number(value) and not is_named_after(variable, value):
+                name = variable_text(variable)
+                fix = f"Ask for a probability: write {name}={value_text(variable, value)} in place of {name}."
+                raise InputError(f"{name} has no mean, because its values are not numbers", fix)
 
 
 def identify(
@@ -178,6 +190,8 @@ def identify(
     """
     graph = as_graph(graph)
     asked, data, declared = as_query(query, graph), as_available(available, graph), as_domains(domains, graph)
+    if graph.domains:
+        declared = _file_domains(asked.formula, graph) | declared
     if declared:
         check_values(asked.formula, declared)
     if not all(isinstance(number, int) and number >= 0 for number in (effort, alternatives)):

@@ -65,7 +65,7 @@ def _sum_steps(monomial: Monomial, problem: Problem) -> Iterator[Step]:
             yield Step("merging", total, substitute(total.body, {name: value}, problem.named_values))
 
 
-def _product_steps(monomial: Monomial) -> Iterator[Step]:
+def _product_steps(monomial: Monomial, problem: Problem) -> Iterator[Step]:
     tops = [factor for factor in monomial.tops if isinstance(factor, Term) and not factor.is_expectation]
     outcomes = {factor[0] for factor in monomial.names if Value(*factor) in monomial.tops}
     for bottom in monomial.bottoms:
@@ -77,6 +77,10 @@ def _product_steps(monomial: Monomial) -> Iterator[Step]:
                     Ratio(top, bottom),
                     term(set(top.events) - set(bottom.events), bottom.events + top.given),
                 )
+            elif len(bottom.given) > len(top.given) and {*bottom.events, *bottom.given} == {*top.events, *top.given}:
+                rest = term(set(top.events) - set(bottom.events), top.given)
+                if rest.events and laws.conditional(Ratio(top, bottom), rest, problem):
+                    yield Step("conditional", Ratio(top, bottom), rest)
     by_scope = {frozenset(top.events + top.given): top for top in tops}
     for top in sorted(tops, key=lambda top: -len(top.given)):
         links = [top]
@@ -117,7 +121,7 @@ def folding_steps(formula: Formula, problem: Problem) -> Iterator[Step]:
         if isinstance(inner, Sum | Product | Ratio):
             monomial = spread(inner)
             yield from _sum_steps(monomial, problem)
-            yield from _product_steps(monomial)
+            yield from _product_steps(monomial, problem)
             pending += [factor for factor in monomial.tops + monomial.bottoms if factor is not inner]
             pending += children(inner) if monomial.tops == [inner] else ()
         else:

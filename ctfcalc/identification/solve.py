@@ -36,7 +36,11 @@ def solve(problem: Problem, graph: Graph, options: Options) -> Answer:
     """The verdict on the problem's query, with its evidence. `graph` is only passed on, to be shown."""
     if not bound_names(problem.query).isdisjoint(problem.named_values):
         problem = replace(problem, query=rename_sums(problem.query, problem.named_values))
-    answer = _verdict(problem, Answer(UNKNOWN, problem.query, graph, problem.available), options)
+    blank = Answer(UNKNOWN, problem.query, graph, problem.available)
+    try:
+        answer = _verdict(problem, blank, options)
+    except ZeroDivisionError:  # only the estimand shows that a divisor cancels
+        answer = replace(blank, verdict=UNDEFINED, notes=(say("The query divides by 0 in every model."),))
     if answer.verdict in (NOT_IDENTIFIABLE, UNKNOWN) and not problem.available.is_partial:
         if options.try_binary:
             answer = replace(answer, if_binary=_if_binary(problem, answer, options))

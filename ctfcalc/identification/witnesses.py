@@ -53,15 +53,18 @@ class Hedge(NamedTuple):
     failures: list[tuple[frozenset[str], set[str]]]
 
     def witness(self) -> Witness:
-        district = _set_of(self.district)
+        district = say(*map(Event, self.district)) if len(self.district) == 1 else _set_of(self.district)
+        needed = say("The query needs the response of ", district, " to its causes")
         if not self.failures:
-            description = say("Every available experiment sets a variable of ", district, ", whose response is needed.")
+            description = say(needed, ", and every available experiment interferes with it.")
             return Witness("hedge", description, (), tuple(sorted(self.district)))
-        hedges = [say(_set_of(larger), f" under {Distribution(held)}") for held, larger in self.failures[:MOST_LISTED]]
+        hedges = [
+            say(_set_of(larger), f" in {Distribution(held) if held else 'the observational data'}")
+            for held, larger in self.failures[:MOST_LISTED]
+        ]
         description = say(
-            "The response of ", district, " to its parents is needed, and a hedge blocks it: ", listing(hedges, "; "),
-            ". The variables of a hedge are joined by hidden causes, and each is an ancestor of ", district,
-            " within it.",
+            needed, ", and a hedge confounds it: ", listing(hedges, "; "),
+            ". A hedge's variables are joined by hidden causes, and all lead to ", district, " within it.",
         )  # fmt: skip
         return Witness("hedge", description, tuple(sorted(self.failures[0][1])), tuple(sorted(self.district)))
 
