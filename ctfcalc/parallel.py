@@ -47,6 +47,22 @@ def _start_deaf_workers() -> None:
     list(started)
 
 
+@contextmanager
+def _quiet_stops() -> Iterator[None]:
+    """When a run is stopped, joblib's manager thread may harmlessly look up a task that it has just cancelled."""
+    report = threading.excepthook
+
+    def report_others(fault: threading.ExceptHookArgs) -> None:
+        if fault.exc_type is not KeyError or getattr(fault.thread, "name", "") != "ExecutorManagerThread":
+            report(fault)
+
+    threading.excepthook = report_others
+    try:
+        yield
+    finally:
+        threading.excepthook = report
+
+
 def _spread(
     function: Callable[[Any], Any], items: Iterator[Any], jobs: int, scheduler: str | None
 ) -> Generator[Any, None, None]:
@@ -73,7 +89,7 @@ def _workers(jobs: int, scheduler: str | None) -> Iterator[None]:
     from joblib import parallel_config
 
     if not scheduler:
-        with parallel_config(n_jobs=jobs):
+        with parallel_config(n_jobs=jobs), _quiet_stops():
             if threading.current_thread() is threading.main_thread():
                 _start_deaf_workers()
             yield
