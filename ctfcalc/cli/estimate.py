@@ -17,7 +17,7 @@ from ctfcalc.cli.options import (
     graph_from,
     style_from,
 )
-from ctfcalc.cli.table_options import add_table_options, pairs, table_from
+from ctfcalc.cli.table_options import add_table_options, pairs, reading_from
 from ctfcalc.errors import InputError
 
 EXAMPLES = """examples:
@@ -64,7 +64,7 @@ def run(arguments: argparse.Namespace) -> int:
     result = estimate(
         arguments.query,
         graph,
-        {label: table_from(arguments, path) for label, path in files.items()},
+        files,
         model=arguments.model,
         interactions=not arguments.no_interactions,
         bins=_bins(arguments),
@@ -75,6 +75,7 @@ def run(arguments: argparse.Namespace) -> int:
         jobs=arguments.jobs,
         scheduler=arguments.scheduler,
         derive=not arguments.no_derivation,
+        **reading_from(arguments),
     )
     emit(result, arguments)
     return 0

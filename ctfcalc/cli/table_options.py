@@ -31,12 +31,10 @@ def add_table_options(parser: ArgumentParser) -> None:
     group.add_argument("--sheet", metavar="NAME", help="the sheet of a workbook")
 
 
-def table_from(arguments: Namespace, source: str, **overrides: Any) -> Table:
-    """The table at the path `source`, or on standard input for `-`. `overrides` go to `read_table`."""
-    from ctfcalc.formats.tables import read_table
-
+def reading_from(arguments: Namespace) -> dict[str, Any]:
+    """The keywords of `read_table`."""
     columns = [name.strip() for row in csv.reader(arguments.columns, skipinitialspace=True) for name in row]
-    options = {
+    return {
         "columns": list(filter(None, columns)) or None,
         "counts": arguments.counts,
         "weights": arguments.weights,
@@ -46,7 +44,13 @@ def table_from(arguments: Namespace, source: str, **overrides: Any) -> Table:
         "types": pairs(arguments.type, "--type", "dose=number"),
         "sheet": arguments.sheet,
     }
-    return read_table(source, **options | overrides)
+
+
+def table_from(arguments: Namespace, source: str, **overrides: Any) -> Table:
+    """The table at the path `source`, or on standard input for `-`. `overrides` go to `read_table`."""
+    from ctfcalc.formats.tables import read_table
+
+    return read_table(source, **reading_from(arguments) | overrides)
 
 
 def pairs(texts: list[str], flag: str, example: str) -> dict[str, str]:

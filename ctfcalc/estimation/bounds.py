@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ from ctfcalc.estimation.frequencies import Frequencies
 from ctfcalc.estimation.objectives import Combination, Conjunction, Objectives, Quotient
 from ctfcalc.estimation.program import Form, Program
 from ctfcalc.estimation.responses import Reading, TooLarge
-from ctfcalc.estimation.samples import Sample, Scale
+from ctfcalc.estimation.samples import Sample, Scale, distinct_columns
 from ctfcalc.estimation.spans import Span, constant, contract, exact
 from ctfcalc.terms.available import Distribution
 from ctfcalc.terms.formula import Part
@@ -42,9 +42,8 @@ class Bounds:
         self.formula, self.quotients = objectives.formula, objectives.quotients
         self.strata, self.scales, self.samples = [(name,) for name in strata], scales, samples
         self.count = math.prod(len(scales[name]) for name in strata)
-        kept = _distinct(
-            each.places for each in (*(r for group in constraints for r in group), *probabilities.values())
-        )
+        readings = [*(each for group in constraints for each in group), *probabilities.values()]
+        kept, _ = distinct_columns(row for each in readings for row in each.places)  # functions that act alike are one
         self.constraints = [[each._replace(places=each.places[:, kept]) for each in group] for group in constraints]
         self.probabilities = {key: each._replace(places=each.places[:, kept]) for key, each in probabilities.items()}
         self.products: list[
@@ -217,18 +216,6 @@ class Bounds:
         noise = np.hstack([(abs(self._limits(each).low - centre.low) * settled).sum(axis=1) for each in batches])
         typical = noise.mean(axis=1) + NEGLIGIBLE
         return float(np.mean((noise / typical[:, None]).max(axis=0) >= (self.misfit / typical).max()))
-
-
-def _distinct(tables: Iterable[np.ndarray]) -> np.ndarray:
-    """One column for each set of columns that are equal in all the tables."""
-    keys, limit = np.zeros(1, np.int64), 1
-    for row in (row for table in tables for row in table):
-        base = int(row.max()) + 2
-        if limit * base >= 1 << 62:
-            distinct, keys = np.unique(keys, return_inverse=True)
-            limit = len(distinct)
-        keys, limit = keys * base + row + 1, limit * base
-    return np.unique(keys, return_index=True)[1]
 
 
 def _incidence(places: np.ndarray, rows: int) -> Any:

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from itertools import islice, product
 
 import numpy as np
 
+from ctfcalc.estimation.bundles import bundled, companions, without
 from ctfcalc.estimation.data import Data
 from ctfcalc.estimation.empty_strata import EmptyStrata, magnitude, weight_of
 from ctfcalc.estimation.evaluation import Bound, Evaluator
@@ -126,6 +127,12 @@ class Counting:
         self.estimand, self.arbitrary = estimand, estimand.arbitrary(data)
         self.scales = data.scales(variables, averaged)
         self.samples = {source: data.sample(source, data.scales(names, averaged)) for source, names in used.items()}
+        self.bundles = []
+        for group in [] if estimand.parts else companions(estimand.formula, self.scales):
+            bundle, self.samples = bundled(group, self.samples)
+            self.bundles.append(bundle)
+            self.estimand = replace(self.estimand, formula=without(self.estimand.formula, set(group[1:])))
+            self.scales = {name: scale for sample in self.samples.values() for name, scale in sample.scales.items()}
         self.observed = Frequencies(self.samples)
         self.choices = self._choices()
         self.notes = arbitrary_notes([choice for choice, _ in self.choices])
@@ -157,7 +164,7 @@ class Counting:
         return reduce(add, [multiply(self._at(choice, frequencies), constant(share)) for choice, share in self.choices])
 
     def empty_strata(self) -> EmptyStrata:
-        found = EmptyStrata(self.observed)
+        found = EmptyStrata(self.observed, self.bundles)
         counter = _Counter(self.estimand, self.scales, self.choices[0][0], self.observed)
         counter.find_empty(self.estimand.formula, frozenset(), constant(1), found)
         for _, for_all, value in self.estimand.parts:

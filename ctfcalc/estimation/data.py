@@ -16,9 +16,9 @@ from ctfcalc.terms.available import Available, Distribution
 from ctfcalc.terms.names import is_number
 from ctfcalc.terms.values import normal_value
 
-ALWAYS_DISCRETE = 20  # this many different numbers
+FEW_NUMBERS = 20  # different ones in a column
 NEVER_DISCRETE = 1000
-LEAST_CASES_PER_VALUE = 20  # between those two, a discrete column has on average this many cases of each value
+LEAST_REPEATS, LEAST_REPEATS_OF_WHOLE = 20, 5  # between those two, a discrete column's average cases for each number
 
 
 class Data:
@@ -30,15 +30,17 @@ class Data:
         declared: Mapping[str, tuple[str, ...]],
         bins: Mapping[str, Bins],
         seed: int,
+        numeric: Collection[str] = (),
     ) -> None:
-        self.tables, self.declared, self.seed = tables, declared, seed
+        """In the columns that are to be `numeric`, True and False count as 1 and 0."""
+        self.tables, self.declared, self.seed, self.numeric = tables, declared, seed, numeric
         self.available = Available(tuple(tables))
         self.binned = {
             variable: binned(self._columns_as_read(variable), self._masses(variable), how)
             for variable, how in bins.items()
         }
         self._samples: dict[object, Sample] = {}
-        self.scale = cache(self._scale)
+        self.scale, self.columns = cache(self._scale), cache(self._columns)
         for source, table in tables.items():
             table.select(source.held | source.given | (source.variables or frozenset()))
 
@@ -77,8 +79,9 @@ class Data:
     def _masses(self, variable: str) -> list[np.ndarray | None]:
         return [self.tables[source].counts for source in self.sources_of(variable)]
 
-    def columns(self, variable: str) -> Mapping[Distribution, Column]:
-        return self.binned[variable].columns if variable in self.binned else self._columns_as_read(variable)
+    def _columns(self, variable: str) -> Mapping[Distribution, Column]:
+        columns = self.binned[variable].columns if variable in self.binned else self._columns_as_read(variable)
+        return {key: _truth_as_numbers(each) if variable in self.numeric else each for key, each in columns.items()}
 
     def is_numeric(self, variable: str) -> bool:
         return all(column.is_numeric for column in self.columns(variable).values())
@@ -87,6 +90,12 @@ class Data:
         """Whether a regression gives each value a coefficient of its own."""
         return not self.is_numeric(variable) or all(each.is_categorical for each in self.columns(variable).values())
 
+    def is_quantity(self, variable: str) -> bool:
+        """Whether a regression should draw a line through the variable's values, even where the query names some."""
+        return self.is_continuous(variable) or not (
+            self.is_categorical(variable) or len(self.scale(variable)) <= FEW_NUMBERS
+        )
+
     def is_continuous(self, variable: str) -> bool:
         """Whether the variable's numbers repeat too seldom to be counted."""
         if variable in self.declared or self.is_categorical(variable):
@@ -94,10 +103,10 @@ class Data:
         source, column = max(self.columns(variable).items(), key=lambda item: self.tables[item[0]].size)
         if len(np.unique(column.numbers[: 2 * NEVER_DISCRETE])) > NEVER_DISCRETE + 1:  # spares the sorting of it all
             return True
-        size = self.tables[source].size
-        if column.size <= ALWAYS_DISCRETE:
-            return 2 * column.size > size and bool((column.levels % 1).any())
-        return column.size > NEVER_DISCRETE or column.size * LEAST_CASES_PER_VALUE > size
+        repeats, is_whole = self.tables[source].size / max(column.size, 1), not (column.levels % 1).any()
+        if column.size <= FEW_NUMBERS:
+            return repeats < 2 and not is_whole
+        return column.size > NEVER_DISCRETE or repeats < (LEAST_REPEATS_OF_WHOLE if is_whole else LEAST_REPEATS)
 
     def require_discrete(self, variables: Iterable[str], reason: str, ways: Sequence[str] = ()) -> None:
         if continuous := sorted(filter(self.is_continuous, variables)):
@@ -113,8 +122,8 @@ class Data:
         found = list(dict.fromkeys(value for column in columns for value in column.values))
         if not found:
             raise InputError(f"every cell of the column {variable} is missing")
-        if len({column.is_numeric for column in columns}) > 1 and variable not in self.declared:
-            _require_shared_value(variable, columns)
+        if variable not in self.declared:
+            _require_one_spelling(variable, columns)
         values = self.declared.get(variable) or (sorted(found, key=float) if self.is_numeric(variable) else found)
         for stray in (value for value in found if variable in self.declared and value not in values):
             raise InputError(
@@ -162,13 +171,35 @@ class Data:
         read = [
             f"{source}: {note}" if several else note for source, table in self.tables.items() for note in table.notes
         ]
+        single = {
+            name: scale.values[0]
+            for each in self._samples.values()
+            for name, scale in each.scales.items()
+            if len(scale) == 1
+        }
+        for name, value in single.items():
+            read.append(
+                f"{name} is always {value} in the data, and is taken to have no other value. --domain declares more."
+            )
         return [*read, *(bins.description for bins in self.binned.values())]
 
 
-def _require_shared_value(variable: str, columns: Collection[Column]) -> None:
-    if not set.intersection(*(set(column.values) for column in columns)):
+def _require_one_spelling(variable: str, columns: Collection[Column]) -> None:
+    """Refuse text beside numbers, and values that differ from table to table only in letter case."""
+    own = [set(column.values) for column in columns]
+    values = set.union(*own)
+    is_mixed = len({column.is_numeric for column in columns}) > 1 and not set.intersection(*own)
+    if is_mixed or (values not in own and len(set(map(str.casefold, values))) < len(values)):
         spellings = " and as ".join(", ".join(column.labels[:3]) for column in columns)
         raise InputError(f"the tables spell {variable} as {spellings}", "Spell its values alike in all of them.")
+
+
+def _truth_as_numbers(column: Column) -> Column:
+    """True and False as 1 and 0."""
+    if column.is_numeric or column.size > 2 or not {"false", "true"}.issuperset(map(str.lower, column.labels)):
+        return column
+    numbers = np.array([*(label.lower() == "true" for label in column.labels), np.nan])
+    return Column(column.name, numbers[column.codes])
 
 
 def _cells(column: Column, scale: Scale) -> np.ndarray:

@@ -53,10 +53,10 @@ class Designs:
             for variable in stage.numbers:
                 scale, cells = self.scales[variable], sample.cells[variable][rows]
                 factor *= cells if scale.averaged else scale.numbers(variable)[cells]
-            if self.learner.name == "logistic" and own and not 0 <= factor.min() <= factor.max() <= 1:
+            if self.learner.is_classifier and own and not 0 <= factor.min() <= factor.max() <= 1:
                 raise InputError(
-                    f"a logistic model needs an outcome from 0 to 1, and {stage.numbers[0]} has other values",
-                    "Use --model linear, or ask for the probability of one value.",
+                    f"the {self.learner.name} model needs an outcome from 0 to 1, unlike {stage.numbers[0]}",
+                    "Use a model of means, such as --model linear, or ask for the probability of one value.",
                 )
             design = self._design(sample, rows, [(variable, "\0") for variable, _ in own]) if own else None
             earlier = self._design(sample, rows, features) if any(map(is_summed, features)) else None

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from ctfcalc.estimation.bundles import Bundle
 from ctfcalc.estimation.frequencies import Frequencies, Lookup
 from ctfcalc.estimation.spans import Span, contract, exact
 from ctfcalc.terms.available import Distribution
@@ -39,8 +40,8 @@ def weight_of(index: int, factors: Sequence[Span], outer: Span) -> Span:
 class EmptyStrata:
     """Gathers the empty strata that have some weight."""
 
-    def __init__(self, frequencies: Frequencies) -> None:
-        self.frequencies = frequencies
+    def __init__(self, frequencies: Frequencies, bundles: Sequence[Bundle] = ()) -> None:
+        self.frequencies, self.bundles = frequencies, bundles
         self._weights: dict[tuple[Distribution, tuple[str, ...]], np.ndarray] = {}
 
     def note(self, lookup: Lookup, weight: Span) -> None:
@@ -62,9 +63,11 @@ class EmptyStrata:
 
     def _listed(self, source: Distribution, variables: tuple[str, ...]) -> Iterable[tuple[float, Stratum]]:
         weights = self._weights[source, variables]
-        scales: Mapping = self.frequencies.samples[source].scales
+        scales = self.frequencies.samples[source].scales
         places = np.flatnonzero(weights)
         for place in places[np.argsort(-weights.flat[places], kind="stable")[:MOST_LISTED]]:
             codes = zip(variables, np.unravel_index(place, weights.shape), strict=True)
             values = tuple(Event(variable, (), scales[variable].values[code]) for variable, code in codes)
+            for bundle in self.bundles:
+                values = bundle.spelled_out(values)
             yield weights.flat[place], Stratum(source, values)

@@ -19,15 +19,13 @@ from ctfcalc.estimation.learners import Learner, learner_for
 from ctfcalc.estimation.regression import Regression
 from ctfcalc.estimation.result import Estimate, Range, hull, usage_of
 from ctfcalc.estimation.samples import Scale
-from ctfcalc.estimation.spans import HUGE
-from ctfcalc.estimation.usage import mean_only
-from ctfcalc.formats.table import Table
-from ctfcalc.formats.tables import read_table
+from ctfcalc.estimation.sources import tables_of
+from ctfcalc.estimation.spans import UNBOUNDED
+from ctfcalc.estimation.usage import mean_only, used_as_numbers
 from ctfcalc.graphs.editing import with_edges
 from ctfcalc.graphs.graph import Graph
 from ctfcalc.identification.answer import IDENTIFIED, UNDEFINED
-from ctfcalc.identification.request import as_available, as_domains, as_graph, as_monotonic, as_query, separated
-from ctfcalc.terms.available import Distribution
+from ctfcalc.identification.request import as_domains, as_graph, as_monotonic, as_query, separated
 from ctfcalc.terms.events import Event, Pair
 from ctfcalc.terms.formula import Formula
 from ctfcalc.terms.substitution import substitute
@@ -72,7 +70,9 @@ def estimate(
     usual = DRAWS_OF_FOREIGN_MODEL if learner and not learner.takes_fractions else DRAWS
     bootstrap = Bootstrap(usual if draws is None else draws, level, seed, jobs, scheduler)
     graph.require(bins or ())
-    tables = Data(tables_of(data, graph, reading), as_domains(domains, graph), bins or {}, seed)
+    tables = Data(
+        tables_of(data, graph, reading), as_domains(domains, graph), bins or {}, seed, used_as_numbers(asked.formula)
+    )
     rising = as_monotonic(monotonic, graph)
     _require_order(rising, tables)
     choices = value_choices(asked, tables)
@@ -95,27 +95,6 @@ def estimate(
             whole.draws
         )
     return replace(whole, notes=(*whole.notes, *remarks))
-
-
-def tables_of(data: Any, graph: Graph, reading: Mapping[str, Any]) -> dict[Distribution, Table]:
-    """A mapping is one of distributions if its keys name some. Otherwise it holds one table's columns."""
-
-    def names_distribution(key: Any) -> bool:
-        return isinstance(key, Distribution) or (
-            key not in graph.variables and str(key).strip().lower().startswith(("do(", "p("))
-        )
-
-    if not isinstance(data, Mapping) or not (any(map(names_distribution, data)) or list(data) == ["obs"]):
-        data = {"obs": data}
-    tables = {}
-    for key, table in data.items():
-        sources = (key,) if isinstance(key, Distribution) else as_available(key, graph).distributions
-        if len(sources) != 1 or as_available("obs" if isinstance(key, Distribution) else key, graph).every_experiment:
-            raise InputError(f"{key} is not one distribution", 'Give each its own table, as in "obs" and "do(X)".')
-        if sources[0] in tables:
-            raise InputError(f"there are two tables for {sources[0]}", "Join their rows into one.")
-        tables[sources[0]] = read_table(table, **reading)
-    return tables
 
 
 def _require_order(monotonic: frozenset[tuple[str, str]], data: Data) -> None:
@@ -214,7 +193,7 @@ class _Estimator:
             if ends is None:
                 return None
             low, high = (_rounded(min(max(end, least), most)) for end in ends)
-            return (-math.inf if low < -math.sqrt(HUGE) else low, math.inf if high > math.sqrt(HUGE) else high)
+            return (-math.inf if low < -UNBOUNDED else low, math.inf if high > UNBOUNDED else high)
 
         number = None if result.estimate is None else _rounded(result.estimate)
         result = replace(result, estimate=number)

@@ -12,6 +12,8 @@ from ctfcalc.estimation.samples import Sample
 from ctfcalc.estimation.spans import MOST_CELLS, Slot, Span, exact, require_small
 from ctfcalc.terms.available import Distribution
 
+MOST_NAMED = 8
+
 
 class Lookup(NamedTuple):
     """`P(events | given)` in one table. The variables that its experiment sets are among the given."""
@@ -51,7 +53,9 @@ class Frequencies:
     def _table(self, source: Distribution, events: tuple[str, ...], given: tuple[str, ...]) -> Span:
         sample, variables = self.samples[source], given + events
         cells = math.prod(len(sample.scales[variable]) for variable in variables)
-        require_small(cells, f"the table of {', '.join(variables)}")
+        require_small(
+            cells, f"the table of {', '.join(variables[:MOST_NAMED])}{', ...' * (len(variables) > MOST_NAMED)}"
+        )
         self.cells += cells
         outcomes = tuple(range(len(given), len(variables)))
         seen = sample.totals(variables) > 0

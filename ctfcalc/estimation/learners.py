@@ -22,6 +22,7 @@ class Learner:
 
     name: str
     takes_fractions = True  # of a case
+    is_classifier = False  # which needs an outcome from 0 to 1
     by_arm = True  # whether each value of a treatment gets a fit of its own, where it can carry one
 
     def fit(self, design: np.ndarray, target: np.ndarray, cases: np.ndarray, weights: np.ndarray | None) -> Predictor:
@@ -51,7 +52,7 @@ def _logistic(scores: np.ndarray) -> np.ndarray:
 class Logistic(Learner):
     """The target may be a probability, as in the later stages of a chain."""
 
-    name = "logistic"
+    name, is_classifier = "logistic", True
 
     def fit(self, design: np.ndarray, target: np.ndarray, cases: np.ndarray, weights: np.ndarray | None) -> Predictor:
         mass = cases if weights is None else cases * weights

@@ -37,7 +37,8 @@ class _Solver:
         for side in ("primal", "dual"):
             self.highs.setOptionValue(f"{side}_feasibility_tolerance", TOLERANCE)
         self.rows = np.arange(strata * rows, dtype=np.int32)
-        self.highs.addRows(len(self.rows), *np.zeros((2, len(self.rows))), 0, self.rows * 0, self.rows[:0], np.zeros(0))
+        zeros = np.zeros(len(self.rows))
+        self.highs.addRows(len(zeros), zeros, zeros, 0, 0 * self.rows, self.rows[:0], zeros[:0])
         soft = self.rows[self.rows % rows > 0].repeat(2)
         self.slacks = len(soft)
         self._add(np.full(self.slacks, PENALTY), np.arange(self.slacks), soft, np.resize([1.0, -1.0], self.slacks))

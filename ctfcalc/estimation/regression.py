@@ -53,7 +53,7 @@ class Regression:
         fixed = {pair[0] for stage in stages for pair in stage.conditions if not is_summed(pair)}
         variables = set().union(*used.values())
         quantities = {
-            name for name in variables if data.is_continuous(name) or not (name in fixed or data.is_categorical(name))
+            name for name in variables if data.is_quantity(name) or not (name in fixed or data.is_categorical(name))
         }
         self.samples = {source: data.sample(source, data.scales(names, quantities)) for source, names in used.items()}
         prepared = Designs(self.samples, data.scales(variables, quantities), learner)

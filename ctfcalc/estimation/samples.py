@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -63,8 +63,8 @@ class Sample:
     gaps: tuple[str, ...]  # the columns that have one
     seed: int
     grouped: bool  # whether the rows are single cases that share their weights in groups
-    _shares: dict[tuple[str, ...], Any] = field(default_factory=dict)
-    _totals: dict[tuple[str, ...], np.ndarray] = field(default_factory=dict)
+    _shares: dict[tuple[str, ...], Any] = field(default_factory=dict, init=False)
+    _totals: dict[tuple[str, ...], np.ndarray] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:
         return len(next(iter(self.cells.values())))
@@ -146,6 +146,18 @@ def sample_of(table: Table, cells: Mapping[str, np.ndarray], scales: Mapping[str
         cells, counts = merged
     grouped = counts is None and rows > MOST_UNITS
     return Sample(cells, scales, counts, weights, size, table.size - size, gaps, seed, grouped)
+
+
+def distinct_columns(rows: Iterable[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """In a matrix of whole numbers from -1 up: where each distinct column is first, and which of them each one is."""
+    keys, limit = np.zeros(1, np.int64), 1
+    for row in rows:
+        base = int(row.max()) + 2
+        if limit * base >= 1 << 62:
+            distinct, keys = np.unique(keys, return_inverse=True)
+            limit = len(distinct)
+        keys, limit = keys * base + row + 1, limit * base
+    return np.unique(keys, return_index=True, return_inverse=True)[1:]
 
 
 def _merged(

@@ -16,7 +16,8 @@ from ctfcalc.errors import InputError
 Axis = Hashable
 Slot = int | tuple[Hashable, ...]  # one value's code, or an axis that runs over all values
 MOST_CELLS = 1 << 22  # in one tensor, for one draw
-HUGE = 1e30  # stands for infinity, and is zero times zero
+HUGE = 1e100  # stands for infinity, but times zero is zero
+UNBOUNDED = 1e60  # what is left of it after small weights
 WORTH_A_SEARCH = 1e5  # operations, above which a better order of contraction is looked for
 
 

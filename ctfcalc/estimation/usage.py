@@ -22,6 +22,7 @@ from ctfcalc.terms.formula import (
     subformulas,
     terms_in,
 )
+from ctfcalc.terms.names import is_number
 
 
 def source_of(term: Term, available: Available) -> Distribution:
@@ -40,6 +41,12 @@ def columns_used(formulas: Iterable[Formula], available: Available) -> dict[Dist
     for term in (term for formula in formulas for term in terms_in(formula)):
         used.setdefault(source_of(term, available), set()).update(variables_in(term.events + term.given))
     return used
+
+
+def used_as_numbers(query: Formula) -> set[str]:
+    """The variables whose mean the query asks for, or to which it gives a number as a value."""
+    means = {event.variable for event in events_in(query) if not event.value}
+    return means | {variable for variable, value in free_values(query) if is_number(value)}
 
 
 def mean_only(formulas: Iterable[Formula]) -> set[str]:

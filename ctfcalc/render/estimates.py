@@ -34,7 +34,9 @@ def _formatter(result: Estimate) -> str:
     """A format with four decimals, or as many as show four digits of the largest number."""
     ends = [end for each in _leaves(result) for end in (each.estimate, *(each.bounds or ()), *(each.interval or ()))]
     largest = max((abs(end) for end in ends if end and math.isfinite(end)), default=1)
-    return f"z.{min(12, max(0, 3 - math.floor(math.log10(largest))))}f" if not 0.01 <= largest < 10 else "z.4f"
+    if not 1e-6 <= largest < 1e12:
+        return "z.3e"
+    return f"z.{max(0, 3 - math.floor(math.log10(largest)))}f" if not 0.01 <= largest < 10 else "z.4f"
 
 
 def _range(ends: Range | None, style: str) -> str:
@@ -88,7 +90,9 @@ def _directions(number: int, case: Estimate) -> Phrase:
 
 
 def _usage(usage: Usage, several: bool) -> str:
-    said = f"{usage.used:,} cases" + (f" of {usage.source}" if several or usage.source != Distribution() else "")
+    said = f"{usage.used:,} case{'s' * (usage.used > 1)}" + (
+        f" of {usage.source}" if several or usage.source != Distribution() else ""
+    )
     said += ", with sampling weights" * usage.weighted
     return said + (
         f". {usage.dropped:,} more were dropped for gaps in {', '.join(usage.gaps)}." if usage.dropped else "."
@@ -106,7 +110,7 @@ def _methods(result: Estimate) -> Iterator[str]:
         elif each.method == "regression" and not each.regressions:
             yield f"The estimand is made of plain means, so the {each.model} model was not needed."
         elif each.method == "linear program":
-            yield "The bounds come from a linear program over response functions."
+            yield "The bounds come from a linear program over response functions, on the values that the tables show."
     if any(each.interval for each in leaves):
         kind = "Bayesian " if all(each.model in ("", "linear", "logistic") for each in leaves) else ""
         yield f"The interval comes from {result.draws:,} draws of a {kind}bootstrap, with seed {result.seed}."

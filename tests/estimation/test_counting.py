@@ -11,7 +11,8 @@ from pytest import approx
 from ctfcalc.errors import InputError
 from ctfcalc.estimation.counting import Counting, Estimand
 from ctfcalc.estimation.data import Data
-from ctfcalc.estimation.estimate import estimate, tables_of
+from ctfcalc.estimation.estimate import estimate
+from ctfcalc.estimation.sources import tables_of
 from ctfcalc.grammar.expressions import parse_query
 from ctfcalc.models.random import random_model
 from ctfcalc.terms.formula import Definition, Part, product, summation
@@ -188,3 +189,40 @@ def test_intervals_cover_the_truth_about_as_often_as_they_say():
     options = {"counts": "n", "draws": 100, "level": 0.8, "derive": False}
     results = (estimate("ATE(X, Y)", model.graph, columns | {"n": n}, seed=i, **options) for i, n in enumerate(samples))
     assert 0.73 < np.mean([result.interval[0] <= truth <= result.interval[1] for result in results]) < 0.87
+
+
+@pytest.mark.parametrize("query", ["ATE(X, Y)", "ETT(X, Y)", "NDE(X, Y, M)"])
+def test_many_covariates_cost_only_the_combinations_that_occur(query):
+    """Twenty indicator columns say what one with twenty values says, and have a million combinations."""
+    graph = "X -> M -> Y; X -> Y; {0} -> X; {0} -> M; {0} -> Y"
+    table = random_model(graph.format("Z"), {"Z": 20}, 1).sample(200)
+    wide = pd.get_dummies(table, columns=["Z"], dtype=int)
+    expected = estimate(query, graph.format("Z"), table, draws=0)
+    result = estimate(query, "; ".join(map(graph.format, wide.columns[3:])), wide, draws=20)
+    assert result.bounds == approx(expected.bounds) and result.empty_count == expected.empty_count
+    assert sum(event.value == "1" for event in result.empty_strata[0].values if event.variable[0] == "Z") == 1
+
+
+def test_true_and_false_are_1_and_0_where_the_query_needs_numbers():
+    table = random_model(BACK_DOOR, 2, 1).sample(300)
+    expected = estimate("ATE(X, Y)", BACK_DOOR, table).estimate
+    for query in ("ATE(X, Y)", "ATE(X: False -> True, Y=True)"):
+        assert estimate(query, BACK_DOOR, table.astype(bool)).estimate == approx(expected)
+
+
+def test_an_option_that_names_a_column_applies_to_the_tables_that_have_it():
+    graph, model = "X -> Y; X <-> Y", random_model("X -> Y; X <-> Y", 2, 1)
+    seen, trial = model.sample(400), pd.concat([model.sample(200, {"X": x}, seed=x) for x in (0, 1)])
+    tables = {"obs": seen.value_counts().reset_index(), "do(X)": trial.rename(columns={"X": "arm"})}
+    result = estimate("ETT(X, Y)", graph, tables, counts="count", rename={"arm": "X"})
+    assert result.interval == estimate("ETT(X, Y)", graph, {"obs": seen, "do(X)": trial}).interval
+    with pytest.raises(InputError, match="no column cases"):
+        estimate("ETT(X, Y)", graph, tables, counts="cases")
+
+
+@pytest.mark.parametrize("spelling", [{0: "No", 1: "Yes"}, {0: 0, 1: 1}])
+def test_tables_that_spell_a_value_differently_are_refused(spelling):
+    table = random_model("X -> Y", 2, 1).sample(50)
+    tables = {"obs": table.assign(X=table.X.map({0: "no", 1: "yes"})), "do(X)": table.assign(X=table.X.map(spelling))}
+    with pytest.raises(InputError, match="the tables spell X as no, yes and as"):
+        estimate("P(Y[X=yes]=1 | X=no)", "X -> Y; X <-> Y", tables)
