@@ -14,6 +14,7 @@ from ctfcalc.identification.partial_plans import CHAIN, QUOTIENT, Library, Plan,
 from ctfcalc.identification.partial_shapes import Shape, bits
 
 ATTEMPTS = 60  # sets that are tried for one shape, for each unit of effort
+LONGEST = 16  # links in one use of the chain rule, since each repeats all the earlier ones
 TRIMMING = 40_000  # work that is spent on making a set smaller, likewise
 
 
@@ -102,7 +103,7 @@ class Chains:
             other = self._attempt(shape, order, attempt.summed ^ bit)
             if not other.missing and (plan := self._joined(shape, other.links)).cost <= best.cost:
                 attempt, best = other, plan
-        return best
+        return self._nested(best)
 
     def _joined(self, shape: Shape, links: list[tuple[Shape, Plan]]) -> Plan:
         """The chain, with neighbouring links as one wherever that is a term of the data."""
@@ -116,3 +117,17 @@ class Chains:
             else:
                 joined.append((link, plan))
         return joined[0][1] if joined[0][0] == shape and len(joined) == 1 else combined(CHAIN, shape, joined)
+
+    def _nested(self, plan: Plan) -> Plan:
+        """A long chain as a chain of shorter ones, each without the conditions that are idle for all its links."""
+        while plan.kind == CHAIN and len(plan.parts) > LONGEST:
+            groups = []
+            for start in range(0, len(plan.parts), LONGEST // 2):
+                links = plan.parts[start : start + LONGEST // 2]
+                whole = links[0][0]._replace(outcomes=sum(link.outcomes for link, _ in links))
+                needed = self.shapes.normal(whole).context | whole.outcomes
+                lean = [(link._replace(given=link.given & needed), own) for link, own in links]
+                inner = combined(CHAIN, whole._replace(given=whole.given & needed), lean)
+                groups.append((whole, inner) if len(links) > 1 else links[0])
+            plan = combined(CHAIN, plan.shape, groups)
+        return plan

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import assume, given
 
 import ctfcalc
-from ctfcalc.identification import partial_search
+from ctfcalc.identification import partial_chains, partial_search
 from ctfcalc.models.random import random_model
 from ctfcalc.terms.events import Event, variables_in, world_of
 from ctfcalc.terms.formula import events_in, term, terms_in
@@ -109,6 +109,15 @@ def test_a_spent_budget_is_unknown_and_effort_raises_it(monkeypatch):
     answer = ctfcalc.identify(case.query, case.graph, case.available)
     assert (answer.verdict, "spent its budget" in str(answer.notes[0])) == ("unknown", True)
     assert ctfcalc.identify(case.query, case.graph, case.available, effort=10_000).verdict == "identified"
+
+
+@pytest.mark.parametrize("query", ["P(y | do(x))", "ATE(X, Y)"])
+def test_a_chain_of_chains(query, monkeypatch):
+    monkeypatch.setattr(partial_chains, "LONGEST", 4)
+    graph, studies = reference.relay(11, random.Random(0))
+    answer = ctfcalc.identify(query, graph, studies)
+    assert "chain rule" in [step.rule for step in answer.derivation]
+    assert_right(answer)
 
 
 def test_a_hundred_variables():
