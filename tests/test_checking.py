@@ -211,3 +211,14 @@ def test_named_parts_are_written_as_lemmas(monkeypatch):
 def test_a_wrong_line_is_shown_on_a_large_graph():
     graph, _, _ = shapes.confounded_chain(3000)
     assert report_on(f"graph {{ {graph} }}", "P(V2999[V0=1]=1)", "P(V2999=1 | V0=1)").verdict == "wrong"
+
+
+def test_deeply_nested_sums_are_compared_without_trying_every_order():
+    def nested(first, second):
+        text = "1"
+        for level in range(25):
+            a, b = f"{first}{level}", f"{second}{level}"
+            text = f"sum[{a}, {b}](P(Y[X={a}]=1, X={b}) / {text})"
+        return text
+
+    assert report_on(EDGE, nested("a", "b"), nested("d", "c"))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -16,7 +17,9 @@ from ctfcalc.terms.algebra import is_positive, is_single_valued
 from ctfcalc.terms.events import Event, Pair, values_in
 from ctfcalc.terms.formula import (
     ZERO,
+    Addition,
     Formula,
+    Power,
     Product,
     Ratio,
     Sum,
@@ -78,10 +81,28 @@ def proves(before: Formula, steps: Sequence[Step], after: Formula, problem: Prob
     return True
 
 
+def _degrees(formula: Formula) -> dict[tuple[str, ...], int] | None:
+    """How often each kind of term multiplies, less how often it divides, where algebra cannot change that."""
+    degrees: Counter[tuple[str, ...]] = Counter()
+    pending = [(formula, 1)]
+    for inner, degree in pending:
+        if isinstance(inner, Term):
+            degrees[_variables(inner)] += degree
+        elif isinstance(inner, Ratio):
+            pending += [(inner.numerator, degree), (inner.denominator, -degree)]
+        elif isinstance(inner, Addition | Power) or inner == ZERO:
+            return None
+        else:
+            pending += [(child, degree) for child in children(inner)]
+    return {kind: degree for kind, degree in degrees.items() if degree}
+
+
 def is_rearrangement(before: Formula, after: Formula, problem: Problem) -> bool:
-    return before == after or (
-        is_valid(Step("algebra", before, after), problem) and _divides_safely(before, after, problem)
-    )
+    if before == after:
+        return True
+    if None not in (degrees := [_degrees(before), _degrees(after)]) and degrees[0] != degrees[1]:
+        return False
+    return is_valid(Step("algebra", before, after), problem) and _divides_safely(before, after, problem)
 
 
 def _divides_safely(before: Formula, after: Formula, problem: Problem) -> bool:

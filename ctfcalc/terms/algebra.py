@@ -180,6 +180,16 @@ def tidy(formula: Formula) -> Formula:
     return formula
 
 
+def _outline(formula: Formula, marks: dict[Pair, str]) -> str:
+    """Text with a mark in place of each summed name, which takes one pass however deep the sums are nested."""
+    if isinstance(formula, Sum):
+        marks = marks | dict.fromkeys(formula.names, "\0\0\0")
+    if not (inner := children(formula)):
+        return str(substitute(formula, marks))
+    texts = [_outline(each, marks) for each in inner]
+    return f"{type(formula).__name__}({', '.join(texts if isinstance(formula, Ratio) else sorted(texts))})"
+
+
 def key(formula: Formula, depth: int = 0) -> str:
     """Text that is equal only for formulas that differ in the order of their operands and in their summed names."""
     match formula:
@@ -187,7 +197,7 @@ def key(formula: Formula, depth: int = 0) -> str:
             ordered = list(names)
             if len(dict(names)) < len(names):  # tell one variable's names apart by where they stand
                 blank = dict.fromkeys(names, "\0")
-                ordered.sort(key=lambda name: (name[0], key(substitute(body, blank | {name: "\0\0"}), depth + 1)))
+                ordered.sort(key=lambda name: (name[0], _outline(body, blank | {name: "\0\0"})))
             inner = substitute(body, {name: f"\0{depth}.{index}" for index, name in enumerate(ordered)})
             return f"sum{[variable for variable, _ in ordered]}({key(inner, depth + 1)})"
         case Product(inner_formulas) | Addition(inner_formulas):
