@@ -172,8 +172,10 @@ class Bounds:
         return min(low, high), max(low, high)
 
     def draw(self, generator: np.random.Generator, draws: int) -> np.ndarray:
+        """Noise moves a bound inwards, and its draws further in. So each draw also counts mirrored in the bound."""
         program = Program(self.matrix, self.count)
-        return self.observed.resample(lambda frequencies: self._value(frequencies, program), generator, draws)
+        ends = self.observed.resample(lambda frequencies: self._value(frequencies, program), generator, draws)
+        return np.vstack([ends, 2 * np.array([self.span.low, self.span.high]) - ends[:2]])
 
     @property
     def is_one_program(self) -> bool:

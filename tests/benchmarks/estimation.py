@@ -15,6 +15,7 @@ from ctfcalc.estimation.estimate import estimate
 from ctfcalc.estimation.fit import fit
 from ctfcalc.models.random import random_model
 from tests.benchmarks.harness import COMMAND, Row, best_time, run_process
+from tests.estimation.tables import INSTRUMENT, from_exact
 
 BACK_DOOR = "X -> Y; " + "; ".join(f"{name} -> X; {name} -> Y" for name in "ABC")
 PEER_DRAWS = 10
@@ -37,6 +38,7 @@ def measure(options):
     yield from bounds(rows, options.seed)
     for size in (2000, 200, 60):
         yield coverage(size, 4 if options.quick else 300, options.seed)
+    yield coverage_of_bounds(5 if options.quick else 300, options.seed)
 
 
 def beside_peers(work, path, ours, peers, targets=(None, None), model=None):
@@ -99,8 +101,8 @@ def thirty_variables(path, rows, seed):
 
 def bounds(rows, seed):
     for work, query, graph, sizes in [
-        ("a binary instrument", "ATE(X, Y)", "Z -> X -> Y; X <-> Y", 2),
-        ("an instrument, 3 values each", "ATE(X, Y)", "Z -> X -> Y; X <-> Y", 3),
+        ("a binary instrument", "ATE(X, Y)", INSTRUMENT, 2),
+        ("an instrument, 3 values each", "ATE(X, Y)", INSTRUMENT, 3),
         ("PN in 64 strata", "PN(X, Y)", BACK_DOOR, dict.fromkeys("ABC", 4)),
     ]:
         table = random_model(graph, sizes, seed).sample(rows, seed=seed)
@@ -123,3 +125,15 @@ def coverage(size, models, seed):
     total = len(COVERED) * models
     remark = f"{covered / total:.1%} of {total:,} 95% intervals cover the truth; {ranges / total:.0%} are round a range"
     return Row(f"simulate and estimate, {size:,} rows", "Python", (time.perf_counter() - start) / total, remark=remark)
+
+
+def coverage_of_bounds(models, seed):
+    covered, start = 0, time.perf_counter()
+    for first, second, third in np.random.default_rng(seed).integers(2**31, size=(models, 3)).tolist():
+        model = random_model(INSTRUMENT, 2, first)
+        low, high = from_exact("ATE(X, Y)", INSTRUMENT, model).bounds
+        interval = estimate("ATE(X, Y)", INSTRUMENT, model.sample(500, seed=second), draws=200, seed=third).interval
+        covered += bool(interval) and interval[0] <= low and high <= interval[1]
+    remark = f"{covered / models:.1%} of {models} 95% intervals cover both true bounds"
+    seconds = (time.perf_counter() - start) / models
+    return Row("simulate and bound with an instrument, 500 rows, 200 draws", "Python", seconds, remark=remark)

@@ -166,3 +166,11 @@ def test_a_program_that_is_too_large_is_coarsened_or_refused():
     assert result.bounds[0] <= model.evaluate("PNS(X, Y)") <= result.bounds[1]
     with pytest.raises(InputError, match=r"too large: X, Y can respond to their causes in about 10\^10 ways"):
         estimate("PNS(X, Y)", BOW, random_model(BOW, 9, 1).sample(2000))
+
+
+def test_the_interval_allows_for_noise_that_moves_a_bound_inwards():
+    """With no effect in any stratum the lower bound is 0, but its estimate and nearly all draws are above 0."""
+    rng = np.random.default_rng(0)
+    table = {"Z": rng.integers(8, size=2000), "X": rng.integers(2, size=2000), "Y": rng.integers(2, size=2000)}
+    result = estimate("PNS(X, Y)", "Z -> X -> Y; Z -> Y", table, draws=100)
+    assert result.bounds[0] > 0.005 and result.interval[0] == 0
