@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from ctfcalc.estimation.bootstrap import Bootstrap
 from ctfcalc.estimation.bounds import NEGLIGIBLE
-from ctfcalc.estimation.members import allows_any_dependence, diagrams_of
+from ctfcalc.estimation.members import added_freedom, diagrams_of
 from ctfcalc.estimation.planning import Plan, Planner
 from ctfcalc.estimation.result import Estimate, Range, hull, usage_of
 from ctfcalc.graphs.graph import Graph
@@ -48,7 +48,7 @@ def _in_diagram(blank: Estimate, graph: Graph, plans: list[Plan], planner: Plann
     first = plans[0]
     samples = {source: sample for plan in reversed(plans) for source, sample in plan.bounds.samples.items()}
     result = replace(blank, method="linear program", usage=usage_of(samples))
-    notes, slack = [], list(first.slack)
+    notes, slack = [], [*added_freedom(graph, first.split.diagram, first.split.members), *first.slack]
     for plan in (plan for plan in plans if plan.bounds.misfit.max() > NEGLIGIBLE):
         chance, fault = plan.bounds.chance_of_misfit(bootstrap.seed), _fault(plan, planner)
         if chance < SIGNIFICANCE:
@@ -59,10 +59,6 @@ def _in_diagram(blank: Estimate, graph: Graph, plans: list[Plan], planner: Plann
             "so the bounds are those of the nearest distributions that the graph allows."
         )
         slack.append("the data do not fit exactly")
-    if not allows_any_dependence(graph, first.split.diagram, first.split.members):
-        slack.insert(
-            0, f"the program lets the responses of {', '.join(sorted(first.split.members))} depend on each other freely"
-        )
     if slack:
         notes.append(f"The bounds are valid, but may not be sharp: {'; '.join(slack)}.")
     notes += [

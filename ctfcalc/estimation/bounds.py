@@ -65,7 +65,7 @@ class Bounds:
 
     def _entries(self, reading: Reading) -> np.ndarray:
         """Those that get a row. Among several districts rows multiply, so one that follows from others is left out."""
-        entries = np.arange(self._width(reading)).reshape(len(reading.places), -1)
+        entries = reading.places[:, :1] // reading.outcomes * reading.outcomes + np.arange(reading.outcomes)
         return (entries[:, :-1] if len(self.constraints) > 1 else entries).ravel()
 
     def _matrix(self, functions: int) -> Any:

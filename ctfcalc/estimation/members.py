@@ -40,14 +40,16 @@ def diagrams_of(graph: Graph, asked: Collection[str], causes: Collection[str]) -
     return found
 
 
-def allows_any_dependence(graph: Graph, diagram: Diagram, variables: Collection[str]) -> bool:
-    """Whether one hidden cause, which may be anything, can drive all the variables in a member of the graph."""
+def added_freedom(graph: Graph, diagram: Diagram, variables: Collection[str]) -> list[str]:
+    """What a program on the variables allows beyond the graph. It is nothing if one hidden cause can drive them all."""
     if graph.learned == "pag" or (graph.is_class and any(diagram.siblings[name] for name in variables)):
-        return False
-    if len(variables) <= 2:
-        return len(diagram.districts(variables)) <= 1
+        return ["the program allows every hidden cause that a member of the class may have"]
     children = graph.settled_part.children
-    return any(
-        {child for hidden in reach([latent], children, graph.latent) for child in children[hidden]} >= set(variables)
-        for latent in graph.latent
+    driven = (
+        {c for hidden in reach([latent], children, graph.latent) for c in children[hidden]} for latent in graph.latent
     )
+    if (len(variables) <= 2 and len(diagram.districts(variables)) <= 1) or any(
+        each >= set(variables) for each in driven
+    ):
+        return []
+    return [f"the program lets the responses of {', '.join(sorted(variables))} depend on each other freely"]

@@ -12,7 +12,7 @@ from ctfcalc.estimation.bounds import Bounds
 from ctfcalc.estimation.data import Data
 from ctfcalc.estimation.objectives import Objectives
 from ctfcalc.estimation.responses import Reading, Responses, TooLarge
-from ctfcalc.estimation.splitting import Split, open_districts, reduced, set_variables, splits
+from ctfcalc.estimation.splitting import Split, open_districts, reduced, set_variables, splits, values_met
 from ctfcalc.estimation.usage import mean_only
 from ctfcalc.graphs.diagram import Diagram
 from ctfcalc.terms.available import Distribution
@@ -127,7 +127,8 @@ class Planner:
     ) -> Plan:
         data = self.data
         scales = data.scales(split.diagram.variables, averaged)
-        responses = Responses(split, scales.__getitem__)
+        met = {} if self.monotonic else values_met(split, objectives.conjunctions)
+        responses = Responses(split, scales.__getitem__, met)
         ignored = [pair for pair in sorted(self.monotonic) if not responses.keep_monotonic(*pair)]
         offered = [[responses.constraint(each, source) for source in data.tables] for each in split.districts]
         constraints = [[each for each in group if each.factors and self._is_readable(each)] for group in offered]

@@ -42,14 +42,18 @@ class Reading(NamedTuple):
     pinned: tuple[tuple[tuple[str], int], ...]
     axes: tuple[tuple[str, ...], ...]
     places: np.ndarray
+    outcomes: int = 1  # each row of `places` stays within one block of so many entries, which add up to 1
 
 
 class Responses:
     """A joint response function is a number whose digits are each inner variable's value for each argument."""
 
-    def __init__(self, split: Split, scale: Callable[[str], Scale]) -> None:
+    def __init__(self, split: Split, scale: Callable[[str], Scale], met: Mapping[str, Collection[str]]) -> None:
+        """An argument in `met` takes only the values that it has there."""
         self.split, self.scale = split, scale
-        cells = {name: math.prod(self.size(parent) for parent in split.arguments(name)) for name in split.inner}
+        self._codes = {name: np.arange(self.size(name), dtype=np.int32) for name in split.diagram.variables}
+        self._codes |= {name: np.array(sorted(map(scale(name).code, met[name])), np.int32) for name in met}
+        cells = {name: math.prod(len(self._codes[each]) for each in split.arguments(name)) for name in split.inner}
         digits = sum(count * math.log10(self.size(name)) for name, count in cells.items())
         if digits > math.log10(MOST_FUNCTIONS) + 1e-9:
             raise TooLarge(
@@ -69,17 +73,20 @@ class Responses:
     def _respond(self, variable: str, values: Mapping[str, np.ndarray | int]) -> np.ndarray:
         cell: np.ndarray | int = 0
         for parent in self.split.arguments(variable):
-            cell = cell * self.size(parent) + values[parent]
+            codes = self._codes[parent]
+            rank = values[parent] if len(codes) == self.size(parent) else np.searchsorted(codes, values[parent])
+            cell = cell * len(codes) + rank
         return self.functions // self._place_values[variable][cell] % self.size(variable)
 
     def _grid(self, variables: Sequence[str]) -> list[np.ndarray]:
         """A column for each variable, which together run through all combinations of values."""
-        sizes = list(map(self.size, variables))
+        sizes = [len(self._codes[variable]) for variable in variables]
         if math.prod(sizes) * len(self.functions) > MOST_ENTRIES:
             raise TooLarge(
                 f"{len(self.functions):,} response functions meet {math.prod(sizes):,} combinations of causes"
             )
-        return list(np.indices(sizes, np.int32).reshape(len(sizes), math.prod(sizes), 1))
+        ranks = np.indices(sizes).reshape(len(sizes), math.prod(sizes), 1)
+        return [self._codes[variable][rank] for variable, rank in zip(variables, ranks, strict=True)]
 
     def _flat(self, values: Iterable[tuple[str, np.ndarray | int]]) -> np.ndarray:
         places = np.zeros((1, len(self.functions)), np.int32)
@@ -135,12 +142,12 @@ class Responses:
         observed = [variable for variable in split.inner if variable in district and variable not in source.held]
         inputs = sorted({parent for variable in observed for parent in split.arguments(variable)} - set(observed))
         values: dict[str, np.ndarray | int] = dict(zip(inputs, self._grid(inputs), strict=True))
-        factors = []
+        factors, outcomes = [], math.prod(map(self.size, observed))
         for variable in observed:
             values[variable] = self._respond(variable, values)
             given = split.blanket(variable, split.diagram.variables, source.held)
             factors.append(Lookup(source, ((variable, (variable,)),), tuple((name, (name,)) for name in given)))
-        return Reading(tuple(factors), (), tuple((name,) for name in values), self._flat(values.items()))
+        return Reading(tuple(factors), (), tuple((name,) for name in values), self._flat(values.items()), outcomes)
 
     def probability(self, conjunction: Conjunction, sources: Sequence[Distribution]) -> Reading:
         """The probability of the conjunction given each function, which only the other variables leave uncertain."""

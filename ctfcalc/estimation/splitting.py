@@ -14,7 +14,7 @@ from ctfcalc.estimation.objectives import Conjunction
 from ctfcalc.graphs.diagram import Diagram
 from ctfcalc.graphs.network import Network, Source
 from ctfcalc.terms.available import Distribution
-from ctfcalc.terms.events import variables_in, walk
+from ctfcalc.terms.events import Event, variables_in, walk
 
 
 @dataclass(frozen=True)
@@ -66,6 +66,24 @@ def network_of(diagram: Diagram, conjunction: Conjunction) -> Network:
     for event in conjunction:
         network.node(event)
     return network
+
+
+def values_met(split: Split, conjunctions: Iterable[Conjunction]) -> dict[str, set[str]]:
+    """The outside causes of all inner variables that the conjunctions meet only at some values, with those values.
+
+    The responses to the other values then bear on nothing.
+    """
+    parents = split.diagram.parents
+    outside = split.diagram.parents_of(split.members).difference(split.strata)
+    met: dict[str, set[str]] = {name: set() for name in outside if all(name in parents[each] for each in split.inner)}
+    for conjunction in conjunctions:
+        network = network_of(split.diagram, (*conjunction, *map(Event, split.strata)))
+        fixed = {network.node(event): event.value for event in conjunction}
+        for variable, sources in zip(network.variable, network.sources, strict=True):
+            for name, source in zip(parents[variable], sources, strict=True):
+                if variable in split.inner and name in met:
+                    met[name].add(source if isinstance(source, str) else fixed.get(source, ""))
+    return {name: values for name, values in met.items() if "" not in values}
 
 
 def set_variables(conjunctions: Iterable[Conjunction]) -> set[str]:

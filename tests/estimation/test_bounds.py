@@ -174,3 +174,11 @@ def test_the_interval_allows_for_noise_that_moves_a_bound_inwards():
     table = {"Z": rng.integers(8, size=2000), "X": rng.integers(2, size=2000), "Y": rng.integers(2, size=2000)}
     result = estimate("PNS(X, Y)", "Z -> X -> Y; Z -> Y", table, draws=100)
     assert result.bounds[0] > 0.005 and result.interval[0] == 0
+
+
+def test_values_of_the_treatment_that_the_query_does_not_meet_cost_nothing():
+    """With all of them Y would have 4 ** 15 response functions."""
+    model = random_model("X -> Y", {"X": 15, "Y": 4}, 1)
+    a, b = (float(model.evaluate(query)) for query in ("P(Y=2 | X=9)", "P(Y=1 | X=4)"))
+    result = from_exact("P(Y[X=9]=2 | X=4, Y=1)", "X -> Y", model)
+    assert result.bounds == approx((max(0, a + b - 1) / b, min(a, b) / b)) and result.sharp
