@@ -12,8 +12,9 @@ from typing import NamedTuple
 from ctfcalc.calculus import kernel
 from ctfcalc.calculus.derivation import Derivation, InvalidStep, Step
 from ctfcalc.calculus.problem import Problem
+from ctfcalc.calculus.replay import State
 from ctfcalc.identification.decision import Decider
-from ctfcalc.terms.algebra import is_positive, is_single_valued
+from ctfcalc.terms.algebra import is_positive, is_single_valued, key
 from ctfcalc.terms.events import Event, Pair, values_in
 from ctfcalc.terms.formula import (
     ZERO,
@@ -101,6 +102,11 @@ def is_rearrangement(before: Formula, after: Formula, problem: Problem) -> bool:
     if before == after:
         return True
     if None not in (degrees := [_degrees(before), _degrees(after)]) and degrees[0] != degrees[1]:
+        return False
+    try:
+        if key(State(before).settled(problem).formula) == key(after):  # as the kernel's replay does before a law
+            return True
+    except ZeroDivisionError:
         return False
     return is_valid(Step("algebra", before, after), problem) and _divides_safely(before, after, problem)
 

@@ -22,7 +22,7 @@ from ctfcalc.identification import checking_alignment as alignment
 from ctfcalc.identification.checking_links import Link, is_defined, is_rearrangement, is_valid, proves, turned
 from ctfcalc.identification.routes import route
 from ctfcalc.identification.simplifying import folding_steps
-from ctfcalc.terms.algebra import Monomial, expand
+from ctfcalc.terms.algebra import Monomial, expand, key
 from ctfcalc.terms.formula import (
     ONE,
     Addition,
@@ -74,7 +74,7 @@ class Justifier:
         self._known = {pair: links for pair, links in self._known.items() if links is not None}
         self._budget = BUDGET + BUDGET_PER_TERM * len(terms_in(before) + terms_in(after))
         self._is_thorough = thorough
-        ways = [self._cited, self._links, self._folded, *([self._partly_cited] if thorough else [])]
+        ways = [self._links, self._partly_cited] if thorough else [self._cited, self._folded, self._links]
         try:
             found = _either(way(before, after) for way in ways)
         except ZeroDivisionError:
@@ -253,16 +253,20 @@ class Justifier:
         return None
 
     def _folded(self, before: Formula, after: Formula) -> Links:
-        """One law on a sum, a product or a ratio anywhere in the line, and then algebra."""
-        settled = State(before).settled(self.problem).formula
-        steps = list(folding_steps(settled, self.problem))
-        for total in (inner for inner in subformulas(settled) if isinstance(inner, Sum)):
+        """One law on a sum, a product or a ratio anywhere in the line, put in place as the kernel's replay does it."""
+        folded = self._folded_in(State(before), after)
+        return self._folded_in(State(before).settled(self.problem), after) if folded is None else folded
+
+    def _folded_in(self, state: State, after: Formula) -> Links:
+        steps = list(islice(folding_steps(state.formula, self.problem), MOST_TRIES))
+        for total in (inner for inner in subformulas(state.formula) if isinstance(inner, Sum)):
             declared = [name for name in total.names if self.problem.members(name[0])]
             steps += [Step("case split", total, cases_of(total, name, self.problem)) for name in declared]
+        count, wanted = len(terms_in(after)), key(after) if steps else ""
         for step in steps[: 4 * MOST_TRIES]:
-            reached = State(settled).replaced(step).formula
-            if _have_same_terms(reached, after) and is_rearrangement(reached, after, self.problem):
-                return [Link((step,))] if proves(before, [step], reached, self.problem) else None
+            reached = state.replaced(step).formula
+            if reached != state.formula and len(terms_in(reached)) == count and key(reached) == wanted:
+                return [Link((step,))] if is_valid(step, self.problem) else None
         return None
 
     def _met(self, before: Formula, after: Formula) -> Links:
