@@ -190,6 +190,12 @@ def _outline(formula: Formula, marks: dict[Pair, str]) -> str:
     return f"{type(formula).__name__}({', '.join(texts if isinstance(formula, Ratio) else sorted(texts))})"
 
 
+def _places(body: Formula, name: Pair, blank: dict[Pair, str]) -> str:
+    """Where the name stands, if its sum has another name of the same variable."""
+    has_twin = any(other != name and other[0] == name[0] for other in blank)
+    return _outline(body, blank | {name: "\0\0"}) if has_twin else ""
+
+
 def key(formula: Formula, depth: int = 0) -> str:
     """Text that is equal only for formulas that differ in the order of their operands and in their summed names."""
     match formula:
@@ -197,7 +203,7 @@ def key(formula: Formula, depth: int = 0) -> str:
             ordered = list(names)
             if len(dict(names)) < len(names):  # tell one variable's names apart by where they stand
                 blank = dict.fromkeys(names, "\0")
-                ordered.sort(key=lambda name: (name[0], _outline(body, blank | {name: "\0\0"})))
+                ordered.sort(key=lambda name: (name[0], _places(body, name, blank)))
             inner = substitute(body, {name: f"\0{depth}.{index}" for index, name in enumerate(ordered)})
             return f"sum{[variable for variable, _ in ordered]}({key(inner, depth + 1)})"
         case Product(inner_formulas) | Addition(inner_formulas):
