@@ -46,3 +46,12 @@ def test_what_cancels_is_cancelled(query, estimand, derive):
 def test_a_key_grows_no_faster_than_its_formula():
     text = "P(y) / (3 - " * 10 + "P(y_x)" + ")" * 10
     assert len(key(as_formula(text, BACK_DOOR))) < 20 * len(text)
+
+
+def test_a_mean_is_not_folded_into_a_joint_probability():
+    graph = "A -> B; A -> C -> D -> F; B <-> D; A <-> D"
+    answer = ctfcalc.identify("E(D[A=A[]] | C[A=A[], B=B[A=1]]=0) - P(F[D=0]=0)", graph, effort=0)
+    model = ctfcalc.random_model(graph, seed=1)
+    assert model.evaluate(answer.formula) == model.evaluate(answer.query)
+    total = ctfcalc.identify("sum[a](E(D | a, C=0) * P(a, C=0))", graph)
+    assert model.evaluate(total.formula) == model.evaluate("E(D | C=0) * P(C=0)")

@@ -52,7 +52,10 @@ def marginal(formula: Formula) -> Formula | None:
     summed = summed_events(joint, names)
     if summed is None or not names.isdisjoint(values_in(s for event in joint.events for s in event.world)):
         return None
-    return probability(set(joint.events).difference(summed.values()), joint.given)
+    left = set(joint.events).difference(summed.values())
+    if len(left) > 1 and not all(event.value for event in left):  # E(Y | z) P(z) is no term
+        return None
+    return probability(left, joint.given)
 
 
 def _sums_to(before: Formula, after: Formula, body: type) -> bool:
