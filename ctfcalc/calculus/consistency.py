@@ -28,23 +28,23 @@ class Consequences:
         events = list(events)
         top = [*events, *asked]
         worlds = {event.world for event in top} | {inner.world for inner in walk(top) if not inner.value}
-        self._class = {world: _Worlds(world) for world in sorted(worlds, key=len)}
+        inner_first = sorted(worlds, key=lambda world: sum(1 for _ in walk(world)))
+        self._class = {world: _Worlds(world) for world in inner_first}
         for variable, world, value in events:
             if value:
                 self._class[world].facts.add((variable, value))
         live = dict.fromkeys(self._class.values())
-        while self._share_linked_values(live) | self._merge(live):
+        while self._merge(live):
             pass
 
-    def _share_linked_values(self, live: dict[_Worlds, None]) -> bool:
+    def _share_linked_values(self, one: _Worlds) -> bool:
         changed = False
-        for one in live:
-            for link in one.links:
-                other = self._class[link.world]
-                if unshared := one.values_of(link.variable) ^ other.values_of(link.variable):
-                    one.facts |= unshared
-                    other.facts |= unshared
-                    changed = True
+        for link in one.links:
+            other = self._class[link.world]
+            if unshared := one.values_of(link.variable) ^ other.values_of(link.variable):
+                one.facts |= unshared
+                other.facts |= unshared
+                changed = True
         return changed
 
     def _holds(self, setting: Event, within: _Worlds) -> bool:
@@ -62,8 +62,10 @@ class Consequences:
         return any(all(self._holds(setting, one) for setting in world) for world in other.members)
 
     def _merge(self, live: dict[_Worlds, None]) -> bool:
-        before = len(live)
+        before, changed = len(live), False
         for one in list(live):
+            if one in live:  # so that one pass climbs a whole nest of worlds
+                changed |= self._share_linked_values(one)
             count = 0
             while one in live and count != len(live):
                 count = len(live)
@@ -74,7 +76,7 @@ class Consequences:
                         one.links += other.links
                         self._class.update(dict.fromkeys(other.members, one))
                         del live[other]
-        return len(live) < before
+        return changed or len(live) < before
 
     def implies(self, events: Iterable[Event]) -> bool:
         return all((variable, value) in self._class[world].facts for variable, world, value in events)
