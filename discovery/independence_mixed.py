@@ -105,9 +105,9 @@ class Mixed(IndependenceTest):
             outer = np.flatnonzero(self._is_category).tolist()
             self.thin.update((outer[a], outer[b]) for a, b in self._discrete.thin)
         statistic, x_rank, y_rank, cases, needed = self._statistics(nodes[:, ~discrete].T.tolist())
-        found[~discrete] = chdtrc(
-            np.where((x_rank * y_rank > 0) & (cases >= needed), x_rank * y_rank, np.nan), statistic
-        )
+        freedom = x_rank * y_rank
+        p_values = chdtrc(np.maximum(freedom, 1), statistic)
+        found[~discrete] = np.where((freedom > 0) & (cases >= needed), p_values, np.nan)
         return found
 
     def doubt(self, x: int, y: int, given: Sequence[int]) -> str:
