@@ -1,5 +1,6 @@
 """Syntax trees to formulas. Nothing cancels here."""
 
+import math
 from collections.abc import Container, Mapping
 from fractions import Fraction
 
@@ -35,6 +36,7 @@ from ctfcalc.terms.names import is_number, numbered_name
 DEEPEST_ARITHMETIC = 100  # operations inside operations
 LARGEST_EXPONENT = 1000  # for nested powers, their product
 LONGEST_NUMBER = 1000  # digits
+LONGEST_PRODUCT = 4000  # digits of numbers multiplied out; Python writes no integer of more than 4,300
 PROBABILITY = ("P", "p", "Pr", "ℙ")
 EXPECTATION = ("E", "𝔼")
 SUM = ("sum", "Sum", "Σ", "∑")
@@ -50,6 +52,7 @@ class FormulaReader(EventReader):
         self._parts = parts
         self._factors: dict[str, Token] = {}
         self._exponent = 1
+        self._digits = 0.0  # of the numbers so far, multiplied out
 
     def read(self, tree: Node) -> Formula:
         formula = self._formula(tree, 0)
@@ -75,16 +78,31 @@ class FormulaReader(EventReader):
             case Signed(sign, operand):
                 return _signed(sign, self._formula(operand, depth + 1))
             case Operation("addition", parts):
-                operands = [self._formula(part, depth + 1) for part in parts[::2]]
-                return addition([operands[0], *map(_signed, parts[1::2], operands[1:])])
+                return self._addition(parts, depth + 1)
             case Operation("product", parts):
                 return self._product(parts, depth + 1)
             case Operation(_, parts):
                 return self._power(parts[0], parts[1], depth + 1)
         if node.type == "NUMBER":
-            return Number(_number(node))
+            return self._counted(node)
         self._factors.setdefault(name := spelling(node), node)
         return Value("", name)
+
+    def _counted(self, token: Token) -> Number:
+        number = _number(token)
+        self._digits += self._exponent * math.log10(max(abs(number.numerator), number.denominator))
+        if self._digits > LONGEST_PRODUCT:
+            raise fault(token, f"the numbers multiply out to more than {LONGEST_PRODUCT} digits", "Round them.")
+        return Number(number)
+
+    def _addition(self, parts: list[Node], depth: int) -> Formula:
+        operands, before, most = [], self._digits, self._digits
+        for part in parts[::2]:
+            self._digits = before
+            operands.append(self._formula(part, depth))
+            most = max(most, self._digits)
+        self._digits = most
+        return addition([operands[0], *map(_signed, parts[1::2], operands[1:])])
 
     def _product(self, parts: list[Node], depth: int) -> Formula:
         """`a * b / c / d * e` is `(a * b / (c * d)) * e`, so that a long product makes no deep tree."""

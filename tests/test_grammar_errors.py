@@ -195,6 +195,8 @@ def test_bad_problem_files(marked, words):
         ("P(Y" + "[W=W" * 128 + "[]" + "]" * 128 + "=1)", "nested more than 128"),
         ("1 + 2 * (" * 60 + "1" + ")" * 60, "nested more than 100"),
         ("1" * 5000, "digits"),
+        ("0.99999**1000", "multiply out"),
+        ("*".join(["(P(y) + " + "9" * 1000 + ")"] * 5), "multiply out"),
         ("P(y) + " * 300_000, "longer than"),
     ],
     ids=lambda text: text[:20],
