@@ -180,3 +180,9 @@ def test_a_graphs_own_domains_count_as_declared():
 def test_a_remedy_may_need_an_experiment_and_a_binary_variable():
     remedies = ctfcalc.identify("P(Y[X=0]=1 | X=1)", BOW, remedies=True).remedies
     assert [remedy.changes for remedy in remedies if remedy.kind == "both"] == [("do(X)", "X")]
+
+
+def test_the_binary_attempt_works_on_a_long_chain():
+    graph = " -> ".join(f"V{i}" for i in range(1000)) + "; V0 <-> V1"
+    answer = ctfcalc.identify("P(V999[V0=1]=1 | V0=0)", graph, ["obs", "do(V0)"], derive=False, try_binary=True)
+    assert (answer.verdict, answer.if_binary.verdict) == ("not_identifiable", "identified")

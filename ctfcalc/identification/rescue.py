@@ -48,6 +48,7 @@ from ctfcalc.terms.names import Names, is_number
 from ctfcalc.terms.substitution import rename_sums
 
 THOROUGH, QUICK = 6000, 250  # budgets, in events of the terms that are decided
+ANCESTORS_PER_EVENT = 250  # a quick attempt also pays for the ancestors that each decision walks
 MOST_FAILING = 64  # terms at one time
 
 
@@ -60,10 +61,12 @@ class _Rescue:
         self.formula, self.steps = problem.query, list[Step]()
         self._decisions: dict[Term, Decision] = {}
         self._spelling: dict[Source, Event] = {}
+        ancestors = problem.diagram.ancestors(variables_in(events_in(problem.query))) if budget <= QUICK else ()
+        self._toll = len(ancestors) // ANCESTORS_PER_EVENT
 
     def decide(self, subject: Term) -> Decision:
         if subject not in self._decisions:
-            self.budget -= len(subject.events) + len(subject.given)
+            self.budget -= len(subject.events) + len(subject.given) + self._toll
             self._decisions[subject] = self.decider.decide(subject)
         return self._decisions[subject]
 
@@ -228,12 +231,13 @@ class _Rescue:
 
 def rescue(problem: Problem, budget: int = THOROUGH) -> tuple[list[Step], Formula] | None:
     """Steps from the query to a formula whose terms are all identifiable, and that formula, if they are found."""
-    attempt = _Rescue(problem, budget)
+    attempt, tried = _Rescue(problem, budget), None
     try:
         for _ in attempt.rounds():
-            if attempt.is_cleared():
+            if attempt.formula != tried and attempt.is_cleared():
                 attempt.shorten()
                 return attempt.steps, attempt.formula
+            tried = attempt.formula
     except ZeroDivisionError:  # the assumptions make a denominator 0
         return None
     return None
