@@ -153,6 +153,20 @@ def test_a_closed_pipe_ends_quietly():
     assert (done.returncode, done.stderr) == (141, b"")
 
 
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
+def test_a_full_disk_gets_one_message():
+    with open("/dev/full", "wb") as full:
+        done = process("identify", "P(y_x)", "-g", BOW, stdout=full, env={**os.environ, "PYTHONUNBUFFERED": ""})
+    assert (done.returncode, done.stderr.count(b"\n")) == (2, 1)
+
+
+def test_writing_a_file_needs_no_standard_output(tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "stdout", None)
+    assert main(["identify", "P(y_x)", "-g", BOW, "-o", str(tmp_path / "answer.txt")]) == 0
+    sys.stdout.close()
+    assert "Not identifiable" in (tmp_path / "answer.txt").read_text("utf-8")
+
+
 @pytest.mark.parametrize("format", ["text", "latex"])
 def test_identify_imports_nothing_heavy(format):
     report = "print(*sys.modules, file=sys.stderr)"

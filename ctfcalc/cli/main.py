@@ -82,9 +82,18 @@ def report(kind: str, message: object) -> None:
     print(f"ctfcalc: {kind}: {inert}", file=sys.stderr)
 
 
+def _flush_output() -> None:
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the flush at exit fails too
+        raise
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     if argv is None:  # a process of our own: when told to end, stop the workers and remove drafts first
         signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    sys.stdout = sys.stdout or open(os.devnull, "w")  # noqa: SIM115 (it is None if it was closed)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
@@ -93,11 +102,10 @@ def main(argv: Sequence[str] | None = None) -> int:
             try:
                 return _run(sys.argv[1:] if argv is None else argv)
             finally:
-                sys.stdout.flush()
+                _flush_output()
     except InputError as error:
         report("error", error)
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the flush at exit fails too
         return CLOSED_PIPE
     except OSError as error:
         report("error", f"{error.filename}: {error.strerror}" if error.filename else error.strerror or error)
