@@ -97,7 +97,7 @@ def _workers(jobs: int, scheduler: str | None) -> Iterator[None]:
     try:
         from distributed import Client
     except ImportError:
-        raise InputError("a cluster needs Dask", 'Install it with: pip install "ctfcalc[cluster]"') from None
+        raise InputError("a cluster needs Dask", "Install it with: pip install distributed") from None
     try:
         client = Client(scheduler, timeout=CONNECTING_SECONDS)
     except (OSError, ValueError) as error:

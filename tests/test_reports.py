@@ -59,7 +59,7 @@ def visit(browser, tmp_path):
     page, path, events = context.new_page(), tmp_path / "report.html", []
     page.on("request", lambda request: events.append(request.url))
     page.on("console", lambda message: events.append(message.text))
-    page.on("pageerror", events.append)
+    page.on("pageerror", lambda error: events.append(error.message))
 
     def open_report(result):
         path.write_text(render(result, "html"), "utf-8")
