@@ -3,6 +3,7 @@
 import math
 from collections.abc import Container, Mapping
 from fractions import Fraction
+from typing import Any
 
 from lark import Token
 
@@ -95,7 +96,7 @@ class FormulaReader(EventReader):
             raise fault(token, f"the numbers multiply out to more than {LONGEST_PRODUCT} digits", "Round them.")
         return Number(number)
 
-    def _addition(self, parts: list[Node], depth: int) -> Formula:
+    def _addition(self, parts: list[Any], depth: int) -> Formula:
         operands, before, most = [], self._digits, self._digits
         for part in parts[::2]:
             self._digits = before
