@@ -1,5 +1,7 @@
 """Verdicts, estimands and proofs, against published answers and against exact evaluation."""
 
+import re
+
 import pytest
 from hypothesis import given
 
@@ -141,6 +143,22 @@ def test_every_line_of_an_outline_holds_in_a_model(rng):
         model, lemmas = generators.model_of(graph.diagram, rng), outline(answer.derivation)
         assert equal([lemmas[0].start, *(line.formula for line in lemmas[0].lines)][-1], answer.formula)
         assert all(agree(lemma.start, line.formula, model, rng, tries=1) for lemma in lemmas for line in lemma.lines)
+
+
+def test_a_large_formula_is_not_repeated_for_each_simplification():
+    graph, query, _ = shapes.napkins(4)
+    derivation = ctfcalc.identify(query, graph).derivation
+    main, *lemmas = outline(derivation, brief=True)
+    assert len(main.lines) < len(outline(derivation)[0].lines)
+    assert equal(main.lines[-1].formula, derivation.estimand)
+    cited = {
+        number
+        for each in (main, *lemmas)
+        for line in each.lines
+        if line.rule == "lemma"
+        for number in re.findall(r"\d+", str(line.because))
+    }
+    assert cited == {lemma.title.split()[1] for lemma in lemmas}
 
 
 def test_a_long_proof_is_shown_as_lemmas():

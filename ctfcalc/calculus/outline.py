@@ -19,6 +19,7 @@ from ctfcalc.terms.phrase import Phrase, listing, say
 
 LONGEST_CHAIN = 12  # steps; a longer proof is shown as lemmas
 SHORTEST_LEMMA = 3
+LARGE_FORMULA = 40  # terms
 
 
 class Line(NamedTuple):
@@ -41,6 +42,10 @@ def line_of(formula: Formula, step: Step, problem: Problem) -> Line:
     rule, before, after = step
     is_rule_2 = rule == "independence" and isinstance(before, Term) and isinstance(after, Term)
     return Line(formula, rule, because(step, problem), statement_of(before, after) if is_rule_2 else None)  # type: ignore[arg-type]
+
+
+def _citing(formula: Formula, numbers: list[int]) -> Line:
+    return Line(formula, "lemma", say(f"Lemma{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers))}"))
 
 
 class _Run:
@@ -96,12 +101,15 @@ class _Run:
             for index in sorted(cited):
                 self.lemmas.setdefault(index, f"Lemma {self.numbered + len(self.lemmas) + 1}")
             numbers = sorted(int(self.lemmas[index].split()[1]) for index in cited)
-            lines.append(Line(end, "lemma", say(f"Lemma{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers))}")))
+            lines.append(_citing(end, numbers))
         return lines
 
 
-def outline(derivation: Derivation, longest: int = LONGEST_CHAIN) -> list[Lemma]:
-    """The main chain, which has no title, and then the lemmas in the order in which they are first cited."""
+def outline(derivation: Derivation, longest: int = LONGEST_CHAIN, brief: bool = False) -> list[Lemma]:
+    """The main chain, which has no title, and then the lemmas in the order in which they are first cited.
+
+    With `brief`, the steps that simplify a very large formula are lemmas too, so that it is not repeated for each.
+    """
     problem = derivation.problem
     state = State(problem.query)
     chains: list[tuple[str, Formula, list[Line]]] = [("", problem.query, [])]
@@ -116,13 +124,25 @@ def outline(derivation: Derivation, longest: int = LONGEST_CHAIN) -> list[Lemma]
     def rearranged(formula: Formula) -> Line:
         return Line(formula, "algebra", say())
 
+    def cite_folded(formula: Formula) -> None:
+        if folded:
+            lines_of[""].append(_citing(formula, folded))
+            folded.clear()
+
+    folded: list[int] = []  # the lemmas that the main chain has yet to cite
     for steps in runs(derivation.steps):
         if not isinstance(steps[0].before, Term):
+            if brief and not state.parts and (folded or len(terms_in(state.formula)) > LARGE_FORMULA):
+                folded.append(len(chains))
+                chains.append((f"Lemma {len(chains)}", steps[0].before, [line_of(steps[0].after, steps[0], problem)]))
+                state = state.settled(problem).replaced(steps[0])
+                continue
             settled = state.settled(problem)
             extend(settled, rearranged, state)
             state = settled.replaced(steps[0])
             extend(state, partial(line_of, step=steps[0], problem=problem), settled)
             continue
+        cite_folded(state.formula)
         run = _Run(steps, problem, len(chains) - 1, longest)
         lines_of[""] += run.lines(state.formula, 0, is_main=True)
         parts = list(state.parts)
@@ -137,6 +157,7 @@ def outline(derivation: Derivation, longest: int = LONGEST_CHAIN) -> list[Lemma]
                 chains.append((title, subject, lines))
                 done += 1
         state = State(run.unfolding.unfold(state.formula), tuple(parts))
+    cite_folded(state.formula)
     final = {part.name: part for part in derivation.parts}
     extend(State(derivation.estimand, tuple(final[part.name] for part in state.parts)), rearranged, state)
     return [Lemma(title, start, tuple(lines)) for title, start, lines in chains]

@@ -33,7 +33,7 @@ def blocks(derivation: Derivation) -> list[Block]:
             return [Paragraph("The query can be read from the data as it stands.")]
         return [Paragraph("Algebra alone turns the query into the estimand.")]
     shown: list[Block] = []
-    for lemma in outline(derivation):
+    for lemma in outline(derivation, brief=True):
         shown += [Heading(lemma.title, 3)] if lemma.title else []
         shown.append(Chain(lemma.start, lemma.lines, problem.diagram) if lemma.lines else Equation((lemma.start,)))
     return [*shown, Paragraph(unfinished(pending))] if pending else shown
