@@ -75,6 +75,17 @@ def test_examples(page, tmp_path, monkeypatch):
     run_page(page, tmp_path)
 
 
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links(page):
+    prose = re.sub(r"`[^`\n]*`", "", BLOCK.sub("", page.read_text(encoding="utf-8")))
+    for name, anchor in re.findall(r"\]\((?!http)([^)#\s]*)#?([^)\s]*)\)", prose):
+        target = page.parent / (name or page.name)
+        assert target.exists(), name
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8").lower(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings], name
+
+
 @pytest.mark.skipif(not shutil.which("bash"), reason="the examples are written for bash")
 @pytest.mark.parametrize(
     "example",

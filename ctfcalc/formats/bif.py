@@ -42,7 +42,8 @@ def read_bif(text: str) -> Graph:
                 raise InputError(f"the variable {child} has two probability blocks", "", text, offset)
             families[child] = parents, offset
         offset = block.end()
-    for child, (parents, offset) in families.items():
+    for child, (listed, offset) in families.items():
+        parents = [name for item in listed for name in ([item] if item in draft.variables else item.split())]
         for name in (child, *parents):
             if name not in draft.variables:
                 raise InputError(f"{name} is not a declared variable", suggestion(name, draft.variables), text, offset)

@@ -189,3 +189,9 @@ graph_from_text("Z -> X"), graph_from_text('# a comment\\n"a b" -> Y')
 print(*sys.modules)"""
     loaded = subprocess.run([sys.executable, "-c", program], check=True, capture_output=True, text=True).stdout.split()
     assert not {"numpy", "networkx", "pandas", "ctfcalc.formats.draft"} & set(loaded)
+
+
+def test_spaces_may_part_the_parents_after_a_bar_in_bif():
+    variables = "".join(f"variable {name} {{ type discrete[2] {{ t f }}; }}\n" for name in "abc")
+    text = f"network n {{}}\n{variables}probability (a) {{}}\nprobability (b) {{}}\nprobability (c | a b) {{}}"
+    assert sorted(map(str, graph_from_text(text).edges)) == ["a -> c", "b -> c"]
