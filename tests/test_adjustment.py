@@ -156,7 +156,7 @@ def test_marks_are_the_default():
 def test_a_class_needs_the_set_to_be_valid_in_every_diagram():
     graph = "learned cpdag; A -> X; B -> X; B -- Z; Z -> Y; X -> Y"
     result = ctfcalc.adjust(EFFECT, graph, "Z")
-    assert result.verdict == "valid" and "learned by PC" in str(result.assumptions[0])
+    assert result.verdict == "valid" and "PC assumes no hidden confounders" in str(result.assumptions[0])
     for edge in ("B -> Z", "Z -> B"):
         model = random_model(f"A -> X; B -> X; {edge}; Z -> Y; X -> Y", 2)
         values = {("X", "x"): 1, ("Y", "y"): 0}

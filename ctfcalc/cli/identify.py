@@ -23,7 +23,7 @@ EXAMPLES = """examples:
 def add_proof_options(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
     group = parser.add_argument_group("what to work out")
     group.add_argument("--no-derivation", action="store_true", help="give only the verdict and an estimand")
-    summary = "how hard to search for a short proof: 0 does not search (default: 1)"
+    summary = "scales the search for a short proof (0: none) and the budget for a class of graphs (default: 1)"
     group.add_argument("--effort", type=count, default=1, metavar="N", help=summary)
     group.add_argument("--countermodels", action="store_true", help='prove a "no" with two models')
     return group

@@ -19,18 +19,19 @@ from ctfcalc.terms.phrase import Phrase, listing, say, variable_list
 MOST_LISTED = 8
 NO_MEMBER = say("The search for a diagram that fits the PAG spent its budget. Settle more of its circles.")
 OVERLAP = say("Under some of these marks another case may hold instead: that depends on where the hidden causes lie.")
-SOUND = "that every independence in the data comes from the graph (faithfulness), and that its tests were right"
+SOUND = "that every independence in the data comes from the graph (faithfulness), and that its tests are right"
 
 
 def class_assumptions(graph: Graph, stated: Iterable[Phrase] = ()) -> tuple[Phrase, ...]:
     """What the graph rests on, in place of the assumption that one diagram is right, and then the `stated` ones."""
     has_hidden = graph.latent or any(each.kind == "<->" for each in graph.edges)
     if graph.learned == "pag":
-        own = f"The graph was learned by FCI, which allows hidden confounders but assumed no selection bias, {SOUND}."
+        own = "The graph is a PAG such as FCI learns. FCI allows hidden confounders but assumes no selection bias, "
+        own += f"{SOUND}."
     elif is_pag(graph):
         own = "The graph is the right PAG: its marks speak of ancestry, and there is no selection bias."
     elif graph.learned:
-        own = f"The graph was learned by PC, which assumed no hidden confounders, {SOUND}."
+        own = f"The graph is a CPDAG such as PC learns. PC assumes no hidden confounders, {SOUND}."
         own += " The only hidden causes are those that were added to it." if has_hidden else ""
     else:
         own = f"{DIAGRAM} Its undirected edges make no cycle, and no collider between non-adjacent variables."

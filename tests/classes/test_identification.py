@@ -127,7 +127,7 @@ def test_normal_forms(one, other, is_equal):
 def test_a_learned_graph_states_its_assumptions_and_why_an_effect_is_nil():
     answer = identify("ATE(Y, X)", "learned cpdag; X -> Y <- W")
     assert str(answer.formula) == "0"
-    assert "PC, which assumed no hidden confounders" in said(answer)
+    assert "such as PC learns. PC assumes no hidden confounders" in said(answer)
     assert "nil only because the learned graph has no directed path from Y to X" in said(answer)
     assert "nil" not in said(identify("ATE(X, Y)", "learned cpdag; X -> Y <- W"))
     assert "FCI" in said(identify(EFFECT, "learned pag; X o-o Y"))
