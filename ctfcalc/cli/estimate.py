@@ -36,15 +36,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("estimation")
     summary = "fit regressions, where there are too many strata to count"
     group.add_argument("--model", choices=("linear", "logistic"), type=str.lower, help=summary)
-    summary = "fit one regression with the treatment as a term, not one for each of its values"
-    group.add_argument("--no-interactions", action="store_true", help=summary)
+    summary = "fit the model apart for each value of the treatment, so that its effect may vary"
+    group.add_argument("--interactions", action="store_true", help=summary)
     summary = "cut a column into so many bins of equal size, numbered from 1"
     group.add_argument("--bins", action="append", default=[], metavar="COLUMN=N", help=summary)
     group.add_argument("--cuts", action="append", default=[], metavar="COLUMN=A,B", help="or cut it at these points")
     group.add_argument("--draws", type=count, metavar="N", help="of the bootstrap; 0 gives no interval (default: 1000)")
     group.add_argument("--level", type=float, default=0.95, help="of the interval (default: 0.95)")
     group.add_argument("--seed", type=count, default=0, metavar="N", help="of the bootstrap (default: 0)")
-    group.add_argument("--no-derivation", action="store_true", help="give the estimand without its proof")
+    group.add_argument("--no-derivation", action="store_true", help="show the estimand without its proof")
     add_assumption_options(parser, available=False)
     add_table_options(parser)
     add_parallel_options(parser)
@@ -66,7 +66,7 @@ def run(arguments: argparse.Namespace) -> int:
         graph,
         files,
         model=arguments.model,
-        interactions=not arguments.no_interactions,
+        interactions=arguments.interactions,
         bins=_bins(arguments),
         **assumptions_from(arguments, graph),
         draws=arguments.draws,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ctfcalc.errors import InputError
@@ -27,9 +27,14 @@ class Identifier:
     data: Data
     monotonic: frozenset[tuple[str, str]]
     counts_strata: bool  # as opposed to fitting regressions
-    derive: bool
+    shows_proof: bool
 
     def answer(self, query: Query) -> Answer:
+        """It is always derived: the estimand found without a proof can differ, and with it the number."""
+        answer = self._derived(query)
+        return answer if self.shows_proof else _without_proof(answer)
+
+    def _derived(self, query: Query) -> Answer:
         """The answer for any domains if that gives a number, since it assumes least. Else that for the data's."""
         general = None if self.monotonic else self._usable(query, None)
         if general and general.verdict in (IDENTIFIED, UNDEFINED):
@@ -55,7 +60,7 @@ class Identifier:
 
     def _usable(self, query: Query, domains: Any) -> Answer:
         """If the first estimand needs a column that will not do, another is looked for."""
-        options = {"domains": domains, "monotonic": sorted(self.monotonic), "derive": self.derive, "try_binary": False}
+        options = {"domains": domains, "monotonic": sorted(self.monotonic), "try_binary": False}
         answer = identify(query, self.graph, self.data.available, **options)
         if awkward := self._awkward(answer):
             known = [name for name in self.graph.measured if self.data.sources_of(name)]
@@ -83,6 +88,11 @@ class Identifier:
                 found |= {name for name in names if not self.data.holds(source, [name])}
                 found |= set(filter(self._cannot_count, names - means - found))
         return found
+
+
+def _without_proof(answer: Answer) -> Answer:
+    cases = tuple(replace(case, answer=_without_proof(case.answer)) for case in answer.cases)
+    return replace(answer, derivation=None, cases=cases)
 
 
 def _with_estimands(answer: Answer) -> Iterable[Answer]:

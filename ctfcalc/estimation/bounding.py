@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from ctfcalc.estimation.bootstrap import Bootstrap
 from ctfcalc.estimation.bounds import NEGLIGIBLE
-from ctfcalc.estimation.members import added_freedom, diagrams_of
+from ctfcalc.estimation.members import added_freedom, coarse_diagrams, diagrams_of
 from ctfcalc.estimation.planning import Plan, Planner
 from ctfcalc.estimation.result import Estimate, Range, hull, usage_of
 from ctfcalc.graphs.graph import Graph
@@ -22,8 +22,15 @@ def bounded(blank: Estimate, graphs: Sequence[Graph], planner: Planner, bootstra
     causes = {setting.variable for event in walk(events_in(planner.query)) for setting in event.world}
     causes |= {name for source in planner.data.tables for name in source.held} | {x for x, _ in planner.monotonic}
     distinct: dict[object, tuple[Graph, list[Plan]]] = {}
+    named, coarse = causes | planner.asked, []
     for graph in graphs:
-        for diagram in diagrams_of(graph, planner.asked, causes):
+        if not (diagrams := diagrams_of(graph, planner.asked, causes)):
+            diagrams = coarse_diagrams(graph, named)
+            coarse = [
+                f"Too many directions are unknown to go through, so the bounds use only {', '.join(sorted(named))}. "
+                "Settling edges with --edge may narrow them."
+            ]
+        for diagram in diagrams:
             plans = planner.plans(diagram)
             shapes = (plan.split.diagram for plan in plans)
             key = tuple((frozenset(each.directed_edges()), frozenset(each.bidirected_edges())) for each in shapes)
@@ -32,14 +39,14 @@ def bounded(blank: Estimate, graphs: Sequence[Graph], planner: Planner, bootstra
     standing = [each for each in results if not each.contradicted]
     if not standing:
         return results[0]
-    notes = [note for each in standing for note in each.notes]
+    notes = [note for each in standing for note in each.notes] + coarse
     if len(standing) < len(results):
         notes.append("The data contradict some diagrams of the class, and the bounds are those of the others.")
     return replace(
         max(standing, key=lambda each: each.empty_count),
         bounds=hull(each.bounds for each in standing),
         interval=hull(each.interval for each in standing),
-        sharp=all(each.sharp for each in standing),
+        sharp=not coarse and all(each.sharp for each in standing),
         notes=tuple(dict.fromkeys(notes)),
     )
 
@@ -62,7 +69,8 @@ def _in_diagram(blank: Estimate, graph: Graph, plans: list[Plan], planner: Plann
     if slack:
         notes.append(f"The bounds are valid, but may not be sharp: {'; '.join(slack)}.")
     notes += [
-        f"The bounds take {name} to lie between {scale.values[0]} and {scale.values[-1]}, as it does in the data."
+        f"The bounds take {name} to lie between {float(scale.values[0]):g} and {float(scale.values[-1]):g}, "
+        "as it does in the data."
         for name, scale in first.bounds.scales.items()
         if scale.averaged
     ]

@@ -172,10 +172,16 @@ class Bounds:
         return min(low, high), max(low, high)
 
     def draw(self, generator: np.random.Generator, draws: int) -> np.ndarray:
-        """Noise moves a bound inwards, and its draws further in. So each draw also counts mirrored in the bound."""
+        """Noise moves a bound inwards, and its draws further in. So each draw also counts mirrored in the bound.
+
+        At a kink that bias grows with the noise, which in a draw is √2 times that in the data. So the bound's own
+        bias can be 1 + √2 times the draws' drift, of which mirroring undoes only the 1.
+        """
         program = Program(self.matrix, self.count)
         ends = self.observed.resample(lambda frequencies: self._value(frequencies, program), generator, draws)
-        return np.vstack([ends, 2 * np.array([self.span.low, self.span.high]) - ends[:2]])
+        bounds = np.array([self.span.low, self.span.high])
+        drift = np.median(ends[:2], axis=1, keepdims=True) - bounds
+        return np.vstack([ends, 2 * bounds - ends[:2] - math.sqrt(2) * drift])
 
     @property
     def is_one_program(self) -> bool:

@@ -17,6 +17,7 @@ from ctfcalc.terms.names import is_number
 from ctfcalc.terms.values import normal_value
 
 FEW_NUMBERS = 20  # different ones in a column
+MOST_LISTED = 8
 NEVER_DISCRETE = 1000
 LEAST_REPEATS, LEAST_REPEATS_OF_WHOLE = 20, 5  # between those two, a discrete column's average cases for each number
 
@@ -32,7 +33,7 @@ class Data:
         seed: int,
         numeric: Collection[str] = (),
     ) -> None:
-        """In the columns that are to be `numeric`, True and False count as 1 and 0."""
+        """In the columns that are to be `numeric`, or are so elsewhere, True and False count as 1 and 0."""
         self.tables, self.declared, self.seed, self.numeric = tables, declared, seed, numeric
         self.available = Available(tuple(tables))
         self.binned = {
@@ -81,7 +82,10 @@ class Data:
 
     def _columns(self, variable: str) -> Mapping[Distribution, Column]:
         columns = self.binned[variable].columns if variable in self.binned else self._columns_as_read(variable)
-        return {key: _truth_as_numbers(each) if variable in self.numeric else each for key, each in columns.items()}
+        beside_numbers = "1" in self.declared.get(variable, ()) or any(each.is_numeric for each in columns.values())
+        if variable in self.numeric or beside_numbers:
+            return {source: _truth_as_numbers(column) for source, column in columns.items()}
+        return columns
 
     def is_numeric(self, variable: str) -> bool:
         return all(column.is_numeric for column in self.columns(variable).values())
@@ -127,8 +131,11 @@ class Data:
         values = self.declared.get(variable) or (sorted(found, key=float) if self.is_numeric(variable) else found)
         for stray in (value for value in found if variable in self.declared and value not in values):
             raise InputError(
-                f"the column {variable} has the value {stray}, which is outside its declared domain",
-                f"Add it to the domain, or mark it as missing with --missing {stray}.",
+                f"the column {variable} has the value {stray}, which is outside its declared domain: "
+                + ", ".join(values[:MOST_LISTED])
+                + ", ..." * (len(values) > MOST_LISTED),
+                "Spell the values as the graph's file or --domain does, list the table's own with "
+                f'--domain "{variable}=...", or mark this one as missing with --missing {stray}.',
             )
         return Scale(tuple(values))
 
@@ -185,13 +192,16 @@ class Data:
 
 
 def _require_one_spelling(variable: str, columns: Collection[Column]) -> None:
-    """Refuse text beside numbers, and values that differ from table to table only in letter case."""
+    """Refuse text that shares no value with another table's column, or differs from it only in letter case."""
     own = [set(column.values) for column in columns]
     values = set.union(*own)
-    is_mixed = len({column.is_numeric for column in columns}) > 1 and not set.intersection(*own)
-    if is_mixed or (values not in own and len(set(map(str.casefold, values))) < len(values)):
+    is_apart = not all(column.is_numeric for column in columns) and not set.intersection(*filter(None, own))
+    if is_apart or (values not in own and len(set(map(str.casefold, values))) < len(values)):
         spellings = " and as ".join(", ".join(column.labels[:3]) for column in columns)
-        raise InputError(f"the tables spell {variable} as {spellings}", "Spell its values alike in all of them.")
+        raise InputError(
+            f"the tables spell {variable} as {spellings}",
+            "Spell its values alike in all of them, or list them all with --domain.",
+        )
 
 
 def _truth_as_numbers(column: Column) -> Column:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,8 @@ from ctfcalc.terms.events import Pair
 MOST_FEATURES = 1000
 MOST_DESIGN_CELLS = 100_000_000
 CASES_PER_FEATURE = 5  # with fewer in one arm, a single regression serves all arms
+OPEN_SHARE = 1e-3  # of a row to predict for, that may lie outside the span of the fitted rows
+RANGE_INSTEAD = "Leave out --model to get the range that the data leave open."
 
 
 class Fitting(NamedTuple):
@@ -40,6 +43,7 @@ class Designs:
     scales: Mapping[str, Scale]
     learner: Learner
     descriptions: dict[str, None] = field(default_factory=dict)
+    notes: dict[str, None] = field(default_factory=dict)
     arms: set[str] = field(default_factory=set)
 
     def fittings(self, chain: Chain) -> list[Fitting]:
@@ -61,6 +65,10 @@ class Designs:
             design = self._design(sample, rows, [(variable, "\0") for variable, _ in own]) if own else None
             earlier = self._design(sample, rows, features) if any(map(is_summed, features)) else None
             fixed = self._design(sample, rows[:1], own) if own and not any(map(is_summed, own)) else None
+            if earlier is not None and (fitted := fittings[-1].design) is not None:
+                self._require_settled(fitted, earlier[factor != 0], features)
+            if design is not None and fixed is not None:
+                self._require_settled(design, fixed, own)
             weights = None if sample.weights is None else sample.weights[rows]
             fittings.append(Fitting(stage.source, rows, factor, weights, design, earlier, fixed))
             named = [*stage.numbers, *(f"{pair[0]}={pair[1]}" for pair in sorted(stage.events) if not is_summed(pair))]
@@ -75,6 +83,30 @@ class Designs:
         arms = sorted(variable for variable, _ in stage.conditions.difference(features))
         within = f", fitted apart for each value of {', '.join(arms)}" if arms else ""
         self.descriptions[f"{outcome} on {', '.join(names)}{within}"] = None
+        terms = [pair[0] for pair in features if not is_summed(pair)]
+        if terms and len(features) > 1 and self.learner.takes_fractions:
+            way = "--interactions fits each value apart, unless it is continuous."
+            if self.learner.by_arm:
+                way = "It is continuous, or one of its values has too few or too uniform cases for a fit of its own."
+            self.notes[
+                f"One regression serves all values of {' and '.join(terms)}, which forces the effect"
+                f"{' on the log odds' * self.learner.is_classifier} to be alike whatever the other terms are. {way}"
+            ] = None
+
+    def _require_settled(self, design: np.ndarray, asked: np.ndarray, features: list[Pair]) -> None:
+        """Refuse predictions that depend on coefficients which the design leaves open."""
+        norms, directions = _open_directions(design)
+        if not directions.size:
+            return
+        rows = asked / norms
+        beyond = abs(rows @ directions @ directions.T) > OPEN_SHARE * np.linalg.norm(rows, axis=1, keepdims=True)
+        owners = [name for name, _ in features for _ in range(self._width(name))]
+        if names := dict.fromkeys(compress(owners, beyond.any(axis=0)[1:])):
+            raise InputError(
+                f"no regression can tell the effect of {' or '.join(names)}: "
+                "the other columns determine it, or no case has a value that is needed",
+                RANGE_INSTEAD,
+            )
 
     def _matching(self, sample: Sample, values: Iterable[Pair]) -> np.ndarray:
         matches = np.ones(len(sample), bool)
@@ -84,31 +116,21 @@ class Designs:
         return matches
 
     def _rows_and_features(self, stage: Stage) -> tuple[np.ndarray, list[Pair]]:
-        """The cases that have the fixed categories or, if they cannot carry a regression of their own, all cases."""
+        """All cases or, for a plain mean or a regression of their own, those that have the fixed categories."""
         sample, conditions = self.samples[stage.source], sorted(stage.conditions)
         arm = [pair for pair in conditions if not is_summed(pair) and not self.scales[pair[0]].averaged]
         self.arms.update(dict(arm))
         features = [pair for pair in conditions if pair not in arm]
-        rows, every = np.flatnonzero(self._matching(sample, arm)), np.arange(len(sample))
-        if not features and len(rows):
-            return rows, []
-        if not arm:
-            return rows, features
-        rank = self._rank(sample, every, features)
-        if self.learner.by_arm and self._carries_all_arms(sample, arm, features, rank):
-            return rows, features
-        if not features or self._rank(sample, every, conditions) < rank + sum(self._width(name) for name, _ in arm):
+        if arm and features and not (self.learner.by_arm and self._carries_all_arms(sample, arm, features)):
+            return np.arange(len(sample)), conditions
+        if not len(rows := np.flatnonzero(self._matching(sample, arm))):
             listed = ", ".join(f"{variable}={value}" for variable, value in arm)
-            raise InputError(
-                f"no regression can tell the effect of {', '.join(dict(arm))}, which the other columns determine"
-                if len(rows)
-                else f"no case has {listed}, so no regression can speak of such cases",
-                "Leave out --model to get the range that the data leave open.",
-            )
-        return every, conditions
+            raise InputError(f"no case has {listed}, so no regression can speak of such cases", RANGE_INSTEAD)
+        return rows, features
 
-    def _carries_all_arms(self, sample: Sample, arm: list[Pair], features: list[Pair], rank: int) -> bool:
+    def _carries_all_arms(self, sample: Sample, arm: list[Pair], features: list[Pair]) -> bool:
         """Whether every arm can be fitted alone. So the two arms of a contrast are always treated alike."""
+        rank = self._rank(sample, np.arange(len(sample)), features)
         sizes = [len(self.scales[variable]) for variable, _ in arm]
         keys = np.ravel_multi_index([sample.cells[variable] for variable, _ in arm], sizes)
         cases = np.bincount(keys, sample.cases, int(np.prod(sizes)))
@@ -118,9 +140,7 @@ class Designs:
 
     def _rank(self, sample: Sample, rows: np.ndarray, features: list[Pair]) -> int:
         design = self._design(sample, rows, [(variable, "\0") for variable, _ in features])
-        products = design.T @ design
-        norms = np.sqrt(products.diagonal().clip(min=1e-300))
-        return int(np.linalg.matrix_rank(products / np.outer(norms, norms), tol=1e-9, hermitian=True))
+        return design.shape[1] - _open_directions(design)[1].shape[1]
 
     def _width(self, variable: str) -> int:
         return 1 if self.scales[variable].averaged else len(self.scales[variable]) - 1
@@ -150,3 +170,11 @@ class Designs:
 
     def _centre(self, variable: str) -> float:
         return next(each.cells[variable].mean() for each in self.samples.values() if variable in each.cells)
+
+
+def _open_directions(design: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The columns' lengths, and the combinations of the columns, scaled by those, that are zero in every row."""
+    products = design.T @ design
+    norms = np.sqrt(products.diagonal() + (products.diagonal() == 0))
+    sizes, directions = np.linalg.eigh(products / np.outer(norms, norms))
+    return norms, directions[:, sizes < 1e-9]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -40,7 +40,7 @@ def estimate(
     data: Any,
     *,
     model: Any = None,
-    interactions: bool = True,
+    interactions: bool = False,
     bins: Mapping[str, Bins] | None = None,
     domains: Any = None,
     monotonic: Any = (),
@@ -54,10 +54,10 @@ def estimate(
 ) -> Estimate:
     """Estimate the query from a table of observations, or from tables such as `{"obs": a, "do(X)": b}`.
 
-    `model` is "linear", "logistic" or an object with `fit` and `predict`; without one, strata are counted. It is
-    fitted apart for each value of the treatment, unless `interactions` is False. `bins` maps a column to a number of
-    bins or a list of cut points. `draws=0` leaves out the interval. Other keywords, such as `counts` and `weights`,
-    go to `read_table`.
+    `model` is "linear", "logistic" or an object with `fit` and `predict`; without one, strata are counted. The
+    treatment is one of its terms or, with `interactions`, each value of it gets a fit of its own. `bins` maps a column
+    to a number of bins or a list of cut points. `draws=0` leaves out the interval, and `derive=False` the proof. Other
+    keywords, such as `counts` and `weights`, go to `read_table`.
 
     >>> table = {"X": [0, 0, 1, 1], "Y": [0, 1, 0, 1], "n": [30, 10, 15, 45]}
     >>> estimate("ATE(X, Y)", "X -> Y", table, counts="n").estimate
@@ -67,14 +67,16 @@ def estimate(
     """
     graph = as_graph(graph)
     asked, learner = as_query(query, graph), None if model is None else learner_for(model, interactions)
+    if interactions and not learner:
+        raise InputError("interactions belong to a model, and counting already allows them all", "Add --model linear.")
     usual = DRAWS_OF_FOREIGN_MODEL if learner and not learner.takes_fractions else DRAWS
     bootstrap = Bootstrap(usual if draws is None else draws, level, seed, jobs, scheduler)
     graph.require(bins or ())
-    tables = Data(
-        tables_of(data, graph, reading), as_domains(domains, graph), bins or {}, seed, used_as_numbers(asked.formula)
-    )
-    rising = as_monotonic(monotonic, graph)
-    _require_order(rising, tables)
+    declared, rising = as_domains(domains, graph), as_monotonic(monotonic, graph)
+    listed = {name: values for name, values in graph.domains.items() if len(values) > 1 and name not in (bins or ())}
+    graph, every_domain = replace(graph, domains={}), as_domains(listed, graph) | declared
+    tables = Data(tables_of(data, graph, reading), every_domain, bins or {}, seed, used_as_numbers(asked.formula))
+    _require_order(rising, tables, declared)
     choices = value_choices(asked, tables)
     identifier = Identifier(graph, tables, rising, learner is None, derive)
     estimator = _Estimator(tables, rising, learner, bootstrap)
@@ -90,15 +92,14 @@ def estimate(
     if whole.values:
         whole = Estimate(asked.formula, whole.answer, rows=tuple(rows), level=level, draws=bootstrap.draws, seed=seed)
     remarks = tables.notes()
-    if graph.learned or graph.is_class:
-        remarks += ["The interval takes the graph as known: it leaves out the error of learning it."] * bool(
-            whole.draws
-        )
+    if whole.draws and (graph.learned or graph.is_class):
+        remarks.append("The interval takes the graph as known: it leaves out the error of learning it.")
     return replace(whole, notes=(*whole.notes, *remarks))
 
 
-def _require_order(monotonic: frozenset[tuple[str, str]], data: Data) -> None:
-    for name in sorted({name for pair in monotonic for name in pair} - data.declared.keys()):
+def _require_order(monotonic: frozenset[tuple[str, str]], data: Data, declared: Collection[str]) -> None:
+    """Only the user declares an order. A graph's file lists values in any."""
+    for name in sorted({name for pair in monotonic for name in pair}.difference(declared)):
         if not data.is_numeric(name):
             raise InputError(
                 f"monotonicity needs the order of the values of {name}, which are text",

@@ -23,7 +23,7 @@ class Learner:
     name: str
     takes_fractions = True  # of a case
     is_classifier = False  # which needs an outcome from 0 to 1
-    by_arm = True  # whether each value of a treatment gets a fit of its own, where it can carry one
+    by_arm = False  # whether each value of a treatment gets a fit of its own, where it can carry one
 
     def fit(self, design: np.ndarray, target: np.ndarray, cases: np.ndarray, weights: np.ndarray | None) -> Predictor:
         raise NotImplementedError

@@ -3,20 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Collection
+from contextlib import suppress
+from itertools import combinations, permutations
 
 from ctfcalc.errors import InputError
 from ctfcalc.graphs.branches import whole_class
 from ctfcalc.graphs.covers import Cover
 from ctfcalc.graphs.diagram import Diagram, reach
-from ctfcalc.graphs.graph import Graph
+from ctfcalc.graphs.graph import Graph, edge
 from ctfcalc.graphs.mag import SearchTooLong
 from ctfcalc.graphs.pattern import ARROW, CIRCLE, TAIL
 
 MOST_BRANCHES = 200
+MOST_ORDERED = 5
 
 
 def diagrams_of(graph: Graph, asked: Collection[str], causes: Collection[str]) -> list[Diagram]:
-    """One for each way to settle the marks between the `causes`, their effects, and the `asked` variables."""
+    """One for each way to settle the marks between the `causes`, their effects, and the `asked` variables.
+
+    It is empty if there are too many.
+    """
     if not graph.is_class:
         return [graph.diagram]
     try:
@@ -34,10 +40,26 @@ def diagrams_of(graph: Graph, asked: Collection[str], causes: Collection[str]) -
             else:
                 found.append(Cover(branch, {*asked, *causes}).diagram)
     except SearchTooLong:
-        raise InputError(
-            "too many edges of unknown direction matter to the bounds", 'Settle some, as with --edge "A -> B".'
-        ) from None
+        return []
     return found
+
+
+def coarse_diagrams(graph: Graph, variables: Collection[str]) -> list[Diagram]:
+    """For each order of the variables, every edge that a member's projection on them may have."""
+    with suppress(SearchTooLong):
+        if len(variables) <= MOST_ORDERED:
+            root, names = whole_class(graph), tuple(sorted(variables))
+            above = {name: {root.pattern.names[node] for node in root.possible_ancestors([name])} for name in names}
+            hidden = tuple(edge(a, "<->", b) for a, b in combinations(names, 2))
+            orders = {
+                frozenset(edge(a, "->", b) for a, b in combinations(order, 2) if a in above[b])
+                for order in permutations(names)
+            }
+            widest = sorted(sorted(own) for own in orders if not any(own < other for other in orders))
+            return [Graph(names, (*own, *hidden)).diagram for own in widest]
+    raise InputError(
+        "too many edges of unknown direction matter to the bounds", 'Settle some, as with --edge "A -> B".'
+    )
 
 
 def added_freedom(graph: Graph, diagram: Diagram, variables: Collection[str]) -> list[str]:

@@ -38,7 +38,6 @@ class Regression:
                 "Leave out --model, and cut continuous columns with --bins.",
             )
         choice = {pair: data.commonest(pair[0]) for pair in arbitrary}
-        self.notes = arbitrary_notes([choice])
         chains = Chains(data, estimand.available, separated)
         self.formula, self.learner = (
             chains.rewritten(substitute(estimand.formula, {**estimand.values, **choice})),
@@ -59,6 +58,7 @@ class Regression:
         prepared = Designs(self.samples, data.scales(variables, quantities), learner)
         self.chains = {key: prepared.fittings(chain) for key, chain in chains.chains.items()}
         self.descriptions, self.arms = tuple(prepared.descriptions), sorted(prepared.arms)
+        self.notes = (*arbitrary_notes([choice]), *prepared.notes)
         self.span = self._values(self.chains, [{source: sample.cases for source, sample in self.samples.items()}])
 
     def _values(self, chains: Mapping[str, list[Fitting]], draws: Iterable[Rows]) -> Span:

@@ -187,6 +187,10 @@ def _outer_factors(
     """The c-factors of the nodes that are not inner, as products of conditional probabilities (Tian & Pearl 2002)."""
     diagram, factors = split.diagram, []
     nodes = {name: node for node, name in enumerate(network.variable) if name not in split.inner}
+    whole = [source for source in sources if source.held.isdisjoint(split.baseline)][:1] if split.baseline else []
+    for source in whole:
+        factors.append(Lookup(source, tuple((name, (name,)) for name in split.baseline), ()))
+        nodes = {name: node for name, node in nodes.items() if name not in split.baseline}
     for number, district in enumerate(diagram.districts(diagram.variables)):
         present = district.intersection(nodes)
         if not present:

@@ -33,6 +33,17 @@ class Split:
     def inner(self) -> list[str]:
         return self.diagram.in_order(self.members.difference(self.strata))
 
+    @cached_property
+    def baseline(self) -> list[str]:
+        """The largest set of strata that holds all its own parents and siblings.
+
+        Their joint distribution is read as it is. So edges left out between covariates do not bias the bounds.
+        """
+        kept = set(self.strata)
+        while tied := {name for name in kept if {*self.diagram.parents[name], *self.diagram.siblings[name]} - kept}:
+            kept -= tied
+        return self.diagram.in_order(kept)
+
     def arguments(self, variable: str) -> list[str]:
         """The parents that vary within a stratum."""
         return [parent for parent in self.diagram.parents[variable] if parent not in self.strata]

@@ -48,7 +48,7 @@ def beside_peers(work, path, ours, peers, targets=(None, None), model=None):
     script = Path(__file__).with_name("estimation_peers.py")
     theirs = json.loads(run_process(python, "-P", script, path, PEER_DRAWS, *peers)[2].splitlines()[-1])
     for draws, key, target in zip((0, 1000), ("point", "draw"), targets, strict=True):
-        run = partial(estimate, ours, BACK_DOOR, table, draws=draws, model=model, interactions=False)
+        run = partial(estimate, ours, BACK_DOOR, table, draws=draws, model=model)
         title = f"{work}, {f'{draws:,} draws' if draws else 'point estimate'}"
         if not theirs:
             yield Row(title, "Python", best_time(run), remark="no peer is installed")

@@ -6,7 +6,7 @@ import pytest
 from pytest import approx
 
 from ctfcalc.errors import InputError
-from ctfcalc.estimation import planning
+from ctfcalc.estimation import members, planning
 from ctfcalc.estimation.estimate import estimate
 from ctfcalc.models.random import random_model
 from tests.estimation.tables import INSTRUMENT, LIPID, exact_table, from_exact
@@ -182,3 +182,30 @@ def test_values_of_the_treatment_that_the_query_does_not_meet_cost_nothing():
     a, b = (float(model.evaluate(query)) for query in ("P(Y=2 | X=9)", "P(Y=1 | X=4)"))
     result = from_exact("P(Y[X=9]=2 | X=4, Y=1)", "X -> Y", model)
     assert result.bounds == approx((max(0, a + b - 1) / b, min(a, b) / b)) and result.sharp
+
+
+@pytest.mark.parametrize("query", ["PNS(X, Y)", "PN(X, Y)"])
+def test_edges_left_out_between_covariates_do_not_bias_the_bounds(query):
+    full = f"{COVARIATES}; A -> B -> C; A -> C"
+    model = random_model(full, 2, 1)
+    assert from_exact(query, COVARIATES, model).bounds == approx(from_exact(query, full, model).bounds)
+
+
+def test_the_interval_covers_a_bound_that_sits_at_a_kink_in_many_thin_strata():
+    covered = 0
+    for seed in range(8):
+        rng = np.random.default_rng(seed)
+        table = {name: rng.integers(size, size=3200) for name, size in {"Z": 64, "X": 2, "Y": 2}.items()}
+        low, high = estimate("PNS(X, Y)", "Z -> X -> Y; Z -> Y", table, draws=60).interval
+        covered += low <= 0 and high >= 0.5
+    assert covered >= 7
+
+
+@pytest.mark.parametrize("query", ["ATE(X, Y)", "PN(X, Y)"])
+def test_a_class_with_too_many_branches_gets_wider_bounds(query, monkeypatch):
+    pag, model = "X o-o Y; X o-o A; A o-o Y", random_model("A -> X -> Y; A -> Y; X <-> Y", 2, 1)
+    fine = from_exact(query, pag, model).bounds
+    monkeypatch.setattr(members, "MOST_BRANCHES", 0)
+    result = from_exact(query, pag, model)
+    assert result.bounds[0] - 1e-9 <= fine[0] <= model.evaluate(query) <= fine[1] <= result.bounds[1] + 1e-9
+    assert "the bounds use only X, Y" in result.cases[-1].notes[-1] and not result.cases[-1].sharp

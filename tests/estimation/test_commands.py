@@ -66,7 +66,12 @@ def test_an_experiment_is_named_before_its_file(run):
 
 @pytest.mark.parametrize(
     ("options", "said"),
-    [("--model linear", "linear regression of Y on age"), ("--bins age=3", "3 is over"), ("--cuts age=40", "up to 40")],
+    [
+        ("--model linear", "linear regression of Y on X, age."),
+        ("--model linear --interactions", "Y on age, fitted apart"),
+        ("--bins age=3", "3 is over"),
+        ("--cuts age=40", "up to 40"),
+    ],
 )
 def test_the_ways_forward_with_a_continuous_column(run, options, said):
     status, output = run(f"estimate 'ATE(X, Y)' {STUDY} --draws 20 {options}")

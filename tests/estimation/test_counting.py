@@ -1,6 +1,8 @@
 """Estimates from frequencies: known answers, random models, empty strata, weights and intervals."""
 
 import math
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -14,6 +16,7 @@ from ctfcalc.estimation.data import Data
 from ctfcalc.estimation.estimate import estimate
 from ctfcalc.estimation.sources import tables_of
 from ctfcalc.grammar.expressions import parse_query
+from ctfcalc.identification.request import as_graph
 from ctfcalc.models.random import random_model
 from ctfcalc.terms.formula import Definition, Part, product, summation
 from tests.estimation.tables import BERKELEY, exact_table, from_exact, random_case
@@ -226,3 +229,38 @@ def test_tables_that_spell_a_value_differently_are_refused(spelling):
     tables = {"obs": table.assign(X=table.X.map({0: "no", 1: "yes"})), "do(X)": table.assign(X=table.X.map(spelling))}
     with pytest.raises(InputError, match="the tables spell X as no, yes and as"):
         estimate("P(Y[X=yes]=1 | X=no)", "X -> Y; X <-> Y", tables)
+
+
+def test_the_number_is_the_same_without_the_derivation():
+    table = random_model("A -> B -> X -> Y; A -> X; A -> Y; B -> Y", 2, 1).sample(2000)
+    graph = "X -> Y; A -> X; A -> Y; B -> X; B -> Y"
+    shown, hidden = (estimate("ATE(X, Y)", graph, table, draws=0, derive=derive) for derive in (True, False))
+    assert shown.estimate == hidden.estimate and shown.answer.derivation and not hidden.answer.derivation
+
+
+def test_a_graph_files_domains_count_as_declared():
+    graph = replace(as_graph(BACK_DOOR), domains=dict.fromkeys("ZXY", ("yes", "no")))
+    numbers = random_model(BACK_DOOR, 2, 1).sample(500)
+    words = numbers.map(["no", "yes"].__getitem__)
+    expected = estimate("P(Y[X=1]=1)", BACK_DOOR, numbers, draws=0).estimate
+    assert estimate("P(Y[X=yes]=yes)", graph, words, draws=0).estimate == approx(expected)
+    assert estimate("P(Y[X=1]=1)", graph, numbers, domains="binary", draws=0).estimate == approx(expected)
+    for table in (numbers, words.map(str.title), words.assign(Z=["maybe", *words.Z[1:]])):
+        with pytest.raises(InputError, match="outside its declared domain: yes, no"):
+            estimate("P(Y | do(X))", graph, table)
+    with pytest.raises(InputError, match="monotonicity needs the order"):
+        estimate("P(Y[X=no]=no | X=yes, Y=yes)", graph, words, monotonic="X -> Y")
+
+
+def test_true_and_false_are_numbers_beside_numbers():
+    table, graph = random_model(BACK_DOOR, 2, 1).sample(500), f"{BACK_DOOR}; X <-> Y"
+    run = partial(estimate, "PN(X, Y)", graph, draws=0)
+    assert run(table.astype(bool), domains="binary").bounds == approx(run(table).bounds)
+    assert run({"obs": table, "do(X)": table.astype(bool)}).bounds == approx(run({"obs": table, "do(X)": table}).bounds)
+
+
+def test_tables_that_share_no_spelling_of_a_variable_are_refused():
+    table = random_model(BACK_DOOR, 2, 1).sample(500)
+    study, trial = (table.assign(Z=table.Z.map(words.__getitem__)) for words in (["f", "m"], ["female", "male"]))
+    with pytest.raises(InputError, match="the tables spell Z as f, m and as female, male"):
+        estimate("PN(X, Y)", f"{BACK_DOOR}; X <-> Y", {"obs": study, "do(X)": trial})

@@ -1,5 +1,7 @@
 """Estimands as chains of regressions."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -38,33 +40,34 @@ def study(rows, seed=0):
         ("P(Y[X=1]=1)", "W -> Z -> X -> Y; W <-> X; W <-> Y"),
     ],
 )
-@pytest.mark.parametrize("derive", [True, False])
-def test_a_saturated_model_gives_the_true_value(query, graph, derive):
+@pytest.mark.parametrize("interactions", [True, False])
+def test_a_saturated_model_gives_the_true_value(query, graph, interactions):
     truth = random_model(graph, {"A": 3} if "A" in graph else 2, 1)
-    result = from_exact(query, graph, truth, model=CellMeans(), derive=derive)
+    result = from_exact(query, graph, truth, model=CellMeans(), interactions=interactions)
     assert result.estimate == approx(float(truth.evaluate(query))) and result.regressions
 
 
 def test_linear_models_find_effects_through_a_continuous_mediator():
     table = study(30_000)
     treated = table.A[table.X == 1].mean()
+    by_arm = partial(estimate, graph=MEDIATION, data=table, model="linear", interactions=True, draws=0)
     for query, truth in {"ATE(X, Y)": 5, "ETT(X, Y)": 5 + 2 * treated, "NDE(X, Y, M)": 2, "NIE(X, Y, M)": 1}.items():
-        assert estimate(query, MEDIATION, table, model="linear", draws=0).estimate == approx(truth, abs=0.1)
-    assert estimate("E(Y[X=1] | A=2) - E(Y[X=0] | A=2)", MEDIATION, table, model="linear", draws=0).estimate == approx(
-        9, abs=0.2
-    )
+        assert by_arm(query).estimate == approx(truth, abs=0.1)
+    assert by_arm("E(Y[X=1] | A=2) - E(Y[X=0] | A=2)").estimate == approx(9, abs=0.2)
+    assert not by_arm("ATE(X, Y)").notes
 
 
 @pytest.mark.parametrize("rows", [1500, 30_000])
-def test_without_interactions_it_is_the_least_squares_coefficient(rows):
+def test_by_default_it_is_the_least_squares_coefficient(rows):
     table = study(rows)
     design = np.column_stack([table.X, np.ones(rows), table.A, table.B == "mid", table.B == "low"])
     influence = np.linalg.pinv(design)
     error = np.linalg.norm(influence[0] * (table.Y - design @ (influence @ table.Y)))
-    result = estimate("ETT(X, Y)", ADJUSTMENT, table, model="linear", interactions=False, draws=400)
+    result = estimate("ETT(X, Y)", ADJUSTMENT, table, model="linear", draws=400)
     assert result.estimate == approx(influence[0] @ table.Y)
     assert np.diff(result.interval) == approx(2 * 1.96 * error, rel=0.12)
     assert "Model: linear regression of Y on A, B (categories), X." in result.text()
+    assert "forces the effect to be alike" in result.notes[0] and "--interactions" in result.notes[0]
 
 
 def test_logistic_regression_recovers_a_risk():
@@ -102,9 +105,25 @@ def test_any_object_with_fit_and_predict_is_a_model():
 
 def test_an_arm_that_lacks_a_category_shares_one_regression():
     table = study(800).query("not (X == 1 and B == 'low')")
-    assert estimate("ATE(X, Y)", ADJUSTMENT, table, model="linear", draws=0).regressions == (
-        "Y on A, B (categories), X",
-    )
+    result = estimate("ATE(X, Y)", ADJUSTMENT, table, model="linear", interactions=True, draws=0)
+    assert result.regressions == ("Y on A, B (categories), X",) and "a fit of its own" in result.notes[0]
+
+
+@pytest.mark.parametrize("lacking", ["high", "low"])
+@pytest.mark.parametrize("interactions", [True, False])
+def test_a_category_that_the_fitted_table_lacks_is_not_predicted(lacking, interactions):
+    table = study(800)
+    tables = {"P(B)": table, "P(Y | do(X), B)": table[table["B"] != lacking]}
+    with pytest.raises(InputError, match=r"effect of B: .* no case has a value"):
+        estimate("E(Y[X=1])", "B -> X -> Y; B -> Y; X <-> Y", tables, model="linear", interactions=interactions)
+
+
+def test_open_coefficients_that_no_prediction_needs_do_no_harm():
+    table = study(800)
+    run = partial(estimate, "ATE(X, Y)", model="linear", draws=0)
+    plain = run(ADJUSTMENT, table).estimate
+    assert run(ADJUSTMENT, table, domains={"X": [0, 1, 2]}).estimate == approx(plain)
+    assert run(f"{ADJUSTMENT}; C -> X; C -> Y", table.assign(C=2 * table.A)).estimate == approx(plain)
 
 
 @pytest.mark.parametrize(
@@ -114,6 +133,7 @@ def test_an_arm_that_lacks_a_category_shares_one_regression():
         ({}, ADJUSTMENT, "lineal", "Did you mean linear"),
         ({}, ADJUSTMENT, LeastSquares, "an object with fit and predict"),
         ({"X": lambda table: (table.B == "low").astype(int)}, ADJUSTMENT, "linear", "other columns determine"),
+        ({"X": lambda table: 2 * table.A}, ADJUSTMENT, "linear", "effect of A or X: the other columns determine"),
         ({}, "A -> M -> X -> Y; A <-> X; A <-> Y", "linear", "no adjustment or mediation formula"),
     ],
 )
