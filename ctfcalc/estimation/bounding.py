@@ -15,6 +15,7 @@ from ctfcalc.terms.events import walk
 from ctfcalc.terms.formula import events_in
 
 SIGNIFICANCE = 0.05
+THIN = 0.85  # the share of variance that the draws have in strata of about a dozen cases
 
 
 def bounded(blank: Estimate, graphs: Sequence[Graph], planner: Planner, bootstrap: Bootstrap) -> Estimate:
@@ -74,6 +75,11 @@ def _in_diagram(blank: Estimate, graph: Graph, plans: list[Plan], planner: Plann
         for name, scale in first.bounds.scales.items()
         if scale.averaged
     ]
+    if first.bounds.variance_drawn < THIN:
+        notes.append(
+            "The strata hold few cases each. Noise then narrows the bounds, and their interval may cover less often "
+            "than it says. Merge values with --bins, or leave covariates out with --latent."
+        )
     empty = first.bounds.empty_strata()
     return replace(
         result,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,7 @@ MOST_ROWS = 20_000  # likewise
 MOST_CROSSED = 200  # rows in one stratum, if they are products of those of several districts
 NEGLIGIBLE = 1e-7
 TEST_DRAWS = 500
+LEAST_VARIANCE_DRAWN = 0.1
 
 
 class Bounds:
@@ -174,14 +176,24 @@ class Bounds:
     def draw(self, generator: np.random.Generator, draws: int) -> np.ndarray:
         """Noise moves a bound inwards, and its draws further in. So each draw also counts mirrored in the bound.
 
-        At a kink that bias grows with the noise, which in a draw is √2 times that in the data. So the bound's own
-        bias can be 1 + √2 times the draws' drift, of which mirroring undoes only the 1.
+        At a kink that bias grows with the noise, which in a draw is √(1 + v) times that in the data, for the share
+        v of variance that is drawn. So the draws' drift is √(1 + v) - 1 of the bias, and mirroring undoes only that.
         """
         program = Program(self.matrix, self.count)
         ends = self.observed.resample(lambda frequencies: self._value(frequencies, program), generator, draws)
         bounds = np.array([self.span.low, self.span.high])
         drift = np.median(ends[:2], axis=1, keepdims=True) - bounds
-        return np.vstack([ends, 2 * bounds - ends[:2] - math.sqrt(2) * drift])
+        bias = drift / (math.sqrt(1 + self.variance_drawn) - 1)
+        return np.vstack([ends, 2 * bounds - ends[:2] + drift - bias])
+
+    @cached_property
+    def variance_drawn(self) -> float:
+        """The share of the data's sampling variance that the draws have: (n - 1) / (n + 1) in a stratum of n cases."""
+        shares = [1.0]
+        for source, _, given in (each for group in self.constraints for reading in group for each in reading.factors):
+            cases = self.samples[source].totals(tuple(dict(given)))
+            shares.append(np.average((cases - 1) / (cases + 1), weights=np.sqrt(cases)))
+        return max(min(shares), LEAST_VARIANCE_DRAWN)
 
     @property
     def is_one_program(self) -> bool:

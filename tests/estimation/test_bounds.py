@@ -191,14 +191,16 @@ def test_edges_left_out_between_covariates_do_not_bias_the_bounds(query):
     assert from_exact(query, COVARIATES, model).bounds == approx(from_exact(query, full, model).bounds)
 
 
-def test_the_interval_covers_a_bound_that_sits_at_a_kink_in_many_thin_strata():
+@pytest.mark.parametrize(("rows", "least"), [(400, 4), (3200, 7)])
+def test_the_interval_covers_a_bound_that_sits_at_a_kink_in_many_thin_strata(rows, least):
     covered = 0
     for seed in range(8):
         rng = np.random.default_rng(seed)
-        table = {name: rng.integers(size, size=3200) for name, size in {"Z": 64, "X": 2, "Y": 2}.items()}
-        low, high = estimate("PNS(X, Y)", "Z -> X -> Y; Z -> Y", table, draws=60).interval
+        table = {name: rng.integers(size, size=rows) for name, size in {"Z": 64, "X": 2, "Y": 2}.items()}
+        result = estimate("PNS(X, Y)", "Z -> X -> Y; Z -> Y", table, draws=60)
+        low, high = result.interval
         covered += low <= 0 and high >= 0.5
-    assert covered >= 7
+    assert covered >= least and any("few cases" in note for note in result.notes) == (rows == 400)
 
 
 @pytest.mark.parametrize("query", ["ATE(X, Y)", "PN(X, Y)"])
