@@ -210,6 +210,13 @@ class _Reader:
                 pair = parse_monotonic(self.inside(span), graph)
             yield pair
 
+    def check_colours(self) -> None:
+        pieces = PIECE.finditer(self.text) if "\x1b[" in self.text else ()
+        for piece in pieces:
+            if piece[0][0] not in '"#' and "\x1b" in piece[0]:
+                offset, fix = self.text.index("\x1b", piece.start()), "Save the file again as plain text."
+                raise InputError("the file holds a terminal's colour codes", fix, self.text, offset, self.source)
+
     def check_keywords(self) -> None:
         for span in self.questions:
             found = re.match(r"(\w{4,})(?:$|[:\s]+[\w{\"])", self.inside(span))
@@ -252,6 +259,7 @@ def parse_problem_file(
     if len(text) > LONGEST_FILE:
         raise InputError(f"the file is longer than {LONGEST_FILE:,} characters", "Split it.", source=source)
     reader = _Reader(re.sub(r"\r\n?", "\n", text), source)
+    reader.check_colours()
     reader.check_keywords()
     if graph is None:
         if not reader.settings["graph"]:

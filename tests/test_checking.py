@@ -99,6 +99,15 @@ def test_a_slip_in_any_line_of_a_published_proof_is_found_there_alone(name):
         (f"{BOW}; domain X = x, x'", "P(y_x)", "P(y, x) + P(y_x | x') P(x')"),
         (f"{BACK_DOOR}; binary; monotonic X -> Y", "PNS(X, Y)", "P(Y[X=1]=1) - P(Y[X=0]=1)"),
         (f"{EDGE}; binary; monotonic X -> Y", "PNS(X, Y)", "P(Y=1 | X=1) - P(Y=1 | X=0)"),
+        (EDGE, "1 / P(x) + 1 / P(y)", "(P(x) + P(y))**2 / (P(x) P(y) (P(x) + P(y)))"),
+        (EDGE, "sum[x](P(x) / (P(x) + P(y)))", "sum[x](1 / (1 + P(y) / P(x)))"),
+        (f"{EDGE}; binary", "P(X=1 | y)", "P(y | X=1) P(X=1) / (P(y | X=1) P(X=1) + P(y | X=0) (1 - P(X=1)))"),
+        (f"{EDGE}; binary", "1 / P(Y=0 | x) - 1", "P(Y=1 | x) / (1 - P(Y=1 | x))"),
+        (  # Pearl, Causality, Equations 9.29 and 9.30
+            f"{BOW}; binary",
+            "(P(Y=1) - P(Y[X=0]=1)) / P(X=1, Y=1)",
+            "(P(Y=1 | X=1) - P(Y=1 | X=0)) / P(Y=1 | X=1) + (P(Y=1 | X=0) - P(Y[X=0]=1)) / P(X=1, Y=1)",
+        ),
     ],
 )
 def test_a_line_may_take_many_steps_in_either_direction(header, before, after):
@@ -118,6 +127,11 @@ def test_a_line_may_take_many_steps_in_either_direction(header, before, after):
         (FRONT_DOOR, "P(y_x)", "P(y)", "X is an ancestor of Y, by X -> Z -> Y"),
         (FRONT_DOOR, "P(y_x)", "sum[z](P(y | x, z) P(z))", "is open"),
         (BACK_DOOR, "P(y_x) P(y_x)", "P(y_x) P(y)", "cannot be dropped"),
+        (BACK_DOOR, "sum[z](P(y_x | z) P(z))", "P(y)", "cannot be dropped"),
+        (BACK_DOOR, "sum[z](P(y | x, z) P(z))", "P(y | x, z) P(z)", "No sum covers Z=z"),
+        (EDGE, "1 / P(x) + 1 / P(y)", "2 / (P(x) + P(y))", "only the sums or the arithmetic"),
+        (EDGE, "P(y | x)", "P(x | y) P(y)", "replaces P(Y=y | X=x) by P(X=x | Y=y), P(Y=y)"),
+        (f"{EDGE}; binary", "P(y)", "P(y) (1 - P(X=1 | X=1)) / (1 - P(X=1 | X=1))", "divides by zero"),
         (EDGE, "P(x | y_x)", "P(x | y)", "X"),
         (EDGE, "sum[x](P(x, X=1))", "0", "is 0."),
         (BOW, "P(X=0) + P(X=1)", "1", "this one is 1"),
@@ -138,8 +152,19 @@ def test_a_wrong_line_is_told_why(header, before, after, reason):
 
 
 def test_a_true_line_without_steps_is_not_called_wrong():
-    report = report_on(EDGE, "1 / P(x) + 1 / P(y)", "(P(x) + P(y))**2 / (P(x) P(y) (P(x) + P(y)))")
+    report = report_on(EDGE, "P(y)", "P(y) (2 - P(x)) / (2 - P(x))")
     assert report.verdict == "not_justified" and not report
+
+
+def test_a_denominator_that_a_zero_hides_is_not_cleared():
+    hidden = "P(X=0, X=1) * (1 / P(X=0, X=1))"
+    report = report_on(EDGE, "P(y)", f"P(y) + {hidden}", f"P(x) + {hidden}")
+    assert report.derivations[0].lines[1].verdict == "wrong"
+
+
+def test_a_derivation_is_headed_by_its_line_only_if_lines_are_referred_to():
+    assert "Derivation on line" not in str(report_on(EDGE, "P(y_x)", "P(y | x)"))
+    assert "Derivation on line 2" in str(report_on(EDGE, "P(y_x)", "P(y)"))
 
 
 def test_a_hidden_binary_variable_stays_binary_in_the_model():

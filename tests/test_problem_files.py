@@ -86,3 +86,10 @@ def test_the_users_file_is_not_overwritten(tmp_path):
 def test_bad_input(command, text, message):
     with pytest.raises(ctfcalc.InputError, match=message):
         command(text)
+
+
+@pytest.mark.parametrize("text", ["\x1b[32mgraph\x1b[0m { X -> Y }; P(y_x)", "graph { X -> Y }; \x1b[1mP(y_x)\x1b[0m"])
+def test_colour_codes_are_named(text):
+    with pytest.raises(ctfcalc.InputError, match="colour codes"):
+        read_problem(text)
+    assert read_problem("graph { X -> Y }; P(y_x)  # \x1b[1m").entries

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ctfcalc.calculus.objections import against_do_calculus, objection, pairs_of
 from ctfcalc.calculus.problem import Problem
 from ctfcalc.display import Displayable
 from ctfcalc.errors import InputError
@@ -20,7 +19,7 @@ from ctfcalc.identification.answer import IDENTIFIED, Answer
 from ctfcalc.identification.assumptions import assumptions
 from ctfcalc.identification.checking_lemmas import Lemmas
 from ctfcalc.identification.checking_links import Link
-from ctfcalc.identification.checking_steps import Justifier
+from ctfcalc.identification.checking_reasons import reason_against
 from ctfcalc.identification.definedness import why_undefined
 from ctfcalc.identification.problem_files import on_line, read_problem
 from ctfcalc.identification.request import as_domains, check_values
@@ -113,15 +112,6 @@ def _readable(formula: Formula, problem: Problem) -> Formula:
     return formula if bound_names(formula).isdisjoint(named) else rename_sums(formula, named)
 
 
-def _reasons(justifier: Justifier) -> Iterator[Phrase | None]:
-    diagram = justifier.problem.diagram
-    for before, after in sorted(
-        justifier.failures, key=lambda pair: pairs_of(pair[0].events) != pairs_of(pair[1].events)
-    ):
-        yield against_do_calculus(before, after, diagram) if justifier.is_do else None
-        yield objection(before, after, diagram)
-
-
 def _suspects(before: Formula, after: Formula, reason: Phrase | None) -> list[str]:
     """The variables that the reason names, and then those of the terms that change, the rarest first."""
     named = [piece.variable for piece in reason.pieces if isinstance(piece, Event)] if reason else []
@@ -144,7 +134,7 @@ def _judge(line: _Written, earlier: Sequence[_Written], problem: Problem, lemmas
 
     faults = []
     for above, justifier in attempts:
-        reason = next(filter(None, _reasons(justifier)), None)
+        reason = reason_against(above.formula, after, justifier)
         found = counterexample(above.formula, after, problem, _suspects(above.formula, after, reason))
         faults.append(Judgement(number, after, WRONG if found else NOT_JUSTIFIED, above.number, (), reason, found))
     return min(faults, key=lambda fault: fault.verdict == WRONG), earlier[0]

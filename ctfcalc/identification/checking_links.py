@@ -11,15 +11,19 @@ from typing import NamedTuple
 
 from ctfcalc.calculus import kernel
 from ctfcalc.calculus.derivation import Derivation, InvalidStep, Step
+from ctfcalc.calculus.matching import shape
 from ctfcalc.calculus.problem import Problem
 from ctfcalc.calculus.replay import State
 from ctfcalc.identification.decision import Decider
 from ctfcalc.terms.algebra import is_positive, is_single_valued, key
-from ctfcalc.terms.events import Event, Pair, values_in
+from ctfcalc.terms.events import Event, Pair, values_in, walk
 from ctfcalc.terms.formula import (
+    MINUS_ONE,
+    ONE,
     ZERO,
     Addition,
     Formula,
+    Number,
     Power,
     Product,
     Ratio,
@@ -98,13 +102,21 @@ def _degrees(formula: Formula) -> dict[tuple[str, ...], int] | None:
     return {kind: degree for kind, degree in degrees.items() if degree}
 
 
+def is_respelling(one: Formula, other: Formula) -> bool:
+    """Whether they differ only in order and in summed names. The quick tests come first, since `key` is slow."""
+    if one == other:
+        return True
+    ours, theirs = (Counter(map(shape, terms_in(side))) for side in (one, other))
+    return ours == theirs and key(one) == key(other)
+
+
 def is_rearrangement(before: Formula, after: Formula, problem: Problem) -> bool:
     if before == after:
         return True
     if None not in (degrees := [_degrees(before), _degrees(after)]) and degrees[0] != degrees[1]:
         return False
     try:
-        if key(State(before).settled(problem).formula) == key(after):  # as the kernel's replay does before a law
+        if is_respelling(State(before).settled(problem).formula, after):  # as the kernel's replay does before a law
             return True
     except ZeroDivisionError:
         return False
@@ -115,7 +127,7 @@ def _divides_safely(before: Formula, after: Formula, problem: Problem) -> bool:
     """Algebra may bring in `u - u`, and u must then be defined."""
     old = {_variables(each) for divisor in _denominators(before) for each in terms_in(divisor)}
     new = (divisor for divisor in _denominators(after) if not old.issuperset(map(_variables, terms_in(divisor))))
-    return all(_is_nonzero(divisor, problem) for divisor in new)
+    return all(is_nonzero(divisor, problem) for divisor in new)
 
 
 def _variables(subject: Term) -> tuple[str, ...]:
@@ -148,10 +160,23 @@ def _is_possible(events: tuple[Event, ...], problem: Problem) -> bool:
     return bool(is_possible(problem, events))
 
 
-def _is_nonzero(formula: Formula, problem: Problem) -> bool:
+def is_nonzero(formula: Formula, problem: Problem) -> bool:
+    if isinstance(formula, Number):
+        return formula != ZERO
     if isinstance(formula, Term) and not formula.is_expectation:
         return _is_possible(formula.events + formula.given, problem)
-    return is_positive(formula)
+    return _is_above_zero(formula, problem)
+
+
+def _is_above_zero(formula: Formula, problem: Problem) -> bool:
+    """As `is_positive`, but it knows that a declared variable has another value, so that `1 - P(x | z)` is."""
+    if isinstance(formula, Addition) and len(formula.operands) == 2 and formula.operands[0] == ONE:
+        match factors_of(formula.operands[1]):
+            case (sign, Term() as subject) if sign == MINUS_ONE and is_positive(subject):
+                counts = Counter(event.variable for event in walk(subject.events + subject.given))
+                return any(counts[e.variable] == 1 and problem.members(e.variable)[1:] for e in subject.events)
+    inner = children(formula)
+    return all(_is_above_zero(each, problem) for each in inner) if inner else is_positive(formula)
 
 
 def is_defined(formula: Formula, problem: Problem, above: Formula) -> bool:
@@ -168,7 +193,7 @@ def is_defined(formula: Formula, problem: Problem, above: Formula) -> bool:
             if not (guarded or _is_possible(inner.given, problem)):
                 return False
         elif isinstance(inner, Ratio):
-            if not all(each in divisors or _is_nonzero(each, problem) for each in factors_of(inner.denominator)):
+            if not all(each in divisors or is_nonzero(each, problem) for each in factors_of(inner.denominator)):
                 return False
         elif isinstance(inner, Product):
             if ZERO in inner.factors:

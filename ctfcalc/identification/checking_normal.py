@@ -12,6 +12,7 @@ from ctfcalc.calculus.problem import Problem
 from ctfcalc.calculus.replay import State, replay
 from ctfcalc.calculus.rewrites import at_each_value, weighted_sum
 from ctfcalc.identification.cells import Token
+from ctfcalc.identification.checking_fractions import cleared
 from ctfcalc.identification.checking_links import Link, about, is_defined, is_rearrangement, is_valid, proves
 from ctfcalc.identification.construction import drop_cancelled, normalise_sides, prove_factorisation
 from ctfcalc.identification.decision import Decider
@@ -42,6 +43,7 @@ MOST_ROUNDS = 8
 MOST_SPLITS = 60
 FEW_DECLARED = 4  # variables that are split one at a time, and then together
 MOST_EVENTS = 1500  # of a formula on the way
+MOST_EVENTS_IN_FRACTIONS = 100  # of two formulas that are put over a common denominator
 
 
 class _Normaliser:
@@ -156,24 +158,41 @@ class _Normaliser:
             seen.add(name)
 
 
-def meeting(before: Formula, after: Formula, problem: Problem) -> Link | None:
-    """Steps from both formulas that end in equal ones, if they are found."""
+def _met(before: Formula, after: Formula, normaliser: _Normaliser) -> Link | None:
+    events = events_in(before) + events_in(after)
+    counts = Counter(variable for variable, _ in sorted(values_in(events)) if normaliser.problem.members(variable))
+    declared = tuple(variable for variable, _ in counts.most_common(FEW_DECLARED))
+    for split in dict.fromkeys([(), *((variable,) for variable in declared), declared]):
+        ours, theirs = (list(normaliser.forms(side, split)) for side in (before, after))
+        pairs = [(one, other) for one in ours for other in theirs if _variables(one[0]) == _variables(other[0])]
+        for (one, steps), (other, back) in sorted(pairs, key=lambda pair: len(pair[0][1]) + len(pair[1][1])):
+            if equal(one, other):
+                return Link(steps, back)
+    return None
+
+
+def _met_without_fractions(before: Formula, after: Formula, normaliser: _Normaliser) -> Link | None:
+    """Clears the fractions as they are written, or else those that conditional probabilities become."""
+    ours, theirs = ([(side, ()), *normaliser.forms(side, ())] for side in (before, after))
+    for (one, steps), (other, back) in ((ours[0], theirs[0]), (ours[-1], theirs[-1])):
+        if (sides := cleared(one, other, normaliser.problem)) and (rest := _met(*sides, normaliser)) is not None:
+            return Link(steps + rest.steps, back + rest.back)
+    return None
+
+
+def meeting(before: Formula, after: Formula, problem: Problem, may_clear: bool) -> Link | None:
+    """Steps from both formulas that end in equal ones, if they are found. With `may_clear`, fractions are cleared."""
     events = events_in(before) + events_in(after)
     if len(events) > MOST_EVENTS or not is_defined(after, problem, before):
         return None
     normaliser = _Normaliser(problem, variables_in(events))
-    counts = Counter(variable for variable, _ in sorted(values_in(events)) if problem.members(variable))
-    declared = tuple(variable for variable, _ in counts.most_common(FEW_DECLARED))
     try:
-        for split in dict.fromkeys([(), *((variable,) for variable in declared), declared]):
-            ours, theirs = (list(normaliser.forms(side, split)) for side in (before, after))
-            pairs = [(one, other) for one in ours for other in theirs if _variables(one[0]) == _variables(other[0])]
-            for (one, steps), (other, back) in sorted(pairs, key=lambda pair: len(pair[0][1]) + len(pair[1][1])):
-                if equal(one, other):
-                    return Link(steps, back)
+        link = _met(before, after, normaliser)
+        if link is None and may_clear and len(events) <= MOST_EVENTS_IN_FRACTIONS:
+            return _met_without_fractions(before, after, normaliser)
     except ZeroDivisionError:
-        pass
-    return None
+        return None
+    return link
 
 
 def _variables(formula: Formula) -> set[tuple[str, ...]]:

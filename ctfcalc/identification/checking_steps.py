@@ -19,10 +19,18 @@ from ctfcalc.calculus.rewrites import unnested
 from ctfcalc.calculus.rules import RULES
 from ctfcalc.graphs.network import Network
 from ctfcalc.identification import checking_alignment as alignment
-from ctfcalc.identification.checking_links import Link, is_defined, is_rearrangement, is_valid, proves, turned
+from ctfcalc.identification.checking_links import (
+    Link,
+    is_defined,
+    is_rearrangement,
+    is_respelling,
+    is_valid,
+    proves,
+    turned,
+)
 from ctfcalc.identification.routes import route
 from ctfcalc.identification.simplifying import folding_steps
-from ctfcalc.terms.algebra import Monomial, expand, key
+from ctfcalc.terms.algebra import Monomial, expand
 from ctfcalc.terms.formula import (
     ONE,
     Addition,
@@ -68,12 +76,13 @@ class Justifier:
         self.failures: list[tuple[Term, Term]] = []
         self._known: dict[tuple[Formula, Formula], Links] = {}
         self._budget, self._is_thorough = 0, False
+        self._whole: set[tuple[Formula, Formula]] = set()  # pairs that hold all the change, and so may lose fractions
 
     def justify(self, before: Formula, after: Formula, thorough: bool) -> Links:
         """Only a `thorough` attempt brings parts to their normal form."""
         self._known = {pair: links for pair, links in self._known.items() if links is not None}
         self._budget = BUDGET + BUDGET_PER_TERM * len(terms_in(before) + terms_in(after))
-        self._is_thorough = thorough
+        self._is_thorough, self._whole = thorough, {(before, after)}
         ways = [self._links, self._partly_cited] if thorough else [self._cited, self._folded, self._links]
         try:
             found = _either(way(before, after) for way in ways)
@@ -177,7 +186,9 @@ class Justifier:
         return None
 
     def _joined(self, before: Formula, after: Formula) -> Links:
+        failed = len(self.failures)
         links = self._split(after, before) if is_defined(after, self.problem, before) else None
+        self.failures[failed:] = [(old, new) for new, old in self.failures[failed:]]
         return links and turned(links)
 
     def _in_place(self, before: Formula, after: Formula) -> Links:
@@ -192,6 +203,8 @@ class Justifier:
         pairs = [(one, other) for one, other in zip(ours, theirs, strict=True) if one != other]
         if isinstance(before, Product) and len(pairs) > 1 and not all(_likeness(*pair)[0] for pair in pairs):
             return None
+        if len(pairs) == 1 and (before, after) in self._whole:
+            self._whole.update(pairs)
         return self._all(pairs)
 
     def _regrouped(self, before: Formula, after: Formula) -> Links:
@@ -262,10 +275,9 @@ class Justifier:
         for total in (inner for inner in subformulas(state.formula) if isinstance(inner, Sum)):
             declared = [name for name in total.names if self.problem.members(name[0])]
             steps += [Step("case split", total, cases_of(total, name, self.problem)) for name in declared]
-        count, wanted = len(terms_in(after)), key(after) if steps else ""
         for step in steps[: 4 * MOST_TRIES]:
             reached = state.replaced(step).formula
-            if reached != state.formula and len(terms_in(reached)) == count and key(reached) == wanted:
+            if reached != state.formula and is_respelling(reached, after):
                 return [Link((step,))] if is_valid(step, self.problem) else None
         return None
 
@@ -275,7 +287,7 @@ class Justifier:
         from ctfcalc.identification.checking_normal import meeting
 
         self._budget -= MEETING_COST
-        link = meeting(before, after, self.problem)
+        link = meeting(before, after, self.problem, (before, after) in self._whole)
         return None if link is None else [link]
 
 

@@ -106,7 +106,9 @@ def blocks(report: Report) -> list[Block]:
     if not report.derivations:
         shown.append(Paragraph("A derivation is an expression, followed by lines that start with an equals sign."))
     for checked in report.derivations:
-        shown += [Heading(f"Derivation on line {checked.number}"), chain_of(checked)]
+        if report.derivations[1:] or not report:  # only then does anything refer to a line
+            shown.append(Heading(f"Derivation on line {checked.number}"))
+        shown.append(chain_of(checked))
         shown += [Paragraph(explanation(line)) for line in checked.lines if line.verdict != CORRECT]
         shown.append(Paragraph(ending(checked)))
     return shown + section("Assumptions", _assumptions(report))
