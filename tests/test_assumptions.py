@@ -175,6 +175,8 @@ def test_a_graphs_own_domains_count_as_declared():
         ctfcalc.identify("P(Y[X=maybe]=ill)", graph)
     with pytest.raises(ctfcalc.InputError, match="Y has no mean"):
         ctfcalc.identify("E(Y[X=yes])", graph)
+    with pytest.raises(ctfcalc.InputError, match="order of the values of X"):
+        ctfcalc.identify("P(Y[X=yes]=ill)", graph, monotonic="X -> Y")
 
 
 def test_a_remedy_may_need_an_experiment_and_a_binary_variable():

@@ -56,6 +56,7 @@ def test_natural_direct_effect_equals_equation_34():
         ("E(Y[X=1] | X=1)", "X -> Y; X <-> Y", "E(Y | X=1)"),
         ("P(y_x) - P(y_x)", "X -> Y; X <-> Y", "0"),
         ("P(y_x) * P(x) / P(y_x)", "X -> Y; X <-> Y", "P(x)"),
+        ("sum[s](P(A=1, A=s, B[A=0]=1 | B[A=A[]]=1, B[A=1]=0))", "A -> B", "0"),
         ("P(x, y) / P(y | x)", "X -> Y", "P(x)"),
         ("sum[y](P(y_x, x'))", "X -> Y; X <-> Y", "P(x')"),
         ("sum[y](y * P(y_x))", "X -> Y", "E(Y | x)"),

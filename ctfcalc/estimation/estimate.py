@@ -25,7 +25,7 @@ from ctfcalc.estimation.usage import mean_only, used_as_numbers
 from ctfcalc.graphs.editing import with_edges
 from ctfcalc.graphs.graph import Graph
 from ctfcalc.identification.answer import IDENTIFIED, UNDEFINED
-from ctfcalc.identification.request import as_domains, as_graph, as_monotonic, as_query, separated
+from ctfcalc.identification.request import as_domains, as_graph, as_monotonic, as_query, separated, unknown_order
 from ctfcalc.terms.events import Event, Pair
 from ctfcalc.terms.formula import Formula
 from ctfcalc.terms.substitution import substitute
@@ -98,13 +98,9 @@ def estimate(
 
 
 def _require_order(monotonic: frozenset[tuple[str, str]], data: Data, declared: Collection[str]) -> None:
-    """Only the user declares an order. A graph's file lists values in any."""
     for name in sorted({name for pair in monotonic for name in pair}.difference(declared)):
         if not data.is_numeric(name):
-            raise InputError(
-                f"monotonicity needs the order of the values of {name}, which are text",
-                f'List them from low to high, as in --domain "{name}={",".join(data.scale(name).values[:3])}".',
-            )
+            raise unknown_order(name, data.scale(name).values)
 
 
 def _rounded(number: float) -> float:

@@ -61,10 +61,11 @@ class Cells:
                     self._clash(key[0], str(known), asked, problem)
 
     def _clash(self, variable: str, one: str, other: str, problem: Problem) -> None:
-        if problem.differ(variable, one, other):
+        """Below an ambiguous cell, a clash depends on which of its values is read, so it proves nothing yet."""
+        if not problem.differ(variable, one, other):
+            self.ambiguous = self.ambiguous or variable
+        elif self.ambiguous in ("", variable):
             self.impossible = variable
-        else:
-            self.ambiguous = variable
 
     def value_of(self, counterfactual: Event) -> Token:
         node = self.network.node(counterfactual)

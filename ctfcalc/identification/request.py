@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -143,6 +143,13 @@ def _file_domains(formula: Formula, graph: Graph) -> Domains:
     return as_domains({v: values for v, values in graph.domains.items() if v in relevant and len(values) > 1}, graph)
 
 
+def unknown_order(variable: str, values: Sequence[str]) -> InputError:
+    """The error for monotonicity in text values whose order the user has not declared. A file lists them in any."""
+    name = variable_text(variable)
+    fix = f'List them from low to high, as in --domain "{name}={",".join(values[:3])}".'
+    return InputError(f"monotonicity needs the order of the values of {name}, which are text", fix)
+
+
 def check_values(formula: Formula, domains: Mapping[str, tuple[str, ...]]) -> None:
     """Refuse a value outside its declared domain. A symbol such as x' stands for a member that the query lacks."""
     values: dict[str, list[str]] = {}
@@ -190,7 +197,11 @@ def identify(
     """
     graph = as_graph(graph)
     asked, data, declared = as_query(query, graph), as_available(available, graph), as_domains(domains, graph)
+    rising = as_monotonic(monotonic, graph)
     if graph.domains:
+        for variable in sorted({variable for pair in rising for variable in pair}.difference(declared)):
+            if not all(map(is_number, values := graph.domains.get(variable, ()))):
+                raise unknown_order(variable, values)
         declared = _file_domains(asked.formula, graph) | declared
     if declared:
         check_values(asked.formula, declared)
@@ -199,7 +210,6 @@ def identify(
     avoided = frozenset(as_variables(avoid, graph) if avoid else ())
     try_binary = derive if try_binary is None else try_binary
     options = Options(derive, effort, avoided, alternatives, countermodels, remedies, try_binary)
-    rising = as_monotonic(monotonic, graph)
     if graph.learned or graph.is_class:
         from ctfcalc.identification.classes import solve_class
 

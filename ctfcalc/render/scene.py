@@ -83,7 +83,7 @@ def graph_scene(graph: Graph, obstacle: Collection[str] = (), district: Collecti
         tone = "red" if left in involved and right in involved else "latent" if is_hidden else "plain"
         links.append(Link(index[left], kind, index[right], tone, is_hidden, "v" if each in visible else ""))
     kinds, used = {each.kind for each in graph.edges}, set(tones.values())
-    title = {"cpdag": "Learned class of diagrams (CPDAG).", "pag": "Learned class of diagrams (PAG)."}
+    title = {"cpdag": "Class of diagrams (CPDAG).", "pag": "Class of diagrams (PAG)."}
     caption = title.get(graph.learned, "Class of diagrams." if graph.is_class else "Causal diagram.") + key(
         (any(link.is_dashed for link in links) or graph.latent, "Dashed: unmeasured causes."),
         ("--" in kinds, "No arrowhead: direction unknown."),
