@@ -156,9 +156,12 @@ def test_a_true_line_without_steps_is_not_called_wrong():
     assert report.verdict == "not_justified" and not report
 
 
-def test_a_denominator_that_a_zero_hides_is_not_cleared():
-    hidden = "P(X=0, X=1) * (1 / P(X=0, X=1))"
-    report = report_on(EDGE, "P(y)", f"P(y) + {hidden}", f"P(x) + {hidden}")
+@pytest.mark.parametrize(
+    "line",
+    ["P(x) + 0 * (1 / P(X=0, X=1))", "P(y) + 1 / P(X=0, X=1) - 1 / P(X=0, X=1)", "P(y) P(X=0, X=1) / P(X=0, X=1)"],
+)
+def test_a_denominator_that_a_zero_hides_is_not_trusted(line):
+    report = report_on(EDGE, "P(y)", "P(y) + 0 * (1 / P(X=0, X=1))", line)
     assert report.derivations[0].lines[1].verdict == "wrong"
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ctfcalc.calculus.problem import Problem
 from ctfcalc.identification.checking_alignment import differing
-from ctfcalc.identification.checking_links import is_nonzero
+from ctfcalc.identification.checking_links import safe_divisors
 from ctfcalc.terms.algebra import tidy
 from ctfcalc.terms.formula import (
     Addition,
@@ -17,7 +17,6 @@ from ctfcalc.terms.formula import (
     Ratio,
     addition,
     factors_of,
-    free_values,
     product,
 )
 
@@ -41,7 +40,7 @@ def _common(fractions: list[_Fraction]) -> tuple[list[Formula], list[Formula]]:
 
 def _fraction(formula: Formula, is_safe: Callable[[Formula], bool]) -> _Fraction:
     match formula:
-        case Ratio(numerator, denominator) if all(map(is_safe, factors_of(denominator))):
+        case Ratio(numerator, denominator) if is_safe(denominator):
             above, below = (_fraction(side, is_safe) for side in (numerator, denominator))
             return _Fraction(product([above.top, *below.bottoms]), [*above.bottoms, *factors_of(below.top)])
         case Product(factors):
@@ -55,29 +54,9 @@ def _fraction(formula: Formula, is_safe: Callable[[Formula], bool]) -> _Fraction
     return _Fraction(formula, [])
 
 
-def _sure_divisors(formula: Formula, problem: Problem) -> list[Formula]:
-    """Factors that are not 0 where the formula has a value: it divides by them, and no zero factor can hide that."""
-    found: list[Formula] = []
-    pending = [formula]
-    for inner in pending:
-        if isinstance(inner, Ratio):
-            found += factors_of(inner.denominator)
-            pending += [inner.numerator, inner.denominator]
-        elif isinstance(inner, Addition):
-            pending += inner.operands
-        elif isinstance(inner, Product):
-            unsure = [factor for factor in inner.factors if not is_nonzero(factor, problem)]
-            pending += unsure if len(unsure) == 1 else ()
-    return [each for each in found if all(problem.is_fixed(*pair) for pair in free_values(each))]
-
-
 def cleared(before: Formula, after: Formula, problem: Problem) -> tuple[Formula, Formula] | None:
     """Both formulas times their common denominator, if they have one. It is not 0 where `before` has a value."""
-    sure = _sure_divisors(before, problem)
-
-    def is_safe(factor: Formula) -> bool:
-        return factor in sure or is_nonzero(factor, problem)
-
+    is_safe = safe_divisors(before, problem)
     try:
         (one, other), common = _common([_fraction(side, is_safe) for side in (before, after)])
     except OverflowError:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import combinations
@@ -32,10 +32,10 @@ from ctfcalc.terms.formula import (
     children,
     factors_of,
     free_values,
-    subformulas,
     terms_in,
 )
 from ctfcalc.terms.phrase import Phrase
+from ctfcalc.terms.risks import risks
 
 
 class Link(NamedTuple):
@@ -120,23 +120,11 @@ def is_rearrangement(before: Formula, after: Formula, problem: Problem) -> bool:
             return True
     except ZeroDivisionError:
         return False
-    return is_valid(Step("algebra", before, after), problem) and _divides_safely(before, after, problem)
-
-
-def _divides_safely(before: Formula, after: Formula, problem: Problem) -> bool:
-    """Algebra may bring in `u - u`, and u must then be defined."""
-    old = {_variables(each) for divisor in _denominators(before) for each in terms_in(divisor)}
-    new = (divisor for divisor in _denominators(after) if not old.issuperset(map(_variables, terms_in(divisor))))
-    return all(is_nonzero(divisor, problem) for divisor in new)
+    return is_valid(Step("algebra", before, after), problem)
 
 
 def _variables(subject: Term) -> tuple[str, ...]:
     return tuple(event.variable for event in subject.events + subject.given)
-
-
-def _denominators(formula: Formula) -> list[Formula]:
-    ratios = (inner for inner in subformulas(formula) if isinstance(inner, Ratio))
-    return [factor for each in ratios for factor in factors_of(each.denominator)]
 
 
 def are_distinct(values: Collection[Pair], problem: Problem) -> bool:
@@ -160,7 +148,7 @@ def _is_possible(events: tuple[Event, ...], problem: Problem) -> bool:
     return bool(is_possible(problem, events))
 
 
-def is_nonzero(formula: Formula, problem: Problem) -> bool:
+def _is_nonzero(formula: Formula, problem: Problem) -> bool:
     if isinstance(formula, Number):
         return formula != ZERO
     if isinstance(formula, Term) and not formula.is_expectation:
@@ -179,12 +167,24 @@ def _is_above_zero(formula: Formula, problem: Problem) -> bool:
     return all(_is_above_zero(each, problem) for each in inner) if inner else is_positive(formula)
 
 
+def safe_divisors(above: Formula, problem: Problem) -> Callable[[Formula], bool]:
+    """A test of whether a denominator is sure not to be 0 wherever the formula `above` has a value."""
+    unguarded = (risk.divisor for risk in risks(above) if not risk.guards)
+    known = [each for each in unguarded if all(problem.is_fixed(*pair) for pair in free_values(each))]
+
+    def is_safe(denominator: Formula) -> bool:
+        bases = (each.base if isinstance(each, Power) else each for each in factors_of(denominator))
+        return all(each in known or _is_nonzero(each, problem) for each in bases)
+
+    return is_safe
+
+
 def is_defined(formula: Formula, problem: Problem, above: Formula) -> bool:
     """Whether the formula is sure to have a value wherever the one `above` it has.
 
     A condition may be impossible if its probability multiplies it, as in the chain rule.
     """
-    divisors = [each for each in _denominators(above) if all(problem.is_fixed(*pair) for pair in free_values(each))]
+    is_safe = safe_divisors(above, problem)
     pending: list[tuple[Formula, list[Term]]] = [(formula, [])]
     for inner, guards in pending:
         if isinstance(inner, Term):
@@ -193,7 +193,7 @@ def is_defined(formula: Formula, problem: Problem, above: Formula) -> bool:
             if not (guarded or _is_possible(inner.given, problem)):
                 return False
         elif isinstance(inner, Ratio):
-            if not all(each in divisors or is_nonzero(each, problem) for each in factors_of(inner.denominator)):
+            if not is_safe(inner.denominator):
                 return False
         elif isinstance(inner, Product):
             if ZERO in inner.factors:
