@@ -118,7 +118,7 @@ def outline(derivation: Derivation, longest: int = LONGEST_CHAIN, brief: bool = 
     def extend(new: State, line: Callable[[Formula], Line], old: State) -> None:
         for name, before, after in zip(["", *(p.name for p in new.parts)], old.formulas(), new.formulas(), strict=True):
             lines = lines_of[name]
-            if key(before) != key(after):
+            if before != after and (len(terms_in(before)) != len(terms_in(after)) or key(before) != key(after)):
                 lines.append(line(after))
 
     def rearranged(formula: Formula) -> Line:

@@ -6,6 +6,7 @@ one factor for each district.
 """
 
 from collections.abc import Iterable
+from functools import cached_property
 
 from ctfcalc.calculus.problem import Problem
 from ctfcalc.graphs.network import Network
@@ -71,6 +72,7 @@ class Cells:
         node = self.network.node(counterfactual)
         return self.value[self.cell_of[node]] if isinstance(node, int) else node
 
+    @cached_property
     def pieces(self) -> dict[Piece, list[list[int]]]:
         """Groups of factors that share summed values. A factor is the list of a district's cells."""
         cells = self.table.cells

@@ -73,7 +73,7 @@ class _Normaliser:
             settings = dict(zip(decider.diagram.parents[variable], map(value, tokens), strict=True))
             return Event(variable, world_of(settings), value(cells.value[cell]))
 
-        factors = [list(map(event, factor)) for piece in cells.pieces().values() for factor in piece]
+        factors = [list(map(event, factor)) for piece in cells.pieces.values() for factor in piece]
         prove_factorisation(decider, chain, summed, factors)
 
     def _steps(self, subject: Term) -> list[Step]:

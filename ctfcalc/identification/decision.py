@@ -59,6 +59,7 @@ class Decider:
         self.problem = problem
         self.diagram = problem.diagram if kept is None else problem.diagram.project(kept)
         self.network, self.table = Network(self.diagram), Table()
+        self._cells: dict[tuple[Event, ...], Cells] = {}
         self._ladders: dict[frozenset[str], Ladder | Hedge] = {}
         experiments = [source.held for source in problem.available.distributions]
         if problem.available.every_experiment:
@@ -69,7 +70,9 @@ class Decider:
         self.experiments = sorted(dict.fromkeys(experiments), key=len)
 
     def cells(self, events: tuple[Event, ...]) -> Cells:
-        return Cells(self.network, events, self.table, self.problem)
+        if (cells := self._cells.get(events)) is None:
+            cells = self._cells[events] = Cells(self.network, events, self.table, self.problem)
+        return cells
 
     def reduce(self, term: Term) -> tuple[Decision, list[tuple[Cells, list[list[int]]]]]:
         """The decision as far as it needs no data, and the factors that are left above and below the bar."""
@@ -86,7 +89,7 @@ class Decider:
             return Decision(IDENTIFIED, ZERO), []
         if ambiguous := above.ambiguous or (below and below.ambiguous):
             return Decision(UNKNOWN, variable=ambiguous), []
-        tops, bottoms = above.pieces(), below.pieces() if below else {}
+        tops, bottoms = dict(above.pieces), dict(below.pieces) if below else {}
         cancelled = [piece for piece in bottoms if piece in tops]
         for piece in cancelled:
             del tops[piece], bottoms[piece]
@@ -122,6 +125,9 @@ class Decider:
         name = frozenset(district)
         if name not in self._ladders:
             experiments = [held for held in self.experiments if held.isdisjoint(district)]
+            if len(experiments) > 1:  # one that sets a confounded parent is the likeliest to serve at once
+                parents = {parent for parent in self.diagram.parents_of(district) if self.diagram.siblings[parent]}
+                experiments.sort(key=lambda held: (len(held), held.isdisjoint(parents)))
             if self.problem.available.every_experiment:
                 experiments.append(frozenset(self.diagram.parents_of(district)))
             best, failures = None, []

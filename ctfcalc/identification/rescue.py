@@ -182,7 +182,7 @@ class _Rescue:
             self._spelling.setdefault(node(e), e.counterfactual)._replace(value=e.value) for e in chain.term.events
         ]
         chain.rewrite("exclusion", term(spelled))
-        pieces = self.decider.cells(chain.term.events).pieces()
+        pieces = self.decider.cells(chain.term.events).pieces
         variables = [{self.decider.table.cells[cell][0] for cell, _ in piece} for piece in pieces]
         prove_independent([[e for e in chain.term.events if e.variable in own] for own in variables], chain.steps)
 

@@ -82,7 +82,7 @@ def route(start: Term, goal: Formula, network: Network, problem: Problem, nodes:
     """
     order = count()
     frontier: list[tuple[int, int, int, Formula, list[Step]]] = [(0, 0, next(order), start, [])]
-    settled: set[Formula] = set()
+    settled, proposed = set[Formula](), set[Step]()
     while frontier and len(settled) < nodes:
         *_, current, steps = heapq.heappop(frontier)
         if current in settled or (steps and not RULES[steps[-1].rule].holds(steps[-1].before, current, problem)):
@@ -91,9 +91,13 @@ def route(start: Term, goal: Formula, network: Network, problem: Problem, nodes:
             return steps
         settled.add(current)
         if isinstance(current, Term):
-            for rule, after in dict.fromkeys(_proposals(current, goal, network, problem)):
-                if after not in settled:
+            for rule, after in _proposals(current, goal, network, problem):
+                if after == goal:
+                    if RULES[rule].holds(current, goal, problem):
+                        return [*steps, Step(rule, current, goal)]
+                elif after not in settled and (proposal := Step(rule, current, after)) not in proposed:
+                    proposed.add(proposal)
                     left = distance(after, goal)
-                    entry = (len(steps) + 1 + left, left, next(order), after, [*steps, Step(rule, current, after)])
+                    entry = (len(steps) + 1 + left, left, next(order), after, [*steps, proposal])
                     heapq.heappush(frontier, entry)
     return None

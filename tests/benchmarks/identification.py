@@ -96,12 +96,14 @@ def _published(options, start_up):
 
 def _hard_shapes(options):
     for shape, size in SIZES.items():
-        graph, query, available = shape(size // 10 if options.quick else size)
-        problem = json.dumps({"graph": graph, "query": query, "available": available}).encode()
-        _, megabytes, output = run_process(COMMAND, "batch", "-", stdin=problem)
-        answer = json.loads(output)
+        sizes = [size // 10] * 2 + [size] * (not options.quick)  # the first only warms the process up
+        problems = [dict(zip(("graph", "query", "available"), shape(each), strict=True)) for each in sizes]
+        _, megabytes, output = run_process(COMMAND, "batch", "-", stdin="\n".join(map(json.dumps, problems)).encode())
+        _, tenth, *_ = answers = list(map(json.loads, output.splitlines()))
+        answer = answers[-1]
         remark = f"{answer['verdict']}, {len(answer.get('steps', ()))} steps"
-        work = f"hard shape: {shape.__name__.replace('_', ' ')}, {size // 10 if options.quick else size:,}"
+        remark += "" if options.quick else f"; {tenth['seconds'] * 1000:.0f} ms at a tenth of the size"
+        work = f"hard shape: {shape.__name__.replace('_', ' ')}, {sizes[-1]:,}"
         yield Row(work, "batch", answer["seconds"], megabytes=megabytes, remark=remark)
 
 
