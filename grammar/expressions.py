@@ -8,12 +8,13 @@ from ctfcalc.errors import InputError
 from ctfcalc.grammar.events import EventReader
 from ctfcalc.grammar.formulas import FormulaReader
 from ctfcalc.grammar.parsing import Reading
-from ctfcalc.grammar.syntax import clause_tree, expression_tree, item_list
+from ctfcalc.grammar.syntax import Equation, Response, clause_tree, expression_tree, item_list
 from ctfcalc.graphs.graph import Edge, Graph
 from ctfcalc.terms.events import Event, Statement
 from ctfcalc.terms.formula import Formula
 
 INDEPENDENCE = re.compile(r'"(?:[^"\\]|\\.)*+"?|#[^\r\n]*|(_\|\|_|[⊥⟂⫫])', re.DOTALL)
+ACTION = re.compile(r'"(?:[^"\\]|\\.)*+"?|#[^\r\n]*|\b(do)\s*\(', re.DOTALL | re.IGNORECASE)
 
 
 class Query(NamedTuple):
@@ -41,6 +42,11 @@ def is_statement(text: str) -> bool:
     return any(INDEPENDENCE.findall(text))
 
 
+def has_do(text: str) -> bool:
+    """Whether the text has `do(...)`, outside quotes and comments."""
+    return any(ACTION.findall(text))
+
+
 def parse_statement(text: str, graph: Graph | None) -> Statement:
     """A separation statement. It is about counterfactuals, so only a condition keeps a value of its own.
 
@@ -61,6 +67,14 @@ def parse_events(text: str, graph: Graph | None) -> tuple[Event, ...]:
     """Events between commas, as inside `P(...)`. Blank text has none."""
     with Reading(text):
         return tuple(map(EventReader(graph).event, item_list(text))) if text.strip() else ()
+
+
+def bare_variables(text: str, graph: Graph | None) -> set[str]:
+    """The variables of the events between commas that have no subscript, not even the empty one of `Z[]`."""
+    with Reading(text):
+        items = item_list(text) if text.strip() else []
+        plain = (item for item in items if isinstance(item, Response | Equation) and item.subscript is None)
+        return {event.variable for event in map(EventReader(graph).event, plain) if not event.world}
 
 
 def parse_variables(text: str, graph: Graph | None) -> tuple[str, ...]:

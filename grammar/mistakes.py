@@ -112,10 +112,34 @@ IN_EXPRESSIONS = [
         "P(Y | X ‸| Z)", r"\|[^()|]*(?:\([^()]*\))?\s*‸\|", "there is a second bar", "Put commas between conditions."
     ),
     Mistake(
-        "E(Y[X=1] ‸- Y[X=0])",
-        r"\bE\s*[(\[](?:[^()|]*\]|[^()|\[\]=]*)\s*‸[-−+*]",
-        "E takes one variable",
-        "Do the arithmetic outside, as in E(Y[X=1]) - E(Y[X=0]).",
+        "E(Y‸(1) - Y(0))",
+        r"\bE\s*[(\[][^()|]*?\b(?!E‸)(?P<a>\w+)‸\([^()]*\)",
+        "settings go in square brackets",
+        "Write {a}[X=1].",
+    ),
+    Mistake(
+        "E(Y‸**2)",
+        r"\bE\s*[(\[][^()|]*(?:\([^()|]*\))?\s*‸(?:\*\*|\^\s*\d)",
+        "E takes no power",
+        "Write its mean as a sum, as in sum[y](y**2 * P(y)).",
+    ),
+    Mistake(
+        "E(Y_x* ‸- Y_x)",
+        r"\b(?P<a>[^\W_]+)_(?P<b>\w+\*)\s*‸[-−+]",
+        "this star could be a multiplication",
+        "Put the subscript in braces: {a}_{{{b}}}.",
+    ),
+    Mistake(
+        "E(Y_x - Y‸, Z)",
+        r"\bE\s*\([^()|]*[\w'\]}]\s*‸,",
+        "E takes no list",
+        "Put conditions after a bar, or write P(...).",
+    ),
+    Mistake(
+        "P(y_x ‸- y)",
+        r"\bP\s*\([^()|]*[\s\]}]‸[-−+*][^()]*\)",
+        "P takes events, not arithmetic",
+        "Do the arithmetic outside, as in P(y_x) - P(y), or ask for a mean, as in E(Y_x - Y).",
     ),
     Mistake(
         "P(Age=18‸-25)",

@@ -32,9 +32,11 @@ class Scanner(Lexer):
                 yield Token(kind or "", match[0], match.start())
 
 
-def build_parser(grammar: str, starts: list[str], builder: Transformer | None = None) -> Lark:
-    path = str(Path(__file__).with_name(f"{grammar}.lark"))
-    return Lark.open(path, start=starts, parser="lalr", lexer=Scanner, transformer=builder, maybe_placeholders=False)
+def build_parser(grammar: str, starts: list[str], builder: Transformer | None = None, extension: str = "") -> Lark:
+    paths = [Path(__file__).with_name(f"{name}.lark") for name in (grammar, extension) if name]
+    rules = "".join(path.read_text(encoding="utf-8") for path in paths)
+    options = {"parser": "lalr", "lexer": Scanner, "maybe_placeholders": False}
+    return Lark(rules, source_path=str(paths[0]), start=starts, transformer=builder, **options)
 
 
 def parse(parser: Lark, text: str, start: str) -> Any:

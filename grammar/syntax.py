@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -12,6 +13,7 @@ from ctfcalc.grammar.parsing import BRACKET, build_parser, fault, parse
 
 LONGEST_EXPRESSION = 2_000_000  # characters
 DEEPEST_BRACKETS = 128
+MEAN = re.compile(r"\b[E𝔼]\s*[(\[]")
 
 
 class Response(NamedTuple):
@@ -87,7 +89,7 @@ def first_token(node: Node | Item) -> Token:
     return node if isinstance(node, Token) else node.head
 
 
-class _Builder(Transformer):
+class Builder(Transformer):
     items = list
 
     def response(self, parts: list[Any]) -> Response:
@@ -133,7 +135,7 @@ class _Builder(Transformer):
 
 @cache
 def _parser() -> Lark:
-    return build_parser("expression", ["expression", "clause"], _Builder())
+    return build_parser("expression", ["expression", "clause"], Builder())
 
 
 def _check_size(text: str) -> None:
@@ -150,7 +152,14 @@ def _check_size(text: str) -> None:
 
 def expression_tree(text: str) -> Node:
     _check_size(text)
-    return parse(_parser(), text, "expression")
+    try:
+        return parse(_parser(), text, "expression")
+    except InputError:
+        if not MEAN.search(text):
+            raise
+    from ctfcalc.grammar.means import mean_parser  # its larger grammar would slow every start
+
+    return parse(mean_parser(), text, "expression")
 
 
 def clause_tree(text: str) -> Clause:

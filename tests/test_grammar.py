@@ -66,6 +66,13 @@ def test_a_long_chain_and_a_long_cycle():
         ("P(Y[W[X=0]]=1.0, Z=01, X=-0.50)", "P(X=-0.5, Y[W=W[X=0]]=1, Z=1)"),
         ('P(Y=y_x, X="a b", Z="2.0")', 'P(X="a b", Y=y_x, Z=2)'),
         ("E[Y[X=1] | X=0] - E(Y | do(x))", "E(Y[X=1] | X=0) - E(Y[X=x])"),
+        ("E(Y[X=1] - Y[X=0])", "E(Y[X=1]) - E(Y[X=0])"),
+        ("E[Y_x - Y_{x'} | X=1]", "E(Y[X=x] | X=1) - E(Y[X=x'] | X=1)"),
+        ("E(-Y + 2 W - 3*Z | do(x))", "-E(Y[X=x]) + 2 * E(W[X=x]) - 3 * E(Z[X=x])"),
+        ("E(1 - (Y_x - Y)) * E[Z]", "(1 - (E(Y[X=x]) - E(Y))) * E(Z)"),
+        ("1 / E(Y_x-Y)**2", "1 / (E(Y[X=x]) - E(Y))**2"),
+        ("E((Y_x + Y) / 2)", "(E(Y[X=x]) + E(Y)) / 2"),
+        ("sum[z](E(Y_x - Y | z) P(z))", "sum[z]((E(Y[X=x] | Z=z) - E(Y | Z=z)) * P(Z=z))"),
         ("sum[Z](P(Y | X, Z) P(Z))", "sum[z](P(Y=y | X=x, Z=z) * P(Z=z))"),
         ("sum[y](y*P(y)*y**2)", "sum[y](y * P(Y=y) * y**2)"),
         ("sum[x*](P(y | x*)*P(x*))", "sum[x*](P(Y=y | X=x*) * P(X=x*))"),
@@ -210,3 +217,7 @@ def test_problem_file_with_its_graph_elsewhere():
     )
     assert str(problem.entries[0].statement) == "graph _||_ domain"
     assert parse_problem_file("P(y)", graph=GRAPH).graph is GRAPH
+
+
+def test_a_variable_named_e_in_arithmetic_inside_a_mean():
+    assert read("E[E[X=1] - E] + P(E[X=0]=1)", "X -> E") == "E(E[X=1]) - E(E) + P(E[X=0]=1)"
