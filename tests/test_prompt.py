@@ -153,6 +153,38 @@ def test_a_derivation_by_rules_and_by_typing():
     assert json.loads(session.execute("export json"))["derivations"][0]["is_data"]
 
 
+def test_pearls_front_door_proof():
+    session = after(FRONT_DOOR)
+    assert "1  P(y | do(x))" in session.execute("derive P(y|do(x))")
+    for rule, line in [
+        ("conditioning on W", "Σ_w P(y | do(x), w) P(w | do(x))   Conditioning on W under do(x)"),
+        ("do 2", "Σ_w P(y | do(x), w) P(w | x)   Do-calculus rule 2: W ⊥ X once"),
+        ("do-calculus rule 2 add W", "Σ_w P(y | do(w, x)) P(w | x)"),
+        ("do 3", "Σ_w P(y | do(w)) P(w | x)"),
+        ("conditioning on X", "P(y | do(w), x') P(x' | do(w))"),
+        ("do 2", "P(y | w, x') P(x' | do(w))"),
+        ("do 3 drop W", COMPLETE),
+    ]:
+        assert line in session.execute(f"apply {rule}")
+    (checked,) = check(session.state.sheet.text()).derivations
+    assert checked.verdict == "correct" and len(checked.lines) == 7 and not checked.pending
+
+
+def test_hints_follow_pearl_for_a_query_with_do():
+    said = after(FRONT_DOOR, "derive P(y | do(x))").execute("finish")
+    assert (said.count("Conditioning on"), said.count("Do-calculus rule"), said.count("=")) == (2, 5, 7)
+
+
+def test_a_chosen_notation_is_kept():
+    assert "1  P(y_x)" in after(FRONT_DOOR, "notation Y_x").execute("derive P(y | do(x))")
+    assert "1  P(y_x)" in after(FRONT_DOOR, "derive P(y | do(x))").execute("derive P(y_x)  # not do(x)")
+
+
+def test_a_hint_says_when_it_undoes_a_step():
+    session = after(FRONT_DOOR, "derive P(y | do(x))", "apply conditioning on W[]")
+    assert session.execute("hint").startswith("Try: Undoing the conditioning on W\n")
+
+
 def test_a_clause_word_can_be_a_variable():
     session = after("to -> X -> Y; to -> Y", "derive P(y_x)")
     assert "Conditioning on to" in session.execute("apply conditioning on to")
@@ -162,6 +194,9 @@ def test_a_clause_word_can_be_a_variable():
     "setup, query",
     [
         ([FRONT_DOOR], "P(y | do(x))"),
+        ([FRONT_DOOR], "P(y_x)"),
+        ([FRONT_DOOR], "E(Y | do(X=1)) - E(Y | do(X=0))"),
+        (["W -> Z -> X -> Y; W <-> X; W <-> Y"], "P(y | do(x))"),
         (["X -> W -> Y; X -> Y; X <-> W", "available obs, do(X)"], "NDE(X, Y, W)"),
         (["W -> Z -> X -> Y; W <-> X; W <-> Y"], "P(Y[X=1]=1)"),
         (["X -> Y; X <-> Y", "available obs, do(X)", "binary"], "P(Y[X=1]=1 | X=0)"),

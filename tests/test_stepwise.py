@@ -42,11 +42,32 @@ def test_the_front_door_by_pearls_rules():
     assert d.is_complete and d.expression == ctfcalc.identify("P(y | do(x))", FRONT_DOOR).estimand
 
 
+def test_the_front_door_by_the_numbers_of_pearls_rules():
+    """Pearl 1995, section 4.3."""
+    d = c.by_conditioning(c.start("P(y | do(x))", FRONT_DOOR), "Z")
+    for rule, line in ((2, "P(y | do(x), z)"), (2, "P(y | do(x, z))"), (3, "P(y | do(z))")):
+        d = c.by_do_calculus(d, rule=rule)
+        assert d.expression == ctfcalc.parse(f"sum[z]({line} P(z | x))", FRONT_DOOR)
+    d = c.by_do_calculus(c.by_do_calculus(c.by_conditioning(d, "X"), rule=2), rule=3)
+    assert d.is_complete and d.expression == ctfcalc.identify("P(y | do(x))", FRONT_DOOR).estimand
+    assert "P(y | do(x))" in str(d) and "do(" not in d.text(notation="Y_x")
+
+
 @pytest.mark.parametrize(
     ("query", "step", "result"),
     [
         ("P(y, z)", c.by_chain_rule, "P(y | z) * P(z)"),
         ("P(y | z) * P(z)", c.by_chain_rule, "P(y, z)"),
+        ("P(y | do(x))", lambda d: c.by_conditioning(d, "Z"), "sum[z](P(y_x | z_x) P(z_x))"),
+        ("P(y | do(x))", lambda d: c.by_conditioning(d, "Z[]"), "sum[z](P(y_x | z) P(z))"),
+        ("P(y | do(x))", lambda d: c.by_conditioning(d, "X"), "sum[x'](P(y_x | x') P(x'))"),
+        ("P(y | do(x))", lambda d: c.by_marginalisation(d, "Z"), "sum[z](P(y_x, z_x))"),
+        ("P(y_x)", lambda d: c.by_conditioning(d, "Z"), "sum[z](P(y_x | z) P(z))"),
+        ("E(Y | do(x), z)", lambda d: c.by_do_calculus(d, rule=2), "E(Y | x, z)"),
+        ("P(y | do(x), z)", lambda d: c.by_do_calculus(d, rule=2, add="Z"), "P(y | do(x, z))"),
+        ("P(y | do(x, z))", lambda d: c.by_do_calculus(d, rule=2, drop="Z"), "P(y | do(x), z)"),
+        ("P(z)", lambda d: c.by_do_calculus(d, rule=3, add="X=1"), "P(z | do(X=1))"),
+        ("P(z | do(y), x)", lambda d: c.by_do_calculus(d, rule=3), "P(z | x)"),
         ("P(y | z)", c.by_conditional, "P(y, z) / P(z)"),
         ("P(y | z, x)", lambda d: c.by_conditional(d, "X"), "P(y, x | z) / P(x | z)"),
         ("P(y, z) / P(z)", c.by_conditional, "P(y | z)"),
@@ -87,6 +108,10 @@ def test_algebra_cancels_by_default():
         ("P(x | y_x)", lambda d: c.by_consistency(d, to="P(x | y)"), "no other condition says so"),
         ("P(y | do(x))", lambda d: c.by_do_calculus(d, "P(y | x)"), "out of X are cut, but the path Y <- Z -> X"),
         ("P(y | do(x))", lambda d: c.by_do_calculus(d, "P(y | x)", rule=3), "by one use of rule 3"),
+        ("P(y | do(x))", lambda d: c.by_do_calculus(d, rule=2), "the path Y <- Z -> X"),
+        ("P(y | do(x))", lambda d: c.by_do_calculus(d, rule=1), "by one use of rule 1"),
+        ("P(y | do(x))", lambda d: c.by_do_calculus(d, rule=4), "no rule 4"),
+        ("P(y_x | x')", lambda d: c.by_do_calculus(d, rule=3), "by one use of rule 3"),
         ("P(y_x)", c.by_unnesting, "changes nothing"),
         ("P(y_x)", c.by_contradiction, "A counterfactual has one value"),
         ("P(y_x)", lambda d: c.by_algebra(d, "P(y)"), "does not follow by algebra"),

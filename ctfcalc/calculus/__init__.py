@@ -8,6 +8,7 @@ from typing import Any
 
 _HOMES = {
     "ctfcalc.identification.stepwise": ["NotApplicable", "Working", "start"],
+    "ctfcalc.identification.stepwise_do": ["by_do_calculus"],
     "ctfcalc.identification.stepwise_graphs": ["amwn", "ancestors", "exclude"],
     "ctfcalc.identification.stepwise_rules": [
         "by_algebra",
@@ -16,7 +17,6 @@ _HOMES = {
         "by_conditioning",
         "by_consistency",
         "by_contradiction",
-        "by_do_calculus",
         "by_effectiveness",
         "by_exclusion",
         "by_expectation",

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING
 
 from ctfcalc.cli.files import write_atomically
 from ctfcalc.cli.main import BAD_INPUT, OUR_FAULT, report
-from ctfcalc.cli.options import add_graph_options, add_notation_options, graph_from, style_from
+from ctfcalc.cli.options import add_graph_options, add_notation_options, graph_from
 from ctfcalc.cli.time_limit import RETRY_SECONDS, is_importing
 from ctfcalc.errors import InputError
 
@@ -34,7 +34,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", nargs="?", help="a problem file to carry on with")
     add_graph_options(parser, required=False)
     add_notation_options(parser.add_argument_group("output"))
-    parser.set_defaults(output=None)
+    parser.set_defaults(notation="")
 
 
 def _opened(arguments: argparse.Namespace) -> Session:
@@ -49,8 +49,8 @@ def _opened(arguments: argparse.Namespace) -> Session:
     if arguments.graph is not None and arguments.file:
         raise InputError("a problem file has its own graph", "Give either -g or the file.")
     sheet = Sheet() if arguments.graph is None else Sheet().with_graph(graph_from(arguments))[0]
-    style_from(arguments, None if arguments.graph is None else sheet.graph)
     state = State(sheet, notation=arguments.notation, symbols=tuple(arguments.symbol))
+    state.style(graph=None if arguments.graph is None else sheet.graph)  # refuses a bad notation or symbol
     return Session(state, arguments.file)
 
 

@@ -54,7 +54,7 @@ Assume   available obs, do(X)    domain X = a, b   binary      monotonic X -> Y
          forget domain X
 Ask      P(y_x | x')             ATE(X, Y)         Y_x _||_ X | Z      models
 Prove    derive P(y_x | x')      then type each next line:  = sum[z](...)
-         apply conditioning on Z         apply 2 add x drop x'
+         apply conditioning on Z         apply 2 add x drop x'       apply do 2
          hint    step    finish    back
 Keep     save work.ctf           load work.ctf     export proof.tex
 Also     show   undo   redo      notation Y(x)     symbol X=A          quit

@@ -8,7 +8,7 @@ from typing import Any
 
 from ctfcalc.calculus.problem import Problem
 from ctfcalc.cli.prompt_judging import failure, first_fault, judged
-from ctfcalc.cli.prompt_moves import Move, moves_of, way_on
+from ctfcalc.cli.prompt_moves import Move, way_on
 from ctfcalc.cli.prompt_rules import applied
 from ctfcalc.cli.prompt_sheet import QUESTION, Item
 from ctfcalc.cli.prompt_state import Plan, Reply, State
@@ -52,7 +52,7 @@ def _last_line(state: State, item: Item) -> Working:
     problem, formula = _problem(state, item), parse_query(item.bodies[-1], state.graph).formula
     if not bound_names(formula).isdisjoint(problem.named_values):
         formula = rename_sums(formula, problem.named_values)
-    return Working(about(formula, problem), (), formula, graph=state.graph)
+    return Working(about(formula, problem), (), formula, graph=state.graph, uses_do=state.uses_do)
 
 
 def _refuse_fault(state: State, report: Report, advice: str = "") -> None:
@@ -146,7 +146,7 @@ def next_line(state: State, text: str) -> Reply:
 
 def apply(state: State, text: str) -> Reply:
     item = _sound_item(state)
-    if not (moves := moves_of(applied(_last_line(state, item), text))):
+    if not (moves := applied(_last_line(state, item), text)):
         raise InputError("that leaves the line as it is")
     return _extended(state, item, moves)
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ctfcalc import calculus
+from ctfcalc.cli.prompt_moves import Move, moves_of, pearls_move
 from ctfcalc.errors import InputError, suggestion
 
 if TYPE_CHECKING:
@@ -37,7 +38,7 @@ APPLIED = {
     "contradiction": Applied("by_contradiction", ("term",), "", "P(x, x') = 0"),
     "merging": Applied("by_merging", RESULT, "", "a sum in which one value counts"),
     "algebra": Applied("by_algebra", ("to",), "", "cancel and rearrange"),
-    "do": Applied("by_do_calculus", RESULT, "to ...", "any of Pearl's three rules"),
+    "do": Applied("by_do_calculus", CHANGE, "1|2|3 [add z] [drop X]", "Pearl's rules; 2 and 3 add or drop actions"),
     "split": Applied("by_rule", RESULT, "to ...", "cases of a declared domain", "case split"),
     "complement": Applied("by_rule", RESULT, "to ...", "all but the other declared values", "complement"),
     "monotonicity": Applied("by_rule", RESULT, "to ...", "use a declared monotonicity", "monotonicity"),
@@ -45,6 +46,7 @@ APPLIED = {
 OTHER_NAMES = {"1": "consistency", "2": "independence", "3": "exclusion", "marginalization": "marginalisation"}
 CLAUSES = ("add", "drop", "on", "over", "given", "term", "to")
 NAME = re.compile(r"(?:rule\s*|case\s+)?(\w*)(?:\s+rule\b|-calculus)?\s*", re.IGNORECASE)
+PEARLS = re.compile(r"do(?:[-\s]calculus)?\s*(?:rule\s*)?([0-9]{1,9})\b\s*", re.IGNORECASE)
 WORD = re.compile(r'(?:"(?:[^"\\]|\\.)*+"|\S)++')
 
 
@@ -52,7 +54,7 @@ def rule_help() -> str:
     listed = "\n".join(f"  {name + ' ' + rule.example:<32}{rule.summary}" for name, rule in APPLIED.items())
     return (
         f"{listed}\n\n"
-        "1, 2 and 3 name the first three. With no clause, a rule drops or folds what it can.\n"
+        "1, 2 and 3 alone name the first three. With no clause, a rule drops or folds what it can.\n"
         '"term 2" chooses a term of the last line, and "to P(...)" says what it becomes.'
     )
 
@@ -73,10 +75,10 @@ def _clauses(text: str, name: str) -> Iterator[tuple[str, list[str]]]:
     yield from [(keyword, words)] if keyword else []
 
 
-def applied(working: Working, text: str) -> Working:
-    heading = NAME.match(text)
+def applied(working: Working, text: str) -> list[Move]:
+    heading = (numbered := PEARLS.match(text)) or NAME.match(text)
     assert heading
-    if (name := OTHER_NAMES.get(heading[1].lower(), heading[1].lower())) not in APPLIED:
+    if (name := "do" if numbered else OTHER_NAMES.get(heading[1].lower(), heading[1].lower())) not in APPLIED:
         raise InputError(f"there is no rule {heading[1] or text}", suggestion(heading[1], APPLIED))
     rule, given = APPLIED[name], dict[str, Any]()
     for keyword, words in _clauses(text[heading.end() :], name):
@@ -86,11 +88,11 @@ def applied(working: Working, text: str) -> Working:
         given[keyword] = int(value) if keyword == "term" and re.fullmatch("[0-9]{1,9}", value) else value
     if rule.example.startswith("to") and "to" not in given:
         raise InputError(f"{name} needs its result", f"Write apply {name} to ..., or type the next line after =.")
+    if numbered or rule.rule:
+        given["rule"] = int(numbered[1]) if numbered else rule.rule
     try:
-        result: Working = getattr(calculus, rule.function)(
-            working, **({"rule": rule.rule} if rule.rule else {}), **given
-        )
+        result: Working = getattr(calculus, rule.function)(working, **given)
     except InputError as error:
         error.fix = error.fix.replace("with to=", 'after "to"')
         raise
-    return result
+    return [pearls_move(result)] if name == "do" else moves_of(result, working.uses_do)

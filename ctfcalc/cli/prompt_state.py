@@ -11,6 +11,7 @@ from ctfcalc.cli.options import style_from
 from ctfcalc.cli.prompt_moves import Move
 from ctfcalc.cli.prompt_sheet import Sheet
 from ctfcalc.errors import InputError
+from ctfcalc.grammar.expressions import has_do
 from ctfcalc.grammar.problem_file import ProblemFile
 from ctfcalc.graphs.graph import Graph
 
@@ -29,7 +30,7 @@ class State:
     current: int | None = None  # the question that `=` and the rules carry on
     is_deriving: bool = False  # whether the user has begun to derive it
     answer: Callable[[bool], Any] | None = None  # gives the last answer, with counter-models or without
-    notation: str = "subscript"
+    notation: str = ""  # if none is chosen, it follows the current question
     symbols: tuple[str, ...] = ()  # as in "qsmk=A"
     plan: Plan | None = field(default=None, compare=False)  # finding one is no change to undo
 
@@ -42,8 +43,14 @@ class State:
     def on(self, sheet: Sheet) -> State:
         return replace(self, sheet=sheet)
 
+    @property
+    def uses_do(self) -> bool:
+        """Whether the current question was written with do(...)."""
+        return self.current is not None and has_do(self.sheet.questions[self.current].bodies[0])
+
     def style(self, output: str | None = None, graph: Graph | None = None) -> dict[str, Any]:
-        return style_from(Namespace(notation=self.notation, symbol=self.symbols, output=output), graph)
+        notation = self.notation or ("do" if self.uses_do else "subscript")
+        return style_from(Namespace(notation=notation, symbol=self.symbols, output=output), graph)
 
 
 Reply = tuple[State, list[Any]]  # the new state, and what to show: lines of plain text, phrases and results

@@ -13,11 +13,13 @@ from ctfcalc.calculus.problem import Problem
 from ctfcalc.calculus.replay import State, replay
 from ctfcalc.calculus.rules import RULES
 from ctfcalc.errors import InputError
+from ctfcalc.grammar.expressions import has_do
 from ctfcalc.graphs.diagram import Diagram
 from ctfcalc.graphs.graph import Graph, graph_of
 from ctfcalc.identification import request
 from ctfcalc.identification.definedness import why_undefined
 from ctfcalc.identification.simplifying import folding_steps
+from ctfcalc.terms.events import World, is_nested
 from ctfcalc.terms.formula import Formula, Sum, Term, bound_names, free_values, subformulas, terms_in
 from ctfcalc.terms.names import Names
 from ctfcalc.terms.substitution import rename_sums
@@ -38,6 +40,22 @@ class Working(Derivation):
     """A checked derivation that need not have reached data. `estimand` is its last line, as a light formula."""
 
     graph: Graph = field(kw_only=True)
+    uses_do: bool = field(default=False, kw_only=True)  # whether the query was written with do(...)
+
+    def _styled(self, style: dict[str, Any]) -> dict[str, Any]:
+        return {"notation": "do", **style} if self.uses_do else style
+
+    def text(self, **style: Any) -> str:
+        return super().text(**self._styled(style))
+
+    def latex(self, **style: Any) -> str:
+        return super().latex(**self._styled(style))
+
+    def html(self, **style: Any) -> str:
+        return super().html(**self._styled(style))
+
+    def pdf(self, **style: Any) -> bytes:
+        return super().pdf(**self._styled(style))
 
     @property
     def expression(self) -> Any:
@@ -69,6 +87,12 @@ class Working(Derivation):
         return request.as_query(text, self.graph).formula
 
 
+def actions_of(term: Term) -> World:
+    """The settings of `do(...)`, if the term can be written with it."""
+    world = term.events[0].world
+    return () if is_nested(world) or any(event.world != world for event in term.events + term.given) else world
+
+
 def one_diagram(graph: Graph) -> Diagram:
     if graph.learned == "pag":
         raise InputError("this needs one diagram, and a PAG stands for many", 'Remove the line "learned pag".')
@@ -90,7 +114,7 @@ def start(query: Any, graph: Any, available: Any = ("obs",), domains: Any = None
         problem = replace(problem, query=rename_sums(formula, problem.named_values))
     if reason := why_undefined(problem):
         raise InputError(f"the query is undefined. {reason}")
-    return Working(problem, (), problem.query, graph=graph)
+    return Working(problem, (), problem.query, graph=graph, uses_do=isinstance(query, str) and has_do(query))
 
 
 def as_working(derivation: Derivation) -> Working:

@@ -12,14 +12,12 @@ from typing import Any
 
 from ctfcalc.calculus import laws, rewrites
 from ctfcalc.calculus.derivation import Derivation
-from ctfcalc.calculus.do_calculus import expansion, use_of
-from ctfcalc.calculus.objections import against_do_calculus
 from ctfcalc.calculus.replay import State
 from ctfcalc.calculus.rules import RULES
 from ctfcalc.errors import InputError, suggestion
-from ctfcalc.grammar.expressions import parse_events, parse_variables
+from ctfcalc.grammar.expressions import bare_variables, parse_events, parse_variables
 from ctfcalc.graphs.network import Network
-from ctfcalc.identification.stepwise import NotApplicable, Working, applied, as_working, extended, subjects
+from ctfcalc.identification.stepwise import Working, actions_of, applied, as_working
 from ctfcalc.terms.events import Event
 from ctfcalc.terms.formula import ZERO, Formula, Term, product, ratio, summation
 from ctfcalc.terms.formula import term as term_of
@@ -110,18 +108,25 @@ def by_unnesting(derivation: Derivation, *, term: Any = None, to: Any = None) ->
 def _summing(derivation: Derivation, rule: str, text: str, term: Any, to: Any) -> Working:
     working = as_working(derivation)
     names = working.names()
-    summed = [event._replace(value=names.fresh(event.variable)) for event in parse_events(text, working.graph)]
+    named = [event._replace(value=names.fresh(event.variable)) for event in parse_events(text, working.graph)]
+    bare = bare_variables(text, working.graph) if working.uses_do else set()
 
     def propose(before: Term) -> Formula:
+        world = actions_of(before)
+        under_do = bare.difference(setting.variable for setting in world)
+        summed = [e._replace(world=world) if e.variable in under_do and not e.world else e for e in named]
         is_chain = rule == "conditioning" or before.is_expectation
         links = rewrites.chained([summed, before.events] if is_chain else [[*summed, *before.events]], before.given)
         return summation([(event.variable, event.value) for event in summed], product(links))
 
-    return applied(working, rule, term, to, propose if summed else None, folds=not summed)
+    return applied(working, rule, term, to, propose if named else None, folds=not named)
 
 
 def by_conditioning(derivation: Derivation, on: str = "", *, term: Any = None, to: Any = None) -> Working:
-    """P(a | w) = Σ_z P(a | z, w) P(z | w), for the counterfactuals `on`. Without them, undo such a sum."""
+    """P(a | w) = Σ_z P(a | z, w) P(z | w), for the counterfactuals `on`. Without them, undo such a sum.
+
+    If the query was written with do(...), a bare `Z` is under the term's own do(...), and `Z[]` is the factual Z.
+    """
     return _summing(derivation, "conditioning", on, term, to)
 
 
@@ -200,20 +205,3 @@ def by_algebra(derivation: Derivation, to: Any = None) -> Working:
     if to is None or (after := working.read(to)) == settled:
         return replace(working, estimand=settled)
     return applied(working, "algebra", settled, after, None)
-
-
-def by_do_calculus(derivation: Derivation, to: Any, *, rule: int | None = None, term: Any = None) -> Working:
-    """One use of Pearl's `rule`, or of any of the three. The derivation gains the kernel steps that it stands for."""
-    working = as_working(derivation)
-    after, problem = working.read(to), working.problem
-    fitting = [part for part in subjects(working, term) if (use := use_of(part, after)) and rule in (None, use.rule)]
-    for before in fitting:
-        if steps := expansion(rule, before, after, problem):
-            return extended(working, steps)
-    if fitting and isinstance(before := fitting[0], Term) and isinstance(after, Term):
-        reason = against_do_calculus(before, after, problem.diagram)
-        raise NotApplicable(f"{before} = {after} does not follow by the do-calculus", str(reason))
-    raise NotApplicable(
-        f"no term becomes {after} by one use of {'a rule' if rule is None else f'rule {rule}'} of the do-calculus",
-        "Rule 1 adds or drops observations, rule 2 exchanges them for actions, and rule 3 adds or drops actions.",
-    )
