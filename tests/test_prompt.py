@@ -227,6 +227,8 @@ def test_finish_carries_on_from_the_users_own_line():
 
 def test_finish_says_when_there_is_no_way_on():
     assert "not identifiable" in refusal(after("X -> Y; X <-> Y", "derive P(y_x)"), "finish")
+    session = after("X -> Y; X <-> Y; Z", "derive E(Y[X=1] - Y[X=0])", "apply do 3 add z")
+    assert "not identifiable" in refusal(session, "finish")
     assert "Settle" in refusal(after("X -- Y"), "derive P(y_x)")
 
 

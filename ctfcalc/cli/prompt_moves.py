@@ -11,7 +11,7 @@ from ctfcalc.calculus.outline import line_of
 from ctfcalc.calculus.problem import Problem
 from ctfcalc.calculus.replay import replay
 from ctfcalc.errors import InputError
-from ctfcalc.identification.answer import IDENTIFIED
+from ctfcalc.identification.answer import IDENTIFIED, NOT_IDENTIFIABLE
 from ctfcalc.identification.solve import Options, solve
 from ctfcalc.identification.stepwise import Working, actions_of
 from ctfcalc.identification.stepwise_do import pearls_way
@@ -66,9 +66,11 @@ def way_on(last: Working, whole: Problem) -> list[Move]:
     """The lines of a proof, checked by the kernel, from the last line of a derivation of `whole` to the data."""
     if last.uses_do and (stages := pearls_way(last)):
         return [pearls_move(stage, len(earlier.steps)) for earlier, stage in pairwise([last, *stages])]
-    rest = solve(last.problem, last.graph, Options(try_binary=False)).derivation
+    verdict = solve(whole, last.graph, Options(derive=False, try_binary=False)).verdict
+    rest = (
+        None if verdict == NOT_IDENTIFIABLE else solve(last.problem, last.graph, Options(try_binary=False)).derivation
+    )
     if rest is None:
-        verdict = solve(whole, last.graph, Options(derive=False, try_binary=False)).verdict
         if verdict == IDENTIFIED:
             raise InputError("no way on was found from this line", 'The query is identifiable, so go "back".')
         raise InputError(f"the query's verdict is {verdict.replace('_', ' ')}", "Ask the query itself to see why.")
