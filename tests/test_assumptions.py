@@ -10,6 +10,7 @@ from ctfcalc.api import as_formula
 from ctfcalc.calculus import kernel
 from ctfcalc.calculus.derivation import Step
 from ctfcalc.calculus.problem import Problem
+from ctfcalc.identification.checking_links import about
 from ctfcalc.identification.definedness import why_undefined
 from ctfcalc.identification.solve import Options, can_be_proved, solve
 from ctfcalc.models.random import random_model
@@ -188,3 +189,9 @@ def test_the_binary_attempt_works_on_a_long_chain():
     graph = " -> ".join(f"V{i}" for i in range(1000)) + "; V0 <-> V1"
     answer = ctfcalc.identify("P(V999[V0=1]=1 | V0=0)", graph, ["obs", "do(V0)"], derive=False, try_binary=True)
     assert (answer.verdict, answer.if_binary.verdict) == ("not_identifiable", "identified")
+
+
+def test_a_line_with_a_name_for_any_value_is_not_refuted_by_counter_models():
+    graph = ctfcalc.parse_graph(BOW)
+    line = about(as_formula("P(y_x) * P(y_x)", graph), Problem(as_formula("P(x)", graph), graph.diagram))
+    assert solve(line, graph, Options(try_binary=False)).verdict == "unknown"

@@ -6,7 +6,7 @@ from ctfcalc.calculus.problem import Problem
 from ctfcalc.identification.answer import NOT_IDENTIFIABLE, Answer, Witness
 from ctfcalc.identification.decision import Decision
 from ctfcalc.terms.algebra import spread
-from ctfcalc.terms.formula import Term, operands_of, terms_in
+from ctfcalc.terms.formula import Term, free_values, operands_of, terms_in
 from ctfcalc.terms.phrase import say
 
 
@@ -30,7 +30,8 @@ def refute(problem: Problem, blank: Answer, failures: dict[Term, Decision], with
         return replace(blank, verdict=NOT_IDENTIFIABLE, witness=witness)
     from ctfcalc.identification.countermodels import find_countermodels
 
-    pair = find_countermodels(problem)
+    # A line of a proof by hand may have names that stand for any value, and a pair needs particular ones.
+    pair = find_countermodels(problem) if free_values(problem.query) <= problem.query_values else None
     if pair or settled:
         witness = witness or Witness("counter-models", say("Two models agree on the data and differ on the query."))
         notes = () if pair else (say("The search for small counter-models found none within its budget."),)
