@@ -32,6 +32,7 @@ from ctfcalc.terms.events import Event, Statement, variables_in, walk, world_of
 from ctfcalc.terms.formula import events_in, term
 
 MOST_PARTS = 150  # pairs of subgraphs that are tried
+LARGEST_PART = 600  # variables; exact tables of a subgraph cost its square
 MOST_LOOKS = 5000  # sets of variables that are looked at
 MOST_CELLS = 4096  # of a table that is worked out
 DRAWS = 3
@@ -162,6 +163,8 @@ def find_rival_models(problem: Problem, groups: Sequence[Sequence[Diagram]]) -> 
     rounds = itertools.zip_longest(*(zip(itertools.repeat(pair), sets) for *pair, sets in searches))
     tried = set()
     for (one, other), variables in itertools.islice(filter(None, itertools.chain.from_iterable(rounds)), MOST_LOOKS):
+        if len(variables) > LARGEST_PART:
+            continue
         source, target = _part(one, variables), _part(other, variables)
         name = (signature(source), signature(target))
         if name in tried or set(source.directed_edges()) == set(target.directed_edges()):
