@@ -125,3 +125,10 @@ def at_each_value(mean: Term, name: str) -> Term:
 
 def weighted_sum(variable: str, name: str, probability: Formula) -> Formula:
     return summation([(variable, name)], product([Value(variable, name), probability]))
+
+
+def over_values(mean: Term, names: Names) -> Formula:
+    """Σ_y y P(y | w), from E(Y | w)."""
+    variable = mean.events[0].variable
+    name = names.reusable(variable, values_in(mean.events + mean.given))
+    return weighted_sum(variable, name, at_each_value(mean, name))

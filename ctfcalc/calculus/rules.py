@@ -1,4 +1,7 @@
-"""The rules of the counterfactual calculus, as tests on an equation, and the table of everything a step may cite."""
+"""The rules of the counterfactual calculus, as tests on an equation, and the table of everything a step may cite.
+
+Rules 1 to 3 are Theorem 3.1 of Correa & Bareinboim (2025), and unnesting is their Corollary 2.2.
+"""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -11,8 +14,6 @@ from ctfcalc.graphs.network import Network
 from ctfcalc.graphs.separation import is_separated
 from ctfcalc.terms.events import Event, Pair, Statement, own_setting, values_in
 from ctfcalc.terms.formula import Formula, Sum, Term, term
-
-PAPER = "Correa & Bareinboim 2025"
 
 
 def _equivalent(one: tuple[Event, ...], other: tuple[Event, ...]) -> bool:
@@ -100,14 +101,13 @@ def unnesting(before: Formula, after: Formula, problem: Problem) -> bool:
 class Rule(NamedTuple):
     holds: Callable[[Formula, Formula, Problem], bool]
     title: str
-    citation: str = ""
 
 
 RULES = {
-    "consistency": Rule(consistency, "Rule 1", f"{PAPER}, Theorem 3.1"),
-    "independence": Rule(independence, "Rule 2", f"{PAPER}, Theorem 3.1"),
-    "exclusion": Rule(exclusion, "Rule 3", f"{PAPER}, Theorem 3.1"),
-    "unnesting": Rule(unnesting, "Unnesting", f"{PAPER}, Corollary 2.2"),
+    "consistency": Rule(consistency, "Rule 1"),
+    "independence": Rule(independence, "Rule 2"),
+    "exclusion": Rule(exclusion, "Rule 3"),
+    "unnesting": Rule(unnesting, "Unnesting"),
     "conditioning": Rule(laws.conditioning, "Conditioning"),
     "chain rule": Rule(laws.chain_rule, "Chain rule"),
     "marginalisation": Rule(laws.marginalisation, "Marginalisation"),
@@ -120,5 +120,5 @@ RULES = {
     "algebra": Rule(laws.algebra, "Algebra"),
     "case split": Rule(domain_laws.case_split, "Case split"),
     "complement": Rule(domain_laws.complement, "Complement"),
-    "monotonicity": Rule(domain_laws.monotonicity, "Monotonicity", "Tian & Pearl 2000"),
+    "monotonicity": Rule(domain_laws.monotonicity, "Monotonicity"),
 }

@@ -73,6 +73,15 @@ class Cells:
         return self.value[self.cell_of[node]] if isinstance(node, int) else node
 
     @cached_property
+    def node_of(self) -> dict[int, int]:
+        """One node of each cell, from the last cell to the first."""
+        return {cell: node for node, cell in reversed(self.cell_of.items())}
+
+    def label(self, cell: int) -> Event:
+        """A counterfactual that has this cell."""
+        return self.network.label(self.node_of[cell])
+
+    @cached_property
     def pieces(self) -> dict[Piece, list[list[int]]]:
         """Groups of factors that share summed values. A factor is the list of a district's cells."""
         cells = self.table.cells

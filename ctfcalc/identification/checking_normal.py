@@ -10,7 +10,7 @@ from ctfcalc.calculus.derivation import Step
 from ctfcalc.calculus.domain_laws import cases_of, reversal
 from ctfcalc.calculus.problem import Problem
 from ctfcalc.calculus.replay import State, replay
-from ctfcalc.calculus.rewrites import at_each_value, weighted_sum
+from ctfcalc.calculus.rewrites import over_values
 from ctfcalc.identification.cells import Token
 from ctfcalc.identification.checking_fractions import cleared
 from ctfcalc.identification.checking_links import Link, about, is_defined, is_rearrangement, is_valid, proves
@@ -82,9 +82,7 @@ class _Normaliser:
         if decision.constant is not None or decision.variable:
             normalise_sides(self.decider, chain)
         elif subject.is_expectation:
-            variable = subject.events[0].variable
-            name = self.names.reusable(variable, values_in(subject.events + subject.given))
-            chain.rewrite("expectation", weighted_sum(variable, name, at_each_value(subject, name)))
+            chain.rewrite("expectation", over_values(subject, self.names))
         elif decision.cancelled:
             drop_cancelled(self.decider, chain, decision)
         if isinstance(chain.end, Term) and not chain.end.is_expectation:

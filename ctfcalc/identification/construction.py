@@ -162,8 +162,7 @@ def drop_cancelled(decider: Decider, chain: Chain, decision: Decision) -> None:
 def prove_factorisation(decider: Decider, chain: Chain, summed: dict[Token, Pair], groups: list[list[Event]]) -> None:
     """From a normalised conjunction to a sum of products, with one term for each group of cells."""
     cells = decider.cells(chain.term.events)
-    node_of = {cell: node for node, cell in cells.cell_of.items()}
-    added = [decider.network.label(node_of[int(token)])._replace(value=name) for token, (_, name) in summed.items()]
+    added = [cells.label(int(token))._replace(value=name) for token, (_, name) in summed.items()]
     whole = Chain(term([*chain.term.events, *added]), chain.steps)
     chain.rewrite("marginalisation", summation(summed.values(), whole.end))
     _normalise(decider, whole)

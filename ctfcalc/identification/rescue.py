@@ -15,7 +15,7 @@ from ctfcalc.calculus import domain_laws, laws
 from ctfcalc.calculus.derivation import Step
 from ctfcalc.calculus.problem import Problem
 from ctfcalc.calculus.replay import State, Unfolding
-from ctfcalc.calculus.rewrites import at_each_value, excluded, weighted_sum, with_settings
+from ctfcalc.calculus.rewrites import excluded, over_values, with_settings
 from ctfcalc.graphs.network import Source
 from ctfcalc.identification.answer import IDENTIFIED
 from ctfcalc.identification.complements import complement_steps
@@ -26,7 +26,7 @@ from ctfcalc.identification.normalising import Chain, normalise
 from ctfcalc.identification.simplifying import addition_steps, lay_out, simplify
 from ctfcalc.identification.witnesses import TwoValues
 from ctfcalc.terms.algebra import expand, tidy
-from ctfcalc.terms.events import Event, own_setting, values_in, variables_in
+from ctfcalc.terms.events import Event, own_setting, variables_in
 from ctfcalc.terms.formula import (
     ONE,
     ZERO,
@@ -161,10 +161,8 @@ class _Rescue:
         return bool(domain_laws.reversal(subject, self.problem)) or self.decide(subject).verdict == IDENTIFIED
 
     def to_probability(self, chain: Chain) -> None:
-        if (mean := chain.term).is_expectation:
-            variable = mean.events[0].variable
-            name = self.names.reusable(variable, values_in(mean.events + mean.given))
-            chain.rewrite("expectation", weighted_sum(variable, name, at_each_value(mean, name)))
+        if chain.term.is_expectation:
+            chain.rewrite("expectation", over_values(chain.term, self.names))
 
     def to_joints(self, chain: Chain) -> None:
         if (decision := self.decide(chain.term)).cancelled and not self.problem.monotonic:
@@ -220,10 +218,9 @@ class _Rescue:
             return
         cells, table = obstacle.cells, self.decider.table.cells
         near = [token for cell in obstacle.factor for token in (*table[cell][1], cells.value[cell])]
-        node_of = {cell: node for node, cell in cells.cell_of.items()}
         for token in (obstacle.one, obstacle.other, *near):
             if isinstance(token, int) and (members := self.problem.members(table[token][0])):
-                subject = self.decider.network.label(node_of[token])
+                subject = cells.label(token)
                 cases = [term([*chain.term.events, subject._replace(value=value)]) for value in members]
                 chain.rewrite("case split", addition(cases))
                 return

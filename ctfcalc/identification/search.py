@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from ctfcalc.calculus import laws
 from ctfcalc.calculus.derivation import Step
-from ctfcalc.calculus.rewrites import at_each_value, chained, excluded, unnested, weighted_sum
+from ctfcalc.calculus.rewrites import chained, excluded, over_values, unnested
 from ctfcalc.identification.answer import IDENTIFIED
 from ctfcalc.identification.decision import ANY_OUTCOME, Decider, Decision, variables_of
 from ctfcalc.identification.routes import distance, route
@@ -189,10 +189,8 @@ class Search:
         for added in self._additions(subject, decision, depth):
             yield from self._chains(subject, added, depth)
         if subject.is_expectation:
-            variable = subject.events[0].variable
-            name = self.names.reusable(variable, values_in(subject.events + subject.given))
+            mean = over_values(subject, self.names)
             if depth:
-                mean = weighted_sum(variable, name, at_each_value(subject, name))
                 yield self._through("expectation", subject, mean, depth + 1)
             return
         for staying in dict.fromkeys([(), tuple(event for event in subject.given if not event.world)]):
@@ -208,11 +206,10 @@ class Search:
 
     def _additions(self, subject: Term, decision: Decision, depth: int) -> Iterator[list[Event]]:
         """Counterfactuals to condition on: those that are summed over, other variables, and set ones as they occur."""
-        diagram, network = self.decider.diagram, self.decider.network
+        diagram = self.decider.diagram
         cells = self.decider.cells(subject.events + subject.given)
-        node_of = {cell: node for node, cell in reversed(cells.cell_of.items())}
         unvalued = {f.values[v] for f in decision.numerator for v in f.district}
-        summed = [network.label(node_of[cell]) for cell in node_of if cell in unvalued]
+        summed = [cells.label(cell) for cell in cells.node_of if cell in unvalued]
         mentioned = variables_of(subject) | {event.variable for event in summed}
         others = [Event(v) for v in diagram.in_order(diagram.ancestors(mentioned) - mentioned)]
         responding = {event.variable for event in subject.events + subject.given if not event.world}
