@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 from typing import Any
 
-from ctfcalc.calculus.problem import Problem
+from ctfcalc.calculus.kernel.problem import Problem
 from ctfcalc.graphs.graph import Graph
-from ctfcalc.identification.definedness import why_undefined
+from ctfcalc.identification.decide.definedness import why_undefined
 from ctfcalc.identification.request import as_graph, as_query, identify, separated
 from ctfcalc.terms.algebra import is_single_valued
 from ctfcalc.terms.formula import Formula, terms_in
@@ -51,7 +51,7 @@ def parse(text: str, graph: Any = None) -> Any:
 
 def draw(graph: Any, statement: Any = None, network: str = "amwn", **style: Any) -> Any:
     """A picture of the graph or, with a separation statement, of that statement's network."""
-    from ctfcalc.render import pictures
+    from ctfcalc.render.pictures import drawing as pictures
 
     return pictures.draw(as_graph(graph), statement, network, **style)
 
@@ -64,6 +64,6 @@ def adjust(query: Any, graph: Any, covariates: Any = None, *, avoid: Any = (), l
     >>> adjust("P(y | do(x))", "A -> X -> Y; A -> B -> Y").sets
     (('A',), ('B',))
     """
-    from ctfcalc.identification.adjustment import find_adjustment_sets
+    from ctfcalc.identification.adjustment.sets import find_adjustment_sets
 
     return find_adjustment_sets(query, graph, covariates, avoid, limit)

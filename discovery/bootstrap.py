@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from ctfcalc.formats.table import Table
+from ctfcalc.formats.tables.table import Table
 from ctfcalc.graphs.graph import Edge
 from ctfcalc.parallel import ordered_map, progress
 

@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from ctfcalc.discovery.independence import IndependenceTest
-from ctfcalc.discovery.independence_fisher import FisherZ
+from ctfcalc.discovery.independence.fisher import FisherZ
 from ctfcalc.discovery.moments import VANISHING, cholesky, moments
 from ctfcalc.errors import InputError
-from ctfcalc.formats.table import MOST_CATEGORIES, Column, Table
+from ctfcalc.formats.tables.table import MOST_CATEGORIES, Column, Table
 
 FEWEST_CASES = 4
 MOST_COLUMNS = 10_000

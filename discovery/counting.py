@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ctfcalc.formats.table import Column
+from ctfcalc.formats.tables.table import Column
 
 WORDS_AT_ONCE = 1 << 16
 MOST_PACKED_CELLS = 200  # a pass over packed rows for each cell beats one over plain rows, up to so many cells

@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import Any
 
 from ctfcalc.discovery.colliders import Vote, votes
-from ctfcalc.discovery.independence_given import Function
+from ctfcalc.discovery.independence.given import Function
 from ctfcalc.discovery.knowledge import Constraints
 from ctfcalc.discovery.learning import learn
 from ctfcalc.discovery.method import Method, Orientation, Remark, worded

@@ -16,17 +16,17 @@ from ctfcalc.discovery.column_checks import check_columns, check_shape, listing
 from ctfcalc.discovery.doubts import doubts
 from ctfcalc.discovery.explanations import Evidence
 from ctfcalc.discovery.independence import IndependenceTest
-from ctfcalc.discovery.independence_choice import independence_test, unchecked_test
-from ctfcalc.discovery.independence_given import Function, FunctionTest, Oracle
+from ctfcalc.discovery.independence.choice import independence_test, unchecked_test
+from ctfcalc.discovery.independence.given import Function, FunctionTest, Oracle
 from ctfcalc.discovery.knowledge import Constraints, Knowledge
-from ctfcalc.discovery.knowledge_files import parse_knowledge, read_knowledge
+from ctfcalc.discovery.knowledge.files import parse_knowledge, read_knowledge
 from ctfcalc.discovery.method import Method
 from ctfcalc.discovery.moments import row_weights
 from ctfcalc.discovery.result import LearnedGraph
 from ctfcalc.discovery.skeleton import Skeleton
 from ctfcalc.errors import InputError, suggestion
-from ctfcalc.formats.table import Table
 from ctfcalc.formats.tables import listed, read_table
+from ctfcalc.formats.tables.table import Table
 from ctfcalc.graphs.graph import Edge, Graph
 
 

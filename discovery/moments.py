@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ctfcalc.formats.table import Table
+from ctfcalc.formats.tables.table import Table
 
 CELLS_AT_ONCE = 1 << 17
 FEWEST_ROWS_AT_ONCE = 1024

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ctfcalc.discovery.independence_given import Function
+from ctfcalc.discovery.independence.given import Function
 from ctfcalc.discovery.learning import learn
 from ctfcalc.discovery.method import Method
 from ctfcalc.discovery.orientation import RULES, orient_cpdag

@@ -8,9 +8,9 @@ from typing import Any
 
 _HOMES = {
     "ctfcalc.identification.stepwise": ["NotApplicable", "Working", "start"],
-    "ctfcalc.identification.stepwise_do": ["by_do_calculus"],
-    "ctfcalc.identification.stepwise_graphs": ["amwn", "ancestors", "exclude"],
-    "ctfcalc.identification.stepwise_rules": [
+    "ctfcalc.proofs.stepwise.do_calculus": ["by_do_calculus"],
+    "ctfcalc.proofs.stepwise.graphs": ["amwn", "ancestors", "exclude"],
+    "ctfcalc.proofs.stepwise.rules": [
         "by_algebra",
         "by_chain_rule",
         "by_conditional",

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Collection
 from typing import NamedTuple
 
-from ctfcalc.calculus.derivation import Step
-from ctfcalc.calculus.problem import Problem
+from ctfcalc.calculus.kernel.derivation import Step
+from ctfcalc.calculus.kernel.problem import Problem
 from ctfcalc.graphs.diagram import Diagram
 from ctfcalc.graphs.separation import is_separated
 from ctfcalc.terms.events import Event, Statement, is_nested, world_of

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 
-from ctfcalc.calculus.consistency import Consequences
+from ctfcalc.calculus.kernel.consistency import Consequences
 from ctfcalc.graphs.diagram import Diagram
 from ctfcalc.graphs.network import Network, Source, exclude
 from ctfcalc.terms.events import Event, Pair, World, values_in

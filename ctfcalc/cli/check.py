@@ -21,7 +21,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from ctfcalc.formats.files import located, name_of
-    from ctfcalc.identification.checking import check
+    from ctfcalc.proofs.checking.report import check
 
     with located(name_of(arguments.file)):
         report = check(problem_from(arguments))

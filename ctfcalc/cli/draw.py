@@ -16,7 +16,7 @@ from ctfcalc.cli.options import (
 )
 from ctfcalc.errors import InputError
 from ctfcalc.graphs.constructions import CONSTRUCTIONS
-from ctfcalc.render.pictures import draw
+from ctfcalc.render.pictures.drawing import draw
 
 EXTENSIONS = {".svg": "svg", ".tikz": "tikz", ".tex": "latex", ".pdf": "pdf"}  # each is a method of `Drawing`
 

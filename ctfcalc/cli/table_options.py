@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from ctfcalc.errors import InputError
 
 if TYPE_CHECKING:
-    from ctfcalc.formats.table import Table
+    from ctfcalc.formats.tables.table import Table
 
 
 def add_table_options(parser: ArgumentParser) -> None:

@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ctfcalc.errors import InputError
-from ctfcalc.estimation.data import Data
-from ctfcalc.estimation.usage import columns_used, mean_only
+from ctfcalc.estimation.data.coded import Data
+from ctfcalc.estimation.data.usage import columns_used, mean_only
 from ctfcalc.grammar.expressions import Query
 from ctfcalc.graphs.diagram import reach
 from ctfcalc.graphs.graph import Graph

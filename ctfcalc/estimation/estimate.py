@@ -9,19 +9,19 @@ from typing import Any
 
 from ctfcalc.errors import InputError
 from ctfcalc.estimation.answers import Identifier
-from ctfcalc.estimation.binning import Bins
 from ctfcalc.estimation.bootstrap import Bootstrap
-from ctfcalc.estimation.choices import value_choices
-from ctfcalc.estimation.counting import Counting, Estimand
-from ctfcalc.estimation.data import Data
+from ctfcalc.estimation.counting.estimator import Counting, Estimand
+from ctfcalc.estimation.data.binning import Bins
+from ctfcalc.estimation.data.choices import value_choices
+from ctfcalc.estimation.data.coded import Data
+from ctfcalc.estimation.data.samples import Scale
+from ctfcalc.estimation.data.sources import tables_of
+from ctfcalc.estimation.data.usage import mean_only, used_as_numbers
 from ctfcalc.estimation.evaluation import Ignorance
-from ctfcalc.estimation.learners import Learner, learner_for
-from ctfcalc.estimation.regression import Regression
+from ctfcalc.estimation.regression.estimator import Regression
+from ctfcalc.estimation.regression.learners import Learner, learner_for
 from ctfcalc.estimation.result import Estimate, Range, hull, usage_of
-from ctfcalc.estimation.samples import Scale
-from ctfcalc.estimation.sources import tables_of
 from ctfcalc.estimation.spans import UNBOUNDED
-from ctfcalc.estimation.usage import mean_only, used_as_numbers
 from ctfcalc.graphs.editing import with_edges
 from ctfcalc.graphs.graph import Graph
 from ctfcalc.identification.answer import IDENTIFIED, UNDEFINED
@@ -145,8 +145,8 @@ class _Estimator:
             estimand = Estimand(answer.formula, answer.parts, answer.available, values)
             result = self._fitted(blank, estimand, self.learner) if self.learner else self._counted(blank, estimand)
         else:
-            from ctfcalc.estimation.bounding import bounded  # HiGHS and scipy take a while to load
-            from ctfcalc.estimation.planning import Planner
+            from ctfcalc.estimation.bounds.estimator import bounded  # HiGHS and scipy take a while to load
+            from ctfcalc.estimation.bounds.planning import Planner
 
             result = bounded(blank, graphs, Planner(blank.query, self.data, self.monotonic), self.bootstrap)
             if self.learner:

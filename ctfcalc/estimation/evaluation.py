@@ -10,7 +10,7 @@ from functools import reduce
 import numpy as np
 
 from ctfcalc.errors import InputError
-from ctfcalc.estimation.samples import Scale
+from ctfcalc.estimation.data.samples import Scale
 from ctfcalc.estimation.spans import Axis, Slot, Span, add, constant, contract, divide, exact, multiply
 from ctfcalc.terms.events import Pair
 from ctfcalc.terms.explicit import is_negative

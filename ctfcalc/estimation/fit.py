@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from ctfcalc.discovery.independence_choice import default_test, independence_test
+from ctfcalc.discovery.independence.choice import default_test, independence_test
 from ctfcalc.errors import InputError
-from ctfcalc.estimation.data import Data
+from ctfcalc.estimation.data.coded import Data
 from ctfcalc.estimation.result import Check, Fit
-from ctfcalc.formats.table import Table
 from ctfcalc.formats.tables import read_table
+from ctfcalc.formats.tables.table import Table
 from ctfcalc.graphs.branches import whole_class
 from ctfcalc.graphs.diagram import Diagram, reach
 from ctfcalc.graphs.graph import Graph

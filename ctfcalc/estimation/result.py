@@ -14,8 +14,8 @@ from ctfcalc.terms.events import Event, Statement
 from ctfcalc.terms.formula import Formula
 
 if TYPE_CHECKING:
-    from ctfcalc.estimation.empty_strata import Stratum
-    from ctfcalc.estimation.samples import Sample
+    from ctfcalc.estimation.counting.empty_strata import Stratum
+    from ctfcalc.estimation.data.samples import Sample
 
 Range = tuple[float, float]
 

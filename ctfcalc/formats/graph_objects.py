@@ -119,7 +119,7 @@ def causal_learn_draft(result: Any) -> Draft:
 
 
 def frame_graph(frame: Any, coding: str | None) -> Graph:
-    from ctfcalc.formats.graph_tables import read_cells
+    from ctfcalc.formats.graph_files.rows import read_cells
 
     labelled = frame.index.tolist() != list(range(len(frame)))
     if labelled and set(frame.index) == set(frame.columns):

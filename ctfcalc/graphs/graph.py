@@ -146,18 +146,18 @@ class Graph:
         return f"<Graph {'; '.join(str(self).splitlines())}>"
 
     def svg(self, **style: Any) -> str:
-        from ctfcalc.render.pictures import draw
+        from ctfcalc.render.pictures.drawing import draw
 
         return draw(self, **style).svg()
 
     def tikz(self, **style: Any) -> str:
-        from ctfcalc.render.pictures import draw
+        from ctfcalc.render.pictures.drawing import draw
 
         return draw(self, **style).tikz()
 
     def _repr_svg_(self) -> str | None:
         """Nothing, for a graph too large to draw: the notebook then shows its text."""
-        from ctfcalc.render.pictures import TooLarge
+        from ctfcalc.render.pictures.drawing import TooLarge
 
         try:
             return self.svg()

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from ctfcalc.calculus.derivation import Derivation
+from ctfcalc.calculus.kernel.derivation import Derivation
 from ctfcalc.display import Displayable
 from ctfcalc.graphs.graph import Edge, Graph
 from ctfcalc.graphs.separation import Path

@@ -1,6 +1,6 @@
 """What an answer rests on."""
 
-from ctfcalc.calculus.problem import Problem
+from ctfcalc.calculus.kernel.problem import Problem
 from ctfcalc.identification.answer import IDENTIFIED, Answer
 from ctfcalc.terms.algebra import is_single_valued
 from ctfcalc.terms.events import Event, Pair

@@ -31,7 +31,7 @@ def separated_on(statement: Statement, graph: Graph, network: str) -> Separation
         notes = [f"The {title} has an open path, but may miss an independence: {caveat}."]
     assumptions: tuple[Phrase, ...] = (DIAGRAM,)
     if graph.learned:
-        from ctfcalc.identification.classes import separated_in_class
+        from ctfcalc.identification.classes.solve import separated_in_class
 
         assumptions = separated_in_class(statement, graph).assumptions
     return Separation(verdict, statement, graph, path, assumptions, tuple(map(say, notes)), network.lower())

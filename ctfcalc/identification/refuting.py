@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from ctfcalc.calculus.problem import Problem
+from ctfcalc.calculus.kernel.problem import Problem
 from ctfcalc.identification.answer import NOT_IDENTIFIABLE, Answer, Witness
-from ctfcalc.identification.decision import Decision
+from ctfcalc.identification.decide.decision import Decision
 from ctfcalc.terms.algebra import spread
 from ctfcalc.terms.formula import Term, free_values, operands_of, terms_in
 from ctfcalc.terms.phrase import say
@@ -28,7 +28,7 @@ def refute(problem: Problem, blank: Answer, failures: dict[Term, Decision], with
     settled = is_settled(problem, failures)
     if settled and not with_models:
         return replace(blank, verdict=NOT_IDENTIFIABLE, witness=witness)
-    from ctfcalc.identification.countermodels import find_countermodels
+    from ctfcalc.identification.countermodels.search import find_countermodels
 
     # A line of a proof by hand may have names that stand for any value, and a pair needs particular ones.
     pair = find_countermodels(problem) if free_values(problem.query) <= problem.query_values else None

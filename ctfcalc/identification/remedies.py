@@ -9,12 +9,12 @@ from dataclasses import replace
 from functools import cache
 from typing import Any, TypeVar
 
-from ctfcalc.calculus.problem import Problem
+from ctfcalc.calculus.kernel.problem import Problem
 from ctfcalc.graphs.diagram import Diagram
 from ctfcalc.graphs.graph import Edge
 from ctfcalc.identification.answer import NOT_IDENTIFIABLE, Remedy
-from ctfcalc.identification.countermodels_graphs import edges_among, nearest_first, query_variables
-from ctfcalc.identification.decision import Decider, Ladder, decide
+from ctfcalc.identification.countermodels.subgraphs import edges_among, nearest_first, query_variables
+from ctfcalc.identification.decide.decision import Decider, Ladder, decide
 from ctfcalc.identification.minimal import smallest_subset
 from ctfcalc.models.naming import by_variable, filled
 from ctfcalc.models.unrolling import Unrolling
@@ -166,7 +166,7 @@ class _Experiments:
         problem = self._with_every_experiment()
         if isinstance(problem.query, Term) and not (problem.domains or problem.monotonic):
             return decide(problem, problem.query).verdict == NOT_IDENTIFIABLE
-        from ctfcalc.identification.countermodels import find_countermodels
+        from ctfcalc.identification.countermodels.search import find_countermodels
 
         return find_countermodels(problem) is not None
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from ctfcalc.calculus.problem import Problem
+from ctfcalc.calculus.kernel.problem import Problem
 from ctfcalc.errors import InputError, suggestion
 from ctfcalc.grammar.expressions import Query, parse_query, parse_statement, parse_variables
 from ctfcalc.graphs.graph import Graph
@@ -211,13 +211,13 @@ def identify(
     try_binary = derive if try_binary is None else try_binary
     options = Options(derive, effort, avoided, alternatives, countermodels, remedies, try_binary)
     if graph.learned or graph.is_class:
-        from ctfcalc.identification.classes import solve_class
+        from ctfcalc.identification.classes.solve import solve_class
 
         answer = solve_class(asked.formula, graph, data, declared, rising, options)
     else:
         answer = solve(Problem(asked.formula, graph.diagram, data, declared, rising), graph, options)
         if asked.along and answer.witness:
-            from ctfcalc.identification.witnesses import recanting
+            from ctfcalc.identification.decide.witnesses import recanting
 
             answer = replace(answer, witness=recanting(graph.diagram, asked.along) or answer.witness)
     if asked.label or declared or rising:
@@ -238,7 +238,7 @@ def separated(statement: Any, graph: Any, network: str = "amwn") -> Separation:
 
         return separated_on(statement, graph, network)
     if graph.learned or graph.is_class:
-        from ctfcalc.identification.classes import separated_in_class
+        from ctfcalc.identification.classes.solve import separated_in_class
 
         return separated_in_class(statement, graph)
     if path := open_path(graph.diagram, statement):

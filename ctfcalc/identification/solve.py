@@ -5,15 +5,15 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from itertools import islice
 
-from ctfcalc.calculus.derivation import Derivation, Step
-from ctfcalc.calculus.problem import Problem
+from ctfcalc.calculus.kernel.derivation import Derivation, Step
+from ctfcalc.calculus.kernel.problem import Problem
 from ctfcalc.graphs.graph import Graph
-from ctfcalc.identification import proving
 from ctfcalc.identification.answer import IDENTIFIED, NOT_IDENTIFIABLE, UNDEFINED, UNKNOWN, Answer
 from ctfcalc.identification.assumptions import assumptions
-from ctfcalc.identification.decision import is_identified
-from ctfcalc.identification.definedness import why_undefined
-from ctfcalc.identification.projection import quick_projection
+from ctfcalc.identification.decide.decision import is_identified
+from ctfcalc.identification.decide.definedness import why_undefined
+from ctfcalc.identification.decide.projection import quick_projection
+from ctfcalc.identification.prove import proving
 from ctfcalc.identification.refuting import is_settled, refute
 from ctfcalc.terms.algebra import key
 from ctfcalc.terms.formula import Formula, Sum, Term, bound_names, free_values, subformulas, terms_in
@@ -61,7 +61,7 @@ def can_be_proved(problem: Problem) -> bool:
         return True
     if isinstance(problem.query, Term) and not (problem.domains or problem.monotonic):
         return False
-    from ctfcalc.identification.rescue import QUICK, rescue
+    from ctfcalc.identification.prove.rescue import QUICK, rescue
 
     return rescue(problem, QUICK) is not None and not why_undefined(problem)
 
@@ -70,13 +70,13 @@ def _verdict(problem: Problem, blank: Answer, options: Options) -> Answer:
     if reason := why_undefined(problem):
         return replace(blank, verdict=UNDEFINED, notes=(reason,))
     if problem.available.is_partial:
-        from ctfcalc.identification.partial import solve_partial
+        from ctfcalc.identification.partial.solve import solve_partial
 
         return solve_partial(problem, blank, options)
     decisions = {term: quick_projection(problem, term) for term in terms_in(problem.query)}
     if failures := {term: made for term, (_, made) in decisions.items() if made.verdict != IDENTIFIED}:
         if not is_settled(problem, failures):
-            from ctfcalc.identification.rescue import rescue
+            from ctfcalc.identification.prove.rescue import rescue
 
             if found := rescue(problem):
                 return _proved(problem, blank, *found, options)
@@ -133,7 +133,7 @@ def _proved(problem: Problem, blank: Answer, opening: list[Step], formula: Formu
 
 def _if_binary(problem: Problem, no: Answer, options: Options) -> Answer | None:
     """The identified answer when as few variables as can be are binary, if a quick attempt finds one."""
-    from ctfcalc.identification.rescue import rescue_with_binary
+    from ctfcalc.identification.prove.rescue import rescue_with_binary
 
     if not (found := rescue_with_binary(problem)) or why_undefined(found[0]):
         return None

@@ -6,19 +6,20 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from ctfcalc.calculus import kernel, objections
-from ctfcalc.calculus.derivation import Derivation, InvalidStep, Step
-from ctfcalc.calculus.matching import shape
-from ctfcalc.calculus.problem import Problem
-from ctfcalc.calculus.replay import State, replay
-from ctfcalc.calculus.rules import RULES
+from ctfcalc.calculus import kernel
+from ctfcalc.calculus.explain import objections
+from ctfcalc.calculus.kernel.derivation import Derivation, InvalidStep, Step
+from ctfcalc.calculus.kernel.matching import shape
+from ctfcalc.calculus.kernel.problem import Problem
+from ctfcalc.calculus.kernel.replay import State, replay
+from ctfcalc.calculus.kernel.rules import RULES
 from ctfcalc.errors import InputError
 from ctfcalc.grammar.expressions import has_do
 from ctfcalc.graphs.diagram import Diagram
 from ctfcalc.graphs.graph import Graph, graph_of
 from ctfcalc.identification import request
-from ctfcalc.identification.definedness import why_undefined
-from ctfcalc.identification.simplifying import folding_steps
+from ctfcalc.identification.decide.definedness import why_undefined
+from ctfcalc.identification.prove.simplifying import folding_steps
 from ctfcalc.terms.events import World, is_nested
 from ctfcalc.terms.formula import Formula, Sum, Term, bound_names, free_values, subformulas, terms_in
 from ctfcalc.terms.names import Names

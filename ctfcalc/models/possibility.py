@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Iterable, Mapping, Sequence
 
-from ctfcalc.calculus.problem import Problem
+from ctfcalc.calculus.kernel.problem import Problem
 from ctfcalc.models.naming import by_variable, filled, ordered_variables, readings
 from ctfcalc.models.units import Order, SearchSpent, UnitSearch
 from ctfcalc.models.unrolling import Slot, Unrolling

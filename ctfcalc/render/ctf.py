@@ -7,15 +7,15 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from graphlib import TopologicalSorter
 from typing import Any
 
-from ctfcalc.calculus.derivation import NAMING, Derivation
-from ctfcalc.calculus.outline import Lemma, Line, outline
+from ctfcalc.calculus.explain.outline import Lemma, Line, outline
+from ctfcalc.calculus.kernel.derivation import NAMING, Derivation
 from ctfcalc.errors import InputError
 from ctfcalc.graphs.graph import Graph, graph_of
 from ctfcalc.identification.answer import Answer, Separation
-from ctfcalc.identification.checking import CORRECT, Report
-from ctfcalc.render import checks
+from ctfcalc.proofs.checking.report import CORRECT, Report
 from ctfcalc.render.document import justification
 from ctfcalc.render.formats import is_mathematics
+from ctfcalc.render.results import checks
 from ctfcalc.render.text import inert, write_text
 from ctfcalc.terms.available import Available
 from ctfcalc.terms.explicit import explicit, value_text, variable_text

@@ -13,7 +13,7 @@ from ctfcalc.terms.formula import Formula
 from ctfcalc.terms.phrase import Phrase, Piece, say
 
 if TYPE_CHECKING:
-    from ctfcalc.calculus.outline import Line
+    from ctfcalc.calculus.explain.outline import Line
 
 RUNNING_ON = ("conditioning", "marginalisation")  # rules whose reason continues their title: "Conditioning on Z"
 
@@ -82,7 +82,7 @@ def section(title: Text, items: Iterable[Text]) -> list[Block]:
 
 def justification(line: Line) -> Phrase:
     """The title of the line's rule, and its reason."""
-    from ctfcalc.calculus.rules import RULES
+    from ctfcalc.calculus.kernel.rules import RULES
 
     if line.rule not in RULES:
         return line.because

@@ -11,16 +11,16 @@ from ctfcalc.terms.phrase import Phrase
 
 FORMATS = ("text", "latex", "json", "ctf", "html", "pdf")  # render/<format>.py has write_<format>(result, **style)
 
-# For each kind of result, the module of this package that has its `blocks(result)` and `record(result)`.
+# For each kind of result, the module of `results` that has its `blocks(result)` and `record(result)`.
 DESCRIBERS = {
-    "ctfcalc.calculus.derivation.Derivation": "derivations",
+    "ctfcalc.calculus.kernel.derivation.Derivation": "derivations",
     "ctfcalc.estimation.fit.Fit": "estimates",
     "ctfcalc.estimation.result.Estimate": "estimates",
     "ctfcalc.estimation.result.Fit": "estimates",
-    "ctfcalc.identification.adjustment.Adjustment": "adjustments",
+    "ctfcalc.identification.adjustment.sets.Adjustment": "adjustments",
     "ctfcalc.identification.answer.Answer": "answers",
     "ctfcalc.identification.answer.Separation": "separations",
-    "ctfcalc.identification.checking.Report": "checks",
+    "ctfcalc.proofs.checking.report.Report": "checks",
 }
 
 
@@ -32,7 +32,7 @@ def is_mathematics(result: object) -> bool:
 def _describer(result: object) -> Any:
     for kind in type(result).__mro__:
         if name := DESCRIBERS.get(f"{kind.__module__}.{kind.__name__}"):
-            return import_module(f"ctfcalc.render.{name}")
+            return import_module(f"ctfcalc.render.results.{name}")
     raise TypeError(f"cannot render a {type(result).__name__}")
 
 

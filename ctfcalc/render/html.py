@@ -27,12 +27,12 @@ from ctfcalc.render.document import (
 )
 from ctfcalc.render.formats import blocks_of
 from ctfcalc.render.latex import write_latex
-from ctfcalc.render.latex_math import width
-from ctfcalc.render.layout import lay_out
+from ctfcalc.render.latex.math import width
 from ctfcalc.render.notation import Notation
-from ctfcalc.render.pictures import figure, illustrated
+from ctfcalc.render.pictures.drawing import figure, illustrated
+from ctfcalc.render.pictures.layout import lay_out
+from ctfcalc.render.pictures.svg import markup_text, svg
 from ctfcalc.render.style import Style
-from ctfcalc.render.svg import markup_text, svg
 from ctfcalc.render.wrapping import reason_column, wrap
 
 ROOM = 560.0  # of a line, in the points of `width`, which is a generous estimate

@@ -1,7 +1,7 @@
 """Boxes as MathML Core, which browsers set with no script and no download."""
 
 from ctfcalc.render.boxes import SIGNS, Box, Fenced, Name, Quotient, Row, Scripted, Sign, Summed
-from ctfcalc.render.svg import markup_text
+from ctfcalc.render.pictures.svg import markup_text
 from ctfcalc.terms.names import is_number
 
 SPELLED = {"-": "−", "negative": "−", "|": "∣", "sum": "∑", "'": "′", "*": "∗"}

@@ -6,10 +6,10 @@ from typing import Any
 from ctfcalc.render.document import Picture
 from ctfcalc.render.formats import blocks_of
 from ctfcalc.render.latex import PAGE_WIDTH, LatexWriter, write_blocks
-from ctfcalc.render.layout import lay_out
-from ctfcalc.render.pictures import figure, illustrated
+from ctfcalc.render.pictures.drawing import figure, illustrated
+from ctfcalc.render.pictures.layout import lay_out
+from ctfcalc.render.pictures.tikz import PREAMBLE, SCALE, fitted
 from ctfcalc.render.style import Style
-from ctfcalc.render.tikz import PREAMBLE, SCALE, fitted
 from ctfcalc.render.typesetting import typeset
 
 TALLEST = 520  # points, which leaves room on the page for a caption

@@ -8,9 +8,9 @@ from pathlib import Path
 import ctfcalc
 from ctfcalc.identification.solve import Options, solve
 from ctfcalc.render.formats import render
-from tests import generators, shapes
 from tests.benchmarks.harness import COMMAND, Row, best_time, run_process
-from tests.damage import damaged
+from tests.support import generators, shapes
+from tests.support.damage import damaged
 
 PAPER = Path(__file__).parent.parent / "problem_files" / "paper.ctf"
 SHAPES = [(shapes.confounded_chain, 10_000), (shapes.district, 500), (shapes.napkins, 10), (shapes.worlds, 50)]

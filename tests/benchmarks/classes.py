@@ -11,7 +11,7 @@ from ctfcalc.graphs import meek
 from ctfcalc.graphs.mag import pag_of
 from ctfcalc.graphs.pattern import ARROW, Pattern
 from tests.benchmarks.harness import COMMAND, Row, best_time, run_process
-from tests.discovery.samples import graph_with, random_parents
+from tests.support.samples import graph_with, random_parents
 
 QUERIES = 10
 

@@ -7,12 +7,12 @@ from functools import partial
 from pathlib import Path
 
 from ctfcalc.identification.answer import NOT_IDENTIFIABLE
-from ctfcalc.identification.countermodels import find_countermodels
-from ctfcalc.identification.decision import decide, is_identified
+from ctfcalc.identification.countermodels.search import find_countermodels
+from ctfcalc.identification.decide.decision import decide, is_identified
 from ctfcalc.identification.remedies import find_remedies
 from ctfcalc.models.random import random_model
 from tests.benchmarks.harness import COMMAND, Row, best_time, run_process
-from tests.models.problems import problem, random_available, random_graph, random_query
+from tests.support.problems import problem, random_available, random_graph, random_query
 
 BOW = "X -> Y; X <-> Y"
 

@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_limits
 from ctfcalc import parse_graph
 from ctfcalc.discovery import pc
 from tests.benchmarks.harness import COMMAND, Row, best_time, run_process
-from tests.discovery.samples import adjacencies, discrete_sample, linear_sample, named, random_parents
+from tests.support.samples import adjacencies, discrete_sample, linear_sample, named, random_parents
 
 ALPHA = 0.01
 PEER_TESTS = {"fisherz": "fisherz", "g2": "gsq"}

@@ -15,7 +15,7 @@ from ctfcalc.estimation.estimate import estimate
 from ctfcalc.estimation.fit import fit
 from ctfcalc.models.random import random_model
 from tests.benchmarks.harness import COMMAND, Row, best_time, run_process
-from tests.estimation.tables import INSTRUMENT, from_exact
+from tests.support.tables import INSTRUMENT, from_exact
 
 BACK_DOOR = "X -> Y; " + "; ".join(f"{name} -> X; {name} -> Y" for name in "ABC")
 PEER_DRAWS = 10

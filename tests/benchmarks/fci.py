@@ -12,7 +12,7 @@ import numpy as np
 from ctfcalc.discovery import fci
 from tests.benchmarks.discovery import ALPHA, through_command, timed
 from tests.benchmarks.harness import Row
-from tests.discovery.samples import adjacencies, graph_with, linear_sample, random_parents
+from tests.support.samples import adjacencies, graph_with, linear_sample, random_parents
 
 ROWS = 2000
 TABLES = 10

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import ctfcalc
 from tests.benchmarks.harness import COMMAND, Row, best_time, run_process
-from tests.shapes import SIZES
+from tests.support.shapes import SIZES
 
 README_QUERY = ["identify", "P(y_x | x')", "-g", "Z -> X -> Y; Z -> Y", "--format", "latex"]
 Y0_QUERY = """

@@ -10,7 +10,8 @@ import ctfcalc
 from ctfcalc.graphs.graph import Edge, Graph
 from ctfcalc.terms.available import Available, Distribution
 from tests.benchmarks.harness import COMMAND, Row, best_time, run_process
-from tests.partial import published, reference
+from tests.support import do_search as reference
+from tests.support import published_partial as published
 
 EFFECT = "P(y | do(x))"
 RANDOM_PROBLEMS = 15

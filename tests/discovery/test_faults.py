@@ -9,7 +9,7 @@ import pytest
 from ctfcalc import InputError, parse_graph, read_graph
 from ctfcalc.cli.main import main
 from ctfcalc.discovery import DiscoveryWarning, Knowledge, fci, pc
-from ctfcalc.discovery.knowledge_files import parse_knowledge
+from ctfcalc.discovery.knowledge.files import parse_knowledge
 
 TRUTH = parse_graph("learned cpdag; a -> c; b -> c; c -> d")
 CHAIN = parse_graph("A -> B -> C")

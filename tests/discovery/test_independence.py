@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from ctfcalc.discovery.independence_choice import independence_test
+from ctfcalc.discovery.independence.choice import independence_test
 from ctfcalc.formats.tables import read_table
-from tests.discovery.samples import discrete_sample, linear_sample, named, random_parents
+from tests.support.samples import discrete_sample, linear_sample, named, random_parents
 
 QUESTIONS = [(0, 1, []), (4, 2, []), (1, 3, [0]), (5, 0, [4, 2]), (2, 5, [0, 1, 3]), (3, 4, [5, 2, 1, 0])]
 

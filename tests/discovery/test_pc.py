@@ -9,9 +9,9 @@ import pytest
 
 from ctfcalc import parse_graph
 from ctfcalc.discovery import Knowledge, pc, subsets
-from ctfcalc.discovery.independence_choice import independence_test
+from ctfcalc.discovery.independence.choice import independence_test
 from ctfcalc.formats.tables import read_table
-from tests.discovery.samples import adjacencies, discrete_sample, graph_with, linear_sample, named, random_parents
+from tests.support.samples import adjacencies, discrete_sample, graph_with, linear_sample, named, random_parents
 
 RULES = ["sepset", "conservative", "majority"]
 pytestmark = pytest.mark.filterwarnings("ignore::ctfcalc.discovery.DiscoveryWarning")

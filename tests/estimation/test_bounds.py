@@ -6,10 +6,10 @@ import pytest
 from pytest import approx
 
 from ctfcalc.errors import InputError
-from ctfcalc.estimation import members, planning
+from ctfcalc.estimation.bounds import members, planning
 from ctfcalc.estimation.estimate import estimate
 from ctfcalc.models.random import random_model
-from tests.estimation.tables import INSTRUMENT, LIPID, exact_table, from_exact
+from tests.support.tables import INSTRUMENT, LIPID, exact_table, from_exact
 
 BOW = "X -> Y; X <-> Y"
 COVARIATES = "X -> Y; " + "; ".join(f"{name} -> X; {name} -> Y" for name in "ABC")

@@ -10,7 +10,7 @@ from pytest import approx
 
 from ctfcalc.cli.main import main
 from ctfcalc.models.random import random_model
-from tests.estimation.tables import BERKELEY, INSTRUMENT, LIPID, exact_table
+from tests.support.tables import BERKELEY, INSTRUMENT, LIPID, exact_table
 
 ADMISSIONS = "-g 'Dept -> Gender -> Admit; Dept -> Admit' --data berkeley.csv"
 EFFECT = "estimate 'ATE(Gender: Male -> Female, Admit=Admitted)'"

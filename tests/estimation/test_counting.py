@@ -11,16 +11,16 @@ from hypothesis import assume, given
 from pytest import approx
 
 from ctfcalc.errors import InputError
-from ctfcalc.estimation.counting import Counting, Estimand
-from ctfcalc.estimation.data import Data
+from ctfcalc.estimation.counting.estimator import Counting, Estimand
+from ctfcalc.estimation.data.coded import Data
+from ctfcalc.estimation.data.sources import tables_of
 from ctfcalc.estimation.estimate import estimate
-from ctfcalc.estimation.sources import tables_of
 from ctfcalc.grammar.expressions import parse_query
 from ctfcalc.identification.request import as_graph
 from ctfcalc.models.random import random_model
 from ctfcalc.terms.formula import Definition, Part, product, summation
-from tests.estimation.tables import BERKELEY, exact_table, from_exact, random_case
-from tests.generators import examples, generators
+from tests.support.generators import examples, generators
+from tests.support.tables import BERKELEY, exact_table, from_exact, random_case
 
 BACK_DOOR = "Z -> X -> Y; Z -> Y"
 NAPKIN = "W -> Z -> X -> Y; W <-> X; W <-> Y"

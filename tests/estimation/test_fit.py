@@ -11,7 +11,7 @@ from ctfcalc.grammar.graphs import parse_graph
 from ctfcalc.graphs.separation import is_separated
 from ctfcalc.models.random import random_model
 from ctfcalc.terms.events import Event, Statement
-from tests import generators
+from tests.support import generators
 
 
 @generators.examples(60)

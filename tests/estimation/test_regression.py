@@ -9,9 +9,9 @@ from pytest import approx
 
 from ctfcalc.errors import InputError
 from ctfcalc.estimation.estimate import estimate
-from ctfcalc.estimation.learners import Logistic
+from ctfcalc.estimation.regression.learners import Logistic
 from ctfcalc.models.random import random_model
-from tests.estimation.tables import CellMeans, from_exact
+from tests.support.tables import CellMeans, from_exact
 
 ADJUSTMENT = "X -> Y; A -> X; A -> Y; B -> X; B -> Y"
 MEDIATION = f"{ADJUSTMENT}; X -> M -> Y; A -> M"

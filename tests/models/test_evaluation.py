@@ -8,7 +8,7 @@ from ctfcalc.errors import InputError
 from ctfcalc.models.functions import structural_model
 from ctfcalc.models.random import random_model
 from ctfcalc.terms.formula import Definition, Part, Sum
-from tests.models.problems import Units, problem, random_graph, random_query
+from tests.support.problems import Units, problem, random_graph, random_query
 
 BACK_DOOR = "Z -> X -> Y; Z -> Y"
 

@@ -5,7 +5,7 @@ import pytest
 from ctfcalc.models.possibility import is_possible
 from ctfcalc.models.random import random_model
 from ctfcalc.terms.events import Event, world_of
-from tests.models.problems import BINARY, Units, problem, random_events, random_graph
+from tests.support.problems import BINARY, Units, problem, random_events, random_graph
 
 EVERY_CELL = "B[A=0]=0, B[A=1]=0, B=1"
 

@@ -1,0 +1,1 @@
+"""Derivations in words: outlines, the reason for each step, and objections to a wrong one."""

@@ -1,0 +1,143 @@
+"""Why a step holds, in words."""
+
+from collections.abc import Callable, Iterable
+
+from ctfcalc.calculus.kernel import domain_laws, laws
+from ctfcalc.calculus.kernel.derivation import Step
+from ctfcalc.calculus.kernel.problem import Problem
+from ctfcalc.calculus.kernel.rules import statement_of
+from ctfcalc.graphs.diagram import Diagram
+from ctfcalc.graphs.network import Network
+from ctfcalc.terms.events import Event, Statement, own_setting, walk
+from ctfcalc.terms.formula import Formula, Sum, Term, bound_names, events_in, terms_in
+from ctfcalc.terms.phrase import Phrase, Symbol, listing, say
+
+MOST_LISTED = 4
+
+
+def _some(items: Iterable[Event | Phrase], separator: str = ", ") -> Phrase:
+    distinct = list(dict.fromkeys(items))
+    more = f" and {len(distinct) - MOST_LISTED + 1} more" if len(distinct) > MOST_LISTED else ""
+    return say(listing(distinct[: MOST_LISTED - 1] if more else distinct, separator), more)
+
+
+def _changes(before: Formula, after: Formula) -> list[tuple[Event, Event]]:
+    """Each counterfactual that the step respells, with the most similar one on the other side."""
+    pairs = []
+    for old, new in zip(terms_in(before)[0], terms_in(after)[0], strict=True):
+        for ours, theirs in ((old, new), (new, old)):
+            alike: dict[tuple[str, str], list[Event]] = {}
+            for event in theirs:
+                alike.setdefault((event.variable, event.value), []).append(event)
+            for event in sorted(set(ours).difference(theirs)):
+                other = min(alike[event.variable, event.value], key=lambda e: len({*e.world} ^ {*event.world}))
+                pairs.append((event, other) if ours is old else (other, event))
+    return list(dict.fromkeys((old.counterfactual, new.counterfactual) for old, new in pairs))
+
+
+def _consistency(before: Formula, after: Formula, problem: Problem) -> Phrase:
+    changes = _changes(before, after)
+    settings = {(s.variable, s.value) for old, new in changes for s in set(walk(old.world)) ^ set(walk(new.world))}
+    causes: dict[tuple[str, str], Event] = {}
+    for event in sorted(events_in(before) + events_in(after), key=lambda event: len(event.world)):
+        if event.value and (event.variable, event.value) in settings:
+            causes.setdefault((event.variable, event.value), event)
+    equalities = _some(say(old, Symbol("="), new) for old, new in changes)
+    return say(equalities, " given ", _some(causes.values())) if causes else equalities
+
+
+def is_cross_world(diagram: Diagram, statement: Statement) -> bool:
+    """Whether the statement needs two responses of a variable, or sets one to two values."""
+    network = Network(diagram)
+    for counterfactual in statement.left + statement.right + statement.given:
+        network.node(counterfactual)
+    settings = {
+        (parent, source)
+        for variable, sources in zip(network.variable, network.sources, strict=True)
+        for parent, source in zip(diagram.parents[variable], sources, strict=True)
+        if isinstance(source, str)
+    }
+    return len(set(network.variable)) < len(network) or len(dict(settings)) < len(settings)
+
+
+def _independence(before: Formula, after: Formula, problem: Problem) -> Phrase:
+    statement = statement_of(terms_in(before)[0], terms_in(after)[0])
+    spans = ", across worlds that no experiment can test" if is_cross_world(problem.diagram, statement) else ""
+    return say(statement, spans)
+
+
+def _exclusion(before: Formula, after: Formula, problem: Problem) -> Phrase:
+    reasons = []
+    for old, new in _changes(before, after):
+        shorter, longer = sorted([set(old.world), set(new.world)], key=len)
+        if shorter < longer and not own_setting(old) and all(setting.value for setting in longer - shorter):
+            idle, kept = ([Event(s.variable) for s in sorted(world)] for world in (longer - shorter, shorter))
+            ancestors = problem.diagram.ancestors([old.variable])
+            is_cut = any(variable.variable in ancestors for variable in idle)
+            verb = " is no ancestor of " if len(idle) == 1 else " are no ancestors of "
+            once = say(" once the edges into ", _some(kept), " are cut") if is_cut else say()
+            reasons.append(say(_some(idle), verb, Event(old.variable), once))
+        else:
+            reasons.append(say(old, " and ", new, " are one node of the AMWN"))
+    return _some(reasons, "; ")
+
+
+def _summed(word: str) -> Callable[[Formula, Formula, Problem], Phrase]:
+    def reason(before: Formula, after: Formula, problem: Problem) -> Phrase:
+        total = after if isinstance(after, Sum) else before
+        names = total.names if isinstance(total, Sum) else ()
+        summed = [e.counterfactual for t in terms_in(total) for e in t.events if (e.variable, e.value) in names]
+        return say(word, _some(summed))
+
+    return reason
+
+
+def _contradiction(before: Formula, after: Formula, problem: Problem) -> Phrase:
+    return say(listing(laws.clash(terms_in(before)[0], problem) or (), " and "), " cannot both hold")
+
+
+def _certain(before: Formula, after: Formula, problem: Problem) -> Phrase:
+    changed = sorted(set(events_in(before)) ^ set(events_in(after)))
+    certain = [event._replace(value=setting.value) for event in changed if (setting := own_setting(event))]
+    return say(_some(certain), " by definition")
+
+
+def _repeated(before: Formula, after: Formula, problem: Problem) -> Phrase:
+    subjects = [{e.counterfactual for t in terms_in(side) for e in t.events} for side in (before, after)]
+    changed = subjects[0] ^ subjects[1]
+    given = before.given if isinstance(before, Term) else ()
+    return say("the condition includes ", _some(event for event in given if event.counterfactual in changed))
+
+
+def _declared(before: Formula, after: Formula, problem: Problem) -> Phrase:
+    changed = {variable for variable, _ in bound_names(before) - bound_names(after)}
+    sides = [set(each.events) for each in set(terms_in(before)) ^ set(terms_in(after)) if not isinstance(before, Sum)]
+    changed.update(event.variable for events in sides for event in events ^ sides[0])
+    declared = [(variable, problem.members(variable)) for variable in sorted(changed) if problem.members(variable)]
+    return _some((say(listing((Event(v, (), m) for m in members), " or ")) for v, members in declared), "; ")
+
+
+def _monotone(before: Formula, after: Formula, problem: Problem) -> Phrase:
+    responses = domain_laws.reversal(terms_in(before)[0], problem) or ()
+    return say("it is assumed that ", listing((event.counterfactual for event in responses), Symbol("<=")))
+
+
+REASONS: dict[str, Callable[[Formula, Formula, Problem], Phrase]] = {
+    "consistency": _consistency,
+    "independence": _independence,
+    "exclusion": _exclusion,
+    "unnesting": _summed("sum over "),
+    "conditioning": _summed("on "),
+    "marginalisation": _summed("over "),
+    "contradiction": _contradiction,
+    "effectiveness": _certain,
+    "repetition": _repeated,
+    "case split": _declared,
+    "complement": _declared,
+    "monotonicity": _monotone,
+}
+
+
+def because(step: Step, problem: Problem) -> Phrase:
+    """The side condition that a valid step meets. It is empty where the rule's name says it all."""
+    return REASONS[step.rule](step.before, step.after, problem) if step.rule in REASONS else say()

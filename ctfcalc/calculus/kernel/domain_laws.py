@@ -1,0 +1,99 @@
+"""The laws that rest on declared domains or on monotonicity, as tests on an equation."""
+
+import math
+from collections import Counter, defaultdict
+from fractions import Fraction
+from itertools import product as combinations
+
+from ctfcalc.calculus.kernel.problem import Problem
+from ctfcalc.terms.events import Event
+from ctfcalc.terms.formula import (
+    ZERO,
+    Formula,
+    Number,
+    Sum,
+    Term,
+    addition,
+    factors_of,
+    operands_of,
+    summation,
+)
+from ctfcalc.terms.substitution import substitute
+
+MOST_CASES = 100_000  # of one truth table
+
+
+def weighted_term(operand: Formula) -> tuple[Fraction, Term | None] | None:
+    """The operand as a number, other than 0, times one probability or none."""
+    weight = math.prod((f.value for f in factors_of(operand) if isinstance(f, Number)), start=Fraction(1))
+    match [factor for factor in factors_of(operand) if not isinstance(factor, Number)]:
+        case [] if weight:
+            return weight, None
+        case [Term() as only] if weight and not only.is_expectation:
+            return weight, only
+    return None
+
+
+def _counts_alike(before: Formula, after: Formula, problem: Problem) -> bool:
+    """Whether the operands that change are probabilities under one condition, and count every unit alike."""
+    old, new = Counter(operands_of(before)), Counter(operands_of(after))
+    weights: defaultdict[tuple[Event, ...], Fraction] = defaultdict(Fraction)
+    conditions: list[set[tuple[Event, ...]]] = [set(), set()]
+    for sign, changed, given in zip((1, -1), (old - new, new - old), conditions, strict=True):
+        for operand in changed.elements():
+            if not (weighted := weighted_term(operand)):
+                return False
+            weight, only = weighted
+            weights[only.events if only else ()] += sign * weight
+            given.update([only.given] if only else [])
+    if len(conditions[0]) != 1 or not conditions[1] <= conditions[0]:
+        return False
+    # In each case, one event of each list happens. An event outside any domain may happen or not.
+    alternatives: dict[Event, list[Event | None]] = {}
+    for event in {event for events in weights for event in events}:
+        if event.value in (members := problem.members(event.variable)):
+            alternatives[event.counterfactual] = [event._replace(value=member) for member in members]
+        else:
+            alternatives[event] = [event, None]
+    if math.prod(map(len, alternatives.values())) > MOST_CASES:
+        return False
+    cases = map(set, combinations(*alternatives.values()))
+    return not any(sum(weight for events, weight in weights.items() if case.issuperset(events)) for case in cases)
+
+
+def cases_of(total: Sum, name: tuple[str, str], problem: Problem) -> Formula:
+    """The sum, with one of its names replaced by each value of its declared domain in turn."""
+    inner = summation(set(total.names) - {name}, total.body)
+    return addition(substitute(inner, {name: value}, problem.named_values) for value in problem.members(name[0]))
+
+
+def case_split(before: Formula, after: Formula, problem: Problem) -> bool:
+    """Σ_z f(z) = f(0) + f(1), and P(a | w) = P(a, Z=0 | w) + P(a, Z=1 | w), where Z has these values alone."""
+    if isinstance(before, Sum):
+        return any(problem.members(name[0]) and cases_of(before, name, problem) == after for name in before.names)
+    return all(isinstance(case, Term) for case in operands_of(after)) and _counts_alike(before, after, problem)
+
+
+def complement(before: Formula, after: Formula, problem: Problem) -> bool:
+    """P(a, Z=1 | w) = P(a | w) - P(a, Z=0 | w), for one declared variable or for several at once."""
+    return _counts_alike(before, after, problem)
+
+
+def reversal(before: Term, problem: Problem) -> tuple[Event, Event] | None:
+    """Two events in which a higher cause meets a lower outcome, against a declared monotonicity."""
+    responses = [event for event in before.events + before.given if len(event.world) == 1]
+    for low, high in combinations(responses, responses):
+        cause, outcome = low.world[0].variable, low.variable
+        if (
+            (cause, outcome) == (high.world[0].variable, high.variable)
+            and (cause, outcome) in problem.monotonic
+            and problem.is_below(cause, low.world[0].value, high.world[0].value)
+            and problem.is_below(outcome, high.value, low.value)
+        ):
+            return low, high
+    return None
+
+
+def monotonicity(before: Formula, after: Formula, problem: Problem) -> bool:
+    """No unit has Y_x > Y_x' where x < x' (Tian & Pearl 2000)."""
+    return after == ZERO and isinstance(before, Term) and reversal(before, problem) is not None

@@ -1,0 +1,1 @@
+"""Bounds by linear programming."""

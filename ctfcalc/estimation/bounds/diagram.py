@@ -1,0 +1,244 @@
+"""Bounds on a query in one diagram, by linear programming over response functions (Balke & Pearl 1997)."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from ctfcalc.estimation.bounds.objectives import Combination, Conjunction, Objectives, Quotient
+from ctfcalc.estimation.bounds.program import Form, Program
+from ctfcalc.estimation.bounds.responses import Reading, TooLarge
+from ctfcalc.estimation.counting.empty_strata import EmptyStrata, magnitude, weight_of
+from ctfcalc.estimation.counting.frequencies import Frequencies
+from ctfcalc.estimation.data.samples import Sample, Scale, distinct_columns
+from ctfcalc.estimation.evaluation import combine
+from ctfcalc.estimation.spans import Span, constant, contract, exact
+from ctfcalc.terms.available import Distribution
+from ctfcalc.terms.formula import Part
+
+MOST_COEFFICIENTS = 2_000_000  # that are not zero, in all strata together
+MOST_ROWS = 20_000  # likewise
+MOST_CROSSED = 200  # rows in one stratum, if they are products of those of several districts
+NEGLIGIBLE = 1e-7
+TEST_DRAWS = 500
+LEAST_VARIANCE_DRAWN = 0.1
+
+
+class Bounds:
+    """`span` holds the bounds. `constraints` has, for each open district, what each table says of it."""
+
+    def __init__(
+        self,
+        objectives: Objectives,
+        strata: Sequence[str],
+        constraints: Sequence[Sequence[Reading]],
+        probabilities: Mapping[Conjunction, Reading],
+        scales: Mapping[str, Scale],
+        samples: Mapping[Distribution, Sample],
+    ) -> None:
+        self.formula, self.quotients = objectives.formula, objectives.quotients
+        self.strata, self.scales, self.samples = [(name,) for name in strata], scales, samples
+        self.count = math.prod(len(scales[name]) for name in strata)
+        readings = [*(each for group in constraints for each in group), *probabilities.values()]
+        kept, _ = distinct_columns(row for each in readings for row in each.places)  # functions that act alike are one
+        self.constraints = [[each._replace(places=each.places[:, kept]) for each in group] for group in constraints]
+        self.probabilities = {key: each._replace(places=each.places[:, kept]) for key, each in probabilities.items()}
+        self.products: list[
+            tuple[np.ndarray, np.ndarray]
+        ] = []  # for each district, which rows multiply which of its own
+        self.matrix = self._matrix(len(kept))
+        self.gathers = {
+            key: _incidence(each.places, self._width(each)).T.tocsr() for key, each in self.probabilities.items()
+        }
+        self.observed = Frequencies(samples)
+        self.known: set[Conjunction] = set()  # the conditions whose probability the data fix
+        program = self._program_at(self._limits(self.observed), 0)
+        self.misfit = program.misfit()
+        self.known = self._fixed_conditions(program)
+        self.span = self._value(self.observed, program)
+
+    def _width(self, reading: Reading) -> int:
+        return math.prod(len(self.scales[axis[0]]) for axis in reading.axes)
+
+    def _entries(self, reading: Reading) -> np.ndarray:
+        """Those that get a row. Among several districts rows multiply, so one that follows from others is left out."""
+        entries = reading.places[:, :1] // reading.outcomes * reading.outcomes + np.arange(reading.outcomes)
+        return (entries[:, :-1] if len(self.constraints) > 1 else entries).ravel()
+
+    def _matrix(self, functions: int) -> Any:
+        """Its first row is all ones. Districts are independent, so products of their rows hold too, as room allows."""
+        matrix = ones = sparse.csr_array(np.ones((1, functions)))
+        for group in self.constraints:
+            blocks = [_incidence(each.places, self._width(each)).tocsr()[self._entries(each)] for each in group]
+            own = sparse.vstack([ones, *blocks], format="csr")
+            earlier, later = np.divmod(np.arange(matrix.shape[0] * own.shape[0]), own.shape[0])
+            if len(earlier) > MOST_CROSSED or self.count * (matrix.sum(axis=0) @ own.sum(axis=0)) > MOST_COEFFICIENTS:
+                earlier, later = (each[earlier * later == 0] for each in (earlier, later))
+            self.products.append((earlier, later))
+            matrix = matrix[earlier].multiply(own[later]).tocsr()
+            for size, most, what in ((matrix.nnz, MOST_COEFFICIENTS, "coefficients"), (len(later), MOST_ROWS, "rows")):
+                if self.count * size > most:
+                    raise TooLarge(f"it has {self.count * size:,} {what} or more, and the limit is {most:,}")
+        return matrix.tocsc()
+
+    def _factors(self, reading: Reading, frequencies: Frequencies) -> list[Span]:
+        pins = [exact(np.eye(len(self.scales[axis[0]]))[:, [code]], axis) for axis, code in reading.pinned]
+        return [*map(frequencies.read, reading.factors), *pins]
+
+    def _tensor(self, reading: Reading, frequencies: Frequencies) -> Span:
+        """By stratum, place and draw."""
+        axes = [*self.strata, *reading.axes]
+        sizes = [len(self.scales[axis[0]]) for axis in axes]
+        span = contract(self._factors(reading, frequencies), axes).along(axes)
+        return span.map(
+            (0, 1), lambda a: np.broadcast_to(a, (*sizes, a.shape[-1])).reshape(self.count, -1, a.shape[-1])
+        )
+
+    def _limits(self, frequencies: Frequencies) -> Span:
+        """What the matrix's rows are to equal, by stratum, row and draw."""
+        low = high = ones = np.ones((self.count, 1, frequencies.draws))
+        for group, (earlier, later) in zip(self.constraints, self.products, strict=True):
+            parts = [(self._tensor(each, frequencies), self._entries(each)) for each in group]
+            low = low[:, earlier] * np.hstack([ones, *(tensor.low[:, kept] for tensor, kept in parts)])[:, later]
+            high = high[:, earlier] * np.hstack([ones, *(tensor.high[:, kept] for tensor, kept in parts)])[:, later]
+        return Span((0, 1), low, high)
+
+    def _program_at(self, limits: Span, draw: int, program: Program | None = None) -> Program:
+        program = program or Program(self.matrix, self.count)
+        program.fit_to(limits.low[..., draw], limits.high[..., draw])
+        return program
+
+    def _form(self, combination: Combination, weights: Mapping[Conjunction, Span], draw: int) -> Form:
+        low, high = np.zeros((2, self.count * self.matrix.shape[1]))
+        for conjunction, coefficient in combination.items():
+            if coefficient:
+                weight, gather = weights[conjunction], self.gathers[conjunction]
+                least = coefficient * (gather @ weight.low[..., draw % weight.low.shape[-1]].T).T.ravel()
+                most = least if weight.is_exact else coefficient * (gather @ weight.high[..., draw].T).T.ravel()
+                low += least if coefficient > 0 else most
+                high += most if coefficient > 0 else least
+        return Form(low, high)
+
+    def _weights(self, frequencies: Frequencies) -> dict[Conjunction, Span]:
+        return {key: self._tensor(each, frequencies) for key, each in self.probabilities.items()}
+
+    def _fixed_conditions(self, program: Program) -> set[Conjunction]:
+        weights, known = self._weights(self.observed), set()
+        for quotients in self.quotients.values():
+            for condition in (
+                key for quotient in quotients if len(quotient.denominator) == 1 for key in quotient.denominator
+            ):
+                form = self._form({condition: 1}, weights, 0)
+                least, most = program.minimum("condition", form), -program.minimum("condition", -form)
+                if most - least < NEGLIGIBLE * most:
+                    known.add(condition)
+        return known
+
+    def is_known(self, quotient: Quotient) -> bool:
+        return self.known.issuperset(quotient.denominator)
+
+    def _value(self, frequencies: Frequencies, program: Program) -> Span:
+        limits, weights = self._limits(frequencies), self._weights(frequencies)
+        ends = np.zeros((len(self.quotients), 2, frequencies.draws))
+        for draw in range(frequencies.draws):
+            self._program_at(limits, draw, program)
+            for index, quotients in enumerate(self.quotients.values()):
+                ends[index, :, draw] = self._range(program, index, quotients, weights, draw)
+        return combine(self.formula, {name: Span((), *pair) for name, pair in zip(self.quotients, ends, strict=True)})
+
+    def _range(
+        self, program: Program, key: int, quotients: list[Quotient], weights: Mapping[Conjunction, Span], draw: int
+    ) -> tuple[float, float]:
+        """Quotients with a known denominator share one objective. Each other one is bounded alone."""
+        low = high = 0.0
+        linear: Combination = {}
+        for index, quotient in enumerate(quotients):
+            below = self._form(quotient.denominator, weights, draw)
+            if self.is_known(quotient):
+                divisor = -program.minimum((key, index), -below) if quotient.denominator else 1
+                for conjunction, coefficient in quotient.numerator.items():
+                    linear[conjunction] = linear.get(conjunction, 0) + coefficient / max(divisor, 1e-300)
+            else:
+                above = self._form(quotient.numerator, weights, draw)
+                low += program.minimum_ratio((key, index, "low"), above, below)
+                high -= program.minimum_ratio((key, index, "high"), -above, below)
+        if linear:
+            form = self._form(linear, weights, draw)
+            low += program.minimum((key, "low"), form)
+            high -= program.minimum((key, "high"), -form)
+        return min(low, high), max(low, high)
+
+    def draw(self, generator: np.random.Generator, draws: int) -> np.ndarray:
+        """Noise moves a bound inwards, and its draws further in. So each draw also counts mirrored in the bound.
+
+        At a kink that bias grows with the noise, which in a draw is √(1 + v) times that in the data, for the share
+        v of variance that is drawn. So the draws' drift is √(1 + v) - 1 of the bias, and mirroring undoes only that.
+        """
+        program = Program(self.matrix, self.count)
+        ends = self.observed.resample(lambda frequencies: self._value(frequencies, program), generator, draws)
+        bounds = np.array([self.span.low, self.span.high])
+        drift = np.median(ends[:2], axis=1, keepdims=True) - bounds
+        bias = drift / (math.sqrt(1 + self.variance_drawn) - 1)
+        return np.vstack([ends, 2 * bounds - ends[:2] + drift - bias])
+
+    @cached_property
+    def variance_drawn(self) -> float:
+        """The share of the data's sampling variance that the draws have: (n - 1) / (n + 1) in a stratum of n cases."""
+        shares = [1.0]
+        for source, _, given in (each for group in self.constraints for reading in group for each in reading.factors):
+            cases = self.samples[source].totals(tuple(dict(given)))
+            shares.append(np.average((cases - 1) / (cases + 1), weights=np.sqrt(cases)))
+        return max(min(shares), LEAST_VARIANCE_DRAWN)
+
+    @property
+    def is_one_program(self) -> bool:
+        """Whether a single objective gives each bound, so that no two parts of the query are bounded apart."""
+        if len(self.quotients) != 1 or not isinstance(self.formula, Part):
+            return not self.quotients
+        varying = [each for quotients in self.quotients.values() for each in quotients if any(each.numerator)]
+        return len(varying) == 1 or all(map(self.is_known, varying))
+
+    @property
+    def reads_all_it_needs(self) -> bool:
+        """Whether empty strata leave no coefficient open, and no constraint half known."""
+        limits, weights = self._limits(self.observed), self._weights(self.observed).values()
+        settled = (limits.low == limits.high) | ((limits.low == 0) & (limits.high >= 1))
+        return bool(settled.all()) and all(np.array_equal(each.low, each.high) for each in weights)
+
+    def empty_strata(self) -> EmptyStrata:
+        found, occupied = EmptyStrata(self.observed), np.zeros((self.count, 1))
+        for each in self._weights(self.observed).values():
+            occupied += each.high.sum(axis=1)
+        sizes = [len(self.scales[name]) for (name,) in self.strata]
+        weighed = [(each, constant(1)) for each in self.probabilities.values()]
+        weighed += [(r, exact(occupied.reshape(*sizes, 1), *self.strata)) for group in self.constraints for r in group]
+        for reading, outer in weighed:
+            factors = self._factors(reading, self.observed)
+            for index, lookup in enumerate(reading.factors):
+                if not factors[index].is_exact:
+                    found.note(lookup, magnitude(weight_of(index, factors, outer)))
+        return found
+
+    def chance_of_misfit(self, seed: int) -> float:
+        """An upper limit on the p-value of the graph.
+
+        If the graph is right, the data miss it by no more than they miss the truth, which the bootstrap imitates.
+        Each stratum's distance is measured against its own noise.
+        """
+        centre, generator = self._limits(self.observed), np.random.default_rng([seed, 2])
+        settled = centre.low == centre.high
+        batches = (batch[-1] for batch in self.observed.batches(generator, TEST_DRAWS))
+        noise = np.hstack([(abs(self._limits(each).low - centre.low) * settled).sum(axis=1) for each in batches])
+        typical = noise.mean(axis=1) + NEGLIGIBLE
+        return float(np.mean((noise / typical[:, None]).max(axis=0) >= (self.misfit / typical).max()))
+
+
+def _incidence(places: np.ndarray, rows: int) -> Any:
+    """The matrix with a 1 in column r at each row of `places[:, r]`."""
+    _, columns = np.nonzero(places >= 0)
+    return sparse.csc_array((np.ones(len(columns)), (places[places >= 0], columns)), (rows, places.shape[1]))

@@ -1,0 +1,113 @@
+"""The bounds on a query over all the diagrams that a graph stands for."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ctfcalc.estimation.bootstrap import Bootstrap
+from ctfcalc.estimation.bounds.diagram import NEGLIGIBLE
+from ctfcalc.estimation.bounds.members import added_freedom, coarse_diagrams, diagrams_of
+from ctfcalc.estimation.bounds.planning import Plan, Planner
+from ctfcalc.estimation.result import Estimate, Range, hull, usage_of
+from ctfcalc.graphs.graph import Graph
+from ctfcalc.terms.events import walk
+from ctfcalc.terms.formula import events_in
+
+SIGNIFICANCE = 0.05
+THIN = 0.85  # the share of variance that the draws have in strata of about a dozen cases
+
+
+def bounded(blank: Estimate, graphs: Sequence[Graph], planner: Planner, bootstrap: Bootstrap) -> Estimate:
+    """The least range that holds the bounds of each diagram which the data do not contradict."""
+    causes = {setting.variable for event in walk(events_in(planner.query)) for setting in event.world}
+    causes |= {name for source in planner.data.tables for name in source.held} | {x for x, _ in planner.monotonic}
+    distinct: dict[object, tuple[Graph, list[Plan]]] = {}
+    named, coarse = causes | planner.asked, []
+    for graph in graphs:
+        if not (diagrams := diagrams_of(graph, planner.asked, causes)):
+            diagrams = coarse_diagrams(graph, named)
+            coarse = [
+                f"Too many directions are unknown to go through, so the bounds use only {', '.join(sorted(named))}. "
+                "Settling edges with --edge may narrow them."
+            ]
+        for diagram in diagrams:
+            plans = planner.plans(diagram)
+            shapes = (plan.split.diagram for plan in plans)
+            key = tuple((frozenset(each.directed_edges()), frozenset(each.bidirected_edges())) for each in shapes)
+            distinct.setdefault(key, (graph, plans))
+    results = [_in_diagram(blank, graph, plans, planner, bootstrap) for graph, plans in distinct.values()]
+    standing = [each for each in results if not each.contradicted]
+    if not standing:
+        return results[0]
+    notes = [note for each in standing for note in each.notes] + coarse
+    if len(standing) < len(results):
+        notes.append("The data contradict some diagrams of the class, and the bounds are those of the others.")
+    return replace(
+        max(standing, key=lambda each: each.empty_count),
+        bounds=hull(each.bounds for each in standing),
+        interval=hull(each.interval for each in standing),
+        sharp=not coarse and all(each.sharp for each in standing),
+        notes=tuple(dict.fromkeys(notes)),
+    )
+
+
+def _in_diagram(blank: Estimate, graph: Graph, plans: list[Plan], planner: Planner, bootstrap: Bootstrap) -> Estimate:
+    first = plans[0]
+    samples = {source: sample for plan in reversed(plans) for source, sample in plan.bounds.samples.items()}
+    result = replace(blank, method="linear program", usage=usage_of(samples))
+    notes, slack = [], [*added_freedom(graph, first.split.diagram, first.split.members), *first.slack]
+    for plan in (plan for plan in plans if plan.bounds.misfit.max() > NEGLIGIBLE):
+        chance, fault = plan.bounds.chance_of_misfit(bootstrap.seed), _fault(plan, planner)
+        if chance < SIGNIFICANCE:
+            note = f"The data contradict the graph by more than sampling error, so there are no bounds: {fault}."
+            return replace(result, contradicted=True, notes=(note,))
+        notes.append(
+            f"Taken as exact, the data contradict the graph: {fault}. Sampling error may explain that, "
+            "so the bounds are those of the nearest distributions that the graph allows."
+        )
+        slack.append("the data do not fit exactly")
+    if slack:
+        notes.append(f"The bounds are valid, but may not be sharp: {'; '.join(slack)}.")
+    notes += [
+        f"The bounds take {name} to lie between {float(scale.values[0]):g} and {float(scale.values[-1]):g}, "
+        "as it does in the data."
+        for name, scale in first.bounds.scales.items()
+        if scale.averaged
+    ]
+    if first.bounds.variance_drawn < THIN:
+        notes.append(
+            "The strata hold few cases each. Noise then narrows the bounds, and their interval may cover less often "
+            "than it says. Merge values with --bins, or leave covariates out with --latent."
+        )
+    empty = first.bounds.empty_strata()
+    return replace(
+        result,
+        bounds=_common([(plan.bounds.span.low.item(), plan.bounds.span.high.item()) for plan in plans]),
+        interval=_common([bootstrap.interval(plan.bounds.draw) for plan in plans]),
+        sharp=not slack,
+        empty_strata=empty.heaviest(),
+        empty_count=len(empty),
+        notes=tuple(notes),
+    )
+
+
+def _common(ranges: list[Range | None]) -> Range | None:
+    """What the ranges share or, if sampling error has parted them, the gap between them."""
+    known = [each for each in ranges if each]
+    if not known:
+        return None
+    low, high = max(low for low, _ in known), min(high for _, high in known)
+    return min(low, high), max(low, high)
+
+
+def _fault(plan: Plan, planner: Planner) -> str:
+    split, tables = plan.split, len(plan.bounds.samples)
+    assumed = " with the declared monotonicity" if planner.monotonic else ""
+    fault = f"no model of it{assumed} gives {', '.join(split.inner)} the frequencies that "
+    fault += "the tables show" if tables > 1 else "the table shows"
+    outer = split.diagram.parents_of(split.members).difference(split.strata)
+    instruments = sorted(name for name in outer if any(name not in split.arguments(each) for each in split.inner))
+    if instruments and tables == 1 and not assumed and len(split.districts) == 1:
+        fault += f", which break an instrumental inequality for {', '.join(instruments)}"
+    return fault

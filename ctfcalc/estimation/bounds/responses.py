@@ -1,0 +1,214 @@
+"""The joint response functions of a split's inner variables, and what each one says of the data and the query."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from ctfcalc.errors import InputError
+from ctfcalc.estimation.bounds.objectives import Conjunction
+from ctfcalc.estimation.bounds.splitting import Split, network_of
+from ctfcalc.estimation.counting.frequencies import Lookup
+from ctfcalc.estimation.data.samples import Scale
+from ctfcalc.estimation.spans import Slot
+from ctfcalc.graphs.network import Network, Source
+from ctfcalc.terms.available import Distribution
+from ctfcalc.terms.events import Event
+
+MOST_FUNCTIONS = 1 << 20
+MOST_ENTRIES = 1 << 25  # of one `Reading.places`
+
+
+class TooLarge(InputError):
+    def __init__(self, cause: str) -> None:
+        super().__init__(
+            f"the linear program for the bounds is too large: {cause}",
+            "Merge values with --bins, or leave variables out with --latent, which keeps the bounds valid.",
+        )
+
+
+class Reading(NamedTuple):
+    """A tensor of the data, and the entries of it that each response function bears on.
+
+    The tensor is the product of `factors` at the values that `pinned` gives some axes, summed over all axes but
+    the strata and `axes`. `places[:, r]` holds the flat indexes along `axes` for the function r, or -1.
+    """
+
+    factors: tuple[Lookup, ...]
+    pinned: tuple[tuple[tuple[str], int], ...]
+    axes: tuple[tuple[str, ...], ...]
+    places: np.ndarray
+    outcomes: int = 1  # each row of `places` stays within one block of so many entries, which add up to 1
+
+
+class Responses:
+    """A joint response function is a number whose digits are each inner variable's value for each argument."""
+
+    def __init__(self, split: Split, scale: Callable[[str], Scale], met: Mapping[str, Collection[str]]) -> None:
+        """An argument in `met` takes only the values that it has there."""
+        self.split, self.scale = split, scale
+        self._codes = {name: np.arange(self.size(name), dtype=np.int32) for name in split.diagram.variables}
+        self._codes |= {name: np.array(sorted(map(scale(name).code, met[name])), np.int32) for name in met}
+        cells = {name: math.prod(len(self._codes[each]) for each in split.arguments(name)) for name in split.inner}
+        digits = sum(count * math.log10(self.size(name)) for name, count in cells.items())
+        if digits > math.log10(MOST_FUNCTIONS) + 1e-9:
+            raise TooLarge(
+                f"{', '.join(split.inner)} can respond to their causes in about 10^{digits:.0f} ways, "
+                f"and the limit is {MOST_FUNCTIONS:,}"
+            )
+        self._place_values: dict[str, np.ndarray] = {}
+        total = 1
+        for name, count in cells.items():
+            self._place_values[name] = (total * self.size(name) ** np.arange(count)).astype(np.int32)
+            total *= self.size(name) ** count
+        self.functions = np.arange(total, dtype=np.int32)
+
+    def size(self, variable: str) -> int:
+        return len(self.scale(variable))
+
+    def _respond(self, variable: str, values: Mapping[str, np.ndarray | int]) -> np.ndarray:
+        cell: np.ndarray | int = 0
+        for parent in self.split.arguments(variable):
+            codes = self._codes[parent]
+            rank = values[parent] if len(codes) == self.size(parent) else np.searchsorted(codes, values[parent])
+            cell = cell * len(codes) + rank
+        return self.functions // self._place_values[variable][cell] % self.size(variable)
+
+    def _grid(self, variables: Sequence[str]) -> list[np.ndarray]:
+        """A column for each variable, which together run through all combinations of values."""
+        sizes = [len(self._codes[variable]) for variable in variables]
+        if math.prod(sizes) * len(self.functions) > MOST_ENTRIES:
+            raise TooLarge(
+                f"{len(self.functions):,} response functions meet {math.prod(sizes):,} combinations of causes"
+            )
+        ranks = np.indices(sizes).reshape(len(sizes), math.prod(sizes), 1)
+        return [self._codes[variable][rank] for variable, rank in zip(variables, ranks, strict=True)]
+
+    def _flat(self, values: Iterable[tuple[str, np.ndarray | int]]) -> np.ndarray:
+        places = np.zeros((1, len(self.functions)), np.int32)
+        for variable, value in values:
+            places = places * self.size(variable) + value
+        return places
+
+    def _inputs(self, network: Network) -> list[int]:
+        """The nodes of other variables that the inner nodes respond to, apart from the strata."""
+        inner, strata = self.split.inner, self.split.strata
+        sources = {
+            source for node, name in enumerate(network.variable) if name in inner for source in network.parents(node)
+        }
+        return sorted(node for node in sources if network.variable[node] not in (*inner, *strata))
+
+    def _run(self, network: Network, fixed: Mapping[int, int]) -> dict[int, np.ndarray | int]:
+        """The values of the inputs and the inner nodes, for each combination of the inputs and each function."""
+        inputs = self._inputs(network)
+        free = [node for node in inputs if node not in fixed]
+        values: dict[int, np.ndarray | int] = {node: fixed[node] for node in inputs if node in fixed}
+        values.update(zip(free, self._grid([network.variable[node] for node in free]), strict=True))
+        for node, variable in enumerate(network.variable):
+            if variable in self.split.inner:
+                sources = zip(self.split.diagram.parents[variable], network.sources[node], strict=True)
+                arguments = {
+                    name: self.scale(name).code(source) if isinstance(source, str) else values[source]
+                    for name, source in sources
+                    if name not in self.split.strata
+                }
+                values[node] = self._respond(variable, arguments)
+        return values
+
+    def keep_monotonic(self, cause: str, effect: str) -> bool:
+        """Drop the functions in which raising the cause can lower the effect, if the inner variables decide that."""
+        diagram = self.split.diagram
+        if cause not in diagram or effect not in self.split.inner:
+            return False
+        network = Network(diagram)
+        nodes = [network.node(Event(effect, (Event(cause, (), value),))) for value in self.scale(cause).values]
+        affected = diagram.descendants([cause])
+        if any(network.variable[node] in affected for node in self._inputs(network)):
+            return False
+        values = self._run(network, {})
+        rising = np.ones(len(self.functions), bool)
+        for lower, higher in pairwise(values[int(node)] for node in nodes):
+            rising &= np.atleast_2d(np.less_equal(lower, higher)).all(axis=0)
+        self.functions = self.functions[rising]
+        return True
+
+    def constraint(self, district: Collection[str], source: Distribution) -> Reading:
+        """The c-factor of the district's inner variables in one table, which each function agrees with or not."""
+        split = self.split
+        observed = [variable for variable in split.inner if variable in district and variable not in source.held]
+        inputs = sorted({parent for variable in observed for parent in split.arguments(variable)} - set(observed))
+        values: dict[str, np.ndarray | int] = dict(zip(inputs, self._grid(inputs), strict=True))
+        factors, outcomes = [], math.prod(map(self.size, observed))
+        for variable in observed:
+            values[variable] = self._respond(variable, values)
+            given = split.blanket(variable, split.diagram.variables, source.held)
+            factors.append(Lookup(source, ((variable, (variable,)),), tuple((name, (name,)) for name in given)))
+        return Reading(tuple(factors), (), tuple((name,) for name in values), self._flat(values.items()), outcomes)
+
+    def probability(self, conjunction: Conjunction, sources: Sequence[Distribution]) -> Reading:
+        """The probability of the conjunction given each function, which only the other variables leave uncertain."""
+        split = self.split
+        network = network_of(split.diagram, (*conjunction, *map(Event, split.strata)))
+        fixed: dict[int, int] = {}
+        for event in conjunction:
+            node, code = network.node(event), self.scale(event.variable).code(event.value)
+            if (node != event.value) if isinstance(node, str) else (fixed.setdefault(node, code) != code):
+                return Reading((), (), (), np.full((1, len(self.functions)), -1, np.int32))
+
+        def slot(variable: str, source: Source) -> Slot:
+            if variable in split.strata:
+                return (variable,)
+            return (
+                self.scale(variable).code(source)
+                if isinstance(source, str)
+                else fixed.get(source, (variable, str(source)))
+            )
+
+        factors = _outer_factors(split, network, slot, sources)
+        values = self._run(network, fixed)
+        read = {each for factor in factors for _, each in factor.events + factor.given}
+        shared = [node for node in values if node not in fixed and (network.variable[node], str(node)) in read]
+        places = self._flat((network.variable[node], values[node]) for node in shared)
+        for node in fixed.keys() & values.keys():
+            places = np.where(values[node] == fixed[node], places, -1)
+        pinned = tuple(
+            ((network.variable[node],), fixed[node]) for node in fixed if network.variable[node] in split.strata
+        )
+        return Reading(tuple(factors), pinned, tuple((network.variable[node], str(node)) for node in shared), places)
+
+
+def _outer_factors(
+    split: Split, network: Network, slot: Callable[[str, Source], Slot], sources: Sequence[Distribution]
+) -> list[Lookup]:
+    """The c-factors of the nodes that are not inner, as products of conditional probabilities (Tian & Pearl 2002)."""
+    diagram, factors = split.diagram, []
+    nodes = {name: node for node, name in enumerate(network.variable) if name not in split.inner}
+    whole = [source for source in sources if source.held.isdisjoint(split.baseline)][:1] if split.baseline else []
+    for source in whole:
+        factors.append(Lookup(source, tuple((name, (name,)) for name in split.baseline), ()))
+        nodes = {name: node for name, node in nodes.items() if name not in split.baseline}
+    for number, district in enumerate(diagram.districts(diagram.variables)):
+        present = district.intersection(nodes)
+        if not present:
+            continue
+        slots = {name: slot(name, nodes[name]) for name in present}
+        for name in present:
+            slots.update(
+                {p: slot(p, s) for p, s in zip(diagram.parents[name], network.sources[nodes[name]], strict=True)}
+            )
+        among = diagram.ancestors(present)
+        needed = diagram.in_order(diagram.district(present, among))
+        source = next(each for each in sources if each.held.isdisjoint(needed))
+        for name in needed:
+            given = split.blanket(name, among, source.held)
+            for other in [*given, name]:
+                if other not in slots:
+                    slots[other] = (other, "summed", number)
+                    if other not in needed:  # the factor is the same for each of its values, so they are pooled
+                        factors.append(Lookup(source, ((other, slots[other]),), ()))
+            factors.append(Lookup(source, ((name, slots[name]),), tuple((other, slots[other]) for other in given)))
+    return factors

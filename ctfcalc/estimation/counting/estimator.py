@@ -1,0 +1,175 @@
+"""An estimand's value with each probability replaced by its frequency, by tensor contraction."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import reduce
+from itertools import islice, product
+
+import numpy as np
+
+from ctfcalc.estimation.counting.bundles import bundled, companions, without
+from ctfcalc.estimation.counting.empty_strata import EmptyStrata, magnitude, weight_of
+from ctfcalc.estimation.counting.frequencies import Frequencies, Lookup
+from ctfcalc.estimation.data.coded import Data
+from ctfcalc.estimation.data.samples import Scale
+from ctfcalc.estimation.data.usage import columns_used, conditions_of, mean_only, source_of
+from ctfcalc.estimation.evaluation import Bound, Evaluator
+from ctfcalc.estimation.spans import Span, add, constant, contract, exact, multiply
+from ctfcalc.terms.available import Available
+from ctfcalc.terms.events import Pair
+from ctfcalc.terms.formula import (
+    Definition,
+    Formula,
+    Part,
+    Product,
+    Sum,
+    Term,
+    children,
+    factors_of,
+    free_values,
+)
+
+MOST_POOLED = 32  # choices of the values that an estimand leaves arbitrary
+REGRESSION = "use a regression with --model linear or --model logistic"
+
+
+@dataclass(frozen=True)
+class Estimand:
+    """A formula, the distributions that it reads, and the values of the query's names."""
+
+    formula: Formula
+    parts: tuple[Definition, ...]
+    available: Available
+    values: Mapping[Pair, str]
+
+    @property
+    def formulas(self) -> list[Formula]:
+        return [self.formula, *(part.value for part in self.parts)]
+
+    def arbitrary(self, data: Data) -> list[Pair]:
+        """The free names that are neither the query's nor values. The formula holds for any value of them."""
+        inside = (free_values(part.value).difference(part.for_all) for part in self.parts)
+        added = free_values(self.formula).union(*inside).difference(self.values)
+        return sorted(pair for pair in added if data.is_continuous(pair[0]) or pair[1] not in data.scale(pair[0]))
+
+
+def arbitrary_notes(choices: Sequence[Mapping[Pair, str]]) -> tuple[str, ...]:
+    first = choices[0]
+    if len(choices) > 1:
+        use = f"pools {len(choices)} choices, weighted by how often the values occur"
+    else:
+        use = "uses " + ", ".join(f"{variable}={value}" for (variable, _), value in first.items())
+    names = ", ".join(sorted({variable for variable, _ in first}))
+    return (f"The estimand holds for any value of {names}. The result {use}.",) if first else ()
+
+
+class _Counter(Evaluator):
+    def __init__(
+        self, estimand: Estimand, scales: Mapping[str, Scale], choice: Mapping[Pair, str], frequencies: Frequencies
+    ) -> None:
+        self.estimand, self.frequencies = estimand, frequencies
+        super().__init__(scales.__getitem__, {**estimand.values, **choice}, estimand.parts)
+
+    def lookup(self, term: Term, bound: Bound) -> Lookup:
+        events, given = (
+            tuple(
+                (variable, self.slot(variable, value, bound) if value else (variable,)) for variable, _, value in side
+            )
+            for side in (term.events, conditions_of(term))
+        )
+        return Lookup(source_of(term, self.estimand.available), events, given)
+
+    def term(self, term: Term, bound: Bound) -> Span:
+        span = self.frequencies.read(self.lookup(term, bound))
+        if not term.is_expectation:
+            return span
+        variable = term.events[0].variable
+        numbers = self.scale(variable).numbers(variable)
+        kept = [axis for axis in span.axes if axis != (variable,)]
+        mean = contract([exact(span.low, *span.axes), exact(numbers[:, None], (variable,))], kept)
+        if span.is_exact:
+            return mean
+        empty = exact(span.high - span.low, *span.axes).extremes(kept).high
+        return Span(mean.axes, mean.low + empty * numbers.min(), mean.low + empty * numbers.max())
+
+    def find_empty(self, formula: Formula, bound: Bound, weight: Span, found: EmptyStrata) -> None:
+        if isinstance(formula, Term):
+            found.note(self.lookup(formula, bound), weight)
+        elif isinstance(formula, Sum | Product):
+            factors = factors_of(formula.body if isinstance(formula, Sum) else formula)
+            if isinstance(formula, Sum):
+                weight, bound = (
+                    contract([weight], [a for a in weight.axes if a not in formula.names]),
+                    bound | set(formula.names),
+                )
+            spans = [self.evaluate(factor, bound) for factor in factors]
+            for index, factor in enumerate(factors):
+                if not spans[index].is_exact:
+                    self.find_empty(factor, bound, magnitude(weight_of(index, spans, weight)), found)
+        elif not isinstance(formula, Part):
+            for child in children(formula):
+                self.find_empty(child, bound, weight, found)
+
+
+class Counting:
+    """`span` is the value, which is a range if it depends on an empty stratum."""
+
+    def __init__(self, estimand: Estimand, data: Data) -> None:
+        used = columns_used(estimand.formulas, estimand.available)
+        variables = set().union(*used.values())
+        averaged = {
+            name for name in mean_only(estimand.formulas) if data.is_numeric(name) and not data.is_categorical(name)
+        }
+        data.require_discrete(variables - averaged, "the estimand counts the cases with each value", [REGRESSION])
+        self.estimand, self.arbitrary = estimand, estimand.arbitrary(data)
+        self.scales = data.scales(variables, averaged)
+        self.samples = {source: data.sample(source, data.scales(names, averaged)) for source, names in used.items()}
+        self.bundles = []
+        for group in [] if estimand.parts else companions(estimand.formula, self.scales):
+            bundle, self.samples = bundled(group, self.samples)
+            self.bundles.append(bundle)
+            self.estimand = replace(self.estimand, formula=without(self.estimand.formula, set(group[1:])))
+            self.scales = {name: scale for sample in self.samples.values() for name, scale in sample.scales.items()}
+        self.observed = Frequencies(self.samples)
+        self.choices = self._choices()
+        self.notes = arbitrary_notes([choice for choice, _ in self.choices])
+        self.span = self._value(self.observed)
+
+    def _choices(self) -> list[tuple[dict[Pair, str], float]]:
+        """Values for the arbitrary names, and their weights: all that leave nothing open, or else the best one."""
+        names = self.arbitrary
+        if not names:
+            return [({}, 1.0)]
+        found = []
+        for chosen in islice(product(*(self._by_frequency(variable) for variable, _ in names)), MOST_POOLED):
+            choice = {name: value for name, (value, _) in zip(names, chosen, strict=True)}
+            span = self._at(choice, self.observed)
+            found.append(((span.high - span.low).item(), choice, math.prod(share for _, share in chosen)))
+        pooled = [(choice, weight) for width, choice, weight in found if width == 0 and weight]
+        total = sum(weight for _, weight in pooled)
+        return [(choice, weight / total) for choice, weight in pooled] or [(min(found, key=lambda f: f[0])[1], 1.0)]
+
+    def _by_frequency(self, variable: str) -> list[tuple[str, float]]:
+        totals = sum(sample.totals((variable,))[:, 0] for sample in self.samples.values() if variable in sample.cells)
+        shares = np.ones(len(self.scales[variable])) * totals / np.sum(totals)
+        return sorted(zip(self.scales[variable].values, shares, strict=True), key=lambda pair: -pair[1])
+
+    def _at(self, choice: Mapping[Pair, str], frequencies: Frequencies) -> Span:
+        return _Counter(self.estimand, self.scales, choice, frequencies).evaluate(self.estimand.formula)
+
+    def _value(self, frequencies: Frequencies) -> Span:
+        return reduce(add, [multiply(self._at(choice, frequencies), constant(share)) for choice, share in self.choices])
+
+    def empty_strata(self) -> EmptyStrata:
+        found = EmptyStrata(self.observed, self.bundles)
+        counter = _Counter(self.estimand, self.scales, self.choices[0][0], self.observed)
+        counter.find_empty(self.estimand.formula, frozenset(), constant(1), found)
+        for _, for_all, value in self.estimand.parts:
+            counter.find_empty(value, frozenset(for_all), constant(1), found)
+        return found
+
+    def draw(self, generator: np.random.Generator, draws: int) -> np.ndarray:
+        return self.observed.resample(self._value, generator, draws)

@@ -1,0 +1,1 @@
+"""The user's tables, coded for the estimators."""

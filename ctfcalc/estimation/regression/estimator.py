@@ -1,0 +1,124 @@
+"""An estimand's value by regression: each stage of a chain is fitted to the predictions of the stage before."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+
+import numpy as np
+
+from ctfcalc.errors import InputError
+from ctfcalc.estimation.counting.estimator import Estimand, arbitrary_notes
+from ctfcalc.estimation.data.coded import Data
+from ctfcalc.estimation.data.samples import Sample
+from ctfcalc.estimation.data.usage import columns_used
+from ctfcalc.estimation.evaluation import combine
+from ctfcalc.estimation.regression.chains import Chains, is_summed
+from ctfcalc.estimation.regression.designs import Designs, Fitting
+from ctfcalc.estimation.regression.learners import Learner, Predictor
+from ctfcalc.estimation.spans import Span, exact
+from ctfcalc.terms.available import Distribution
+from ctfcalc.terms.events import Statement
+from ctfcalc.terms.substitution import substitute
+
+MOST_ROWS_DRAWN = 10_000  # of one arm. Past this the draws use random subsets (Kleiner and others 2014).
+
+Rows = Mapping[Distribution, np.ndarray]  # how many cases each row of each sample stands for
+
+
+class Regression:
+    """`span` is the value, and `descriptions` say what was fitted."""
+
+    def __init__(
+        self, estimand: Estimand, data: Data, learner: Learner, separated: Callable[[Statement], bool]
+    ) -> None:
+        arbitrary = estimand.arbitrary(data)
+        if estimand.parts or any(data.is_continuous(variable) for variable, _ in arbitrary):
+            raise InputError(
+                "a regression cannot evaluate this estimand: it is no adjustment or mediation formula",
+                "Leave out --model, and cut continuous columns with --bins.",
+            )
+        choice = {pair: data.commonest(pair[0]) for pair in arbitrary}
+        chains = Chains(data, estimand.available, separated)
+        self.formula, self.learner = (
+            chains.rewritten(substitute(estimand.formula, {**estimand.values, **choice})),
+            learner,
+        )
+        used = columns_used([estimand.formula], estimand.available)
+        stages = [stage for chain in chains.chains.values() for stage in chain]
+        for stage in stages:
+            used[stage.source].update(dict(stage.conditions))
+        exactly = {pair[0] for stage in stages for pair in stage.events if not is_summed(pair)}
+        data.require_discrete(exactly, "the query needs the probability of one of its values")
+        fixed = {pair[0] for stage in stages for pair in stage.conditions if not is_summed(pair)}
+        variables = set().union(*used.values())
+        quantities = {
+            name for name in variables if data.is_quantity(name) or not (name in fixed or data.is_categorical(name))
+        }
+        self.samples = {source: data.sample(source, data.scales(names, quantities)) for source, names in used.items()}
+        prepared = Designs(self.samples, data.scales(variables, quantities), learner)
+        self.chains = {key: prepared.fittings(chain) for key, chain in chains.chains.items()}
+        self.descriptions, self.arms = tuple(prepared.descriptions), sorted(prepared.arms)
+        self.notes = (*arbitrary_notes([choice]), *prepared.notes)
+        self.span = self._values(self.chains, [{source: sample.cases for source, sample in self.samples.items()}])
+
+    def _values(self, chains: Mapping[str, list[Fitting]], draws: Iterable[Rows]) -> Span:
+        values = np.array([[self._value(chain, cases) for chain in chains.values()] for cases in draws])
+        return combine(self.formula, dict(zip(chains, map(exact, values.T), strict=True)))
+
+    def _value(self, chain: list[Fitting], cases: Rows) -> float:
+        value = 1.0
+        predictor: Predictor | None = None
+        for source, rows, factor, weights, design, earlier, fixed in chain:
+            target = factor * (value if predictor is None or earlier is None else predictor(earlier))
+            counted = cases[source][rows]
+            if design is None:
+                value = float(np.average(target, weights=counted if weights is None else counted * weights))
+                continue
+            predictor = self.learner.fit(design, target, counted, weights)
+            if fixed is not None:
+                value = float(predictor(fixed)[0])
+        return value
+
+    def draw(self, generator: np.random.Generator, draws: int) -> np.ndarray:
+        """Each draw's distance from its subset's own value, added to the value from all rows."""
+        subsets = {source: self._subset(sample, generator) for source, sample in self.samples.items()}
+        chains = {key: [_within(each, subsets[each.source]) for each in chain] for key, chain in self.chains.items()}
+        subsets = {source: cases[cases > 0] for source, cases in subsets.items()}
+        drawn = (self._drawn(chains, subsets, generator) for _ in range(draws))
+        values = self._values(chains, drawn).low + self.span.low - self._values(chains, [subsets]).low
+        return np.broadcast_to(values, (1, draws))
+
+    def _arms_of(self, sample: Sample) -> list[np.ndarray]:
+        columns = [sample.cells[variable] for variable in self.arms if variable in sample.cells]
+        keys = np.zeros(len(sample), np.intp)
+        for column in columns:
+            keys = keys * (column.max() + 1) + column
+        return [np.flatnonzero(keys == key) for key in np.flatnonzero(np.bincount(keys))]
+
+    def _subset(self, sample: Sample, generator: np.random.Generator) -> np.ndarray:
+        """How many cases each row stands for, when a large arm is represented by a random part of it."""
+        cases = sample.cases.copy()
+        for rows in self._arms_of(sample):
+            if len(rows) > MOST_ROWS_DRAWN and self.learner.takes_fractions:
+                chosen = generator.choice(rows, MOST_ROWS_DRAWN, replace=False)
+                cases[rows], cases[chosen] = 0, cases[chosen] * len(rows) / MOST_ROWS_DRAWN
+        return cases
+
+    def _drawn(self, chains: Mapping[str, list[Fitting]], cases: Rows, generator: np.random.Generator) -> Rows:
+        """The Bayesian bootstrap or, for a model that needs whole cases, Poisson counts that empty no arm."""
+        if self.learner.takes_fractions:
+            return {source: generator.standard_gamma(each) for source, each in cases.items()}
+        while True:
+            drawn = {source: generator.poisson(each) for source, each in cases.items()}
+            if all(drawn[each.source][each.rows].any() for chain in chains.values() for each in chain):
+                return drawn
+
+
+def _within(fitting: Fitting, cases: np.ndarray) -> Fitting:
+    """The fitting on the rows that stand for some cases, which are numbered anew."""
+    kept = np.flatnonzero(cases[fitting.rows])
+    rows = np.searchsorted(np.flatnonzero(cases), fitting.rows[kept])
+    weights, design, earlier = (
+        None if each is None else each[kept] for each in (fitting.weights, fitting.design, fitting.earlier)
+    )
+    return Fitting(fitting.source, rows, fitting.factor[kept], weights, design, earlier, fitting.fixed)

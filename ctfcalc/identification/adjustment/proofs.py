@@ -1,0 +1,40 @@
+"""The derivation of the adjustment formula for a valid set."""
+
+from collections.abc import Collection
+
+from ctfcalc.calculus.kernel.derivation import Derivation, Step
+from ctfcalc.calculus.kernel.problem import Problem
+from ctfcalc.identification.adjustment.effects import is_observed
+from ctfcalc.identification.prove import proving
+from ctfcalc.identification.prove.normalising import Chain
+from ctfcalc.terms.events import Event, values_in
+from ctfcalc.terms.formula import Term, product, summation, term, terms_in
+from ctfcalc.terms.names import Names
+
+
+def _factual(events: tuple[Event, ...]) -> list[Event]:
+    return [event._replace(world=()) for event in events]
+
+
+def _steps(subject: Term, covariates: Collection[str], names: Names) -> list[Step]:
+    """Condition on the set, then on the exposures by Rule 2, and drop the subscripts by Rule 1."""
+    chain = Chain(subject, [])
+    if not is_observed(subject):
+        world, used = subject.events[0].world, values_in(subject.events + subject.given)
+        chain.rewrite("exclusion", term(subject.events, _factual(subject.given)))
+        given, summed = chain.term.given, [Event(v, (), names.reusable(v, used)) for v in covariates]
+        if summed:
+            within = term(subject.events, [*given, *summed])
+            chain.rewrite("conditioning", summation(values_in(summed), product([within, term(summed, given)])))
+            chain = Chain(within, chain.steps)
+        others = [event for event in given if all(event.variable != setting.variable for setting in world)]
+        chain.rewrite("independence", term(subject.events, [*others, *summed, *world]))
+    chain.rewrite("consistency", term(*map(_factual, chain.term)))
+    return chain.steps
+
+
+def derive(problem: Problem, covariates: Collection[str]) -> Derivation:
+    """The checked derivation of the formula for this very set."""
+    prover = proving.Prover(problem, 0)
+    terms = [each for each in dict.fromkeys(terms_in(problem.query)) if not problem.available.has(each)]
+    return proving.conclude(problem, [], [_steps(each, covariates, prover.names) for each in prover.subjects(terms)])

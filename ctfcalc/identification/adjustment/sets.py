@@ -1,0 +1,209 @@
+"""Adjustment sets: the minimal ones of an effect, and the verdict on the user's own."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import Any
+
+from ctfcalc.calculus.kernel.problem import Problem
+from ctfcalc.errors import InputError
+from ctfcalc.graphs.diagram import Diagram
+from ctfcalc.graphs.graph import Graph
+from ctfcalc.graphs.separation import Path
+from ctfcalc.identification.adjustment.criterion import Criterion, colliders
+from ctfcalc.identification.adjustment.effects import Effect, effect_of
+from ctfcalc.identification.adjustment.proofs import derive
+from ctfcalc.identification.answer import IDENTIFIED, UNKNOWN, Answer
+from ctfcalc.identification.assumptions import DIAGRAM, assumptions
+from ctfcalc.identification.request import OBSERVATIONS, as_graph, as_query, as_variables, separated
+from ctfcalc.terms.events import Event, Statement, world_of
+from ctfcalc.terms.explicit import variable_text
+from ctfcalc.terms.formula import bound_names, free_values
+from ctfcalc.terms.names import numbered_name
+from ctfcalc.terms.phrase import Phrase, listing, say, variable_list
+from ctfcalc.terms.substitution import rename_sums
+
+VALID, INVALID, FOUND, NO_SET = "valid", "invalid", "found", "no_set"
+MOST_SETS = 100
+
+
+@dataclass(frozen=True, repr=False)
+class Adjustment(Answer):
+    """The verdict is `valid`, `invalid` or `unknown` on a given set, and else `found` or `no_set`.
+
+    The formula and the derivation are those of the valid set, or of the first that was found. `notes` say why not.
+    """
+
+    covariates: tuple[str, ...] | None = None  # the set that was judged
+    forbidden: tuple[str, ...] = ()  # its members that no valid set holds
+    path: Path | None = None  # one that it leaves open or, for `no_set`, one that the best attempt does
+    sets: tuple[tuple[str, ...], ...] | None = None  # the minimal sets, smallest first, if they were looked for
+    is_cut: bool = False  # whether there are more of them
+    avoided: tuple[str, ...] = ()  # variables that they were to leave out
+
+    def __bool__(self) -> bool:
+        return self.verdict in (VALID, FOUND)
+
+
+def set_phrase(variables: Collection[str]) -> Phrase:
+    return say("{", variable_list(variables), "}") if variables else say("the empty set")
+
+
+def _why_forbidden(criterion: Criterion, variable: str) -> Phrase:
+    if variable in criterion.effect.exposures | criterion.effect.outcomes:
+        role = "an exposure" if variable in criterion.effect.exposures else "an outcome"
+        return say(Event(variable), f" is {role}, so it cannot be adjusted for.")
+    causal, branch = criterion.causal_paths_to(variable)
+    if not branch.arrows:
+        return say(Event(variable), " is forbidden: it lies on the causal path ", causal.phrase(), ".")
+    return say(
+        Event(variable), " is forbidden: by ", branch.phrase(), " it descends from ", branch.nodes[0],
+        ", which lies on the causal path ", causal.phrase(), ".",
+    )  # fmt: skip
+
+
+def _why_open(diagram: Diagram, path: Path, given: Collection[str]) -> list[Phrase]:
+    """What opens each collider of the path."""
+    reasons = []
+    for collider in colliders(path):
+        if collider.variable in given:
+            reasons.append(say("Conditioning on the collider ", collider, " opens it."))
+        else:
+            opening = variable_list(diagram.descendants([collider.variable]).intersection(given))
+            reasons.append(say("Conditioning on ", opening, ", downstream of the collider ", collider, ", opens it."))
+    return reasons
+
+
+def _proved(blank: Adjustment, verdict: str, diagram: Diagram, covariates: Collection[str]) -> Adjustment:
+    problem = Problem(blank.query, diagram)
+    derivation = derive(problem, covariates)
+    result = replace(blank, verdict=verdict, formula=derivation.estimand, derivation=derivation)
+    return replace(result, assumptions=assumptions(problem, replace(result, verdict=IDENTIFIED)))
+
+
+def _judged(blank: Adjustment, criterion: Criterion, covariates: set[str]) -> Adjustment:
+    if forbidden := tuple(sorted(covariates & criterion.forbidden)):
+        reasons = [_why_forbidden(criterion, variable) for variable in forbidden[:MOST_SETS]]
+        return replace(blank, verdict=INVALID, forbidden=forbidden, notes=tuple(reasons))
+    if path := criterion.open_path(covariates):
+        reasons = [say("The set leaves open the path ", path.phrase(), ", which is not causal.")]
+        reasons += _why_open(criterion.back_door, path, covariates | criterion.effect.conditions)
+        return replace(blank, verdict=INVALID, path=path, notes=tuple(reasons))
+    reason = say("No variable is forbidden, and ", set_phrase(covariates), " blocks every path that is not causal.")
+    return _proved(
+        replace(blank, notes=(reason,)), VALID, blank.graph.diagram, covariates - criterion.effect.conditions
+    )
+
+
+def _with_sets(result: Adjustment, criterion: Criterion, limit: int) -> Adjustment:
+    graph = result.graph
+    excluded = graph.latent.union(result.avoided)
+    found = list(islice(criterion.minimal_sets(excluded), limit + 1))
+    sets = tuple(sorted(found[:limit], key=lambda names: (len(names), names)))
+    result = replace(result, sets=sets, is_cut=len(found) > limit)
+    if result.covariates is not None:
+        return result
+    if sets:
+        summary = say("Minimal sets: ", listing(map(set_phrase, sets), "; "), ", and more." if result.is_cut else ".")
+        return _proved(replace(result, notes=(summary,)), FOUND, graph.diagram, sets[0])
+    path = criterion.open_path(best := criterion.candidates(excluded))
+    assert path is not None
+    reason = say(
+        "If any set were valid, then ", set_phrase(best), " would be: it holds every ancestor of the exposures and ",
+        "outcomes that may be adjusted for. But it leaves open the path ", path.phrase(), ".",
+    )  # fmt: skip
+    other_ways = say("The effect may still be identified by another formula: ask identify.")
+    return replace(result, verdict=NO_SET, path=path, notes=(reason, other_ways))
+
+
+def _judged_in_class(blank: Adjustment, effect: Effect) -> Adjustment:
+    """A set is valid in a diagram just if the outcomes' responses are independent of the exposures given it."""
+    from ctfcalc.graphs.branches import whole_class
+
+    if blank.covariates is None:
+        raise InputError(
+            "minimal adjustment sets are listed for one diagram, and this graph stands for several",
+            'Give a set to judge, as with --adjust A,B, or settle the edges, as with --edge "A -> B".',
+        )
+    covariates = set(blank.covariates)
+    if own := covariates & (effect.exposures | effect.outcomes):
+        note = say("Exposures and outcomes cannot be adjusted for: ", variable_list(own), ".")
+        return replace(blank, verdict=INVALID, forbidden=tuple(sorted(own)), notes=(note,))
+    world = world_of({variable: numbered_name(variable, 0) for variable in effect.exposures})
+    responses = tuple(Event(variable, world) for variable in sorted(effect.outcomes))
+    others = (tuple(map(Event, sorted(side))) for side in (effect.exposures, covariates | effect.conditions))
+    separation = separated(statement := Statement(responses, *others), blank.graph)
+    if separation:
+        result = _proved(blank, VALID, whole_class(blank.graph).member_diagram(), covariates - effect.conditions)
+        return replace(result, notes=(say("The set is valid in every diagram of the class."),))
+    if not separation.path:
+        return replace(blank, notes=separation.notes)
+    reason = say(
+        "A valid set gives ", statement, ". In a diagram of the class that fails, by the path ",
+        separation.path.phrase(), ".",
+    )  # fmt: skip
+    return replace(blank, verdict=INVALID, path=separation.path, notes=(reason, *separation.notes))
+
+
+def _possible_causes(variable: str, graph: Graph) -> set[str]:
+    if not graph.is_class:
+        return graph.settled_part.ancestors([variable])
+    from ctfcalc.graphs.branches import whole_class
+    from ctfcalc.graphs.mag import SearchTooLong
+
+    try:
+        root = whole_class(graph)
+    except SearchTooLong:
+        return set(graph.variables)
+    return {root.pattern.names[node] for node in root.possible_ancestors([variable])}
+
+
+def _require_unaffected_conditions(effect: Effect, graph: Graph) -> None:
+    for condition in sorted(effect.conditions):
+        for exposure in sorted(_possible_causes(condition, graph) & effect.exposures):
+            raise InputError(
+                f"the query conditions on {variable_text(condition)}, which {variable_text(exposure)} may affect",
+                "Adjustment needs conditions that no exposure affects. Ask identify, without an adjustment set.",
+            )
+
+
+def _names(variables: Any, graph: Graph) -> tuple[str, ...]:
+    is_blank = isinstance(variables, str) and variables.strip() in ("", "{}")
+    return () if is_blank else tuple(sorted(as_variables(variables, graph)))
+
+
+def find_adjustment_sets(query: Any, graph: Any, covariates: Any, avoid: Any, limit: int) -> Adjustment:
+    """What `ctfcalc.adjust` returns."""
+    graph = as_graph(graph)
+    if not isinstance(limit, int) or limit < 1:
+        raise InputError("the limit on the number of sets must be a whole number from 1 up")
+    formula, label, _ = as_query(query, graph)
+    if not bound_names(formula).isdisjoint(free_values(formula)):
+        formula = rename_sums(formula)
+    effect = effect_of(formula)
+    _require_unaffected_conditions(effect, graph)
+    given = (graph.adjusted or None) if covariates is None else covariates
+    blank = Adjustment(
+        UNKNOWN,
+        formula,
+        graph,
+        OBSERVATIONS,
+        assumptions=(DIAGRAM,),
+        label=label,
+        covariates=None if given is None else _names(given, graph),
+        avoided=_names(avoid or (), graph),
+    )
+    if graph.is_class:
+        result = _judged_in_class(blank, effect)
+    else:
+        criterion = Criterion(graph.settled_part, effect)
+        result = blank if blank.covariates is None else _judged(blank, criterion, set(blank.covariates))
+        if covariates is None or not result:
+            result = _with_sets(result, criterion, limit)
+    if graph.learned or graph.is_class:
+        from ctfcalc.identification.classes.notes import class_assumptions
+
+        return replace(result, assumptions=class_assumptions(graph, result.assumptions))
+    return result

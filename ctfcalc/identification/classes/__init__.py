@@ -1,0 +1,1 @@
+"""Identification on a class of diagrams: a CPDAG or a PAG."""

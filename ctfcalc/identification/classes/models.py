@@ -1,0 +1,178 @@
+"""Models of two members of a class that agree on all available data and differ on the query.
+
+The first is a random model of a small part of one member. The second has the same joint distribution, factorised along
+the other member. They agree on experiments only by luck of the structure, which is then checked exactly.
+"""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from fractions import Fraction
+
+import numpy as np
+
+from ctfcalc.calculus.kernel.problem import Problem
+from ctfcalc.graphs.branches import signature
+from ctfcalc.graphs.diagram import Diagram
+from ctfcalc.graphs.separation import is_separated
+from ctfcalc.identification.answer import CounterModels
+from ctfcalc.identification.countermodels.bases import domains_for
+from ctfcalc.identification.countermodels.check import query_values
+from ctfcalc.identification.countermodels.search import with_noise
+from ctfcalc.models.discrete import Mechanism, Model
+from ctfcalc.models.evaluation import Evaluator
+from ctfcalc.models.naming import readings
+from ctfcalc.models.tables import TooLarge
+from ctfcalc.models.units import rising_parents
+from ctfcalc.terms.events import Event, Statement, variables_in, walk, world_of
+from ctfcalc.terms.formula import events_in, term
+
+MOST_PARTS = 150  # pairs of subgraphs that are tried
+LARGEST_PART = 600  # variables; exact tables of a subgraph cost its square
+MOST_LOOKS = 5000  # sets of variables that are looked at
+MOST_CELLS = 4096  # of a table that is worked out
+DRAWS = 3
+
+
+def _part(diagram: Diagram, variables: Collection[str]) -> Diagram:
+    """The directed edges among the variables."""
+    order = diagram.in_order(variables)
+    return Diagram({v: [p for p in diagram.parents[v] if p in variables] for v in order}, dict.fromkeys(order, ()))
+
+
+def _routes(diagram: Diagram, start: str, ends: Collection[str]) -> list[set[str]]:
+    """The variables of a shortest directed path to each of the ends that has one."""
+    paths, pending = {start: {start}}, [start]
+    for variable in pending:
+        for child in diagram.children[variable]:
+            if child not in paths:
+                paths[child] = paths[variable] | {child}
+                pending.append(child)
+    return [paths[end] for end in sorted(ends) if end in paths]
+
+
+def _small_sets(problem: Problem, one: Diagram, other: Diagram) -> Iterator[set[str]]:
+    """The query's variables with paths from the edges that differ, and then with any few of their ancestors."""
+    events = events_in(problem.query)
+    asked, held = variables_in(events), {setting.variable for event in walk(events) for setting in event.world}
+    above = one.ancestors(asked) | other.ancestors(asked)
+    differing = [(a, b) for a, b in one.directed_edges() if b in above and a not in other.parents[b]]
+    yield asked
+    for a, b in sorted(differing, key=lambda arc: arc[0] not in held):
+        routes = _routes(one, b, asked)
+        yield from (asked | {a} | route for route in [*routes, set().union(*routes)])
+    spare = sorted(above - asked)
+    yield from (asked.union(some) for size in (1, 2, 3, len(spare)) for some in itertools.combinations(spare, size))
+
+
+def _factorises(source: Diagram, target: Diagram) -> bool:
+    """Whether every distribution of the source is one of the target too."""
+    for place, variable in enumerate(target.variables):
+        parents = target.parents[variable]
+        earlier = tuple(Event(each) for each in target.variables[:place] if each not in parents)
+        if not is_separated(source, Statement((Event(variable),), earlier, tuple(map(Event, parents)))):
+            return False
+    return True
+
+
+def _mechanism(parents: Sequence[str], cumulative: np.ndarray) -> Mechanism:
+    """It turns one uniform draw into a value. `cumulative[*parents, v]` is P(at most v), for all but the last v."""
+    cuts = sorted({Fraction(0), Fraction(1), *cumulative.ravel().tolist()})
+    scale = math.lcm(*(cut.denominator for cut in cuts))
+    responses = np.array([(cumulative <= cut).sum(-1) for cut in cuts[:-1]])
+    weights = [int((high - low) * scale) for low, high in itertools.pairwise(cuts)]
+    return Mechanism(tuple(parents), (), responses, np.array(weights, dtype=object))
+
+
+def _table(model: Model, events: Sequence[str], given: Sequence[str] = (), held: Sequence[str] = ()) -> np.ndarray:
+    """P(events | given, do(held)), with an axis for each of `held`, `given` and `events`."""
+    labels = [(variable, "\0any") for variable in (*held, *given, *events)]
+    if math.prod(len(model.domains[variable]) for variable, _ in labels) > MOST_CELLS:
+        raise TooLarge("the table is too large")
+    world = world_of(dict.fromkeys(held, "\0any"))
+    asked = term(*([Event(variable, world, "\0any") for variable in side] for side in (events, given)))
+    entries = Evaluator(model, {}).table(asked, frozenset(labels)).along(labels)
+    return np.broadcast_to(entries, [len(model.domains[variable]) for variable, _ in labels])
+
+
+def _drawn(problem: Problem, diagram: Diagram, domains: Mapping[str, tuple[str, ...]], draw: int) -> Model:
+    """A positive model in which no two rows of a table are alike. The first draw has the simplest fractions."""
+    generator, rising = np.random.default_rng(draw), rising_parents(diagram, problem.monotonic)
+    mechanisms = {}
+    for variable, parents in diagram.parents.items():
+        shape = [*(len(domains[parent]) for parent in parents), len(domains[variable]) - 1]
+        if (count := math.prod(shape)) > MOST_CELLS:
+            raise TooLarge("the table is too large")
+        total = (count + 1) * (1 + 2 * draw)
+        cuts = np.sort(1 + generator.permutation(total - 1)[:count].reshape(shape))
+        for axis in (axis for axis, parent in enumerate(parents) if parent in rising[variable]):
+            cuts = -np.sort(-cuts, axis)
+        mechanisms[variable] = _mechanism(parents, cuts.astype(object) * Fraction(1, total))
+    return Model(domains, (), mechanisms)
+
+
+def _is_monotonic(problem: Problem, model: Model) -> bool:
+    rising = rising_parents(model.diagram, problem.monotonic)
+    return all(
+        (np.diff(mechanism.responses, axis=axis) >= 0).all()
+        for variable, mechanism in model.mechanisms.items()
+        for axis, parent in enumerate(mechanism.parents, 1)
+        if parent in rising[variable]
+    )
+
+
+def _agree_on_experiments(problem: Problem, one: Model, other: Model) -> bool:
+    variables = sorted(one.domains)
+    experiments = {tuple(sorted(source.held.intersection(variables))) for source in problem.available.distributions}
+    if problem.available.every_experiment:
+        return False  # then the data show the direction of every edge that has an effect
+    for held in filter(None, experiments):
+        free = [variable for variable in variables if variable not in held]
+        if free and (_table(one, free, held=held) != _table(other, free, held=held)).any():
+            return False
+    return True
+
+
+def _in_order(model: Model, part: Diagram) -> Model:
+    """The model with its mechanisms in a topological order, when those outside the part have no edges."""
+    return replace(model, mechanisms={v: model.mechanisms[v] for v in (*part.variables, *model.mechanisms)})
+
+
+def _pair(problem: Problem, source: Diagram, target: Diagram) -> CounterModels | None:
+    domains = domains_for(problem, source.variables)
+    for draw, names in itertools.product(range(DRAWS), readings(problem.query_values, domains, (), 1)):
+        one = _drawn(problem, source, domains, draw)
+        tables = {v: _table(one, [v], parents).cumsum(-1)[..., :-1] for v, parents in target.parents.items()}
+        other = Model(domains, (), {v: _mechanism(parents, tables[v]) for v, parents in target.parents.items()})
+        if not _agree_on_experiments(problem, one, other):
+            return None
+        if _is_monotonic(problem, other) and (values := query_values(problem, one, other, names)):
+            pair = with_noise(problem, CounterModels((one, other), values, source.variables, names))
+            return replace(pair, models=(_in_order(pair.models[0], source), _in_order(pair.models[1], target)))
+    return None
+
+
+def find_rival_models(problem: Problem, groups: Sequence[Sequence[Diagram]]) -> CounterModels | None:
+    """A pair of models of diagrams in two different groups, or None if the search ends without one."""
+    pairs = ((one, other) for a, b in itertools.permutations(groups, 2) for one in a for other in b)
+    searches = [(one, other, _small_sets(problem, one, other)) for one, other in itertools.islice(pairs, MOST_PARTS)]
+    rounds = itertools.zip_longest(*(zip(itertools.repeat(pair), sets) for *pair, sets in searches))
+    tried = set()
+    for (one, other), variables in itertools.islice(filter(None, itertools.chain.from_iterable(rounds)), MOST_LOOKS):
+        if len(variables) > LARGEST_PART:
+            continue
+        source, target = _part(one, variables), _part(other, variables)
+        name = (signature(source), signature(target))
+        if name in tried or set(source.directed_edges()) == set(target.directed_edges()):
+            continue
+        tried.add(name)
+        with suppress(TooLarge):
+            if _factorises(source, target) and (pair := _pair(problem, source, target)):
+                return pair
+        if len(tried) >= MOST_PARTS:
+            break
+    return None

@@ -1,0 +1,1 @@
+"""Pairs of models that agree on the data and differ on the query."""

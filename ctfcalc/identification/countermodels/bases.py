@@ -1,0 +1,207 @@
+"""The simple models that the search for counter-models starts from."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ctfcalc.calculus.kernel.problem import Problem
+from ctfcalc.identification.countermodels.subgraphs import Subgraph
+from ctfcalc.models.discrete import HiddenCause, Mechanism, Model
+from ctfcalc.models.naming import by_variable, filled, ordered_variables, readings
+from ctfcalc.models.tables import require_room, whole_numbers
+from ctfcalc.models.units import Cells, SearchSpent, Unit, UnitSearch, rising_parents
+from ctfcalc.models.unrolling import Unrolling
+from ctfcalc.terms.events import Event
+from ctfcalc.terms.formula import Term, Value, subformulas, terms_in
+from ctfcalc.terms.names import is_number
+
+MOST_READINGS = 24
+ENTRY_COST = 64  # an entry of a mechanism's table stands for this many of the largest table's
+
+
+class Plan(NamedTuple):
+    """How rich a model is."""
+
+    spare: int  # values that an undeclared variable has beyond those that the query needs; it has at least two
+    near: int  # values of the latents of the variable that is to change
+    far: int  # values of the other latents
+    leaders: int  # random responses that carry each distribution; with none, responses are parities
+
+
+class Shape(NamedTuple):
+    """The form of one variable's response functions, each of which is an array with an axis for each parent."""
+
+    size: int
+    parents: tuple[int, ...]
+    rising: tuple[bool, ...]
+
+    def constant(self, value: int) -> np.ndarray:
+        return np.full(self.parents, value)
+
+    def constants(self) -> list[np.ndarray]:
+        return [self.constant(value) for value in range(self.size)]
+
+    def sorted(self, table: np.ndarray) -> np.ndarray:
+        for axis, rises in enumerate(self.rising):
+            table = np.sort(table, axis) if rises else table
+        return np.asarray(table)
+
+    def random(self, generator: np.random.Generator) -> np.ndarray:
+        return self.sorted(generator.integers(self.size, size=self.parents))
+
+    def parity(self, offset: int, counted: Sequence[bool]) -> np.ndarray:
+        return self.sorted((np.indices(self.parents)[np.array(counted, bool)].sum(0) + offset) % min(2, self.size))
+
+    def with_cells(self, table: np.ndarray, cells: Cells) -> np.ndarray:
+        """The table with values in some cells, and the least other changes that keep it rising."""
+        table = table.copy()
+        for cell, value in cells.items():
+            places = list(zip(cell, self.rising, strict=True))
+            above = tuple(slice(index, None if rises else index + 1) for index, rises in places)
+            below = tuple(slice(0 if rises else index, index + 1) for index, rises in places)
+            table[above] = np.maximum(table[above], value)
+            table[below] = np.minimum(table[below], value)
+        return table
+
+
+Mixture = list[tuple[np.ndarray, Any]]  # responses, each with one weight, or one for each value of the latents
+
+
+def mechanism_of(parents: Sequence[str], latents: Sequence[int], hidden: Sequence[int], mixture: Mixture) -> Mechanism:
+    """Equal responses are merged, and weights are in their lowest terms. `hidden` has the sizes of the latents."""
+    tables = {tuple(table.ravel().tolist()): table for table, _ in mixture}
+    columns = {key: index for index, key in enumerate(sorted(tables))}
+    weights = np.zeros((math.prod(hidden), len(tables)), object)
+    for table, weight in mixture:
+        weights[:, columns[tuple(table.ravel().tolist())]] += weight
+    used = (weights != 0).any(0)
+    weights = weights[:, used] // np.gcd.reduce(weights.ravel())
+    responses = np.array([tables[key] for key in columns])[used]
+    return Mechanism(tuple(parents), tuple(latents), responses, whole_numbers(weights).reshape(*hidden, -1))
+
+
+def _averaged(problem: Problem) -> set[str]:
+    return {
+        part.variable if isinstance(part, Value) else part.events[0].variable
+        for part in subformulas(problem.query)
+        if isinstance(part, Value) or (isinstance(part, Term) and part.is_expectation)
+    }
+
+
+def domains_for(
+    problem: Problem, variables: Collection[str], spare: int = 0, doubled: Collection[str] = ()
+) -> dict[str, tuple[str, ...]]:
+    """A domain that is not declared holds the query's values. A variable that is averaged holds only numbers."""
+    named = by_variable(problem.query_values)
+    averaged = _averaged(problem)
+    domains = {}
+    for variable in variables:
+        values = named.get(variable, [])
+        held = list(filter(is_number, values)) if variable in averaged else values
+        needed = max(len(values), 2 if variable in doubled else 1)
+        domains[variable] = problem.domains.get(variable) or filled(held, max(2, needed + spare))
+    return domains
+
+
+class Bases:
+    """Random models of a diagram that share their domains, and in which the query's events can happen."""
+
+    def __init__(self, problem: Problem, subgraph: Subgraph, plan: Plan, generator: np.random.Generator) -> None:
+        diagram, self._blamed, doubled = subgraph
+        self.problem, self.diagram, self.generator, self._plan = problem, diagram, generator, plan
+        self.domains = domains_for(problem, diagram.variables, plan.spare, doubled)
+        telling = ordered_variables(problem) | _averaged(problem)
+        ways = readings(problem.query_values, self.domains, telling, MOST_READINGS)
+        self.names = ways[generator.integers(len(ways)) if plan.leaders else 0]
+        self._rising = rising_parents(diagram, problem.monotonic)
+        self.shapes = {variable: self._shape(variable) for variable in diagram.variables}
+        conjunctions = (side for events, given in terms_in(problem.query) for side in (events + given, given))
+        self.units = [unit for events in dict.fromkeys(conjunctions) if (unit := self._unit(events))]
+
+    def _shape(self, variable: str) -> Shape:
+        parents = self.diagram.parents[variable]
+        size, *sizes = (len(self.domains[name]) for name in (variable, *parents))
+        require_room([ENTRY_COST, size, *sizes])
+        return Shape(size, tuple(sizes), tuple(parent in self._rising[variable] for parent in parents))
+
+    def _unit(self, events: tuple[Event, ...]) -> Unit | None:
+        """A unit for which the events happen, with random values for summed names and for what is averaged."""
+        drawn: dict[tuple[str, str], int] = {}
+
+        def read(variable: str, name: str) -> int:
+            domain, value = self.domains[variable], self.names.get((variable, name), name)
+            if value in domain:
+                return domain.index(value)
+            return drawn.setdefault((variable, name), int(self.generator.integers(len(domain))))
+
+        def candidates(variable: str, taken: list[int]) -> list[int]:
+            return sorted(self.generator.permutation(len(self.domains[variable])).tolist(), key=taken.count)
+
+        with suppress(SearchSpent):
+            return UnitSearch(self.diagram, Unrolling(self.diagram, events, read), candidates, self._rising).find()
+        return None
+
+    def cells(self, variable: str) -> list[Cells]:
+        return [unit[variable] for unit in self.units if variable in unit]
+
+    def floor(self, variable: str) -> Mixture:
+        """The responses that make each value, and the query's events, possible."""
+        shape = self.shapes[variable]
+        tables = shape.constants() + [
+            shape.with_cells(shape.constant(min(cells.values())), cells) for cells in self.cells(variable)
+        ]
+        return [(table, 1) for table in {table.tobytes(): table for table in tables}.values()]
+
+    def model(self, changing: str) -> Model:
+        plan = self._plan
+        latents: list[HiddenCause] = []
+        attached: dict[str, list[int]] = {variable: [] for variable in self.domains}
+        for ends in self.diagram.bidirected_edges():
+            for end in ends:
+                attached[end].append(len(latents))
+            size = plan.near if changing in ends else plan.far
+            latents.append(HiddenCause(ends, self.generator.integers(1, max(2, plan.leaders + 1), size=size)))
+        mechanisms = {}
+        for variable, own in attached.items():
+            hidden = [len(latents[index].weights) for index in own]
+            require_room([ENTRY_COST, ENTRY_COST, *hidden])
+            random = plan.leaders > 1 or (plan.leaders and (own or len(self.diagram.parents[variable]) != 1))
+            mixture = self.floor(variable) + (
+                self._random(variable, hidden)
+                if random
+                else self._parities(variable, [latents[index] for index in own])
+            )
+            mechanisms[variable] = mechanism_of(self.diagram.parents[variable], own, hidden, mixture)
+        return Model(self.domains, tuple(latents), mechanisms)
+
+    def _random(self, variable: str, hidden: Sequence[int]) -> Mixture:
+        shape, leaders = self.shapes[variable], self._plan.leaders
+        pool = [shape.random(self.generator) for _ in range(3 * leaders)] + [
+            shape.parity(0, [True] * len(shape.parents))
+        ]
+        shares = self.generator.dirichlet(np.full(len(pool), 0.3), size=math.prod(hidden))
+        return list(zip(pool, self.generator.multinomial(leaders**2, shares).T * shape.size, strict=True))
+
+    def _parities(self, variable: str, latents: Sequence[HiddenCause]) -> Mixture:
+        """The parity of all inputs, as in the models that prove a hedge (Shpitser & Pearl 2006).
+
+        Where latents have a second bit, a blamed variable takes, as often, the parity of the inputs that the hedge's
+        smaller set has. One mechanism can then choose between the two.
+        """
+        shape, parents = self.shapes[variable], self.diagram.parents[variable]
+        values = np.indices([len(latent.weights) for latent in latents])
+        channels = [(values, [True] * len(parents))]
+        if self._plan.far > 2 and latents and variable in self._blamed:
+            outer = self.diagram.district([variable]) - self._blamed
+            inner = np.array([outer.isdisjoint(latent.between) for latent in latents])
+            channels.append((values[inner] // 2, [parent not in outer for parent in parents]))
+        return [
+            (shape.parity(offset, counted), shape.size * (bits.sum(0).ravel() % 2 == offset))
+            for bits, counted in channels
+            for offset in (0, 1)
+        ]

@@ -1,0 +1,148 @@
+"""Changes to one variable's weights that leave all available data as it is.
+
+With the other mechanisms fixed, the data is linear in these weights. Two kinds of move span its null space. A swap
+changes only how the cells of the variable's table go together, which no single world shows. A shift moves weight
+between the values of a cell, by amounts that depend on the latents and cancel in the data.
+"""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ctfcalc.identification.countermodels.bases import Bases, Mixture, mechanism_of
+from ctfcalc.identification.countermodels.check import View
+from ctfcalc.models.discrete import Model
+from ctfcalc.models.joint import joint, weight_labels
+from ctfcalc.models.tables import TooLarge
+
+SWAPS = 8
+MOST_CELLS, MOST_VALUES = 32, 5  # that shifts involve
+
+Move = Mixture  # with weights of both signs, which add up to 0 for all values of the latents
+Step = tuple[np.ndarray, np.ndarray]  # two responses that differ in one cell
+
+
+class Budget:
+    """Work that is left, in operations on table entries."""
+
+    def __init__(self, left: int) -> None:
+        self.left = left
+
+    def spend(self, *factors: int) -> None:
+        """Refuses a piece of work that would take more than half of what is left."""
+        if 2 * math.prod(factors) > self.left:
+            raise TooLarge("the search for counter-models cannot afford this step")
+        self.left -= math.prod(factors)
+
+
+def with_mixture(model: Model, variable: str, mixture: Mixture) -> Model:
+    parents, latents, _, weights = model.mechanisms[variable]
+    mechanism = mechanism_of(parents, latents, weights.shape[:-1], mixture)
+    return replace(model, mechanisms={**model.mechanisms, variable: mechanism})
+
+
+def _null_vectors(matrix: np.ndarray, budget: Budget) -> Iterator[np.ndarray]:
+    """A basis of whole vectors for the null space, by fraction-free elimination (Bareiss 1968) on the columns."""
+    rows = list(dict.fromkeys(map(tuple, matrix[(matrix != 0).any(1)].tolist())))
+    width = matrix.shape[1]
+    budget.spend(len(rows) + width, width)
+    columns = np.array(rows + np.identity(width, int).tolist(), object).T
+    divisor = 1
+    while len(columns):
+        column, columns = columns[0], columns[1:]
+        pivot = np.flatnonzero(column)[0]
+        if pivot >= len(rows):
+            yield column[len(rows) :] // math.gcd(*column)
+        else:
+            budget.spend(columns.size, 2 + int(column[pivot]).bit_length() // 64)
+            columns = (columns * column[pivot] - np.outer(columns[:, pivot], column)) // divisor
+            divisor = column[pivot]
+
+
+class Mover:
+    """The moves of one variable in one model."""
+
+    def __init__(self, bases: Bases, model: Model, variable: str, budget: Budget) -> None:
+        self._generator, self._variable, self._budget = bases.generator, variable, budget
+        self._shape, self._needed = bases.shapes[variable], bases.cells(variable)
+        self._rows = len(model.mechanisms[variable].rows)
+
+    def swaps(self) -> list[Move]:
+        """Each for all values of the latents at once, and then for each alone."""
+        found: dict[bytes, list[np.ndarray]] = {}
+        for cells in [cells for cells in self._needed if len(cells) > 1] * SWAPS:
+            if (tables := self._swap(cells, plain=not found)) is not None:
+                found[np.array(tables).tobytes()] = tables
+        amounts = [np.ones(self._rows, int), *np.identity(self._rows, int)[1:]]
+        return [
+            [(table, sign * amount) for table, sign in zip(tables, (1, 1, -1, -1), strict=True)]
+            for amount in amounts
+            for tables in list(found.values())[: 2 * SWAPS]
+        ]
+
+    def _swap(self, cells: dict[tuple[int, ...], int], plain: bool) -> list[np.ndarray] | None:
+        """Four responses, of which the first two have the same values in each cell as the last two."""
+        shape, generator = self._shape, self._generator
+        table = shape.with_cells(shape.constant(0) if plain else shape.random(generator), cells)
+        one, other = (
+            {cell: (cells[cell] + int(generator.integers(1, max(2, shape.size)))) % shape.size}
+            for cell in (list(cells)[index] for index in generator.permutation(len(cells))[:2])
+        )
+        changed = [shape.with_cells(table, change) for change in (one | other, one, other)]
+        if (np.sort([table, changed[0]], 0) == np.sort(changed[1:], 0)).all():
+            return [table, *changed]
+        rival = shape.random(generator)
+        crossed = (table < rival).any() and (table > rival).any()
+        return [table, rival, np.minimum(table, rival), np.maximum(table, rival)] if crossed else None
+
+    def steps(self) -> list[list[Step]]:
+        """For each cell, pairs of responses that differ only there. Large tables use the cells that the query needs."""
+        shape = self._shape
+        cells = itertools.chain(*self._needed, itertools.islice(np.ndindex(shape.parents), MOST_CELLS))
+        values = [value for needed in self._needed for value in needed.values()] + list(range(shape.size))
+        kept = sorted(list(dict.fromkeys(values))[:MOST_VALUES])
+        steps = []
+        for cell in list(dict.fromkeys(cells))[:MOST_CELLS]:
+            highs = [
+                (low, shape.with_cells(shape.constant(low), {cell: high})) for low, high in itertools.pairwise(kept)
+            ]
+            steps.append([(shape.with_cells(high, {cell: low}), high) for low, high in highs])
+        return [own for own in steps if own]
+
+    def shifts(self, model: Model, steps: list[list[Step]], views: Sequence[View]) -> list[Move]:
+        flat = [step for own in steps for step in own]
+        if not flat or (self._rows == 1 and not all(view.is_partial for view in views)):
+            return []
+        effects = np.concatenate(
+            [np.zeros((0, len(flat), self._rows), int), *(self._effect(model, flat, v) for v in views)]
+        )
+        width = len(flat) if any(view.is_partial for view in views) else len(steps[0])  # full data keeps cells apart
+        moves = []
+        for start in range(0, len(flat), width):
+            for vector in _null_vectors(
+                effects[:, start : start + width].reshape(len(effects), width * self._rows), self._budget
+            ):
+                amounts = zip(flat[start : start + width], vector.reshape(width, -1), strict=True)
+                moves.append([part for (low, high), by in amounts if by.any() for part in ((high, by), (low, -by))])
+        return sorted(moves, key=lambda move: max(abs(amount).max() for _, amount in move))
+
+    def _effect(self, model: Model, steps: list[Step], view: View) -> np.ndarray:
+        """Numbers in proportion to the change of each entry of the view, by each step at each value of the latents."""
+        variable = self._variable
+        self._budget.spend(len(steps), self._rows, *(len(model.domains[name]) for name in view.labels))
+        probe = model.mechanisms[variable]._replace(responses=np.array([table for step in steps for table in step]))
+        own = weight_labels(model, variable)
+        labels = (*view.labels, own[-1], *own[:-1])
+        probed = replace(model, mechanisms={**model.mechanisms, variable: probe})
+        entries = joint(probed, view.unrolling, labels, without=variable)[0].along(labels)
+        entries = entries.reshape(math.prod(entries.shape[: len(view.conditions)]), -1, len(steps), 2, self._rows)
+        change = entries[..., 1, :] - entries[..., 0, :]
+        if view.is_partial:  # a conditional distribution stays if the change is in proportion to it
+            counts, totals = (part[..., None, None] for part in view.table(model))
+            change = change * totals - counts * change.astype(object).sum(1, keepdims=True)
+        return change.reshape(-1, len(steps), self._rows)

@@ -1,0 +1,133 @@
+"""Two models that agree on all available data and differ on the query.
+
+The search takes a simple model of a small subgraph, and changes one variable's mechanism in a direction that the
+data cannot see. If that never moves the query, it goes on to richer models and other subgraphs.
+"""
+
+from __future__ import annotations
+
+import itertools
+from bisect import bisect_left
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+
+from ctfcalc.calculus.kernel.problem import Problem
+from ctfcalc.identification.answer import CounterModels
+from ctfcalc.identification.countermodels.bases import Bases, Mixture, Plan, domains_for
+from ctfcalc.identification.countermodels.check import query_values, verified_values, views
+from ctfcalc.identification.countermodels.moves import Budget, Move, Mover, with_mixture
+from ctfcalc.identification.countermodels.subgraphs import Shrinker, Subgraph
+from ctfcalc.models.discrete import Mechanism, Model
+from ctfcalc.models.tables import TooLarge
+from ctfcalc.terms.formula import terms_in
+
+PLANS = (
+    Plan(spare=0, near=2, far=2, leaders=0),
+    Plan(spare=0, near=2, far=2, leaders=1),
+    Plan(spare=1, near=2, far=2, leaders=1),
+    Plan(spare=0, near=3, far=2, leaders=1),
+    Plan(spare=1, near=3, far=2, leaders=0),
+    Plan(spare=1, near=3, far=2, leaders=1),
+    Plan(spare=0, near=4, far=4, leaders=0),
+    Plan(spare=1, near=2, far=2, leaders=2),
+    Plan(spare=0, near=3, far=2, leaders=2),
+    Plan(spare=1, near=3, far=2, leaders=2),
+    Plan(spare=2, near=2, far=2, leaders=2),
+    Plan(spare=0, near=5, far=2, leaders=3),
+    Plan(spare=2, near=4, far=2, leaders=3),
+    Plan(spare=0, near=9, far=3, leaders=4),
+    Plan(spare=1, near=9, far=3, leaders=4),
+    Plan(spare=0, near=17, far=5, leaders=4),
+)
+BUDGET = 20_000_000  # operations on table entries
+RESPONSE_COST = 4000  # of one variable in one term of one model
+
+
+def find_countermodels(problem: Problem) -> CounterModels | None:
+    """A verified pair, or None if the search ends without one. The same problem always gives the same pair."""
+    generator, budget = np.random.default_rng(0), Budget(BUDGET)
+    terms = len(terms_in(problem.query))
+    for subgraph, plan in _attempts(Shrinker(problem).subgraphs()):
+        with suppress(TooLarge):
+            bases = Bases(problem, subgraph, plan, generator)
+            for variable in subgraph.suspects():
+                with suppress(TooLarge):
+                    if pair := _pair(bases, variable, budget):
+                        return with_noise(problem, pair)
+                budget.left -= RESPONSE_COST * terms * len(subgraph.diagram.variables)
+                if budget.left <= 0:
+                    return None
+    return None
+
+
+def _attempts(subgraphs: Iterator[Subgraph]) -> Iterator[tuple[Subgraph, Plan]]:
+    """Every plan on the smallest subgraph, and then each plan on all the others."""
+    yield from itertools.product(itertools.islice(subgraphs, 1), PLANS)
+    others = list(subgraphs)
+    yield from ((subgraph, plan) for plan in PLANS for subgraph in others)
+
+
+def _pair(bases: Bases, variable: str, budget: Budget) -> CounterModels | None:
+    """A pair of models that differ in the variable's mechanism."""
+    model = bases.model(variable)
+    mover = Mover(bases, model, variable, budget)
+    if pair := _pair_among(bases, model, variable, mover.swaps()):
+        return pair
+    steps, shown = mover.steps(), views(bases.diagram, bases.problem.available, variable)
+    if any(view.is_partial for view in shown):  # a conditional is linear only from a model that has these responses
+        ends = [(table, 1) for own in steps for step in own for table in step]
+        model = with_mixture(model, variable, _mixture(model, variable) + ends)
+    return _pair_among(bases, model, variable, mover.shifts(model, steps, shown))
+
+
+def _mixture(model: Model, variable: str, times: int = 1) -> Mixture:
+    mechanism = model.mechanisms[variable]
+    return list(zip(mechanism.responses, mechanism.rows.T.astype(object) * times, strict=True))
+
+
+def _pair_among(bases: Bases, model: Model, variable: str, moves: list[Move]) -> CounterModels | None:
+    """A random combination of the moves tells whether any changes the query, and bisection finds the first."""
+    if not moves:
+        return None
+    problem, names = bases.problem, bases.names
+    own = _mixture(model, variable)
+    factors = bases.generator.integers(1, 100, size=len(moves)).tolist()
+
+    def changes_query(count: int) -> bool:
+        combined = [
+            (table, factor * by) for move, factor in zip(moves[:count], factors, strict=False) for table, by in move
+        ]
+        return query_values(problem, *_ends(model, variable, own, combined), names) is not None
+
+    if not changes_query(len(moves)):
+        return None
+    first = moves[0 if changes_query(1) else bisect_left(range(len(moves)), True, 1, key=changes_query) - 1]
+    constants: Mixture = [(table, 1) for table in bases.shapes[variable].constants()]
+    candidates = (_ends(model, variable, shared, first) for shared in (constants, bases.floor(variable), own))
+    stepped = _mixture(model, variable, 1 + sum(abs(by).max() for _, by in first)) + first
+    for models in [*candidates, (model, with_mixture(model, variable, stepped))]:
+        if values := verified_values(problem, *models, names):
+            return CounterModels(models, values, bases.diagram.variables, names)
+    return None
+
+
+def _ends(model: Model, variable: str, shared: Mixture, move: Move) -> tuple[Model, Model]:
+    """Two models whose weights for the variable differ by the move."""
+    gains: Mixture = [(table, np.maximum(by, 0)) for table, by in move]
+    losses: Mixture = [(table, np.maximum(-by, 0)) for table, by in move]
+    moved = np.sum([by for _, by in gains], axis=0)
+    shared = [*shared, (shared[0][0], moved.max() - moved)]
+    return with_mixture(model, variable, shared + losses), with_mixture(model, variable, shared + gains)
+
+
+def with_noise(problem: Problem, pair: CounterModels) -> CounterModels:
+    """The pair over all variables. Those that play no part are uniform, and independent of the rest."""
+    domains = domains_for(problem, problem.diagram.variables) | dict(pair.models[0].domains)
+    sizes = set(map(len, domains.values()))
+    noise = {size: Mechanism((), (), np.arange(size), np.ones(size, int)) for size in sizes}
+    mechanisms = {variable: noise[len(domain)] for variable, domain in domains.items()}
+    one, other = (Model(domains, model.latents, {**mechanisms, **model.mechanisms}) for model in pair.models)
+    return replace(pair, models=(one, other))

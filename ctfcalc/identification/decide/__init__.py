@@ -1,0 +1,1 @@
+"""Deciding in polynomial time whether a term is identifiable."""

@@ -1,0 +1,107 @@
+"""A conjunction of counterfactual events as entries of the mechanisms' tables.
+
+A cell is a variable with a value for each of its parents. Responses with the same cell are the same random
+variable. The conjunction's probability is a sum, over the cells that no event gives a value, of a product with
+one factor for each district.
+"""
+
+from collections.abc import Iterable
+from functools import cached_property
+
+from ctfcalc.calculus.kernel.problem import Problem
+from ctfcalc.graphs.network import Network
+from ctfcalc.terms.events import Event
+
+Token = str | int  # a value, or the number of a cell whose value is summed over
+Piece = frozenset[tuple[int, Token]]  # cells with their values
+
+
+class Table:
+    """Numbers the cells, so that several conjunctions can be compared."""
+
+    def __init__(self) -> None:
+        self.numbers: dict[tuple[str, tuple[Token, ...]], int] = {}
+        self.cells: list[tuple[str, tuple[Token, ...]]] = []
+
+
+class Cells:
+    """The cells that some events need. An event with no value only asks for its cell."""
+
+    def __init__(self, network: Network, events: Iterable[Event], table: Table, problem: Problem) -> None:
+        self.network, self.table = network, table
+        self.value: dict[int, Token] = {}  # of each cell, in a topological order
+        self.cell_of: dict[int, int] = {}  # each node's cell
+        self.impossible: str = ""  # a variable that would take two different values at once
+        self.ambiguous: str = ""  # one that would take two values that may be equal
+        wanted: dict[int, list[str]] = {}
+        for event in events:
+            node = network.node(event)
+            if isinstance(node, int):
+                wanted.setdefault(node, []).append(event.value)
+            elif event.value not in ("", node):
+                self._clash(event.variable, node, event.value, problem)
+        sources, variable_of = network.sources, network.variable
+        nodes, seen = list(wanted), set(wanted)
+        for node in nodes:
+            for source in sources[node]:
+                if isinstance(source, int) and source not in seen:
+                    seen.add(source)
+                    nodes.append(source)
+        rank, numbers, value, cell_of = network.diagram.rank, table.numbers, self.value, self.cell_of
+        nodes.sort(key=lambda node: rank[variable_of[node]])
+        for node in nodes:
+            key = variable_of[node], tuple([value[cell_of[s]] if isinstance(s, int) else s for s in sources[node]])
+            cell_of[node] = cell = numbers.setdefault(key, len(numbers))
+            if cell == len(table.cells):
+                table.cells.append(key)
+            known = value.setdefault(cell, cell)
+            for asked in wanted.get(node, ()):
+                if asked and isinstance(known, int):
+                    value[cell] = known = asked
+                elif asked and asked != known:
+                    self._clash(key[0], str(known), asked, problem)
+
+    def _clash(self, variable: str, one: str, other: str, problem: Problem) -> None:
+        """Below an ambiguous cell, a clash depends on which of its values is read, so it proves nothing yet."""
+        if not problem.differ(variable, one, other):
+            self.ambiguous = self.ambiguous or variable
+        elif self.ambiguous in ("", variable):
+            self.impossible = variable
+
+    def value_of(self, counterfactual: Event) -> Token:
+        node = self.network.node(counterfactual)
+        return self.value[self.cell_of[node]] if isinstance(node, int) else node
+
+    @cached_property
+    def node_of(self) -> dict[int, int]:
+        """One node of each cell, from the last cell to the first."""
+        return {cell: node for node, cell in reversed(self.cell_of.items())}
+
+    def label(self, cell: int) -> Event:
+        """A counterfactual that has this cell."""
+        return self.network.label(self.node_of[cell])
+
+    @cached_property
+    def pieces(self) -> dict[Piece, list[list[int]]]:
+        """Groups of factors that share summed values. A factor is the list of a district's cells."""
+        cells = self.table.cells
+        districts = self.network.diagram.districts({cells[cell][0] for cell in self.value})
+        place = {variable: index for index, district in enumerate(districts) for variable in district}
+        factors: list[list[int]] = [[] for _ in districts]
+        group = [[index] for index in range(len(districts))]
+        for cell in self.value:
+            variable, parents = cells[cell]
+            index = place[variable]
+            factors[index].append(cell)
+            for token in parents:
+                if isinstance(token, int) and (one := group[place[cells[token][0]]]) is not (other := group[index]):
+                    small, large = (one, other) if len(one) < len(other) else (other, one)
+                    large += small
+                    for member in small:
+                        group[member] = large
+        pieces = {}
+        for index, members in enumerate(group):
+            if members[0] == index:
+                own = [factors[member] for member in sorted(members)]
+                pieces[frozenset([(cell, self.value[cell]) for factor in own for cell in factor])] = own
+        return pieces

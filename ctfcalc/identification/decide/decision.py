@@ -1,0 +1,171 @@
+"""Deciding in polynomial time whether a term is identifiable (Correa, Lee & Bareinboim 2021; Tian & Pearl 2002)."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from ctfcalc.calculus.kernel.problem import Problem
+from ctfcalc.graphs.diagram import Diagram
+from ctfcalc.graphs.network import Network
+from ctfcalc.identification.answer import IDENTIFIED, NOT_IDENTIFIABLE, UNDEFINED, UNKNOWN, Witness
+from ctfcalc.identification.decide.cells import Cells, Piece, Table, Token
+from ctfcalc.identification.decide.witnesses import Hedge, TwoValues
+from ctfcalc.terms.events import Event, variables_in
+from ctfcalc.terms.formula import ONE, ZERO, Formula, Term, terms_in, value_of
+
+ANY_OUTCOME = "\0"  # the value at which an expectation's variable is decided; it is no user's value
+
+
+class Ladder(NamedTuple):
+    """How a district's factor follows from the experiment on `held`.
+
+    Each rung is the district's own district among its ancestors within the rung before. The last is the district.
+    """
+
+    held: frozenset[str]
+    rungs: list[set[str]]
+
+
+class Factor(NamedTuple):
+    """A consistent factor: Tian's Q[district], at one value for each member and each parent."""
+
+    district: set[str]
+    values: dict[str, Token]
+    ladder: Ladder
+
+
+@dataclass
+class Decision:
+    verdict: str
+    constant: Formula | None = None  # the term's value, if it is the same in every model
+    numerator: list[Factor] = field(default_factory=list)
+    denominator: list[Factor] = field(default_factory=list)
+    cancelled: list[Piece] = field(default_factory=list)
+    pieces: tuple[frozenset[Piece], ...] = ()  # those left above and below the bar: terms with the same are equal
+    obstacle: TwoValues | Hedge | None = None
+    variable: str = ""  # for `undefined` and `unknown`: the one with two values in one cell
+
+    @property
+    def witness(self) -> Witness | None:
+        return self.obstacle.witness() if self.obstacle else None
+
+
+class Decider:
+    """Decides terms on the problem's diagram, or on its latent projection onto `kept`."""
+
+    def __init__(self, problem: Problem, kept: Collection[str] | None = None) -> None:
+        self.problem = problem
+        self.diagram = problem.diagram if kept is None else problem.diagram.project(kept)
+        self.network, self.table = Network(self.diagram), Table()
+        self._cells: dict[tuple[Event, ...], Cells] = {}
+        self._ladders: dict[frozenset[str], Ladder | Hedge] = {}
+        experiments = [source.held for source in problem.available.distributions]
+        if problem.available.every_experiment:
+            experiments = [frozenset()]
+        elif kept is not None and any(experiments):  # an experiment on a hidden ancestor changes the projected model
+            hidden = problem.diagram.ancestors(kept).difference(kept)
+            experiments = [held for held in experiments if hidden.isdisjoint(held)]
+        self.experiments = sorted(dict.fromkeys(experiments), key=len)
+
+    def cells(self, events: tuple[Event, ...]) -> Cells:
+        if (cells := self._cells.get(events)) is None:
+            cells = self._cells[events] = Cells(self.network, events, self.table, self.problem)
+        return cells
+
+    def reduce(self, term: Term) -> tuple[Decision, list[tuple[Cells, list[list[int]]]]]:
+        """The decision as far as it needs no data, and the factors that are left above and below the bar."""
+        events, given = term
+        below = self.cells(given) if given else None
+        if below and below.impossible:
+            return Decision(UNDEFINED, variable=below.impossible), []
+        if term.is_expectation:
+            if isinstance(known := self.cells(events + given).value_of(events[0]), str):
+                return Decision(IDENTIFIED, value_of(events[0].variable, known)), []
+            events = (events[0]._replace(value=ANY_OUTCOME),)
+        above = self.cells(events + given)
+        if above.impossible:
+            return Decision(IDENTIFIED, ZERO), []
+        if ambiguous := above.ambiguous or (below and below.ambiguous):
+            return Decision(UNKNOWN, variable=ambiguous), []
+        tops, bottoms = dict(above.pieces), dict(below.pieces) if below else {}
+        cancelled = [piece for piece in bottoms if piece in tops]
+        for piece in cancelled:
+            del tops[piece], bottoms[piece]
+        pieces = (frozenset(tops), frozenset(bottoms))
+        sides = [(above, tops), (below, bottoms)] if below else [(above, tops)]
+        factors = [(cells, [factor for own in side.values() for factor in own]) for cells, side in sides]
+        return Decision(IDENTIFIED, None if tops else ONE, cancelled=cancelled, pieces=pieces), factors
+
+    def decide(self, term: Term) -> Decision:
+        decision, sides = self.reduce(term)
+        parents, table = self.diagram.parents, self.table.cells
+        hedge = None
+        for (cells, factors), found in zip(sides, (decision.numerator, decision.denominator), strict=False):
+            for factor in factors:
+                values: dict[str, Token] = {}
+                district = {table[cell][0] for cell in factor}
+                for cell in factor:
+                    variable, tokens = table[cell]
+                    for name, token in zip((*parents[variable], variable), (*tokens, cells.value[cell]), strict=True):
+                        if values.setdefault(name, token) != token:
+                            return Decision(
+                                NOT_IDENTIFIABLE, obstacle=TwoValues(name, values[name], token, factor, cells)
+                            )
+                ladder = self.ladder(district)
+                if isinstance(ladder, Hedge):
+                    hedge = hedge or ladder
+                else:
+                    found.append(Factor(district, values, ladder))
+        return Decision(NOT_IDENTIFIABLE, obstacle=hedge) if hedge else decision
+
+    def ladder(self, district: set[str]) -> Ladder | Hedge:
+        """The shortest ladder from an available experiment, preferring one that sets few variables."""
+        name = frozenset(district)
+        if name not in self._ladders:
+            experiments = [held for held in self.experiments if held.isdisjoint(district)]
+            if len(experiments) > 1:  # one that sets a confounded parent is the likeliest to serve at once
+                parents = {parent for parent in self.diagram.parents_of(district) if self.diagram.siblings[parent]}
+                experiments.sort(key=lambda held: (len(held), held.isdisjoint(parents)))
+            if self.problem.available.every_experiment:
+                experiments.append(frozenset(self.diagram.parents_of(district)))
+            best, failures = None, []
+            for held in experiments:
+                rungs = _rungs(self.diagram, district, held)
+                if len(rungs[-1]) > len(district):
+                    failures.append((held, rungs[-1]))
+                elif best is None or len(rungs) < len(best.rungs):
+                    best = Ladder(held, rungs)
+                    if len(rungs) == 1:
+                        break
+            self._ladders[name] = best or Hedge(district, failures)
+        return self._ladders[name]
+
+
+def _rungs(diagram: Diagram, district: set[str], held: frozenset[str]) -> list[set[str]]:
+    """The rungs down to the district, or down to a larger set that does not shrink: a hedge."""
+    if all(district.issuperset(diagram.siblings[member]) for member in district):
+        return [district]
+    rungs = [diagram.district(district, diagram.ancestors(district, avoiding=held))]
+    while len(rungs[-1]) > len(district):
+        rung = diagram.district(district, diagram.ancestors(district, within=rungs[-1]))
+        if len(rung) == len(rungs[-1]):
+            break
+        rungs.append(rung)
+    return rungs
+
+
+def variables_of(term: Term) -> set[str]:
+    return variables_in(term.events + term.given)
+
+
+def decide(problem: Problem, term: Term) -> Decision:
+    """The verdict on one term when domains are not declared, and each distribution is over all variables."""
+    return Decider(problem).decide(term)
+
+
+def is_identified(problem: Problem) -> bool:
+    """Whether `decide` identifies every term of the query."""
+    decider = Decider(problem)
+    return all(decider.decide(term).verdict == IDENTIFIED for term in terms_in(problem.query))

@@ -1,0 +1,85 @@
+"""The obstacles to identification, put into words."""
+
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+from ctfcalc.graphs.diagram import Diagram
+from ctfcalc.identification.answer import Witness
+from ctfcalc.identification.decide.cells import Cells, Token
+from ctfcalc.terms.available import Distribution
+from ctfcalc.terms.events import Event
+from ctfcalc.terms.phrase import Phrase, Symbol, listing, say, variable_list
+
+MOST_LISTED = 12
+
+
+def _set_of(variables: set[str]) -> Phrase:
+    more = f" and {len(variables) - MOST_LISTED} more" if len(variables) > MOST_LISTED else ""
+    return say("{", variable_list(sorted(variables)[:MOST_LISTED]), more, "}")
+
+
+class TwoValues(NamedTuple):
+    """A factor that needs one variable at two values, which no single experiment can give."""
+
+    variable: str
+    one: Token
+    other: Token
+    factor: list[int]
+    cells: Cells
+
+    def _value(self, token: Token) -> Phrase:
+        if isinstance(token, str):
+            return say(Event(self.variable, (), token)) if token.isprintable() else say("each of its values")
+        node = min(node for node, cell in self.cells.cell_of.items() if cell == token)
+        label = self.cells.network.label(node)
+        return say("the value of ", label) if label.world else say("its natural value")
+
+    def witness(self) -> Witness:
+        district = {self.cells.table.cells[cell][0] for cell in self.factor}
+        subject = say("the responses of ", *map(Event, district))
+        if len(district) > 1:
+            subject = say("the confounded variables ", _set_of(district))
+        description = say(
+            Event(self.variable), " is needed at two values, ", self._value(self.one), " and ", self._value(self.other),
+            ", in the joint distribution of ", subject, ". No experiment shows one unit at both.",
+        )  # fmt: skip
+        return Witness("two values", description, (self.variable,), tuple(sorted(district)))
+
+
+class Hedge(NamedTuple):
+    """For each experiment that leaves the district alone, a larger confounded set of the district's ancestors."""
+
+    district: set[str]
+    failures: list[tuple[frozenset[str], set[str]]]
+
+    def witness(self) -> Witness:
+        district = say(*map(Event, self.district)) if len(self.district) == 1 else _set_of(self.district)
+        needed = say("The query needs the response of ", district, " to its causes")
+        if not self.failures:
+            description = say(needed, ", and every available experiment interferes with it.")
+            return Witness("hedge", description, (), tuple(sorted(self.district)))
+        hedges = [
+            say(_set_of(larger), f" in {Distribution(held) if held else 'the observational data'}")
+            for held, larger in self.failures[:MOST_LISTED]
+        ]
+        description = say(
+            needed, ", and a hedge confounds it: ", listing(hedges, "; "),
+            ". A hedge's variables are joined by hidden causes, and all lead to ", district, " within it.",
+        )  # fmt: skip
+        return Witness("hedge", description, tuple(sorted(self.failures[0][1])), tuple(sorted(self.district)))
+
+
+def recanting(diagram: Diagram, along: Collection[Sequence[str]]) -> Witness | None:
+    """A variable that takes in the cause's effect and passes it on both along the chosen edges and off them."""
+    chosen = {(each[0], each[-1]) for each in along}
+    starts, ends = ({pair[side] for pair in chosen} for side in (0, 1))
+    relevant = diagram.ancestors(ends - starts)
+    for variable in diagram.in_order(starts & ends):
+        for child in diagram.children[variable]:
+            if child in relevant and (variable, child) not in chosen:
+                description = say(
+                    Event(variable), " is a recanting witness: it lies on a chosen path, and also starts the edge ",
+                    Event(variable), Symbol("->"), Event(child), ", which is not chosen.",
+                )  # fmt: skip
+                return Witness("recanting witness", description, (variable,), (variable,))
+    return None

@@ -1,0 +1,1 @@
+"""Identification from distributions that leave variables out."""

@@ -1,0 +1,133 @@
+"""The search for a chain rule whose every link comes from some source.
+
+It sums over a set of the ancestors of the outcomes. Where a link mentions more than a source has, the variables
+that this source lacks are taken out of the set, which merges that link with its neighbours.
+"""
+
+from __future__ import annotations
+
+import heapq
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from ctfcalc.identification.partial.plans import CHAIN, QUOTIENT, Library, Plan, cheapest, combined
+from ctfcalc.identification.partial.shapes import Shape, bits
+
+ATTEMPTS = 60  # sets that are tried for one shape, for each unit of effort
+LONGEST = 16  # links in one use of the chain rule, since each repeats all the earlier ones
+TRIMMING = 40_000  # work that is spent on making a set smaller, likewise
+
+
+class Attempt(NamedTuple):
+    summed: int
+    links: list[tuple[Shape, Plan]]  # those that have a plan, first cause first
+    missing: list[Shape]  # the normal forms of the others
+
+
+class Chains:
+    """`wanted` collects the links that had no plan, and `nearest` those of each search's best attempt."""
+
+    def __init__(self, library: Library, effort: int) -> None:
+        self.library, self.shapes, self.effort = library, library.shapes, effort
+        self.wanted: set[Shape] = set()
+        self.nearest: dict[Shape, None] = {}
+
+    def plan(self, shape: Shape) -> Plan | None:
+        form = self.shapes.normal(shape)
+        if found := self.library.read(form) or self.library.projected(form):
+            return found
+        inner = self.shapes.region[form] & ~form.scope & self.library.measured
+        plans = [self._chain(shape, order, inner) for order in self._orders(shape, inner | shape.outcomes)]
+        return cheapest([*plans, self._quotient(form) if form.given else None])
+
+    def _quotient(self, form: Shape) -> Plan | None:
+        joint, condition = Shape(form.outcomes | form.given, form.held, 0), Shape(form.given, form.held, 0)
+        if not (top := self.plan(joint)):
+            return None
+        bottom = self.plan(condition) or combined(CHAIN, condition, [(joint, top)])
+        return combined(QUOTIENT, form, [(joint, top), (condition, bottom)])
+
+    def _orders(self, shape: Shape, members: int) -> Iterable[tuple[int, ...]]:
+        """Topological orders: one that starts with what the experiment leaves alone, and the diagram's own."""
+        affected = self.shapes.members(self.shapes.diagram.descendants(self.shapes.variables(shape.held)))
+        return dict.fromkeys([(*bits(members & ~affected), *bits(members & affected)), tuple(bits(members))])
+
+    def _attempt(self, shape: Shape, order: tuple[int, ...], summed: int) -> Attempt:
+        attempt, (outcomes, held, given) = Attempt(summed, [], []), shape
+        ancestors = self.shapes.ancestors(given, held)
+        for bit in order:
+            if bit & (summed | outcomes):
+                ancestors = self.shapes.ancestors(bit, held, ancestors)
+                link = Shape(bit, held, given)
+                if plan := self.library.plan(form := self.shapes.normal(link, ancestors)):
+                    attempt.links.append((link, plan))
+                else:
+                    attempt.missing.append(form)
+                given |= bit
+        self.wanted.update(attempt.missing)
+        return attempt
+
+    def _smaller_sets(self, attempt: Attempt) -> list[int]:
+        """The ways to mend the missing link that has the fewest."""
+        choices = []
+        for form in attempt.missing:
+            lacking = [form.outcomes, *(form.scope & ~each.scope for each in self.library.sources_of(form.outcomes))]
+            choices.append([attempt.summed ^ each for each in lacking if each and not each & ~attempt.summed])
+        return min(choices, key=len)
+
+    def _chain(self, shape: Shape, order: tuple[int, ...], inner: int) -> Plan | None:
+        """The best chain among the first that are complete. `inner` holds the variables that may be summed over."""
+        frontier: list[tuple[int, int, Attempt]] = []
+        pending = [0, inner & self.library.shared, inner]
+        tried: dict[int, list[Shape]] = {}
+        while len(tried) < ATTEMPTS * self.effort:
+            attempts = [self._attempt(shape, order, summed) for summed in dict.fromkeys(pending) if summed not in tried]
+            if complete := [attempt for attempt in attempts if not attempt.missing]:
+                return cheapest(self._trimmed(shape, order, attempt) for attempt in complete)
+            for attempt in attempts:
+                tried[attempt.summed] = attempt.missing
+                heapq.heappush(frontier, (len(attempt.missing), attempt.summed.bit_count(), attempt))
+            if not frontier:
+                break
+            pending = self._smaller_sets(heapq.heappop(frontier)[-1])
+        finest = min(tried.values(), key=lambda forms: sum(self.shapes.region[each].bit_count() ** 2 for each in forms))
+        self.nearest.update(dict.fromkeys(finest))
+        return None
+
+    def _trimmed(self, shape: Shape, order: tuple[int, ...], attempt: Attempt) -> Plan:
+        """The attempt's plan, without each summed variable that only makes the estimand larger."""
+        limit, best = self.shapes.work + TRIMMING * self.effort, self._joined(shape, attempt.links)
+        for bit in bits(attempt.summed):
+            if self.shapes.work > limit:
+                break
+            other = self._attempt(shape, order, attempt.summed ^ bit)
+            if not other.missing and (plan := self._joined(shape, other.links)).cost <= best.cost:
+                attempt, best = other, plan
+        return self._nested(best)
+
+    def _joined(self, shape: Shape, links: list[tuple[Shape, Plan]]) -> Plan:
+        """The chain, with neighbouring links as one wherever that is a term of the data."""
+        joined = links[:1]
+        for link, plan in links[1:]:
+            last, known = joined[-1]
+            both = last._replace(outcomes=last.outcomes | link.outcomes)
+            read = self.library.sources_of(both.outcomes) and self.library.read(self.shapes.normal(both))
+            if read and read.cost <= known.cost + plan.cost:
+                joined[-1] = both, read
+            else:
+                joined.append((link, plan))
+        return joined[0][1] if joined[0][0] == shape and len(joined) == 1 else combined(CHAIN, shape, joined)
+
+    def _nested(self, plan: Plan) -> Plan:
+        """A long chain as a chain of shorter ones, each without the conditions that are idle for all its links."""
+        while plan.kind == CHAIN and len(plan.parts) > LONGEST:
+            groups = []
+            for start in range(0, len(plan.parts), LONGEST // 2):
+                links = plan.parts[start : start + LONGEST // 2]
+                whole = links[0][0]._replace(outcomes=sum(link.outcomes for link, _ in links))
+                needed = self.shapes.normal(whole).context | whole.outcomes
+                lean = [(link._replace(given=link.given & needed), own) for link, own in links]
+                inner = combined(CHAIN, whole._replace(given=whole.given & needed), lean)
+                groups.append((whole, inner) if len(links) > 1 else links[0])
+            plan = combined(CHAIN, plan.shape, groups)
+        return plan

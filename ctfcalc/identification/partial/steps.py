@@ -1,0 +1,154 @@
+"""From a plan to the steps of the calculus, which lead from a term to the data."""
+
+from __future__ import annotations
+
+from collections.abc import Container, Mapping
+
+from ctfcalc.calculus.kernel.derivation import Step
+from ctfcalc.calculus.kernel.rules import RULES
+from ctfcalc.calculus.rewrites import at_each_value, weighted_sum
+from ctfcalc.graphs.network import Network
+from ctfcalc.identification.partial.plans import CHAIN, PROJECTED, QUOTIENT, READ, Library, Plan, View
+from ctfcalc.identification.partial.shapes import Shape
+from ctfcalc.identification.prove.normalising import Chain
+from ctfcalc.identification.prove.proving import Prover
+from ctfcalc.identification.prove.routes import route
+from ctfcalc.terms.available import Available
+from ctfcalc.terms.events import Event, World, values_in, walk, world_of
+from ctfcalc.terms.formula import Formula, Term, product, ratio, summation, term, terms_in
+from ctfcalc.terms.names import Names
+
+ROUTE_NODES = 20
+DEAREST_TRIED_TWICE = 100  # the cost of a plan
+WIDEST_ROUTE = 24  # variables of a term for which a short route is looked for
+
+
+def loose_ends(subject: Term, steps: list[Step], assumed: Available) -> list[Term]:
+    """The terms at which a proof from the `assumed` data stops."""
+    ends: dict[Formula, None] = {subject: None}
+    for _, before, after in steps:
+        ends.pop(before, None)
+        ends.update(dict.fromkeys(terms_in(after)))
+    return [end for end in ends if isinstance(end, Term) and assumed.has(end)]
+
+
+def _values(subject: Term) -> dict[str, str]:
+    return {event.variable: event.value for event in walk(subject.events + subject.given)}
+
+
+def _respelled(subject: Term, variables: Container[str], world: World) -> Term:
+    return term(*([e._replace(world=world) if e.variable in variables else e for e in side] for side in subject))
+
+
+class Writer:
+    def __init__(self, library: Library, names: Names, effort: int) -> None:
+        self.library, self.shapes, self.names, self.effort = library, library.shapes, names, effort
+        self.problem, self.network = library.problem, Network(library.problem.diagram)
+
+    def steps(self, subject: Term, plan: Plan) -> list[Step]:
+        """The shorter of two proofs. One writes summed variables that the experiment leaves alone as factual."""
+        is_worth_two = self.effort and plan.cost <= DEAREST_TRIED_TWICE and plan.kind in (CHAIN, QUOTIENT)
+        return min((self._steps(subject, plan, factual) for factual in (False, True)[: 1 + is_worth_two]), key=len)
+
+    def _steps(self, subject: Term, plan: Plan, factual: bool) -> list[Step]:
+        steps: list[Step] = []
+        pending = [(subject, plan)]
+        while pending:
+            current, plan = pending.pop()
+            if plan.kind == PROJECTED:
+                steps += self._projected(current, plan.shape)
+            elif not self.problem.available.has(current):
+                pending += reversed(self._split(Chain(current, steps), plan, factual))
+        return steps
+
+    def in_view(self, subject: Term, view: View) -> list[Step]:
+        """The ordinary proof on a projection, and then from the experiments that it assumes to the sources."""
+        prover = Prover(view.decider.problem, self.effort)
+        prover.names = self.names
+        steps = prover.best(subject)
+        for end in loose_ends(subject, steps, view.decider.problem.available):
+            if not self.problem.available.has(end):
+                plan = self.library.read(self.shapes.normal(self.shapes.of(end)))
+                assert plan is not None
+                self._move(Chain(end, steps), plan.shape)
+        return steps
+
+    def _projected(self, subject: Term, form: Shape) -> list[Step]:
+        chain = Chain(subject, [])
+        if not any(view.identifies(subject) for view in self.library.views):
+            self._move(chain, form)
+        views = [view for view in self.library.views if view.identifies(chain.term)]
+        return chain.steps + self.in_view(chain.term, views[0])
+
+    def _split(self, chain: Chain, plan: Plan, factual: bool) -> list[tuple[Term, Plan]]:
+        """Take the plan's first step. The terms that it leaves, with their plans."""
+        self._move(chain, plan.shape)
+        if plan.kind == READ:
+            return []
+        subject, values = chain.term, _values(chain.term)
+        used = values_in(subject.events + subject.given)
+        if subject.is_expectation and (plan.kind == QUOTIENT or plan.parts[-1][0].outcomes != plan.shape.outcomes):
+            variable = subject.events[0].variable
+            at_value = at_each_value(subject, name := self.names.reusable(variable, used))
+            chain.rewrite("expectation", weighted_sum(variable, name, at_value))
+            return [(at_value, plan)]
+        inner = sum(shape.outcomes for shape, _ in plan.parts) ^ plan.shape.outcomes if plan.kind == CHAIN else 0
+        summed = {variable: self.names.reusable(variable, used) for variable in self.shapes.variables(inner)}
+        parts = [(self.shapes.term(shape, values | summed), own) for shape, own in plan.parts]
+        if plan.kind == QUOTIENT:
+            chain.rewrite("conditional", ratio(parts[0][0], parts[1][0]))
+            return parts
+        if factual:
+            alone = summed.keys() - self.problem.diagram.descendants(self.shapes.variables(plan.shape.held))
+            parts = [(_respelled(link, alone, ()), own) for link, own in parts]
+        rule = "chain rule" if not summed else "conditioning" if len(parts) > 1 else "marginalisation"
+        chain.rewrite(rule, summation(summed.items(), product(link for link, _ in reversed(parts))))
+        return parts[::-1]
+
+    def _move(self, chain: Chain, shape: Shape) -> None:
+        """Rewrite a term to another shape with the same normal form."""
+        values, world = _values(chain.term), max((e.world for side in chain.term for e in side), key=len)
+        start = self.shapes.of(whole := _respelled(chain.term, values, world))
+        if start == shape:
+            chain.rewrite("exclusion", whole)
+            return
+        values |= {v: self.names.arbitrary(v) for v in self.shapes.variables(shape.scope & ~start.scope)}
+        form = self.shapes.normal(shape)
+        there, back = (self._to_normal_form(each, form, values) for each in (start, shape))
+        stops = [chain.term, *there, *reversed(back)]
+        rules = ["independence", "consistency", "independence", "exclusion"]
+        steps = self._shortened(stops, ["exclusion", *rules, *rules[-2::-1]])
+        if len(steps) > 2 and self.effort and (start.scope | shape.scope).bit_count() <= WIDEST_ROUTE:
+            found = route(stops[0], stops[-1], self.network, self.problem, ROUTE_NODES)
+            steps = found if found and len(found) <= len(steps) else steps
+        for rule, _, after in steps:
+            chain.rewrite(rule, after)
+
+    def _to_normal_form(self, shape: Shape, form: Shape, values: Mapping[str, str]) -> list[Term]:
+        """The term; without idle conditions; with those that can be set in its subscripts too; and without those."""
+        lean = shape._replace(given=shape.given & form.context)
+        exchanged = lean.given & form.held
+        end = self.shapes.term(Shape(shape.outcomes, shape.held | exchanged, form.given), values)
+        settings = {variable: values[variable] for variable in self.shapes.variables(shape.held)}
+        natural = []
+        for variable in self.shapes.variables(exchanged):
+            natural.append(Event(variable, world_of(settings), values[variable]))
+            settings[variable] = values[variable]
+        both = term(end.events, [*end.given, *natural])
+        return [self.shapes.term(shape, values), self.shapes.term(lean, values), both, end]
+
+    def _shortened(self, stops: list[Term], rules: list[str]) -> list[Step]:
+        """Steps through the stops, where `rules[i]` leads on from `stops[i]`, that skip as many as they can."""
+        steps, here = [], 0
+        while stops[here] != stops[-1]:
+            here = max(index for index, stop in enumerate(stops) if stop == stops[here])
+            leaps = (
+                (there, rule)
+                for there in range(len(stops) - 1, here, -1)
+                for rule in dict.fromkeys(rules[here:there])
+                if there == here + 1 or RULES[rule].holds(stops[here], stops[there], self.problem)
+            )
+            there, rule = next(leaps)
+            steps.append(Step(rule, stops[here], stops[there]))
+            here = there
+        return steps

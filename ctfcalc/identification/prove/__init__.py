@@ -1,0 +1,1 @@
+"""Finding the steps that lead from a query to its estimand."""

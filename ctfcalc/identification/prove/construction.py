@@ -1,0 +1,183 @@
+"""The estimand of an identifiable term, and the proof that follows the decision. That proof always exists."""
+
+from __future__ import annotations
+
+from ctfcalc.calculus.kernel import laws
+from ctfcalc.calculus.kernel.derivation import NAMING, Step
+from ctfcalc.calculus.rewrites import at_each_value, chained, weighted_sum
+from ctfcalc.identification.decide.cells import Token
+from ctfcalc.identification.decide.decision import ANY_OUTCOME, Decider, Decision, Factor
+from ctfcalc.identification.prove.ladders import Ladders, Lemma, cell
+from ctfcalc.identification.prove.normalising import Chain, normalise
+from ctfcalc.terms.events import Event, Pair, values_in
+from ctfcalc.terms.explicit import explicit
+from ctfcalc.terms.formula import (
+    Definition,
+    Formula,
+    Part,
+    Term,
+    map_children,
+    product,
+    ratio,
+    subformulas,
+    summation,
+    term,
+)
+from ctfcalc.terms.names import Names
+from ctfcalc.terms.substitution import substitute
+
+LONGEST_ESTIMAND = 100_000  # characters; a longer one is given in named parts
+WIDEST_SPLIT = 8  # factors in one use of the chain rule
+
+
+class Construction:
+    """Estimands for the terms of one query. With `proving`, `steps` collects their proofs."""
+
+    def __init__(self, names: Names, proving: bool) -> None:
+        self.names = names
+        self.ladders = Ladders(names)
+        self.steps: list[Step] | None = [] if proving else None
+
+    def estimand(self, decider: Decider, subject: Term, decision: Decision) -> Formula:
+        """The formula of a term that `decision` identifies. It may use the parts that `finish` resolves."""
+        if decision.constant is not None:
+            if self.steps is not None:
+                normalise_sides(decider, Chain(subject, self.steps))
+            return decision.constant
+        used = values_in(subject.events + subject.given)
+        if not subject.is_expectation:
+            return self._probability(decider, subject, decision, used, "")
+        variable = subject.events[0].variable
+        name = self.names.reusable(variable, used)
+        at_value = at_each_value(subject, name)
+        used.add((variable, name))
+        if self.steps is not None:
+            self.steps.append(Step("expectation", subject, weighted_sum(variable, name, at_value)))
+        return weighted_sum(variable, name, self._probability(decider, at_value, decision, used, name))
+
+    def _probability(
+        self, decider: Decider, subject: Term, decision: Decision, used: set[Pair], outcome: str
+    ) -> Formula:
+        if self.steps is None:
+            top, bottom = (
+                self._sum(decider, side, used, outcome) for side in (decision.numerator, decision.denominator)
+            )
+            return ratio(top, bottom)
+        chain = Chain(subject, self.steps)
+        if decision.cancelled:
+            drop_cancelled(decider, chain, decision)
+        events, given = chain.term
+        joints = [term(events + given), term(given)] if given else [chain.term]
+        if given:
+            chain.rewrite("conditional", ratio(*joints))
+        formulas = []
+        for joint in joints:
+            chain = Chain(joint, self.steps)
+            factors = decider.decide(joint).numerator
+            formulas.append(self._sum(decider, factors, used, "", chain) if _normalise(decider, chain) else chain.end)
+        return ratio(*formulas) if given else formulas[0]
+
+    def _sum(
+        self, decider: Decider, factors: list[Factor], used: set[Pair], outcome: str, chain: Chain | None = None
+    ) -> Formula:
+        """A conjunction's probability: the sum over its unvalued cells of the product of its factors."""
+        summed: dict[Token, Pair] = {}
+        used = set(used)
+        for factor in factors:
+            for variable in sorted(factor.district):
+                if isinstance(token := factor.values[variable], int):
+                    summed[token] = (variable, self.names.reusable(variable, used))
+                    used.add(summed[token])
+        name_of = {token: name for token, (_, name) in summed.items()} | {ANY_OUTCOME: outcome}
+        values = [{v: name_of.get(token) or str(token) for v, token in factor.values.items()} for factor in factors]
+        if chain:
+            groups = [[cell(decider.diagram, v, at) for v in f.district] for f, at in zip(factors, values, strict=True)]
+            prove_factorisation(decider, chain, summed, groups)
+        formulas = [
+            self.ladders.factor(decider.diagram, factor.district, at, factor.ladder, self.steps)
+            for factor, at in zip(factors, values, strict=True)
+        ]
+        return summation(summed.values(), product(reversed(formulas)))
+
+    def finish(self, formula: Formula) -> tuple[Formula, tuple[Definition, ...]]:
+        """The formula with its parts written out or, if that would be too long, the parts' definitions.
+
+        When proving, the lemmas' steps are added, and replaying `steps` gives the estimand.
+        """
+        if not self.ladders.lemmas:
+            return formula, ()
+        lemmas = sorted(self.ladders.lemmas.values(), key=lambda lemma: -lemma.level)
+        lengths: dict[str, int] = {}
+        for lemma in reversed(lemmas):
+            lengths[lemma.part.name] = _length(lemma.value, lengths)
+        in_parts = _length(formula, lengths) > LONGEST_ESTIMAND
+        for lemma in lemmas if self.steps is not None else ():
+            assert self.steps is not None and lemma.steps is not None
+            self.steps += [Step(NAMING, lemma.subject, lemma.part)] * in_parts + lemma.steps
+        if in_parts:
+            return formula, tuple(Definition(lemma.part.name, lemma.part.arguments, lemma.value) for lemma in lemmas)
+        return _written_out(formula, {lemma.part.name: lemma for lemma in lemmas}), ()
+
+
+def _length(formula: Formula, lengths: dict[str, int]) -> int:
+    return len(explicit(formula)) + sum(lengths[each.name] for each in subformulas(formula) if isinstance(each, Part))
+
+
+def _written_out(formula: Formula, lemmas: dict[str, Lemma]) -> Formula:
+    if not isinstance(formula, Part):
+        return map_children(formula, lambda child: _written_out(child, lemmas))
+    lemma = lemmas[formula.name]
+    values = {name: value for name, (_, value) in zip(lemma.part.arguments, formula.arguments, strict=True)}
+    return _written_out(substitute(lemma.value, values), lemmas)
+
+
+def _normalise(decider: Decider, chain: Chain) -> bool:
+    return normalise(chain, decider.diagram, decider.problem)
+
+
+def normalise_sides(decider: Decider, chain: Chain) -> bool:
+    """Normalise the numerator and the denominator side by side, and drop the events that they share."""
+    if not _normalise(decider, chain) or not chain.rewrite("repetition", laws.without_repeats(chain.term)):
+        return False
+    events, given = chain.term
+    if not given or chain.term.is_expectation:
+        return True
+    trial = Chain(term(events + given, given), [])
+    if _normalise(decider, trial):
+        trial.rewrite("repetition", laws.without_repeats(trial.term))
+    if trial.end != chain.end:
+        chain.rewrite("repetition", term(events + given, given))
+        for step in trial.steps:
+            chain.rewrite(step.rule, step.after)
+    return isinstance(chain.end, Term)
+
+
+def drop_cancelled(decider: Decider, chain: Chain, decision: Decision) -> None:
+    """Rule 2 drops the conditions whose pieces stand both above and below the bar."""
+    normalise_sides(decider, chain)
+    variables = {decider.table.cells[cell][0] for piece in decision.cancelled for cell, _ in piece}
+    chain.rewrite("independence", term(chain.term.events, [e for e in chain.term.given if e.variable not in variables]))
+
+
+def prove_factorisation(decider: Decider, chain: Chain, summed: dict[Token, Pair], groups: list[list[Event]]) -> None:
+    """From a normalised conjunction to a sum of products, with one term for each group of cells."""
+    cells = decider.cells(chain.term.events)
+    added = [cells.label(int(token))._replace(value=name) for token, (_, name) in summed.items()]
+    whole = Chain(term([*chain.term.events, *added]), chain.steps)
+    chain.rewrite("marginalisation", summation(summed.values(), whole.end))
+    _normalise(decider, whole)
+    prove_independent(groups, chain.steps)
+
+
+def prove_independent(groups: list[list[Event]], steps: list[Step]) -> None:
+    """From the conjunction of independent groups of events to the product of their probabilities."""
+    pending = [groups]
+    for current in pending:
+        size = -(-len(current) // WIDEST_SPLIT)
+        chunks = [current[start : start + size] for start in range(0, len(current), size)]
+        events = [[event for group in chunk for event in group] for chunk in chunks]
+        links = chained(events)
+        Chain(term(event for own in events for event in own), steps).rewrite("chain rule", product(links))
+        for link in links:
+            Chain(link, steps).rewrite("independence", Term(link.events))
+        pending += [chunk for chunk in chunks if len(chunk) > 1]

@@ -1,0 +1,176 @@
+"""From one factor down its ladder to data: Tian's algorithm, as steps of the calculus."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+
+from ctfcalc.calculus.kernel.derivation import Step
+from ctfcalc.calculus.rewrites import with_settings
+from ctfcalc.graphs.diagram import Diagram
+from ctfcalc.identification.decide.decision import Ladder
+from ctfcalc.identification.prove.normalising import Chain
+from ctfcalc.terms.events import Event, World, world_of
+from ctfcalc.terms.formula import Formula, Part, Term, product, ratio, summation, term
+from ctfcalc.terms.names import Names
+
+Values = Mapping[str, str]
+
+
+@dataclass
+class Lemma:
+    """A conditional probability on a rung above the data, solved once for all values."""
+
+    part: Part
+    diagram: Diagram
+    ladder: Ladder
+    level: int
+    block: set[str]
+    pillow: set[str]
+    steps: list[Step] | None
+    subject: Term = field(init=False)
+    value: Formula = field(init=False)
+
+
+def cell(diagram: Diagram, variable: str, values: Values) -> Event:
+    """The event that the variable responds to its parents' values with its own."""
+    return Event(variable, world_of({parent: values[parent] for parent in diagram.parents[variable]}), values[variable])
+
+
+def _in_world(variables: Iterable[str], world: World, values: Values) -> tuple[Event, ...]:
+    return tuple([Event(variable, world, values[variable]) for variable in sorted(variables)])
+
+
+def _blocks(diagram: Diagram, members: set[str], ancestors: set[str]) -> Iterator[tuple[set[str], set[str]]]:
+    """The members in the fewest blocks that no other variable comes between, each with its district so far."""
+    if len(members) == 1:
+        yield members, members
+        return
+    stage: dict[str, int] = {}
+    blocks: dict[int, set[str]] = {}
+    for variable in diagram.in_order(ancestors):
+        inside = variable in members
+        earlier = [stage[p] + (p in members and not inside) for p in diagram.parents[variable] if p in stage]
+        stage[variable] = max(earlier, default=0)
+        if inside:
+            blocks.setdefault(stage[variable], set()).add(variable)
+    prefix: set[str] = set()
+    for _, block in sorted(blocks.items()):
+        prefix |= block
+        yield block, diagram.district(block, prefix)
+
+
+class Ladders:
+    """Builds factors' formulas. Where `steps` is a list, the steps that prove them are added to it.
+
+    Level 0 is the experiment itself, and level k is the world in which only the ladder's kth rung is left to respond.
+    """
+
+    def __init__(self, names: Names) -> None:
+        self.names = names
+        self.lemmas: dict[object, Lemma] = {}
+        self._unsolved: list[Lemma] = []
+
+    def factor(
+        self, diagram: Diagram, members: set[str], values: Values, ladder: Ladder, steps: list[Step] | None
+    ) -> Formula:
+        """The probability of the members' cells. It may use parts, which `lemmas` defines."""
+        formula = self._joint(diagram, ladder, len(ladder.rungs), members, values, steps)
+        while self._unsolved:
+            self._solve(self._unsolved.pop())
+        return formula
+
+    def _filled(self, values: Values, variables: Iterable[str]) -> Values:
+        """The values, and an arbitrary one for each variable that lacks one."""
+        missing = sorted(variable for variable in variables if variable not in values)
+        return {**values, **{variable: self.names.arbitrary(variable) for variable in missing}} if missing else values
+
+    @staticmethod
+    def _ancestors(diagram: Diagram, ladder: Ladder, level: int, variables: set[str]) -> set[str]:
+        if level:
+            return diagram.ancestors(variables, within=ladder.rungs[level - 1])
+        return diagram.ancestors(variables, avoiding=ladder.held)
+
+    def _joint(
+        self, diagram: Diagram, ladder: Ladder, level: int, members: set[str], values: Values, steps: list[Step] | None
+    ) -> Formula:
+        """The cells of whole districts of their own ancestors, as conditional probabilities one level down."""
+        below = level - 1
+        ancestors = members if len(members) == 1 and not below else self._ancestors(diagram, ladder, below, members)
+        links, factors, earlier = [], [], set[str]()
+        for block, district in _blocks(diagram, members, ancestors):
+            outside = diagram.parents_of(district) - ladder.held
+            pillow = (district - block) | (outside & ladder.rungs[below - 1] if below else outside)
+            held = diagram.parents_of(self._ancestors(diagram, ladder, below, block | pillow)) if below else ladder.held
+            values = self._filled(values, held)
+            world = world_of({variable: values[variable] for variable in held})
+            goal = Term(_in_world(block, world, values), _in_world(pillow, world, values))
+            factors.append(self._part(diagram, ladder, below, goal, values, steps is not None) if below else goal)
+            if steps is not None:
+                links.append((term(*([cell(diagram, v, values) for v in side] for side in (block, earlier))), goal))
+                earlier |= block
+        if steps is not None:
+            whole = term(cell(diagram, member, values) for member in members)
+            Chain(whole, steps).rewrite("chain rule", product(link for link, _ in reversed(links)))
+            for link, goal in links:
+                _prove_link(diagram, Chain(link, steps), goal, values)
+        return product(reversed(factors))
+
+    def _part(self, diagram: Diagram, ladder: Ladder, level: int, goal: Term, values: Values, proving: bool) -> Part:
+        block, pillow = ({event.variable for event in side} for side in goal)
+        variables = sorted(block | pillow | {setting.variable for setting in goal.events[0].world})
+        key = (diagram, ladder.held, frozenset(ladder.rungs[level - 1]), level, frozenset(block), frozenset(pillow))
+        if key not in self.lemmas:
+            part = Part(self.names.part(), tuple((v, self.names.reusable(v)) for v in variables))
+            self.lemmas[key] = Lemma(part, diagram, ladder, level, block, pillow, [] if proving else None)
+            self._unsolved.append(self.lemmas[key])
+        return Part(self.lemmas[key].part.name, tuple((variable, values[variable]) for variable in variables))
+
+    def _solve(self, lemma: Lemma) -> None:
+        values = dict(lemma.part.arguments)
+        both = lemma.block | lemma.pillow
+        world = world_of({variable: value for variable, value in values.items() if variable not in both})
+        lemma.subject = Term(*(_in_world(side, world, values) for side in (lemma.block, lemma.pillow)))
+        sides = [both, lemma.pillow] if lemma.pillow else [both]
+        marginals = [Term(_in_world(side, world, values)) for side in sides]
+        if lemma.pillow and lemma.steps is not None:
+            lemma.steps.append(Step("conditional", lemma.subject, ratio(*marginals)))
+        formulas = [self._marginal(lemma, marginal) for marginal in marginals]
+        lemma.value = ratio(*formulas) if lemma.pillow else formulas[0]
+
+    def _marginal(self, lemma: Lemma, marginal: Term) -> Formula:
+        diagram, ladder, level, steps = lemma.diagram, lemma.ladder, lemma.level, lemma.steps
+        shown = {event.variable for event in marginal.events}
+        needed = self._ancestors(diagram, ladder, level, shown)
+        members = diagram.district(needed, self._ancestors(diagram, ladder, level - 1, needed))
+        summed = {variable: self.names.reusable(variable) for variable in members - shown}
+        held = diagram.parents_of(members)
+        values = self._filled({**dict(lemma.part.arguments), **summed}, held)
+        if steps is not None:
+            world = world_of({variable: values[variable] for variable in held})
+            start, whole = Chain(marginal, steps), Chain(Term(_in_world(members, world, values)), steps)
+            start.rewrite("exclusion", Term(_in_world(shown, world, values)))
+            start.rewrite("marginalisation", summation(summed.items(), whole.end))
+            whole.rewrite("consistency", term(with_settings(cell(diagram, v, values), world) for v in members))
+            whole.rewrite("exclusion", term(cell(diagram, v, values) for v in members))
+        return summation(summed.items(), self._joint(diagram, ladder, level, members, values, steps))
+
+
+def _prove_link(diagram: Diagram, chain: Chain, goal: Term, values: Values) -> None:
+    """From a block's cells, given earlier cells, to the block given its pillow in one world."""
+    world = goal.events[0].world
+    pillow, held = {event.variable for event in goal.given}, {setting.variable for setting in world}
+    block = {event.variable for event in goal.events}
+    district = diagram.district(block, block | {event.variable for event in chain.term.given})
+    given = []
+    for variable in pillow:
+        if variable in district:
+            given.append(cell(diagram, variable, values))
+        else:
+            nearest = diagram.parents_of(diagram.ancestors([variable], avoiding=pillow | held)) - held
+            given.append(
+                with_settings(Event(variable, world_of({v: values[v] for v in nearest}), values[variable]), world)
+            )
+    chain.rewrite("independence", term(chain.term.events, given))
+    chain.rewrite("exclusion", term(*([with_settings(event, world) for event in side] for side in chain.term)))
+    chain.rewrite("consistency", goal)

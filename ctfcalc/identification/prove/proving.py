@@ -1,0 +1,126 @@
+"""From a query whose terms are identifiable to its estimand, with or without a derivation."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+from itertools import islice
+
+from ctfcalc.calculus import kernel
+from ctfcalc.calculus.kernel.derivation import Derivation, Step
+from ctfcalc.calculus.kernel.problem import Problem
+from ctfcalc.calculus.kernel.replay import State, replay
+from ctfcalc.identification.answer import IDENTIFIED
+from ctfcalc.identification.decide.decision import Decider, Decision, decide
+from ctfcalc.identification.decide.projection import projections
+from ctfcalc.identification.prove.construction import Construction
+from ctfcalc.identification.prove.search import Cost, Search, cost_of, total
+from ctfcalc.identification.prove.simplifying import lay_out, simplify
+from ctfcalc.terms.available import Available
+from ctfcalc.terms.events import walk
+from ctfcalc.terms.formula import Formula, Term, bound_names, free_values, map_children
+from ctfcalc.terms.names import Names
+from ctfcalc.terms.risks import stays_defined
+from ctfcalc.terms.substitution import rename_sums, substitute
+
+SEARCH_BUDGET = 6000  # for each unit of effort; see `Search`
+SMALL_GRAPH = 30  # variables; on a larger graph the default effort tries one projection, with a smaller budget
+
+
+def _presented(state: State, problem: Problem) -> State:
+    laid_out = [new if stays_defined(old, new := lay_out(old)) else old for old in state.formulas()]
+    return state.with_formulas([rename_sums(each, problem.named_values) for each in laid_out])
+
+
+def _replaced(formula: Formula, estimands: dict[Term, Formula]) -> Formula:
+    if isinstance(formula, Term):
+        return estimands.get(formula, formula)
+    return map_children(formula, lambda child: _replaced(child, estimands))
+
+
+def estimand(problem: Problem, decisions: dict[Term, tuple[Decider, Decision]], part: Formula | None = None) -> State:
+    """The query, or a part of it, with each term replaced by its estimand, unproved."""
+    construction = Construction(Names(problem.named_values | bound_names(problem.query)), proving=False)
+    estimands = {term: construction.estimand(decider, term, made) for term, (decider, made) in decisions.items()}
+    state = State(*construction.finish(_replaced(part or problem.query, estimands)))
+    return state if isinstance(state.formula, Term) else _presented(simplify(state, problem)[0], problem)
+
+
+def conclude(problem: Problem, opening: Sequence[Step], proofs: Sequence[Sequence[Step]]) -> Derivation:
+    """The checked derivation that takes the opening steps, then those of the proofs that apply, and simplifies."""
+    backwards = dict.fromkeys(step for proof in reversed(proofs) for step in reversed(proof))
+    state, used = replay([*opening, *reversed(backwards)], problem)
+    state, simplifications = simplify(state, problem)
+    derivation = Derivation(problem, (*used, *simplifications), *_presented(state, problem))
+    kernel.check(derivation)
+    return derivation
+
+
+def _generalised(terms: list[Term], names: Names) -> list[Term]:
+    """The terms, with one term for all values in place of those that differ only in a value, as an effect's two do."""
+    groups: dict[Formula, list[Term]] = {}
+    for term in terms:
+        values = {(event.variable, event.value) for event in walk(term.events + term.given) if event.value}
+        is_plain = len(dict(values)) == len(values)
+        groups.setdefault(substitute(term, dict.fromkeys(values, "_")) if is_plain else term, []).append(term)
+    result = []
+    for first, *others in groups.values():
+        varying = set().union(*(free_values(first) - free_values(other) for other in others))
+        general = substitute(first, {pair: names.fresh(pair[0]) for pair in sorted(varying)})
+        assert isinstance(general, Term)
+        result.append(general)
+    return result
+
+
+class Prover:
+    """Proofs of the terms of one problem. `effort` 0 takes the constructed proof."""
+
+    def __init__(self, problem: Problem, effort: int, taken: Collection[tuple[str, str]] = ()) -> None:
+        self.problem, self.effort = problem, effort
+        self.names = Names(problem.named_values | bound_names(problem.query) | set(taken))
+        self.is_small = len(problem.diagram.variables) <= SMALL_GRAPH
+
+    def _constructed(self, decider: Decider, term: Term, proving: bool) -> tuple[State, list[Step]]:
+        construction = Construction(self.names, proving)
+        state = State(*construction.finish(construction.estimand(decider, term, decider.decide(term))))
+        return state, construction.steps or []
+
+    def _cost(self, state: State, steps: int = 0) -> Cost:
+        return total(cost_of(formula) for formula in state.formulas())._replace(steps=steps)
+
+    def proof(self, decider: Decider, term: Term) -> tuple[Cost, list[Step]]:
+        """The better of the searched and the constructed proof, on one projection."""
+        if self.effort:
+            bound = self._cost(simplify(self._constructed(decider, term, False)[0], self.problem)[0])
+            budget = self.effort * (SEARCH_BUDGET if self.is_small else SEARCH_BUDGET // 10)
+            found = Search(decider, self.names, budget).prove(term, bound)
+            if found and found[0][:2] <= bound[:2]:
+                return found
+        state, steps = self._constructed(decider, term, True)
+        return (bound if self.effort else self._cost(state))._replace(steps=len(steps)), steps
+
+    def _proofs(self, problem: Problem, term: Term, avoid: Collection[str] = ()) -> Iterator[tuple[Cost, list[Step]]]:
+        return (self.proof(decider, term) for decider in projections(problem, term, avoid))
+
+    def proofs(self, term: Term, avoid: Collection[str] = ()) -> Iterator[tuple[Cost, list[Step]]]:
+        """A proof on each minimal projection: from all the data, and then from each distribution that is enough."""
+        available, seen = self.problem.available, set()
+        singles = [Available()] if available.every_experiment else [Available((d,)) for d in available.distributions]
+        for data in dict.fromkeys([available, *singles]):
+            problem = replace(self.problem, available=data)
+            for cost, steps in (
+                self._proofs(problem, term, avoid) if decide(problem, term).verdict == IDENTIFIED else ()
+            ):
+                if tuple(steps) not in seen:
+                    seen.add(tuple(steps))
+                    yield cost, steps
+
+    def best(self, term: Term, avoid: Collection[str] = ()) -> list[Step]:
+        """The best proof that the effort finds, without the variables to avoid if there is such a proof."""
+        tried = max(1, self.effort * (2 if self.is_small else 1))
+        found = list(islice(self._proofs(self.problem, term, avoid), tried))
+        found = found or list(islice(self._proofs(self.problem, term), tried))
+        return min(found, key=lambda proof: proof[0])[1]
+
+    def subjects(self, terms: list[Term]) -> list[Term]:
+        return _generalised(terms, self.names) if len(terms) > 1 else terms

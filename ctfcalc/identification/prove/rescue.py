@@ -1,0 +1,271 @@
+"""Proofs for queries with a term that fails: its failure may cancel, or a declared assumption may remove it.
+
+The failing terms are broken into ever smaller conjunctions. After each round, the complement rule and algebra
+try to clear them. This is sound and not complete, so the caller still needs counter-models to say no.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import cache
+
+from ctfcalc.calculus.kernel import domain_laws, laws
+from ctfcalc.calculus.kernel.derivation import Step
+from ctfcalc.calculus.kernel.problem import Problem
+from ctfcalc.calculus.kernel.replay import State, Unfolding
+from ctfcalc.calculus.rewrites import excluded, over_values, with_settings
+from ctfcalc.graphs.network import Source
+from ctfcalc.identification.answer import IDENTIFIED
+from ctfcalc.identification.decide.decision import Decider, Decision
+from ctfcalc.identification.decide.witnesses import TwoValues
+from ctfcalc.identification.minimal import smallest_subset
+from ctfcalc.identification.prove.complements import complement_steps
+from ctfcalc.identification.prove.construction import drop_cancelled, normalise_sides, prove_independent
+from ctfcalc.identification.prove.normalising import Chain, normalise
+from ctfcalc.identification.prove.simplifying import addition_steps, lay_out, simplify
+from ctfcalc.terms.algebra import expand, tidy
+from ctfcalc.terms.events import Event, own_setting, variables_in
+from ctfcalc.terms.formula import (
+    ONE,
+    ZERO,
+    Formula,
+    Ratio,
+    Sum,
+    Term,
+    addition,
+    bound_names,
+    children,
+    events_in,
+    free_values,
+    ratio,
+    subformulas,
+    term,
+    terms_in,
+)
+from ctfcalc.terms.names import Names, is_number
+from ctfcalc.terms.substitution import rename_sums
+
+THOROUGH, QUICK = 6000, 250  # budgets, in events of the terms that are decided
+ANCESTORS_PER_EVENT = 250  # a quick attempt also pays for the ancestors that each decision walks
+MOST_FAILING = 64  # terms at one time
+
+
+class _Rescue:
+    """The query's formula as the steps so far leave it."""
+
+    def __init__(self, problem: Problem, budget: int) -> None:
+        self.problem, self.budget = problem, budget
+        self.decider, self.names = Decider(problem), Names(problem.named_values | bound_names(problem.query))
+        self.formula, self.steps = problem.query, list[Step]()
+        self._decisions: dict[Term, Decision] = {}
+        self._spelling: dict[Source, Event] = {}
+        ancestors = problem.diagram.ancestors(variables_in(events_in(problem.query))) if budget <= QUICK else ()
+        self._toll = len(ancestors) // ANCESTORS_PER_EVENT
+
+    def decide(self, subject: Term) -> Decision:
+        if subject not in self._decisions:
+            self.budget -= len(subject.events) + len(subject.given) + self._toll
+            self._decisions[subject] = self.decider.decide(subject)
+        return self._decisions[subject]
+
+    def failing(self, formula: Formula) -> list[Term]:
+        return [each for each in dict.fromkeys(terms_in(formula)) if self.decide(each).verdict != IDENTIFIED]
+
+    def take(self, steps: list[Step]) -> None:
+        """Apply steps on single terms, and then work out each term that is a constant."""
+        self.formula = Unfolding(steps, self.problem).unfold(self.formula)
+        constants: list[Step] = []
+        for subject in dict.fromkeys(terms_in(self.formula)):
+            if self.decide(subject).constant is not None:
+                normalise_sides(self.decider, Chain(subject, constants))
+        self.formula = Unfolding(constants, self.problem).unfold(self.formula)
+        self.steps += steps + constants
+
+    def rewrite(self, prove: Callable[[Chain], object]) -> bool:
+        """Apply the steps that `prove` takes from each failing term. Whether there were any."""
+        steps: list[Step] = []
+        for subject in self.failing(self.formula):
+            prove(Chain(subject, steps))
+        self.take(steps)
+        return bool(steps)
+
+    def simplify(self) -> None:
+        (self.formula, _), steps = simplify(State(self.formula), self.problem)
+        self.steps += steps
+
+    def _expansions(self, formula: Formula) -> Iterator[Formula]:
+        top, bottom = map(expand, children(formula) if isinstance(formula, Ratio) else (formula, ONE))
+        yield ratio(lay_out(top), lay_out(bottom))
+        if not self.failing(bottom):  # or else every monomial would get a copy of it, in vain
+            yield top if bottom == ONE else expand(formula)
+
+    def is_cleared(self) -> bool:
+        """Whether no failing term is left, once the formula is multiplied out if that helps."""
+        if not self.failing(tidy(self.formula)):
+            return True
+        counts = Counter(terms_in(self.formula))
+        if any(counts[each] == 1 for each in self.failing(tidy(self.formula))):
+            return False
+        settled = State(self.formula).settled(self.problem).formula
+        for expanded in self._expansions(settled):
+            after = rename_sums(expanded, self.problem.named_values)
+            if not self.failing(tidy(after)) and laws.algebra(settled, after, self.problem):
+                self.steps.append(Step("algebra", settled, after))
+                self.formula = after
+                return True
+        return False
+
+    def shorten(self) -> None:
+        """Use the complement rule wherever it leaves fewer operands and none that fails: P(Y=0) - 1 is -P(Y=1)."""
+        while True:
+            state = State(self.formula).settled(self.problem)
+            self.formula = state.formula
+            steps = (step for inner in subformulas(state.formula) for step in addition_steps(inner, self.problem))
+            if not (step := next((step for step in steps if not self.failing(step.after)), None)):
+                return
+            self.steps.append(step)
+            self.formula = state.replaced(step).formula
+
+    def rounds(self) -> Iterator[None]:
+        """Pauses wherever the failing terms may be gone."""
+        self.simplify()
+        yield
+        self.rewrite(self.to_probability)
+        self.rewrite(self.to_joints)
+        yield from self.use_assumptions()
+        while self.budget > 0 and len(self.failing(self.formula)) <= MOST_FAILING:
+            self.rewrite(self.to_pieces)
+            if any(self.decide(each).variable for each in self.failing(self.formula)):
+                self.simplify()  # merges a summed value with the other value in its cell
+                self.rewrite(self.to_joints)
+                self.rewrite(self.to_pieces)
+            yield
+            yield from self.use_assumptions()
+            if not (self.problem.domains and (self.split_sum() or self.rewrite(self.split_cell))):
+                return
+
+    def use_assumptions(self) -> Iterator[None]:
+        if self.problem.monotonic:
+            self.rewrite(self.name_causes)
+            self.rewrite(self.drop_reversal)
+        if self.problem.domains:
+            self.take(complement_steps(self.failing(self.formula), self.problem, self.is_known))
+            self.rewrite(self.drop_reversal)
+        yield
+
+    def is_known(self, subject: Term) -> bool | None:
+        if self.budget <= 0:
+            return None
+        return bool(domain_laws.reversal(subject, self.problem)) or self.decide(subject).verdict == IDENTIFIED
+
+    def to_probability(self, chain: Chain) -> None:
+        if chain.term.is_expectation:
+            chain.rewrite("expectation", over_values(chain.term, self.names))
+
+    def to_joints(self, chain: Chain) -> None:
+        if (decision := self.decide(chain.term)).cancelled and not self.problem.monotonic:
+            drop_cancelled(self.decider, chain, decision)
+        events, given = chain.term
+        if given:
+            chain.rewrite("conditional", ratio(term(events + given), term(given)))
+
+    def to_pieces(self, chain: Chain) -> None:
+        """A product of independent conjunctions, in which a counterfactual has the same spelling in every term."""
+        if not normalise(chain, self.decider.diagram, self.problem) or any(map(own_setting, chain.term.events)):
+            return  # X[X=x] has no cell: a summed value that it must equal is merged first
+        node = self.decider.network.node
+        spelled = [
+            self._spelling.setdefault(node(e), e.counterfactual)._replace(value=e.value) for e in chain.term.events
+        ]
+        chain.rewrite("exclusion", term(spelled))
+        pieces = self.decider.cells(chain.term.events).pieces
+        variables = [{self.decider.table.cells[cell][0] for cell, _ in piece} for piece in pieces]
+        prove_independent([[e for e in chain.term.events if e.variable in own] for own in variables], chain.steps)
+
+    def name_causes(self, chain: Chain) -> None:
+        """Write an observed outcome as the response to its observed cause, of which monotonicity speaks."""
+        chain.rewrite("exclusion", excluded(chain.term, self.decider.network))
+        observed = [event for event in chain.term.events if not event.world]
+        lifted = {
+            outcome: with_settings(outcome, [cause])
+            for outcome in observed
+            for cause in observed
+            if (cause.variable, outcome.variable) in self.problem.monotonic
+        }
+        chain.rewrite("consistency", term(lifted.get(event, event) for event in chain.term.events))
+
+    def drop_reversal(self, chain: Chain) -> None:
+        if domain_laws.reversal(chain.term, self.problem):
+            chain.rewrite("monotonicity", ZERO)
+
+    def split_sum(self) -> bool:
+        """Split one of the formula's own sums, over a declared name that a failing term mentions."""
+        settled = State(self.formula).settled(self.problem)
+        for total in subformulas(settled.formula):
+            for name in total.names if isinstance(total, Sum) else ():
+                assert isinstance(total, Sum)
+                if self.problem.members(name[0]) and any(name in free_values(t) for t in self.failing(total)):
+                    self.steps.append(Step("case split", total, domain_laws.cases_of(total, name, self.problem)))
+                    self.formula = settled.replaced(self.steps[-1]).formula
+                    return True
+        return False
+
+    def split_cell(self, chain: Chain) -> None:
+        """Split on a declared response that the failing factor sums over, first of all one that is at fault."""
+        if not isinstance(obstacle := self.decide(chain.term).obstacle, TwoValues):
+            return
+        cells, table = obstacle.cells, self.decider.table.cells
+        near = [token for cell in obstacle.factor for token in (*table[cell][1], cells.value[cell])]
+        for token in (obstacle.one, obstacle.other, *near):
+            if isinstance(token, int) and (members := self.problem.members(table[token][0])):
+                subject = cells.label(token)
+                cases = [term([*chain.term.events, subject._replace(value=value)]) for value in members]
+                chain.rewrite("case split", addition(cases))
+                return
+
+
+def rescue(problem: Problem, budget: int = THOROUGH) -> tuple[list[Step], Formula] | None:
+    """Steps from the query to a formula whose terms are all identifiable, and that formula, if they are found."""
+    attempt, tried = _Rescue(problem, budget), None
+    try:
+        for _ in attempt.rounds():
+            if attempt.formula != tried and attempt.is_cleared():
+                attempt.shorten()
+                return attempt.steps, attempt.formula
+            tried = attempt.formula
+    except ZeroDivisionError:  # the assumptions make a denominator 0
+        return None
+    return None
+
+
+def rescue_with_binary(problem: Problem) -> tuple[Problem, list[Step], Formula] | None:
+    """A problem with as few more binary variables as a quick `rescue` needs, and that rescue.
+
+    A variable's two values are those that the query names, or else 0 and 1.
+    """
+    named: dict[str, list[str]] = {}
+    for variable, value in sorted(problem.query_values):
+        named.setdefault(variable, []).append(value)
+    asked = variables_in(events_in(problem.query))
+    domains = {}
+    for variable in sorted(
+        problem.diagram.ancestors(asked).difference(problem.domains), key=lambda v: (v not in asked, v)
+    ):
+        values = named.get(variable, [])
+        if len(values) == 2 and all(map(is_number, values)):
+            domains[variable] = tuple(sorted(values, key=float))
+        elif set(values) <= {"0", "1"}:
+            domains[variable] = ("0", "1")
+        elif len(values) == 2 and not any(variable in pair for pair in problem.monotonic):  # their order is unknown
+            domains[variable] = tuple(values)
+
+    @cache
+    def attempt(*binary: str) -> tuple[Problem, list[Step], Formula] | None:
+        narrower = replace(problem, domains={**problem.domains, **{variable: domains[variable] for variable in binary}})
+        return (narrower, *found) if binary and (found := rescue(narrower, QUICK)) else None
+
+    if not attempt(*domains):
+        return None
+    return attempt(*smallest_subset(list(domains), lambda binary: bool(attempt(*binary)))) or attempt(*domains)

@@ -1,0 +1,103 @@
+"""The shortest way from a term to an equal term or a number, by the three rules."""
+
+import heapq
+from collections.abc import Iterator
+from itertools import count
+
+from ctfcalc.calculus.kernel import laws
+from ctfcalc.calculus.kernel.derivation import Step
+from ctfcalc.calculus.kernel.problem import Problem
+from ctfcalc.calculus.kernel.rules import RULES
+from ctfcalc.calculus.rewrites import excluded, lifted, padded, reduced
+from ctfcalc.graphs.network import Network
+from ctfcalc.terms.events import Event, World
+from ctfcalc.terms.formula import ZERO, Formula, Term, term
+
+
+def _pairs(events: tuple[Event, ...]) -> set[tuple[str, str]]:
+    return {(event.variable, event.value) for event in events}
+
+
+def _conditions(current: Term, goal: Term) -> Iterator[tuple[Event, ...]]:
+    """Conditions that Rule 2 might put in place of the current ones."""
+    wanted, present = _pairs(goal.given), _pairs(current.given)
+    kept = [event for event in current.given if (event.variable, event.value) in wanted]
+    missing = [event for event in goal.given if (event.variable, event.value) not in present]
+    yield goal.given
+    yield (*kept, *missing)
+    yield tuple(kept)
+    yield (*current.given, *missing)
+    world = current.events[0].world
+    for held in dict.fromkeys([world, *(event.world for event in current.given)]):
+        free = [event for event in missing if all(setting.variable != event.variable for setting in held)]
+        yield (*kept, *(event._replace(world=held) for event in free))
+    home = goal.events[0].world
+    observed = [
+        s._replace(world=home) for e in current.events + tuple(kept) for s in e.world if s.value and s not in home
+    ]
+    yield (*kept, *missing, *observed)
+
+
+def _proposals(current: Term, goal: Formula, network: Network, problem: Problem) -> Iterator[tuple[str, Formula]]:
+    if laws.clash(current, problem):
+        yield "contradiction", ZERO
+        return
+    for rule, after in (
+        ("effectiveness", laws.without_certain(current)),
+        ("repetition", laws.without_repeats(current)),
+    ):
+        if after != current:
+            yield rule, after
+            return
+    home: World = ()
+    if isinstance(goal, Term):
+        home = goal.events[0].world
+        if all(_pairs(ours) == _pairs(theirs) for ours, theirs in zip(current, goal, strict=True)):
+            yield "consistency", goal
+            yield "exclusion", goal
+        for given in _conditions(current, goal):
+            yield "independence", term(current.events, given)
+    yield "consistency", reduced(current, home)
+    yield "exclusion", excluded(current, network)
+    yield "consistency", (longer := lifted(current, network.diagram))
+    yield "consistency", Term(longer.events, current.given)
+    common = tuple(dict.fromkeys([*home, *(s for event in current.events + current.given for s in event.world)]))
+    for world in dict.fromkeys([home, common]):
+        if world:
+            yield "exclusion", padded(current, world, network)
+            yield "exclusion", padded(excluded(current, network), world, network)
+
+
+def distance(current: Formula, goal: Formula) -> int:
+    """The fewest steps that could be enough."""
+    if current == goal or not isinstance(current, Term) or not isinstance(goal, Term):
+        return int(current != goal)
+    return 1 + (current.events != goal.events and _pairs(current.given) != _pairs(goal.given))
+
+
+def route(start: Term, goal: Formula, network: Network, problem: Problem, nodes: int) -> list[Step] | None:
+    """Valid steps from `start` to `goal`, found best-first among at most `nodes` terms.
+
+    `network` may belong to a latent projection of the problem's diagram; `problem` judges the steps.
+    """
+    order = count()
+    frontier: list[tuple[int, int, int, Formula, list[Step]]] = [(0, 0, next(order), start, [])]
+    settled, proposed = set[Formula](), set[Step]()
+    while frontier and len(settled) < nodes:
+        *_, current, steps = heapq.heappop(frontier)
+        if current in settled or (steps and not RULES[steps[-1].rule].holds(steps[-1].before, current, problem)):
+            continue
+        if current == goal:
+            return steps
+        settled.add(current)
+        if isinstance(current, Term):
+            for rule, after in _proposals(current, goal, network, problem):
+                if after == goal:
+                    if RULES[rule].holds(current, goal, problem):
+                        return [*steps, Step(rule, current, goal)]
+                elif after not in settled and (proposal := Step(rule, current, after)) not in proposed:
+                    proposed.add(proposal)
+                    left = distance(after, goal)
+                    entry = (len(steps) + 1 + left, left, next(order), after, [*steps, proposal])
+                    heapq.heappush(frontier, entry)
+    return None

@@ -1,0 +1,256 @@
+"""The search for a short proof with a small estimand.
+
+The decision procedure says, without any proof, whether a term is identifiable and whether it equals one term
+of the data. So the search first sketches how to split the query into such terms, cheapest sketch first, with
+a table of the terms that it has met. Only the best sketches are then filled in with the three rules.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import combinations
+from typing import NamedTuple
+
+from ctfcalc.calculus.kernel import laws
+from ctfcalc.calculus.kernel.derivation import Step
+from ctfcalc.calculus.rewrites import chained, excluded, over_values, unnested
+from ctfcalc.identification.answer import IDENTIFIED
+from ctfcalc.identification.decide.decision import ANY_OUTCOME, Decider, Decision, variables_of
+from ctfcalc.identification.prove.routes import distance, route
+from ctfcalc.terms.events import Event, is_nested, values_in, world_of
+from ctfcalc.terms.formula import Formula, Term, product, ratio, summation, term, terms_in
+from ctfcalc.terms.names import Names
+
+DEEPEST = 4  # splits within splits
+DEAREST_TERM = 40  # of the budget, so that even the largest terms get a few decisions
+ROUTE_NODES = 40
+FILLED_SKETCHES = 3
+MOST_CUTS = 6  # places to cut a chain; beyond that, neighbouring events of one kind stay together
+
+
+class Cost(NamedTuple):
+    """In order of importance."""
+
+    size: int = 0
+    experimental: int = 0
+    steps: int = 0
+
+
+def total(costs: Iterable[Cost]) -> Cost:
+    return Cost(*map(sum, zip(*costs, strict=True)))
+
+
+def cost_of(estimand: Formula, steps: int = 0) -> Cost:
+    """An estimand's size counts its terms, and the variables that each mentions."""
+    terms = terms_in(estimand)
+    size = sum(1 + len(events) + len(given) + len(events[0].world) for events, given in terms)
+    return Cost(size, sum(bool(each.events[0].world) for each in terms), steps)
+
+
+class Sketch(NamedTuple):
+    """`step`, and then the sketches of its terms. A step with no rule stands for a route that is yet to be found."""
+
+    cost: Cost
+    step: Step
+    then: tuple[Sketch, ...] = ()
+
+
+def _cheapest(sketches: Iterable[Sketch | None]) -> Sketch | None:
+    return min(filter(None, sketches), key=lambda sketch: sketch.cost, default=None)
+
+
+def _likely_steps(subject: Term, goal: Formula) -> int:
+    """Rule 2 seldom applies to a nested term, so Rule 1 must resolve the nesting first."""
+    fewest = distance(subject, goal)
+    return fewest + (fewest > 1 and any(is_nested(event.world) for event in subject.events))
+
+
+class Search:
+    """Short proofs on one projection. `budget` counts the events, with their parents, of the terms that are decided."""
+
+    def __init__(self, decider: Decider, names: Names, budget: int) -> None:
+        self.decider, self.names, self.budget = decider, names, budget
+        self.problem = replace(decider.problem, diagram=decider.diagram)
+        self._decisions: dict[Term, Decision] = {}
+        self._sketches: dict[tuple[Term, int], Sketch | None] = {}
+        self._routes: dict[Step, list[Step] | None] = {}
+
+    def prove(self, subject: Term, bound: Cost) -> tuple[Cost, list[Step]] | None:
+        """The best proof that is found. The search goes deeper only while it has no estimand as good as `bound`."""
+        best: tuple[Cost, list[Step]] | None = None
+        for depth in range(DEEPEST + 1):
+            found = self._splits(subject, depth - 1) if depth else [self._direct(subject)]
+            sketches = sorted(filter(None, found), key=lambda sketch: sketch.cost)
+            for sketch in sketches[:FILLED_SKETCHES]:
+                if (best is None or sketch.cost < best[0]) and (steps := self._fill(sketch)) is not None:
+                    cost = sketch.cost._replace(steps=len(steps))
+                    best = (cost, steps) if best is None or cost < best[0] else best
+            if self.budget <= 0 or (best and best[0][:2] <= bound[:2]):
+                break
+        return best
+
+    def _fill(self, sketch: Sketch) -> list[Step] | None:
+        step = sketch.step
+        if not step.rule and step not in self._routes:
+            assert isinstance(step.before, Term)
+            self._routes[step] = route(step.before, step.after, self.decider.network, self.problem, ROUTE_NODES)
+        steps = [step] if step.rule else self._routes[step]
+        for later in sketch.then:
+            if steps is None or (more := self._fill(later)) is None:
+                return None
+            steps = steps + more
+        return steps
+
+    def _decide(self, subject: Term) -> Decision | None:
+        """The decision on a term, if it is identified."""
+        if subject not in self._decisions:
+            if self.budget <= 0:
+                return None
+            parents = self.decider.diagram.parents
+            work = sum(1 + len(parents[event.variable]) for event in subject.events + subject.given)
+            self.budget -= min(work, DEAREST_TERM)
+            self._decisions[subject] = self.decider.decide(subject)
+        return decision if (decision := self._decisions[subject]).verdict == IDENTIFIED else None
+
+    def _best(self, subject: Term, depth: int) -> Sketch | None:
+        if (subject, depth) not in self._sketches:
+            self._sketches[subject, depth] = None  # a term does not lead to itself
+            if self._decide(subject):
+                found = self._best(subject, depth - 1) if depth else self._direct(subject)
+                self._sketches[subject, depth] = found or (
+                    _cheapest(self._splits(subject, depth - 1)) if depth else None
+                )
+        return self._sketches[subject, depth]
+
+    def _equal_in(self, subject: Term, decision: Decision, held: frozenset[str]) -> Term | None:
+        """The one term of the experiment on `held` that equals the subject, if there is one."""
+        fixed: dict[str, str] = {}
+        for factor in decision.numerator + decision.denominator:
+            if not held.isdisjoint(factor.district):
+                return None
+            for variable, token in factor.values.items():
+                if isinstance(token, str) and fixed.setdefault(variable, token) != token:
+                    return None
+        world = world_of({variable: fixed.pop(variable, "") or self.names.arbitrary(variable) for variable in held})
+        known = self.decider.cells(subject.given + tuple(event.counterfactual for event in subject.events))
+        outcomes = {event.variable for event in subject.events if isinstance(known.value_of(event), int)}
+        events = [Event(v, world, value.replace(ANY_OUTCOME, "")) for v, value in fixed.items() if v in outcomes]
+        goal = term(events, [Event(v, world, value) for v, value in fixed.items() if v not in outcomes])
+        if not events or not all(event.value for event in goal.given):
+            return None
+        other = self._decide(goal)
+        return goal if other and other.pieces == decision.pieces else None
+
+    def _direct(self, subject: Term) -> Sketch | None:
+        """The route to a number, or to the best single term of the data."""
+        if (decision := self._decide(subject)) is None:
+            return None
+        goals = [decision.constant]
+        if decision.constant is None:
+            experiments = list(self.decider.experiments)
+            if self.problem.available.every_experiment:
+                factors = decision.numerator + decision.denominator
+                responding = set().union(*(factor.district for factor in factors))
+                experiments.append(frozenset(v for factor in factors for v in factor.values) - responding)
+            goals = [self._equal_in(subject, decision, held) for held in experiments]
+            goals += [subject] if self.problem.available.has(subject) else []
+        return _cheapest(
+            Sketch(cost_of(goal, _likely_steps(subject, goal)), Step("", subject, goal))
+            for goal in goals
+            if goal is not None
+        )
+
+    def _through(self, rule: str, subject: Term, after: Formula, depth: int) -> Sketch | None:
+        inner, then = terms_in(after), []
+        if not all(map(self._decide, inner)):
+            return None
+        for each in inner:
+            if (sketch := self._best(each, depth)) is None:
+                return None
+            then.append(sketch)
+        own = Cost(steps=1 if rule else _likely_steps(subject, after))
+        return Sketch(total([own, *(sketch.cost for sketch in then)]), Step(rule, subject, after), tuple(then))
+
+    def _splits(self, subject: Term, depth: int) -> Iterator[Sketch | None]:
+        """Sketches that split the subject into terms which take at most `depth` more splits."""
+        if (decision := self._decide(subject)) is None or decision.constant is not None:
+            return
+        for rule, after in (
+            ("effectiveness", laws.without_certain(subject)),
+            ("exclusion", excluded(subject, self.decider.network)),
+            ("repetition", laws.without_repeats(subject)),
+        ):
+            if after != subject:
+                yield self._through(rule, subject, after, depth + 1)
+                return
+        if any(is_nested(event.world) for event in subject.events):
+            yield self._through("unnesting", subject, unnested(subject, self.names), depth + 1)
+        for added in self._additions(subject, decision, depth):
+            yield from self._chains(subject, added, depth)
+        if subject.is_expectation:
+            mean = over_values(subject, self.names)
+            if depth:
+                yield self._through("expectation", subject, mean, depth + 1)
+            return
+        for staying in dict.fromkeys([(), tuple(event for event in subject.given if not event.world)]):
+            if moved := set(subject.given).difference(staying):
+                quotient = ratio(term([*subject.events, *moved], staying), term(moved, staying))
+                yield self._through("conditional", subject, quotient, depth)
+        for factor in decision.numerator if depth else ():
+            held, rungs = factor.ladder
+            for rung in rungs[:-1]:
+                goal = self._equal_in(subject, decision, held | self.decider.diagram.parents_of(rung))
+                if goal and goal != subject:
+                    yield self._through("", subject, goal, depth + 1)
+
+    def _additions(self, subject: Term, decision: Decision, depth: int) -> Iterator[list[Event]]:
+        """Counterfactuals to condition on: those that are summed over, other variables, and set ones as they occur."""
+        diagram = self.decider.diagram
+        cells = self.decider.cells(subject.events + subject.given)
+        unvalued = {f.values[v] for f in decision.numerator for v in f.district}
+        summed = [cells.label(cell) for cell in cells.node_of if cell in unvalued]
+        mentioned = variables_of(subject) | {event.variable for event in summed}
+        others = [Event(v) for v in diagram.in_order(diagram.ancestors(mentioned) - mentioned)]
+        responding = {event.variable for event in subject.events + subject.given if not event.world}
+        settings = sorted({s.variable for event in subject.events for s in event.world} - responding)
+        natural = [Event(variable) for variable in settings[:3]]
+        choices: list[list[Event]] = []
+        for base in ([*summed, *others], summed, []):
+            choices += [[*base, *extra] for size in range(len(natural) + 1) for extra in combinations(natural, size)]
+        if depth:
+            ordered = sorted([*summed, *others], key=lambda event: diagram.rank[event.variable])
+            choices += [ordered[:size] for size in range(1, len(ordered))] + [[event] for event in ordered]
+        yield from {frozenset(choice): choice for choice in choices}.values()
+
+    def _chains(self, subject: Term, added: list[Event], depth: int) -> Iterator[Sketch | None]:
+        """The best way to cut the events and the added ones into a chain, for each of two orders."""
+        used, summed = values_in(subject.events + subject.given), []
+        for event in added:
+            summed.append(event._replace(value=self.names.reusable(event.variable, used)))
+            used.add((event.variable, summed[-1].value))
+        rank = self.decider.diagram.rank
+        causal = sorted([*summed, *subject.events], key=lambda e: (not e.value, rank[e.variable], len(e.world)))
+        factual_first = sorted(causal, key=lambda event: (not event.value, bool(event.world), event not in summed))
+        for items in dict.fromkeys([tuple(causal), tuple(factual_first)]):
+            if groups := self._groups(items, subject, depth):
+                after = summation([(e.variable, e.value) for e in summed], product(chained(groups, subject.given)))
+                yield self._through("conditioning" if summed else "chain rule", subject, after, depth)
+
+    def _groups(self, items: tuple[Event, ...], subject: Term, depth: int) -> list[tuple[Event, ...]] | None:
+        """The cheapest cut of the items into two or more groups, by dynamic programming."""
+        ends = list(range(1, len(items)))
+        for kinds in ([(e.world, e in subject.events) for e in items], [e in subject.events for e in items]):
+            if len(ends) > MOST_CUTS:
+                ends = [end for end in ends if kinds[end - 1] != kinds[end]]
+        ends.append(len(items))
+        best: dict[int, tuple[Cost, list[tuple[Event, ...]]]] = {0: (Cost(), [])}
+        for end in ends:
+            for start, (cost, groups) in list(best.items()):
+                group = items[start:end]
+                if len(group) == len(items) or (len(group) > 1 and not group[-1].value):
+                    continue
+                if sketch := self._best(term(group, subject.given + items[:start]), depth):
+                    candidate = (total([cost, sketch.cost]), [*groups, group])
+                    best[end] = min(best.get(end, candidate), candidate, key=lambda entry: entry[0])
+        return best[len(items)][1] if len(items) in best else None

@@ -1,0 +1,1 @@
+"""Judging a written derivation, line by line."""

@@ -1,0 +1,200 @@
+"""Judging the derivations of a problem file, line by line."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from ctfcalc.calculus.kernel.problem import Problem
+from ctfcalc.display import Displayable
+from ctfcalc.errors import InputError
+from ctfcalc.grammar.problem_file import Chain, Line, ProblemFile
+from ctfcalc.graphs.graph import Graph
+from ctfcalc.graphs.network import Network
+from ctfcalc.identification.answer import IDENTIFIED, Answer
+from ctfcalc.identification.assumptions import assumptions
+from ctfcalc.identification.decide.definedness import why_undefined
+from ctfcalc.identification.problem_files import on_line, read_problem
+from ctfcalc.identification.request import as_domains, check_values
+from ctfcalc.identification.stepwise import one_diagram
+from ctfcalc.proofs.checking.lemmas import Lemmas
+from ctfcalc.proofs.checking.links import Link
+from ctfcalc.proofs.checking.reasons import reason_against
+from ctfcalc.terms.events import Event, walk
+from ctfcalc.terms.formula import Formula, Term, Value, bound_names, free_values, terms_in
+from ctfcalc.terms.phrase import Phrase
+from ctfcalc.terms.substitution import rename_sums
+
+if TYPE_CHECKING:
+    from ctfcalc.proofs.checking.models import Counterexample
+
+CORRECT, WRONG, NOT_JUSTIFIED = "correct", "wrong", "not_justified"
+DO = re.compile(r"\bdo\s*\(", re.IGNORECASE)
+
+
+class Judgement(NamedTuple):
+    """Whether the line `number` of the file equals the earlier line `against`."""
+
+    number: int
+    formula: Formula
+    verdict: str
+    against: int
+    links: tuple[Link, ...] = ()  # the steps behind a correct line; there are none for algebra
+    reason: Phrase | None = None
+    counterexample: Counterexample | None = None
+
+
+@dataclass(frozen=True)
+class Checked:
+    """One derivation. `pending` lists the terms of its last line that are not available data."""
+
+    problem: Problem
+    number: int
+    lines: tuple[Judgement, ...]
+    pending: tuple[Term, ...]
+    derived: tuple[Term, ...]  # the other such terms, which an earlier derivation leads to data
+    assumptions: tuple[Phrase, ...]
+
+    @property
+    def verdict(self) -> str:
+        return _worst([line.verdict for line in self.lines])
+
+
+@dataclass(frozen=True, repr=False)
+class Report(Displayable):
+    """True when every line of every derivation is correct."""
+
+    file: ProblemFile
+    derivations: tuple[Checked, ...]
+
+    @property
+    def graph(self) -> Graph:
+        return self.file.graph
+
+    @property
+    def faults(self) -> list[Judgement]:
+        return [line for each in self.derivations for line in each.lines if line.verdict != CORRECT]
+
+    @property
+    def verdict(self) -> str:
+        return _worst([line.verdict for line in self.faults])
+
+    @property
+    def uses_do(self) -> bool:
+        chains = (entry for entry in self.file.entries if isinstance(entry, Chain))
+        return any(_is_do(line) for chain in chains for line in chain.lines)
+
+    def __bool__(self) -> bool:
+        return not self.faults
+
+
+def _is_do(line: Line) -> bool:
+    return DO.search(line.text) is not None
+
+
+def _worst(verdicts: Sequence[str]) -> str:
+    return next((verdict for verdict in (WRONG, NOT_JUSTIFIED) if verdict in verdicts), CORRECT)
+
+
+class _Written(NamedTuple):
+    number: int
+    formula: Formula
+    is_do: bool
+
+
+def _readable(formula: Formula, problem: Problem) -> Formula:
+    """The formula with no summed name that is spelled like a particular value."""
+    named = problem.named_values
+    return formula if bound_names(formula).isdisjoint(named) else rename_sums(formula, named)
+
+
+def _suspects(before: Formula, after: Formula, reason: Phrase | None) -> list[str]:
+    """The variables that the reason names, and then those of the terms that change, the rarest first."""
+    named = [piece.variable for piece in reason.pieces if isinstance(piece, Event)] if reason else []
+    ours, theirs = Counter(terms_in(before)), Counter(terms_in(after))
+    changed = list((ours - theirs) + (theirs - ours))
+    counts = Counter((event.variable, event.value) for each in changed for event in walk(each.events + each.given))
+    outcomes = [each.events[-1].variable for each in changed[:2]]
+    return [*named, *outcomes, *(variable for variable, _ in sorted(counts, key=counts.__getitem__))]
+
+
+def _judge(line: _Written, earlier: Sequence[_Written], problem: Problem, lemmas: Lemmas) -> tuple[Judgement, _Written]:
+    """The judgement, and the earlier line that it rests on. After a fault there are several, so that it counts once."""
+    number, after, is_do = line
+    attempts = [(above, lemmas.justifier(problem, is_do or above.is_do)) for above in earlier]
+    for thorough in (False, True):
+        for above, justifier in attempts:
+            if (links := justifier.justify(above.formula, after, thorough)) is not None:
+                return Judgement(number, after, CORRECT, above.number, tuple(links)), above
+    from ctfcalc.proofs.checking.models import counterexample
+
+    faults = []
+    for above, justifier in attempts:
+        reason = reason_against(above.formula, after, justifier)
+        found = counterexample(above.formula, after, problem, _suspects(above.formula, after, reason))
+        faults.append(Judgement(number, after, WRONG if found else NOT_JUSTIFIED, above.number, (), reason, found))
+    return min(faults, key=lambda fault: fault.verdict == WRONG), earlier[0]
+
+
+def judge(before: Formula, after: Formula, problem: Problem, is_do: bool = False, number: int = 2) -> Judgement:
+    """Whether `after`, as line `number`, equals the line above it. With `is_do`, Pearl's rules are named."""
+    lines = [_Written(n, _readable(each, problem), is_do) for n, each in ((number - 1, before), (number, after))]
+    return _judge(lines[1], lines[:1], problem, Lemmas(Network(problem.diagram)))[0]
+
+
+def _problem(chain: Chain, file: ProblemFile) -> Problem:
+    domains = as_domains(file.domains, file.graph)
+    problem = Problem(
+        chain.lines[0].formula, one_diagram(file.graph), file.available, domains, frozenset(file.monotonic)
+    )
+    for line in chain.lines if domains else ():
+        try:
+            for pair in sorted(free_values(line.formula)):
+                check_values(Value(*pair), domains)
+        except InputError as error:
+            raise on_line(error, line) from None
+    problem = replace(problem, query=_readable(problem.query, problem))
+    if reason := why_undefined(problem):
+        raise on_line(InputError(f"the first line is undefined. {reason}"), chain.lines[0])
+    return problem
+
+
+def _check_chain(chain: Chain, file: ProblemFile, lemmas: Lemmas) -> Checked:
+    problem = _problem(chain, file)
+    lines = [_Written(each.number, _readable(each.formula, problem), _is_do(each)) for each in chain.lines]
+    first = good = lines[0]  # `good` is the last line that was not at fault
+    proved, judgements = [first], []  # the lines that equal the first
+    for above, line in pairwise(lines):
+        earlier = list({id(each): each for each in (above, good, proved[-1])}.values())
+        judgement, source = _judge(line, earlier, problem, lemmas)
+        judgements.append(judgement)
+        if judgement.verdict == CORRECT:
+            good = line
+            proved += [line] if source is proved[-1] else []
+    last = judgements[-1].formula
+    missing = [each for each in dict.fromkeys(terms_in(last)) if not problem.available.has(each)]
+    derived = tuple(each for each in missing if lemmas.is_data(each, problem))
+    pending = tuple(each for each in missing if each not in derived)
+    lemmas.add(first.number, [line.formula for line in proved], proved[-1] is lines[-1] and not pending)
+    stated = assumptions(problem, Answer(IDENTIFIED, problem.query, file.graph, file.available, last))
+    return Checked(problem, first.number, tuple(judgements), pending, derived, stated)
+
+
+def check(source: Any, graph: Any = None) -> Report:
+    """Work out which rules lead from each line of a problem file's derivations to the next, or why none does.
+
+    `source` is a path or the file's text. A `graph` that is given replaces the file's own.
+
+    >>> check("graph { X -> Y }; P(y_x) = P(y | x) = P(y)").faults[0].verdict
+    'wrong'
+    """
+    file = read_problem(source, graph)
+    chains = [entry for entry in file.entries if isinstance(entry, Chain) and len(entry.lines) > 1]
+    if not chains:
+        return Report(file, ())
+    lemmas = Lemmas(Network(one_diagram(file.graph)))
+    return Report(file, tuple(_check_chain(chain, file, lemmas) for chain in chains))

@@ -1,0 +1,1 @@
+"""Deriving by hand, one rule at a time."""

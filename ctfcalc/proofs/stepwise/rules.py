@@ -1,0 +1,208 @@
+"""The rules, one step at a time. Each function returns a new derivation, or raises NotApplicable.
+
+`term` names the part of the last line to rewrite, by its text or its number; by default it is the first to which
+the rule applies. `to` is what that part is to become; without it, the rule takes its usual step.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from ctfcalc.calculus import rewrites
+from ctfcalc.calculus.kernel import laws
+from ctfcalc.calculus.kernel.derivation import Derivation
+from ctfcalc.calculus.kernel.replay import State
+from ctfcalc.calculus.kernel.rules import RULES
+from ctfcalc.errors import InputError, suggestion
+from ctfcalc.grammar.expressions import bare_variables, parse_events, parse_variables
+from ctfcalc.graphs.network import Network
+from ctfcalc.identification.stepwise import Working, actions_of, applied, as_working
+from ctfcalc.terms.events import Event
+from ctfcalc.terms.formula import ZERO, Formula, Term, product, ratio, summation
+from ctfcalc.terms.formula import term as term_of
+
+
+def by_rule(derivation: Derivation, rule: str, to: Any, *, term: Any = None) -> Working:
+    """Any rule of the kernel, by its name."""
+    if rule not in RULES:
+        raise InputError(f"there is no rule named {rule!r}", suggestion(rule, RULES))
+    return applied(as_working(derivation), rule, term, to, None)
+
+
+def _resubscripting(working: Working, rule: str, add: str, drop: str) -> Callable[[Term], Formula]:
+    """Changes the subscripts of each event for which the rule allows it or, if there is none, of all."""
+    settings, dropped = parse_events(add, working.graph), parse_variables(drop, working.graph)
+    if any(setting.world for setting in settings):
+        raise InputError(f"cannot add {add!r} as settings", "Give plain values, as in X=x, or the result with to=.")
+
+    def changed(event: Event) -> Event:
+        shorter = event._replace(world=tuple(s for s in event.world if s.variable not in dropped))
+        return rewrites.with_settings(shorter, [s for s in settings if s.variable != event.variable])
+
+    def propose(before: Term) -> Term:
+        after = before
+        for event in sorted(before.events + before.given, key=lambda event: -len(event.world)):
+            trial = term_of(*([changed(e) if e == event else e for e in side] for side in after))
+            after = trial if RULES[rule].holds(before, trial, working.problem) else after
+        return after if after != before else term_of(*(map(changed, side) for side in before))
+
+    return propose
+
+
+def by_consistency(
+    derivation: Derivation, *, add: str = "", drop: str = "", term: Any = None, to: Any = None
+) -> Working:
+    """Rule 1: add settings (`"x"`) or drop them (`"X"`) where events imply them. By default, drop all such."""
+    working = as_working(derivation)
+    propose = _resubscripting(working, "consistency", add, drop) if add or drop else rewrites.reduced
+    return applied(working, "consistency", term, to, propose)
+
+
+def by_exclusion(derivation: Derivation, *, add: str = "", drop: str = "", term: Any = None, to: Any = None) -> Working:
+    """Rule 3: add or drop settings that cannot reach their variable. By default, drop all such."""
+    working = as_working(derivation)
+    if add or drop:
+        return applied(working, "exclusion", term, to, _resubscripting(working, "exclusion", add, drop))
+    network = Network(working.problem.diagram)
+    return applied(working, "exclusion", term, to, lambda before: rewrites.excluded(before, network))
+
+
+def _among(events: tuple[Event, ...], named: tuple[Event, ...]) -> list[Event] | None:
+    """The events that the user names exactly or, failing that, as counterfactuals or as variables."""
+    chosen = []
+    for each in named:
+        found = [e for e in events if e == each] or [e for e in events if e[:2] == each[:2]]
+        if not (found := found or [e for e in events if e.variable == each.variable and not each.world]):
+            return None
+        chosen += found
+    return chosen
+
+
+def by_independence(
+    derivation: Derivation, *, add: str = "", drop: str = "", term: Any = None, to: Any = None
+) -> Working:
+    """Rule 2: add and drop conditions that the AMWN separates from the events. By default, drop all that can go."""
+    working = as_working(derivation)
+    added, dropped = (parse_events(text, working.graph) for text in (add, drop))
+
+    def propose(before: Term) -> Term:
+        if added or dropped:
+            going = _among(before.given, dropped)
+            return before if going is None else term_of(before.events, {*before.given}.difference(going).union(added))
+        after = before
+        for condition in before.given:
+            trial = term_of(before.events, set(after.given) - {condition})
+            after = trial if RULES["independence"].holds(before, trial, working.problem) else after
+        return after if after != before else Term(before.events)
+
+    return applied(working, "independence", term, to, propose)
+
+
+def by_unnesting(derivation: Derivation, *, term: Any = None, to: Any = None) -> Working:
+    """Sum over the value of each nested setting left of the bar."""
+    working = as_working(derivation)
+    return applied(working, "unnesting", term, to, lambda before: rewrites.unnested(before, working.names()))
+
+
+def _summing(derivation: Derivation, rule: str, text: str, term: Any, to: Any) -> Working:
+    working = as_working(derivation)
+    names = working.names()
+    named = [event._replace(value=names.fresh(event.variable)) for event in parse_events(text, working.graph)]
+    bare = bare_variables(text, working.graph) if working.uses_do else set()
+
+    def propose(before: Term) -> Formula:
+        world = actions_of(before)
+        under_do = bare.difference(setting.variable for setting in world)
+        summed = [e._replace(world=world) if e.variable in under_do and not e.world else e for e in named]
+        is_chain = rule == "conditioning" or before.is_expectation
+        links = rewrites.chained([summed, before.events] if is_chain else [[*summed, *before.events]], before.given)
+        return summation([(event.variable, event.value) for event in summed], product(links))
+
+    return applied(working, rule, term, to, propose if named else None, folds=not named)
+
+
+def by_conditioning(derivation: Derivation, on: str = "", *, term: Any = None, to: Any = None) -> Working:
+    """P(a | w) = Σ_z P(a | z, w) P(z | w), for the counterfactuals `on`. Without them, undo such a sum.
+
+    If the query was written with do(...), a bare `Z` is under the term's own do(...), and `Z[]` is the factual Z.
+    """
+    return _summing(derivation, "conditioning", on, term, to)
+
+
+def by_marginalisation(derivation: Derivation, over: str = "", *, term: Any = None, to: Any = None) -> Working:
+    """P(a | w) = Σ_z P(a, z | w), for the counterfactuals `over`. Without them, undo such a sum."""
+    return _summing(derivation, "marginalisation", over, term, to)
+
+
+def by_chain_rule(derivation: Derivation, given: str = "", *, term: Any = None, to: Any = None) -> Working:
+    """P(a, b | w) = P(a | b, w) P(b | w), where b is `given`. By default, split in causal order, or join a chain."""
+    working = as_working(derivation)
+    named, rank = parse_events(given, working.graph), working.problem.diagram.rank
+
+    def propose(before: Term) -> Formula:
+        if not named:
+            ordered = sorted(before.events, key=lambda event: rank[event.variable])
+            return product(rewrites.chained([[event] for event in ordered], before.given))
+        first = _among(before.events, named)
+        rest = set(before.events).difference(first or ())
+        return product(rewrites.chained([first, rest], before.given)) if first and rest else before
+
+    return applied(working, "chain rule", term, to, propose, folds=not named)
+
+
+def by_conditional(derivation: Derivation, given: str = "", *, term: Any = None, to: Any = None) -> Working:
+    """P(a | b, w) = P(a, b | w) / P(b | w), where b is `given` or the whole condition. It also undoes a ratio."""
+    working = as_working(derivation)
+    named = parse_events(given, working.graph)
+
+    def propose(before: Term) -> Formula:
+        if not (moved := _among(before.given, named) if named else before.given):
+            return before
+        staying = set(before.given).difference(moved)
+        return ratio(term_of([*before.events, *moved], staying), term_of(moved, staying))
+
+    return applied(working, "conditional", term, to, propose, folds=not named)
+
+
+def by_expectation(derivation: Derivation, *, term: Any = None, to: Any = None) -> Working:
+    """E(Y | w) = Σ_y y P(y | w), in either direction."""
+    working = as_working(derivation)
+
+    def propose(before: Term) -> Formula:
+        if not before.is_expectation:
+            return before
+        name = working.names().fresh(variable := before.events[0].variable)
+        return rewrites.weighted_sum(variable, name, rewrites.at_each_value(before, name))
+
+    return applied(working, "expectation", term, to, propose, folds=True)
+
+
+def by_effectiveness(derivation: Derivation, *, term: Any = None, to: Any = None) -> Working:
+    """Drop the events of the form X_x = x."""
+    return applied(as_working(derivation), "effectiveness", term, to, laws.without_certain)
+
+
+def by_repetition(derivation: Derivation, *, term: Any = None, to: Any = None) -> Working:
+    """Drop the events that the condition repeats."""
+    return applied(as_working(derivation), "repetition", term, to, laws.without_repeats)
+
+
+def by_contradiction(derivation: Derivation, *, term: Any = None) -> Working:
+    """A term that gives one counterfactual two different values is 0."""
+    return applied(as_working(derivation), "contradiction", term, None, lambda _: ZERO)
+
+
+def by_merging(derivation: Derivation, *, term: Any = None, to: Any = None) -> Working:
+    """A sum in which only one value counts is its body at that value."""
+    return applied(as_working(derivation), "merging", term, to, None, folds=True)
+
+
+def by_algebra(derivation: Derivation, to: Any = None) -> Working:
+    """Rearrange the whole last line. By default, cancel what cancels and take constants out of sums."""
+    working = as_working(derivation)
+    settled = State(working.estimand).settled(working.problem).formula
+    if to is None or (after := working.read(to)) == settled:
+        return replace(working, estimand=settled)
+    return applied(working, "algebra", settled, after, None)

@@ -1,0 +1,131 @@
+"""The answer to a query, as a document and as JSON."""
+
+from collections.abc import Collection
+from typing import Any
+
+from ctfcalc.identification.answer import IDENTIFIED, NOT_IDENTIFIABLE, UNDEFINED, UNKNOWN, Answer, Case
+from ctfcalc.render.document import Block, Equation, Heading, Items, Paragraph, Picture, Text, section
+from ctfcalc.render.results import countermodels, derivations
+from ctfcalc.terms.available import Available, Distribution
+from ctfcalc.terms.explicit import explicit
+from ctfcalc.terms.phrase import Phrase, listing, say, variable_list
+
+VERDICTS = {IDENTIFIED: "Identified", NOT_IDENTIFIABLE: "Not identifiable", UNDEFINED: "Undefined", UNKNOWN: "Unknown"}
+MOST_LISTED = 6  # distributions in a heading, or orientations of a case
+
+
+def _distribution(source: Distribution) -> Phrase:
+    action = [say("do(", variable_list(source.held), ")")] if source.held else []
+    if source.variables is None:
+        return action[0] if action else say("observational data")
+    condition = listing([*action, *([variable_list(source.given)] if source.given else [])])
+    return say("P(", variable_list(source.variables), " | " if condition.pieces else "", condition, ")")
+
+
+def _data(available: Available) -> Text:
+    if available.every_experiment:
+        return "all experiments"
+    sources = list(map(_distribution, available.distributions))
+    if not 0 < len(sources) <= MOST_LISTED:
+        return f"the {len(sources)} available distributions"
+    return say(listing(sources[:-1]), " and " if sources[:-1] else "", sources[-1])
+
+
+def _verdict(answer: Answer) -> Phrase:
+    if answer.verdict in (IDENTIFIED, NOT_IDENTIFIABLE):
+        return say(VERDICTS[answer.verdict], " from ", _data(answer.available))
+    return say(VERDICTS[answer.verdict])
+
+
+def _result(answer: Answer, label: str = "", said: Collection[Phrase] = ()) -> list[Block]:
+    """The query with its estimand or its obstacle, and the notes that are not yet `said`."""
+    estimand = [] if answer.formula is None or answer.formula == answer.query else [answer.formula]
+    shown: list[Block] = [Equation((*filter(None, [label]), answer.query, *estimand))]
+    shown += derivations.part_blocks(answer.parts)
+    shown += [Paragraph(answer.witness.description)] if answer.witness else []
+    return shown + [Paragraph(note) for note in answer.notes if note not in said]
+
+
+def _secondary(answer: Answer, main: Answer) -> list[Block]:
+    """An answer inside another, without what that one says already."""
+    shown = _result(answer, said=main.notes)
+    if answer.if_binary:
+        shown += [Paragraph("With binary variables it is identified:"), *_secondary(answer.if_binary, main)]
+    if answer.derivation:
+        shown += [Paragraph("Derivation:"), *derivations.blocks(answer.derivation)]
+    for alternative in answer.alternatives:
+        shown += [Paragraph("Another estimand:"), *_secondary(alternative, answer)]
+    if answer.remedies:
+        shown += [Paragraph("What would identify it:"), Items(tuple(each.description for each in answer.remedies))]
+    if answer.countermodels:
+        shown += countermodels.blocks(answer.countermodels, answer.query, 3)
+    if further := tuple(each for each in answer.assumptions if each not in main.assumptions):
+        shown += [Paragraph("This also assumes:"), Items(further)]
+    return shown
+
+
+def _case(number: int, case: Case, main: Answer) -> list[Block]:
+    choices = [listing(edge.phrase() for edge in edges) for edges in case.orientations if edges]
+    shown: list[Block] = [Heading(f"Case {number}: {VERDICTS[case.answer.verdict].lower()}")]
+    if len(choices) == 1:
+        shown.append(Paragraph(say("If ", choices[0], ":")))
+    elif choices:
+        more = [f"and {len(choices) - MOST_LISTED} more, which JSON lists"] if choices[MOST_LISTED:] else []
+        shown += [Paragraph("With any of these directions:"), Items((*choices[:MOST_LISTED], *more))]
+    return shown + _secondary(case.answer, main)
+
+
+def blocks(answer: Answer) -> list[Block]:
+    shown = [Heading(_verdict(answer), 1), *_result(answer, answer.label)]
+    obstacle = (answer.witness.variables, answer.witness.district) if answer.witness else ((), ())
+    shown.append(Picture(answer.graph, None, *obstacle))
+    if answer.if_binary:
+        shown += [Heading("Identified if the variables are binary"), *_secondary(answer.if_binary, answer)]
+    if answer.derivation is not None:
+        shown += [Heading("Derivation"), *derivations.blocks(answer.derivation)]
+    for number, case in enumerate(answer.cases, 1):
+        shown += _case(number, case, answer)
+    for number, alternative in enumerate(answer.alternatives, 1):
+        shown += [Heading(f"Alternative {number}"), *_secondary(alternative, answer)]
+    shown += section("What would identify it", (remedy.description for remedy in answer.remedies))
+    if answer.countermodels:
+        shown += countermodels.blocks(answer.countermodels, answer.query, 2)
+    return shown + section("Assumptions", answer.assumptions)
+
+
+def record(answer: Answer) -> dict[str, Any]:
+    """Keys with nothing to say are left out, except `assumptions`."""
+    witness, pair = answer.witness, answer.countermodels
+    found: dict[str, Any] = {"verdict": answer.verdict, "query": explicit(answer.query)}
+    optional = {
+        "label": answer.label,
+        "estimand": answer.formula is not None and explicit(answer.formula),
+        "parts": derivations.part_records(answer.parts),
+        "witness": witness
+        and {
+            "kind": witness.kind,
+            "description": str(witness.description),
+            "variables": list(witness.variables),
+            "district": list(witness.district),
+        },
+        "notes": list(map(str, answer.notes)),
+        "countermodels": pair and [model.record() for model in pair.models],
+        "countermodel_values": pair and list(map(str, pair.values)),
+        "countermodel_names": pair
+        and [{"variable": variable, "name": name, "value": value} for (variable, name), value in pair.names.items()],
+        "remedies": [
+            {"kind": remedy.kind, "changes": list(remedy.changes), "description": str(remedy.description)}
+            for remedy in answer.remedies
+        ],
+        "if_binary": answer.if_binary and record(answer.if_binary),
+        "alternatives": list(map(record, answer.alternatives)),
+        "cases": [
+            {"edges": [list(map(str, edges)) for edges in case.orientations], "estimand": None, **record(case.answer)}
+            for case in answer.cases
+        ],
+    }
+    found |= {key: value for key, value in optional.items() if value}
+    found["assumptions"] = list(map(str, answer.assumptions))
+    if answer.derivation is not None:
+        found["steps"] = derivations.step_records(answer.derivation)
+    return found

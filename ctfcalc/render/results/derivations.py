@@ -1,0 +1,68 @@
+"""A derivation as chains of lines, and as JSON."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from ctfcalc.calculus.kernel.derivation import Derivation
+from ctfcalc.render.document import Block, Chain, Equation, Heading, Paragraph
+from ctfcalc.terms.events import Pair
+from ctfcalc.terms.explicit import explicit, value_text
+from ctfcalc.terms.formula import Definition, Part, Term, terms_in
+from ctfcalc.terms.phrase import Phrase, listing, say
+
+MOST_LISTED = 6
+
+
+def part_blocks(parts: Iterable[Definition]) -> list[Block]:
+    equations = [Equation((Part(name, for_all), value)) for name, for_all, value in parts]
+    return [Paragraph("where:"), *equations] if equations else []
+
+
+def unfinished(pending: Sequence[Term]) -> Phrase:
+    more = f" and {len(pending) - MOST_LISTED} more" if pending[MOST_LISTED:] else ""
+    return say("The last line is not available data yet: it has ", listing(pending[:MOST_LISTED]), more, ".")
+
+
+def blocks(derivation: Derivation) -> list[Block]:
+    from ctfcalc.calculus.explain.outline import outline
+
+    problem = derivation.problem
+    pending = [each for each in dict.fromkeys(terms_in(derivation.estimand)) if not problem.available.has(each)]
+    if not len(derivation) and not pending:
+        if derivation.estimand == problem.query:
+            return [Paragraph("The query can be read from the data as it stands.")]
+        return [Paragraph("Algebra alone turns the query into the estimand.")]
+    shown: list[Block] = []
+    for lemma in outline(derivation, brief=True):
+        shown += [Heading(lemma.title, 3)] if lemma.title else []
+        shown.append(Chain(lemma.start, lemma.lines, problem.diagram) if lemma.lines else Equation((lemma.start,)))
+    return [*shown, Paragraph(unfinished(pending))] if pending else shown
+
+
+def _names(pairs: Iterable[Pair]) -> list[str]:
+    return [value_text(*pair) for pair in pairs]
+
+
+def part_records(parts: Iterable[Definition]) -> list[dict[str, Any]]:
+    return [{"name": name, "for_all": _names(for_all), "value": explicit(value)} for name, for_all, value in parts]
+
+
+def step_records(derivation: Derivation) -> list[dict[str, Any]]:
+    from ctfcalc.calculus.explain.reasons import because
+
+    return [
+        {
+            "rule": step.rule,
+            "before": explicit(step.before),
+            "after": explicit(step.after),
+            "for_all": _names(step.for_all(derivation.problem)),
+            "because": str(because(step, derivation.problem)),
+        }
+        for step in derivation
+    ]
+
+
+def record(derivation: Derivation) -> dict[str, Any]:
+    parts = {"parts": part_records(derivation.parts)} if derivation.parts else {}
+    query, estimand = explicit(derivation.problem.query), explicit(derivation.estimand)
+    return {"query": query, "estimand": estimand, **parts, "steps": step_records(derivation)}

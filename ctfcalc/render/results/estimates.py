@@ -1,0 +1,245 @@
+"""Estimates, bounds and tests of fit, as documents and as JSON."""
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import Any
+
+from ctfcalc.estimation.result import Check, Estimate, Fit, Range, Usage
+from ctfcalc.render.document import Block, Equation, Heading, Items, Paragraph, Picture, Table, Text, section
+from ctfcalc.render.results import answers
+from ctfcalc.terms.available import Distribution
+from ctfcalc.terms.explicit import explicit
+from ctfcalc.terms.phrase import Phrase, listing, say
+
+MOST_STRATA = 5
+MOST_CHECKS = 50
+
+
+def blocks(result: Estimate | Fit) -> list[Block]:
+    return _fit_blocks(result) if isinstance(result, Fit) else _estimate_blocks(result)
+
+
+def record(result: Estimate | Fit) -> dict[str, Any]:
+    return _fit_record(result) if isinstance(result, Fit) else _estimate_record(result)
+
+
+def _leaves(result: Estimate) -> Iterator[Estimate]:
+    """The results that each have one number or one range."""
+    for row in result.rows or (result,):
+        yield from row.cases or (row,)
+
+
+def _formatter(result: Estimate) -> str:
+    """A format with four decimals, or as many as show four digits of the largest number."""
+    ends = [end for each in _leaves(result) for end in (each.estimate, *(each.bounds or ()), *(each.interval or ()))]
+    largest = max((abs(end) for end in ends if end and math.isfinite(end)), default=1)
+    if not 1e-6 <= largest < 1e12:
+        return "z.3e"
+    return f"z.{max(0, 3 - math.floor(math.log10(largest)))}f" if not 0.01 <= largest < 10 else "z.4f"
+
+
+def _range(ends: Range | None, style: str) -> str:
+    return f"[{ends[0]:{style}}, {ends[1]:{style}}]" if ends else ""
+
+
+def _value(result: Estimate, style: str) -> str:
+    if result.estimate is not None:
+        return f"{result.estimate:{style}}"
+    if result.bounds:
+        return _range(result.bounds, style) + (", sharp" if result.sharp else "")
+    return "contradicted" if result.contradicted else "undefined" if result.verdict == "undefined" else "none"
+
+
+def _title(result: Estimate) -> str:
+    """What was found, with the number if there is just one."""
+    leaves, style = list(_leaves(result)), _formatter(result)
+    estimated, bounded = any(each.estimate is not None for each in leaves), any(each.bounds for each in leaves)
+    if not (estimated or bounded):
+        return "The data contradict the graph" if all(each.contradicted for each in leaves) else "No number"
+    if result.rows or result.cases:
+        return "Estimates and bounds" if estimated and bounded else "Estimates" if estimated else "Bounds"
+    kind = "Estimate" if estimated else "Sharp bounds" if result.sharp else "Bounds"
+    if bounded and result.method == "frequencies" and result.empty_count:
+        kind = "Range left open by empty strata"
+    interval = f", {_interval_name(result)} {_range(result.interval, style)}" if result.interval else ""
+    return f"{kind}: {_range(result.bounds, style) or _value(result, style)}{interval}"
+
+
+def _interval_name(result: Estimate) -> str:
+    return f"{100 * result.level:g}% interval"
+
+
+def _table(result: Estimate) -> Table:
+    rows, style = result.rows or (result,), _formatter(result)
+    has_cases = any(row.cases for row in rows)
+    header: list[Text] = [*(name for name, _ in rows[0].values), *["graph"] * has_cases, "value"]
+    header += [_interval_name(result)] if result.draws else []
+    lines = []
+    for row in rows:
+        labelled = [(_directions(number, case), case) for number, case in enumerate(row.cases, 1)]
+        for label, each in labelled + [(say("any"), row)] * bool(row.bounds or not row.cases):
+            cells: list[Text] = [*(value for _, value in row.values), *[label] * has_cases, _value(each, style)]
+            lines.append((*cells, _range(each.interval, style))[: len(header)])
+    return Table(tuple(header), tuple(lines))
+
+
+def _directions(number: int, case: Estimate) -> Phrase:
+    edges = case.orientations[0] if len(case.orientations) == 1 and len(case.orientations[0]) <= 2 else ()
+    return say(f"case {number}", ": " if edges else "", listing(edge.phrase() for edge in edges))
+
+
+def _usage(usage: Usage, several: bool) -> str:
+    said = f"{usage.used:,} case{'s' * (usage.used > 1)}" + (
+        f" of {usage.source}" if several or usage.source != Distribution() else ""
+    )
+    said += ", with sampling weights" * usage.weighted
+    return said + (
+        f". {usage.dropped:,} more were dropped for gaps in {', '.join(usage.gaps)}." if usage.dropped else "."
+    )
+
+
+def _methods(result: Estimate) -> Iterator[str]:
+    leaves = list(_leaves(result))
+    usages = list(dict.fromkeys(usage for each in leaves for usage in each.usage))
+    yield from (_usage(usage, len({each.source for each in usages}) > 1) for usage in usages)
+    for each in leaves:
+        yield from (f"Model: {each.model} regression of {fitted}." for fitted in each.regressions)
+        if each.method == "frequencies" and each.usage:
+            yield "Each probability of the estimand is a frequency in the data."
+        elif each.method == "regression" and not each.regressions:
+            yield f"The estimand is made of plain means, so the {each.model} model was not needed."
+        elif each.method == "linear program":
+            yield "The bounds come from a linear program over response functions, on the values that the tables show."
+    if any(each.interval for each in leaves):
+        kind = "Bayesian " if all(each.model in ("", "linear", "logistic") for each in leaves) else ""
+        yield f"The interval comes from {result.draws:,} draws of a {kind}bootstrap, with seed {result.seed}."
+    if any(each.interval and each.bounds for each in leaves):
+        yield "Where there are bounds, the interval covers both of them."
+
+
+def _empty_strata(result: Estimate) -> list[Block]:
+    leaves = [each for each in _leaves(result) if each.empty_count]
+    if not leaves:
+        return []
+    strata = list(dict.fromkeys(stratum for each in leaves for stratum in each.empty_strata))
+    total = max(len(strata), *(each.empty_count for each in leaves))
+    items: list[Text] = [
+        say(listing(values), "" if source == Distribution() else f" in {source}")
+        for source, values in strata[:MOST_STRATA]
+    ]
+    items += [f"and {total - MOST_STRATA:,} more"] * (total > MOST_STRATA)
+    said = "No case has these values, so the range allows any result there (a mean stays within its observed extremes):"
+    shown: list[Block] = [Heading("Empty strata"), Paragraph(said), Items(tuple(items))]
+    if any(each.method == "frequencies" for each in leaves):
+        shown.append(Paragraph("For one number, use --model linear or --model logistic, or merge values with --bins."))
+    return shown
+
+
+def _unique(items: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(items))
+
+
+def _estimate_blocks(result: Estimate) -> list[Block]:
+    label = result.answer.label
+    shown: list[Block] = [Heading(_title(result), 1), Equation((label, result.query) if label else (result.query,))]
+    shown += [_table(result)] if result.rows or result.cases else []
+    shown += _empty_strata(result)
+    shown += section("Notes", _unique(note for each in (*_leaves(result), result) for note in each.notes))
+    shown += section("Data and method", _unique(_methods(result)))
+    for answer in {id(row.answer): row.answer for row in result.rows or (result,)}.values():
+        verdict, *rest = answers.blocks(answer)
+        shown += [replace(verdict, level=2) if isinstance(verdict, Heading) else verdict, *rest]
+    return shown
+
+
+def _ends(ends: Range | None) -> list[float | None] | None:
+    """JSON has no infinity, so an open end is null."""
+    return [end if math.isfinite(end) else None for end in ends] if ends else None
+
+
+def _numbers_record(result: Estimate) -> dict[str, Any]:
+    found = {
+        "estimate": result.estimate,
+        "interval": _ends(result.interval),
+        "bounds": _ends(result.bounds),
+        "sharp": result.sharp if result.bounds else None,
+        "contradicted": result.contradicted or None,
+        "method": result.method or None,
+        "model": result.model or None,
+        "regressions": list(result.regressions) or None,
+        "empty_strata": [
+            {"data": str(source), "values": {event.variable: event.value for event in values}}
+            for source, values in result.empty_strata
+        ]
+        or None,
+        "empty_count": result.empty_count or None,
+        "data": [
+            {"data": str(each.source), "used": each.used, "dropped": each.dropped, "gaps": list(each.gaps)}
+            for each in result.usage
+        ]
+        or None,
+    }
+    return {key: value for key, value in found.items() if value is not None}
+
+
+def _with_answer(result: Estimate, answer: dict[str, Any]) -> dict[str, Any]:
+    found = answer | _numbers_record(result)
+    if notes := [*answer.get("notes", ()), *result.notes]:
+        found["notes"] = notes
+    if result.cases:
+        stated = answer.get("cases") or [
+            {"edges": [list(map(str, e)) for e in case.orientations]} for case in result.cases
+        ]
+        found["cases"] = [_with_answer(case, each) for case, each in zip(result.cases, stated, strict=True)]
+    return found
+
+
+def _estimate_record(result: Estimate) -> dict[str, Any]:
+    found = _with_answer(result, answers.record(result.answer)) | {"query": explicit(result.query)}
+    if result.rows:
+        found["rows"] = [
+            _with_answer(row, {} if row.answer is result.answer else answers.record(row.answer))
+            | {"query": explicit(row.query), "values": {name.value: value for name, value in row.values}}
+            for row in result.rows
+        ]
+    return found | ({"level": result.level, "draws": result.draws, "seed": result.seed} if result.draws else {})
+
+
+def _check_table(checks: tuple[Check, ...]) -> list[Block]:
+    rows = [(each.statement, each.test, f"{each.p_value:.2g}", f"{each.adjusted:.2g}") for each in checks[:MOST_CHECKS]]
+    more = [Paragraph(f"JSON lists the other {len(checks) - MOST_CHECKS:,}.")] * (len(checks) > MOST_CHECKS)
+    return [Table(("independence", "test", "p", "adjusted p"), tuple(rows)), *more]
+
+
+def _fit_blocks(fit: Fit) -> list[Block]:
+    tested = tuple(check for check in fit.checks if check.p_value is not None)
+    counted = f"Independences tested: {len(tested):,}. Failing at level {fit.alpha:g} after Holm's correction: "
+    if fit.failures:
+        shown: list[Block] = [
+            Heading("The graph does not fit the data", 1),
+            Paragraph(f"{counted}{len(fit.failures):,}."),
+        ]
+        shown += _check_table(fit.failures)
+    elif tested:
+        shown = [Heading("No test rejects the graph", 1), Paragraph(f"{counted}none. The smallest p-values:")]
+        shown += [*_check_table(tested[:MOST_STRATA]), Paragraph("Other graphs may fit as well as this one.")]
+    else:
+        reason = (
+            "The data cannot test the graph's independences." if fit.checks else "The graph implies no independence."
+        )
+        shown = [Heading("Nothing was tested", 1), Paragraph(reason)]
+    doubts: list[Text] = [say(check.statement, f": {check.doubt}.") for check in fit.checks if check.doubt]
+    more = [f"and {len(doubts) - MOST_STRATA:,} more, which JSON lists"] * (len(doubts) > MOST_STRATA)
+    return [
+        *shown,
+        Picture(fit.graph),
+        *section("Weak tests", [*doubts[:MOST_STRATA], *more]),
+        *section("Notes", fit.notes),
+    ]
+
+
+def _fit_record(fit: Fit) -> dict[str, Any]:
+    failures = set(fit.failures)
+    tests = [check._asdict() | {"statement": str(check.statement), "fails": check in failures} for check in fit.checks]
+    return {"fits": bool(fit), "alpha": fit.alpha, "correction": "holm", "tests": tests, "notes": list(fit.notes)}

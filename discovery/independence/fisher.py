@@ -1,0 +1,129 @@
+"""Fisher's Z test of partial correlation, for numbers with linear effects."""
+
+import math
+from collections.abc import Sequence
+from functools import cached_property
+from statistics import NormalDist
+
+import numpy as np
+
+from ctfcalc.discovery.independence import Block, IndependenceTest
+from ctfcalc.discovery.moments import CELLS_AT_ONCE, VANISHING, moments, row_weights, standardised
+from ctfcalc.formats.tables.table import Table
+
+
+def squared_partials(inner: np.ndarray, cross: np.ndarray) -> np.ndarray:
+    """Squared partial correlations, with NaN where a set determines x or y. It overwrites its arguments.
+
+    `inner[:, :, i]` holds the correlations among a set and, last, its x. `cross[:, j, i]` holds theirs with the j-th y.
+    Eliminating the set from `inner` serves every y.
+    """
+    left: np.ndarray | float = 1.0  # the variance of y
+    for step in range(len(inner) - 1):
+        pivots = inner[step, step]
+        inverses = 1 / np.where(pivots > VANISHING, pivots, np.inf)
+        ratios = (inner[step, step + 1 :] * inverses)[:, None]
+        inner[step + 1 :, step + 1 :] -= ratios * inner[step, step + 1 :]
+        row = cross[step]
+        cross[step + 1 :] -= ratios * row
+        row *= row
+        row *= inverses
+        left = np.subtract(left, row, out=row)
+    if isinstance(left, np.ndarray):
+        left[left <= VANISHING] = np.nan
+    squares = np.square(cross[-1], out=cross[-1])
+    squares /= left
+    squares /= np.where(inner[-1, -1] > VANISHING, inner[-1, -1], np.nan)
+    return squares
+
+
+class FisherZ(IndependenceTest):
+    name, title = "fisherz", "Fisher's Z"
+
+    def __init__(self, table: Table) -> None:
+        super().__init__(table.names)
+        self.cells, self._weights = table.matrix(), row_weights(table)
+        self.cases, self.correlations = moments(self.cells.__getitem__, table.rows, self._weights)
+        self.has_gaps = np.isnan(self.correlations.diagonal())
+        self.incomplete = tuple(self.names[node] for node in np.flatnonzero(self.has_gaps))
+        self.batch = 30 if self.incomplete else 8000
+
+    def _squares(self, x: np.ndarray, y: np.ndarray, given: np.ndarray) -> np.ndarray:
+        """The squared partial correlations of a block, from all rows."""
+        nodes = np.concatenate([given, x[None]])
+        rows = (nodes * len(self.names))[:, None]
+        return squared_partials(self.correlations.take(rows + nodes), self.correlations.take(rows + y))
+
+    @cached_property
+    def _filled(self) -> tuple[np.ndarray, np.ndarray]:
+        """The columns as rows, centred and with 0 for a missing cell; and which cells are present."""
+        present = np.ascontiguousarray(~np.isnan(self.cells.T))
+        filled = np.where(present, np.ascontiguousarray(self.cells.T), 0)
+        filled -= filled.sum(1, keepdims=True) / np.maximum(present.sum(1, keepdims=True), 1)
+        return filled * present, present
+
+    def _with_gaps(self, nodes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The squared partial correlation and the cases for each row `given..., x, y`, from its complete rows."""
+        filled, present = self._filled
+        roots = present[nodes].all(1) * (1.0 if self._weights is None else np.sqrt(self._weights))
+        cases = np.einsum("ij,ij->i", roots, roots)
+        cells = filled[nodes]
+        cells *= roots[:, None]
+        sums = cells @ roots[:, :, None]
+        products = cells @ cells.transpose(0, 2, 1)
+        squares = np.einsum("ijj->ij", products).copy()
+        products -= sums * sums.transpose(0, 2, 1) / np.where(cases > 0, cases, 1)[:, None, None]
+        correlations = standardised(products, squares).transpose(1, 2, 0)
+        is_constant = correlations[-1, -1] == 0
+        partials = squared_partials(correlations[:-1, :-1], correlations[:-1, -1:])[0]
+        return np.where(is_constant, np.nan, partials), cases
+
+    def _statistics(self, x: np.ndarray, y: np.ndarray, given: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        squares, cases = self._squares(x, y[None], given)[0], np.full(len(x), self.cases, float)
+        if self.incomplete:
+            nodes = np.vstack([given, x, y]).T
+            partial = np.flatnonzero(self.has_gaps[nodes].any(1))
+            step = max(1, CELLS_AT_ONCE // (nodes.shape[1] * len(self.cells)))
+            for start in range(0, len(partial), step):
+                chosen = partial[start : start + step]
+                squares[chosen], cases[chosen] = self._with_gaps(nodes[chosen])
+        return squares, cases
+
+    def compute(self, x: np.ndarray, y: np.ndarray, given: np.ndarray) -> np.ndarray:
+        squares, cases = self._statistics(x, y, given)
+        freedom = cases - len(given) - 3
+        z = np.arctanh(np.sqrt(np.minimum(squares, 1 - 1e-15)))
+        z *= np.sqrt(np.where(freedom > 0, freedom / 2, np.nan))
+        return np.fromiter(map(math.erfc, z.tolist()), float, len(z))  # too few to be worth importing scipy
+
+    def p_values(self, x: np.ndarray, y: np.ndarray, given: np.ndarray) -> np.ndarray:
+        """With no missing cell, to compute a p-value is quicker than to remember it."""
+        return super().p_values(x, y, given) if self.incomplete else self.compute(x, y, given)
+
+    def _threshold(self, size: int, alpha: float) -> float:
+        """The partial correlation whose p-value is `alpha`."""
+        return float(np.tanh(-NormalDist().inv_cdf(alpha / 2) / np.sqrt(self.cases - size - 3)))
+
+    def accepts(self, block: Block, alpha: float) -> np.ndarray:
+        if self.incomplete:
+            return super().accepts(block, alpha)
+        failed, accepted = block.wanted, np.zeros_like(block.wanted)
+        if self.cases > len(block.given) + 3:
+            squares = self._squares(block.x, block.y, block.given)
+            failed = np.isnan(squares) & block.wanted
+            accepted = (squares < self._threshold(len(block.given), alpha) ** 2) & block.wanted
+        if failed.any():
+            self.note_untested(*block.where(failed), failed[failed])
+        return accepted
+
+    def screen(self, alpha: float) -> tuple[np.ndarray, np.ndarray]:
+        if self.incomplete or self.cases <= 3:
+            return super().screen(alpha)
+        strengths = np.abs(self.correlations)
+        return strengths < self._threshold(0, alpha), strengths
+
+    def doubt(self, x: int, y: int, given: Sequence[int]) -> str:
+        [square], [cases] = self._statistics(np.array([x]), np.array([y]), np.array(given, np.intp)[:, None])
+        if cases <= len(given) + 3:
+            return f"the test has {cases:.0f} rows and needs {len(given) + 4}"
+        return "one of the two has no variation left" if np.isnan(square) else ""

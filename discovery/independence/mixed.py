@@ -1,0 +1,120 @@
+"""A test for tables that mix numbers and categories.
+
+Where a number takes part it is the degenerate Gaussian test (Andrews, Ramsey & Cooper 2019): a category becomes its
+indicator columns, and Wilks's lambda, with Bartlett's correction, tests their partial correlations. Otherwise it is G².
+Either way, a variable that the conditioning set determines is not taken to be independent.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import accumulate
+
+import numpy as np
+
+from ctfcalc.discovery.independence import IndependenceTest
+from ctfcalc.discovery.independence.discrete import GSquared, no_variation
+from ctfcalc.discovery.moments import CELLS_AT_ONCE, Moments, cholesky, moments, row_weights
+from ctfcalc.formats.tables.table import Table
+
+FEW_INCOMPLETE = 6  # with no more columns that have gaps, all correlations are kept for each choice of them
+DETERMINED = 1e-8  # the share of its variance below which a column adds nothing
+
+
+def wilks(cases: np.ndarray, correlations: np.ndarray, x_width: int, y_width: int) -> tuple[np.ndarray, ...]:
+    """For each matrix of a set's, x's and y's columns: the statistic, the ranks that the set leaves to x and to y,
+    the cases, and the cases that the test needs."""
+    factors = cholesky(correlations)
+    shares = np.einsum("mii->mi", factors) ** 2
+    tails = factors[:, -y_width:, -y_width - x_width :]
+    y_shares = np.einsum("mii->mi", cholesky(tails @ tails.transpose(0, 2, 1))) ** 2  # given the set, but not x
+    is_live, y_is_live = shares[:, :-y_width] > DETERMINED, y_shares > DETERMINED
+    given_rank, x_rank, y_rank = is_live[:, :-x_width].sum(1), is_live[:, -x_width:].sum(1), y_is_live.sum(1)
+    log_lambda = (np.log(shares[:, -y_width:] / y_shares) * y_is_live).sum(1)
+    statistic = np.maximum(0, -log_lambda * (cases - given_rank - (x_rank + y_rank + 3) / 2))
+    return statistic, x_rank, y_rank, cases, given_rank + x_rank + y_rank + 2
+
+
+class Mixed(IndependenceTest):
+    name, title = "mixed", "the degenerate Gaussian test, or G² among categories alone"
+    batch = 200
+
+    def __init__(self, table: Table) -> None:
+        super().__init__(table.names)
+        self._columns, self._rows, self._weights = table.columns, table.rows, row_weights(table)
+        self.incomplete = tuple(column.name for column in self._columns if column.has_missing)
+        self._is_category = np.array([column.is_categorical for column in self._columns])
+        self._category_index = self._is_category.cumsum() - 1
+        categories = tuple(column.name for column in self._columns if column.is_categorical)
+        self._discrete = GSquared(replace(table, names=categories), textbook=False) if categories else None
+        self._widths = [max(column.size - 1, 1) if column.is_categorical else 1 for column in self._columns]
+        self._places = [
+            range(end - width, end) for width, end in zip(self._widths, accumulate(self._widths), strict=True)
+        ]
+        self._gappy = frozenset(node for node, column in enumerate(self._columns) if column.has_missing)
+        self._kept: dict[frozenset[int], Moments] = {}
+
+    def _moments(self, nodes: Sequence[int], gaps: frozenset[int]) -> Moments:
+        """Those of the nodes' columns and indicators, in the rows where no column of `gaps` is missing."""
+        rows = np.arange(self._rows)
+        if gaps:
+            rows = rows[~np.logical_or.reduce([self._columns[node].missing for node in gaps])]
+
+        def cells(part: slice) -> np.ndarray:
+            return np.vstack([self._expanded(node, rows[part]) for node in nodes], dtype=float).T
+
+        return moments(cells, len(rows), None if self._weights is None else self._weights[rows])
+
+    def _expanded(self, node: int, rows: np.ndarray) -> np.ndarray:
+        column = self._columns[node]
+        if column.is_categorical:
+            return column.codes[rows] == np.arange(1, self._widths[node] + 1)[:, None]
+        return column.numbers[rows]
+
+    def _stacked(self, questions: list[list[int]], gaps: frozenset[int]) -> tuple[np.ndarray, np.ndarray]:
+        """The cases and the correlations of each list of nodes. The lists expand to equally many columns."""
+        if gaps and len(self._gappy) > FEW_INCOMPLETE:
+            each = [self._moments(nodes, gaps) for nodes in questions]
+            return np.array([one.cases for one in each]), np.array([one.correlations for one in each])
+        if gaps not in self._kept:
+            self._kept[gaps] = self._moments(range(len(self.names)), gaps)
+        cases, correlations = self._kept[gaps]
+        places = np.array([[place for node in nodes for place in self._places[node]] for nodes in questions])
+        return np.full(len(places), cases), correlations.take(places[:, :, None] * len(correlations) + places[:, None])
+
+    def _statistics(self, questions: list[list[int]]) -> np.ndarray:
+        """`wilks` for each list `given..., x, y`."""
+        widths, found = self._widths, np.empty((5, len(questions)))
+        alike: dict[tuple[frozenset[int], int, int, int], list[int]] = {}
+        for number, nodes in enumerate(questions):
+            shape = sum(map(widths.__getitem__, nodes)), widths[nodes[-2]], widths[nodes[-1]]
+            alike.setdefault((self._gappy.intersection(nodes), *shape), []).append(number)
+        for (gaps, width, x_width, y_width), numbers in alike.items():
+            step = max(1, CELLS_AT_ONCE // width**2)
+            for chosen in (numbers[start : start + step] for start in range(0, len(numbers), step)):
+                found[:, chosen] = wilks(*self._stacked([questions[each] for each in chosen], gaps), x_width, y_width)
+        return found
+
+    def compute(self, x: np.ndarray, y: np.ndarray, given: np.ndarray) -> np.ndarray:
+        from scipy.special import chdtrc
+
+        nodes, found = np.vstack([given, x, y]), np.empty(len(x))
+        discrete = self._is_category[nodes].all(0)
+        if self._discrete and discrete.any():
+            inner = self._category_index[nodes[:, discrete]]
+            found[discrete] = self._discrete.compute(inner[-2], inner[-1], inner[:-2])
+            outer = np.flatnonzero(self._is_category).tolist()
+            self.thin.update((outer[a], outer[b]) for a, b in self._discrete.thin)
+        statistic, x_rank, y_rank, cases, needed = self._statistics(nodes[:, ~discrete].T.tolist())
+        freedom = x_rank * y_rank
+        p_values = chdtrc(np.maximum(freedom, 1), statistic)
+        found[~discrete] = np.where((freedom > 0) & (cases >= needed), p_values, np.nan)
+        return found
+
+    def doubt(self, x: int, y: int, given: Sequence[int]) -> str:
+        if self._discrete and self._is_category[[x, y, *given]].all():
+            a, b, *rest = self._category_index[[x, y, *given]].tolist()
+            return self._discrete.doubt(a, b, rest)
+        _, x_rank, y_rank, cases, needed = self._statistics([[*given, x, y]])[:, 0]
+        if cases < needed:
+            return f"the test has only {cases:.0f} rows"
+        return no_variation([self.names[node] for node, rank in ((x, x_rank), (y, y_rank)) if not rank], given)

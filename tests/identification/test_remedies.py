@@ -1,0 +1,99 @@
+import itertools
+import random
+from dataclasses import replace
+
+import pytest
+
+from ctfcalc.grammar.assumptions import parse_available
+from ctfcalc.graphs.graph import graph_of
+from ctfcalc.identification.answer import NOT_IDENTIFIABLE
+from ctfcalc.identification.countermodels.search import find_countermodels
+from ctfcalc.identification.decide.decision import decide, is_identified
+from ctfcalc.identification.remedies import find_remedies
+from ctfcalc.terms.available import Available, Distribution
+from tests.support.problems import problem, random_available, random_graph, random_query
+
+BOW = "X -> Y; X <-> Y"
+
+
+def changes(asked, kind, judge=is_identified):
+    return [remedy.changes for remedy in find_remedies(asked, judge) if remedy.kind == kind]
+
+
+def subsets(items):
+    return [chosen for size in range(len(items) + 1) for chosen in itertools.combinations(items, size)]
+
+
+def with_experiments(asked, experiments):
+    added = (Distribution(frozenset(held)) for held in experiments)
+    return replace(asked, available=Available((*asked.available.distributions, *added)))
+
+
+def without_edges(asked, absent):
+    graph = graph_of(asked.diagram)
+    return replace(asked, diagram=replace(graph, edges=[e for e in graph.edges if str(e) not in absent]).diagram)
+
+
+def test_the_bow():
+    remedies = find_remedies(problem(BOW, "ATE(X, Y)"), is_identified)
+    assert [str(remedy.description) for remedy in remedies] == [
+        "The experiment do(X), with all other variables measured.",
+        "Ruling out the hidden common cause X <-> Y.",
+    ]
+
+
+def test_a_surrogate_experiment_and_either_edge():
+    asked = problem("Z -> X -> Y; Z <-> X; Z <-> Y", "P(Y[X=1]=1)")
+    assert changes(asked, "experiments") == [("do(X)",), ("do(Z)",)]
+    assert sorted(changes(asked, "edges")) == [("X <-> Z",), ("Y <-> Z",)]
+
+
+def test_observations_can_be_the_remedy():
+    assert changes(problem("X -> Y", "P(X=1)", ["do(X)"]), "experiments") == [("obs",)]
+
+
+def test_that_no_experiment_can_is_said_only_when_shown():
+    assert changes(problem("X -> Y", "PNS(X, Y)"), "experiments") == [()]
+    assert changes(problem("X -> Y", "PNS(X, Y)", domains="binary"), "experiments") == [()]
+    assert changes(problem(BOW, "P(Y[X=1]=1 | X=0)", domains="binary"), "experiments") == []
+
+
+def test_only_the_variables_that_must_be_binary():
+    def has_no_pair(asked):
+        return find_countermodels(asked) is None
+
+    asked = problem(f"Z -> {BOW}", "P(y_x | x')", ["obs", "do(X)"])
+    assert changes(asked, "binary", has_no_pair) == [("X",)]
+    assert changes(replace(asked, domains={"X": ("0", "1", "2")}), "binary", has_no_pair) == []
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_every_remedy_works_and_none_inside_it_does(seed):
+    rng, names, tried = random.Random(seed), "ABCDFG", 0
+    while tried < 12:
+        asked = problem(random_graph(rng, names, 7), random_query(rng, names), random_available(rng, names))
+        if decide(asked, asked.query).verdict != NOT_IDENTIFIABLE:
+            continue
+        tried += 1
+        offered = changes(asked, "experiments")
+        assert offered and (offered == [()]) != is_identified(
+            replace(asked, available=Available(every_experiment=True))
+        )
+        for texts in filter(None, offered):
+            held = [tuple(sorted(each.held)) for each in parse_available(texts, graph_of(asked.diagram)).distributions]
+            for inside in itertools.product(*([None, *subsets(own)] for own in held)):
+                kept = [own for own in inside if own is not None]
+                assert is_identified(with_experiments(asked, kept)) == (kept == held)
+        offered = changes(asked, "edges")
+        every_edge = [str(each) for each in graph_of(asked.diagram).edges if each.kind == "<->"]
+        assert bool(offered) == is_identified(without_edges(asked, every_edge))
+        for absent in offered:
+            assert [inside for inside in subsets(absent) if is_identified(without_edges(asked, inside))] == [absent]
+
+
+def test_a_large_graph_takes_few_decisions():
+    graph = "; ".join([BOW, *(f"V{i} -> V{i + 1}; V{i} <-> V{i + 2}" for i in range(498)), "V498 -> X; V499 -> X"])
+    asked = []
+    remedies = find_remedies(problem(graph, "P(Y[X=1]=1)"), lambda each: asked.append(each) or is_identified(each))
+    assert [remedy.changes for remedy in remedies] == [("do(X)",), ("X <-> Y",)]
+    assert len(asked) < 30

@@ -1,0 +1,124 @@
+"""The LaTeX compiles with the base packages, stays inside the margins, and keeps names as text."""
+
+import random
+import re
+import shutil
+import subprocess
+from fractions import Fraction
+from string import ascii_letters
+
+import pytest
+
+from ctfcalc.render.document import Equation, Heading, Items, Paragraph, Table
+from ctfcalc.render.latex import write_blocks
+from ctfcalc.render.latex.characters import Respelling
+from ctfcalc.render.style import NOTATIONS, Style
+from ctfcalc.terms.events import Event, Statement
+from ctfcalc.terms.formula import Number, Power, Ratio, addition, negative, product, summation, term
+from ctfcalc.terms.names import numbered_name
+from ctfcalc.terms.phrase import say
+
+needs_pdflatex = pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
+
+AWKWARD = ["é", "Größe", "Łódź", "a_b", "5%", "R&D", "#1", r"\input{x}", "}{", "~^$", "возраст", "年龄", "θ", "😀"]
+AWKWARD += ["[1em]", "*", "a\x1b[31m\nb", "W" * 90, "''``--", "e\u0301", "<|>", "x y", "\u200b", "ΑΒ"]
+
+
+def compiled(source, folder):
+    """The log of a run that must succeed with nothing outside the margins and no character lost."""
+    (folder / "page.tex").write_text(source, encoding="ascii")
+    command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "-no-shell-escape", "page.tex"]
+    done = subprocess.run(command, cwd=folder, capture_output=True, timeout=120)
+    log = (folder / "page.log").read_text(encoding="latin-1")
+    assert done.returncode == 0, log[-1500:]
+    assert re.findall(r"Overfull.*|Missing character.*", log) == []
+    return log
+
+
+def in_article(fragment):
+    return f"\\documentclass{{article}}\\usepackage{{amsmath}}\\begin{{document}}\n{fragment}\n\\end{{document}}"
+
+
+def random_event(rng, names, depth, size):
+    chosen = sorted(rng.sample(names, rng.choice([0, 1, 2, size]))) if depth else []
+    world = tuple(
+        random_event(rng, names, depth - 1, 1)._replace(variable=name, value="")
+        if rng.random() < 0.2
+        else Event(name, (), rng.choice(["0", numbered_name(name, 1)]))
+        for name in chosen
+    )
+    name = rng.choice(names)
+    return Event(name, world, rng.choice(["1", rng.choice(names), numbered_name(name, rng.randrange(5))]))
+
+
+def random_formula(rng, names, depth, size):
+    kind = rng.randrange(7) if depth else 0
+    if kind == 0:
+        sides = ([random_event(rng, names, 3, size) for _ in range(rng.choice([1, 1, 2, size]))] for _ in "ab")
+        return term(*sides)
+    one, other = (random_formula(rng, names, depth - 1, size) for _ in "ab")
+    summed = [(name, numbered_name(name, 0)) for name in rng.sample(names, rng.choice([1, size]))]
+    return [
+        product([one, other]),
+        product([Number(Fraction(-2, 3)), one]),
+        addition([one, negative(other)]),
+        Ratio(one, other),
+        Power(one, 2),
+        summation(summed, product([one, other])),
+    ][kind - 1]
+
+
+def random_blocks(rng, names, size):
+    formula = random_formula(rng, names, 3, size)
+    events = tuple(random_event(rng, names, 2, size).counterfactual for _ in range(size))
+    sentence = say(" ".join(rng.sample(names, 4)), " holds, since ", Statement(events, events[:1], events), ".")
+    cells = [tuple(rng.sample(names, 3)) for _ in range(4)]
+    return [
+        Heading(say(rng.choice(names), Event(rng.choice(names))), rng.randint(1, 3)),
+        Equation((random_formula(rng, names, 0, size), formula)),
+        Paragraph(sentence),
+        Items((rng.choice(names), random_formula(rng, names, 1, size))),
+        Table(cells[0], tuple(cells[1:])),
+    ]
+
+
+@needs_pdflatex
+@pytest.mark.parametrize(
+    "names", [list(ascii_letters[26:]), [f"Var{n}" for n in range(30)], AWKWARD], ids=lambda n: n[0]
+)
+def test_random_documents_fit_a_plain_article(names, tmp_path):
+    rng = random.Random(0)
+    fragments = [
+        write_blocks(random_blocks(rng, names, size), Style(notation)) for notation in NOTATIONS for size in (2, 9)
+    ]
+    compiled(in_article("\n".join(fragments)), tmp_path)
+
+
+@needs_pdflatex
+def test_huge_shapes_break_across_pages(tmp_path):
+    names = [f"V{n}" for n in range(400)]
+    events = [Event(name, (), name.lower()) for name in names]
+    nested = tower = term(events[:1])
+    deep = Event("V0", (), "1")
+    for name in names[1:50]:
+        deep = Event(name, (deep,))
+        tower = Ratio(nested, addition([nested, tower]))
+    chain = summation([(e.variable, e.value) for e in events], product(term([e], events[:3]) for e in events))
+    formulas = [chain, term([Event("Y", tuple(sorted(events)), "y")]), term([deep._replace(value="1")]), tower]
+    blocks = [*(Equation((nested, formula)) for formula in formulas), Table(("a", "b"), (("1", "2"),) * 150)]
+    log = compiled(write_blocks(blocks, Style(standalone=True)), tmp_path)
+    assert int(re.search(r"\((\d+) pages", log)[1]) > 3
+
+
+@needs_pdflatex
+@pytest.mark.skipif(not shutil.which("pdftotext"), reason="pdftotext is not installed")
+def test_a_command_in_a_name_is_printed(tmp_path):
+    name = r"\input{x} 5% #1 & $"
+    compiled(write_blocks([Equation((Event(name),)), Paragraph(name)], Style(standalone=True)), tmp_path)
+    text = subprocess.run(["pdftotext", "page.pdf", "-"], cwd=tmp_path, capture_output=True, text=True).stdout
+    assert text.replace(" ", "").count(name.replace(" ", "")) == 2
+
+
+def test_transliterated_names_stay_distinct():
+    respell = Respelling()
+    assert [respell(name) for name in ("Ma", "马", "妈", "马", "Größe")] == ["Ma", "Ma2", "Ma3", "Ma2", "Größe"]
