@@ -12,7 +12,7 @@ import numpy as np
 from ctfcalc.discovery.independence.choice import default_test, independence_test
 from ctfcalc.errors import InputError
 from ctfcalc.estimation.data.coded import Data
-from ctfcalc.estimation.result import Check, Fit
+from ctfcalc.estimation.fit_result import Fit, IndependenceCheck
 from ctfcalc.formats.tables import read_table
 from ctfcalc.formats.tables.table import Table
 from ctfcalc.graphs.branches import whole_class
@@ -49,7 +49,7 @@ def fit(graph: Any, table: Any, *, alpha: float = 0.05, test: str | None = None,
     results = _tested(statements, read, test)
     p_values = np.array([results[statement][1] for statement in statements])
     checks = [
-        Check(
+        IndependenceCheck(
             statement, results[statement][0], *(None if np.isnan(p) else float(p) for p in pair), results[statement][2]
         )
         for statement, *pair in zip(statements, p_values, holm(p_values), strict=True)

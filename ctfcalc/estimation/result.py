@@ -1,4 +1,4 @@
-"""What `estimate` and `fit` return."""
+"""What `estimate` returns."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from ctfcalc.display import Displayable
 from ctfcalc.graphs.graph import Edge, Graph
 from ctfcalc.identification.answer import Answer
 from ctfcalc.terms.available import Distribution
-from ctfcalc.terms.events import Event, Statement
+from ctfcalc.terms.events import Event
 from ctfcalc.terms.formula import Formula
 
 if TYPE_CHECKING:
@@ -85,30 +85,3 @@ class Estimate(Displayable):
     @property
     def graph(self) -> Graph:
         return self.answer.graph
-
-
-class Check(NamedTuple):
-    """The test of one independence. The p-values are None if the data cannot test it."""
-
-    statement: Statement
-    test: str
-    p_value: float | None
-    adjusted: float | None
-    doubt: str = ""
-
-
-@dataclass(frozen=True, repr=False)
-class Fit(Displayable):
-    """The tests of the independences that a graph implies, the smallest p-value first. True if none fails."""
-
-    graph: Graph
-    checks: tuple[Check, ...]
-    alpha: float
-    notes: tuple[str, ...] = ()
-
-    @property
-    def failures(self) -> tuple[Check, ...]:
-        return tuple(check for check in self.checks if check.adjusted is not None and check.adjusted <= self.alpha)
-
-    def __bool__(self) -> bool:
-        return not self.failures

@@ -14,9 +14,8 @@ FORMATS = ("text", "latex", "json", "ctf", "html", "pdf")  # render/<format>.py 
 # For each kind of result, the module of `results` that has its `blocks(result)` and `record(result)`.
 DESCRIBERS = {
     "ctfcalc.calculus.kernel.derivation.Derivation": "derivations",
-    "ctfcalc.estimation.fit.Fit": "estimates",
     "ctfcalc.estimation.result.Estimate": "estimates",
-    "ctfcalc.estimation.result.Fit": "estimates",
+    "ctfcalc.estimation.fit_result.Fit": "fits",
     "ctfcalc.identification.adjustment.sets.Adjustment": "adjustments",
     "ctfcalc.identification.answer.Answer": "answers",
     "ctfcalc.identification.answer.Separation": "separations",

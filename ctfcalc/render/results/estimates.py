@@ -1,27 +1,18 @@
-"""Estimates, bounds and tests of fit, as documents and as JSON."""
+"""Estimates and bounds, as documents and as JSON."""
 
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
-from ctfcalc.estimation.result import Check, Estimate, Fit, Range, Usage
-from ctfcalc.render.document import Block, Equation, Heading, Items, Paragraph, Picture, Table, Text, section
+from ctfcalc.estimation.result import Estimate, Range, Usage
+from ctfcalc.render.document import Block, Equation, Heading, Items, Paragraph, Table, Text, section
 from ctfcalc.render.results import answers
 from ctfcalc.terms.available import Distribution
 from ctfcalc.terms.explicit import explicit
 from ctfcalc.terms.phrase import Phrase, listing, say
 
 MOST_STRATA = 5
-MOST_CHECKS = 50
-
-
-def blocks(result: Estimate | Fit) -> list[Block]:
-    return _fit_blocks(result) if isinstance(result, Fit) else _estimate_blocks(result)
-
-
-def record(result: Estimate | Fit) -> dict[str, Any]:
-    return _fit_record(result) if isinstance(result, Fit) else _estimate_record(result)
 
 
 def _leaves(result: Estimate) -> Iterator[Estimate]:
@@ -140,7 +131,7 @@ def _unique(items: Iterable[str]) -> list[str]:
     return list(dict.fromkeys(items))
 
 
-def _estimate_blocks(result: Estimate) -> list[Block]:
+def blocks(result: Estimate) -> list[Block]:
     label = result.answer.label
     shown: list[Block] = [Heading(_title(result), 1), Equation((label, result.query) if label else (result.query,))]
     shown += [_table(result)] if result.rows or result.cases else []
@@ -195,7 +186,7 @@ def _with_answer(result: Estimate, answer: dict[str, Any]) -> dict[str, Any]:
     return found
 
 
-def _estimate_record(result: Estimate) -> dict[str, Any]:
+def record(result: Estimate) -> dict[str, Any]:
     found = _with_answer(result, answers.record(result.answer)) | {"query": explicit(result.query)}
     if result.rows:
         found["rows"] = [
@@ -204,42 +195,3 @@ def _estimate_record(result: Estimate) -> dict[str, Any]:
             for row in result.rows
         ]
     return found | ({"level": result.level, "draws": result.draws, "seed": result.seed} if result.draws else {})
-
-
-def _check_table(checks: tuple[Check, ...]) -> list[Block]:
-    rows = [(each.statement, each.test, f"{each.p_value:.2g}", f"{each.adjusted:.2g}") for each in checks[:MOST_CHECKS]]
-    more = [Paragraph(f"JSON lists the other {len(checks) - MOST_CHECKS:,}.")] * (len(checks) > MOST_CHECKS)
-    return [Table(("independence", "test", "p", "adjusted p"), tuple(rows)), *more]
-
-
-def _fit_blocks(fit: Fit) -> list[Block]:
-    tested = tuple(check for check in fit.checks if check.p_value is not None)
-    counted = f"Independences tested: {len(tested):,}. Failing at level {fit.alpha:g} after Holm's correction: "
-    if fit.failures:
-        shown: list[Block] = [
-            Heading("The graph does not fit the data", 1),
-            Paragraph(f"{counted}{len(fit.failures):,}."),
-        ]
-        shown += _check_table(fit.failures)
-    elif tested:
-        shown = [Heading("No test rejects the graph", 1), Paragraph(f"{counted}none. The smallest p-values:")]
-        shown += [*_check_table(tested[:MOST_STRATA]), Paragraph("Other graphs may fit as well as this one.")]
-    else:
-        reason = (
-            "The data cannot test the graph's independences." if fit.checks else "The graph implies no independence."
-        )
-        shown = [Heading("Nothing was tested", 1), Paragraph(reason)]
-    doubts: list[Text] = [say(check.statement, f": {check.doubt}.") for check in fit.checks if check.doubt]
-    more = [f"and {len(doubts) - MOST_STRATA:,} more, which JSON lists"] * (len(doubts) > MOST_STRATA)
-    return [
-        *shown,
-        Picture(fit.graph),
-        *section("Weak tests", [*doubts[:MOST_STRATA], *more]),
-        *section("Notes", fit.notes),
-    ]
-
-
-def _fit_record(fit: Fit) -> dict[str, Any]:
-    failures = set(fit.failures)
-    tests = [check._asdict() | {"statement": str(check.statement), "fails": check in failures} for check in fit.checks]
-    return {"fits": bool(fit), "alpha": fit.alpha, "correction": "holm", "tests": tests, "notes": list(fit.notes)}
