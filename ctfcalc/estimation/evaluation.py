@@ -33,7 +33,7 @@ from ctfcalc.terms.formula import (
 Bound = frozenset[Pair]  # the names that run over all their values, each as an axis
 
 
-class Evaluator:
+class SpanEvaluator:
     """`values` gives the free names their values. A subclass says what a term is worth."""
 
     def __init__(
@@ -127,12 +127,12 @@ def _averaged(weight: Span, names: set[Pair], factors: Sequence[Span]) -> list[S
 
 def combine(formula: Formula, parts: Mapping[str, Span]) -> Span:
     """The value of arithmetic on numbers and named parts."""
-    evaluator = Evaluator(lambda variable: Scale(()), {})
+    evaluator = SpanEvaluator(lambda variable: Scale(()), {})
     evaluator.parts.update(parts)
     return evaluator.evaluate(formula)
 
 
-class Ignorance(Evaluator):
+class Ignorance(SpanEvaluator):
     """The range of a query before any data: each probability is from 0 to 1, and each mean within its extremes."""
 
     def __init__(self, scale: Callable[[str], Scale], extent: Callable[[str], Scale]) -> None:

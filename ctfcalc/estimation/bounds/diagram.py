@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ctfcalc.estimation.bounds.objectives import Combination, Conjunction, Objectives, Quotient
-from ctfcalc.estimation.bounds.program import Form, Program
-from ctfcalc.estimation.bounds.responses import Reading, TooLarge
+from ctfcalc.estimation.bounds.objectives import Combination, Conjunction, LinearRatio, Objectives
+from ctfcalc.estimation.bounds.program import LinearForm, Program
+from ctfcalc.estimation.bounds.responses import ProgramTooLarge, ResponseTensor
 from ctfcalc.estimation.counting.empty_strata import EmptyStrata, magnitude, weight_of
 from ctfcalc.estimation.counting.frequencies import Frequencies
 from ctfcalc.estimation.data.samples import Sample, Scale, distinct_columns
@@ -36,8 +36,8 @@ class Bounds:
         self,
         objectives: Objectives,
         strata: Sequence[str],
-        constraints: Sequence[Sequence[Reading]],
-        probabilities: Mapping[Conjunction, Reading],
+        constraints: Sequence[Sequence[ResponseTensor]],
+        probabilities: Mapping[Conjunction, ResponseTensor],
         scales: Mapping[str, Scale],
         samples: Mapping[Distribution, Sample],
     ) -> None:
@@ -62,10 +62,10 @@ class Bounds:
         self.known = self._fixed_conditions(program)
         self.span = self._value(self.observed, program)
 
-    def _width(self, reading: Reading) -> int:
+    def _width(self, reading: ResponseTensor) -> int:
         return math.prod(len(self.scales[axis[0]]) for axis in reading.axes)
 
-    def _entries(self, reading: Reading) -> np.ndarray:
+    def _entries(self, reading: ResponseTensor) -> np.ndarray:
         """Those that get a row. Among several districts rows multiply, so one that follows from others is left out."""
         entries = reading.places[:, :1] // reading.outcomes * reading.outcomes + np.arange(reading.outcomes)
         return (entries[:, :-1] if len(self.constraints) > 1 else entries).ravel()
@@ -83,14 +83,14 @@ class Bounds:
             matrix = matrix[earlier].multiply(own[later]).tocsr()
             for size, most, what in ((matrix.nnz, MOST_COEFFICIENTS, "coefficients"), (len(later), MOST_ROWS, "rows")):
                 if self.count * size > most:
-                    raise TooLarge(f"it has {self.count * size:,} {what} or more, and the limit is {most:,}")
+                    raise ProgramTooLarge(f"it has {self.count * size:,} {what} or more, and the limit is {most:,}")
         return matrix.tocsc()
 
-    def _factors(self, reading: Reading, frequencies: Frequencies) -> list[Span]:
+    def _factors(self, reading: ResponseTensor, frequencies: Frequencies) -> list[Span]:
         pins = [exact(np.eye(len(self.scales[axis[0]]))[:, [code]], axis) for axis, code in reading.pinned]
         return [*map(frequencies.read, reading.factors), *pins]
 
-    def _tensor(self, reading: Reading, frequencies: Frequencies) -> Span:
+    def _tensor(self, reading: ResponseTensor, frequencies: Frequencies) -> Span:
         """By stratum, place and draw."""
         axes = [*self.strata, *reading.axes]
         sizes = [len(self.scales[axis[0]]) for axis in axes]
@@ -113,7 +113,7 @@ class Bounds:
         program.fit_to(limits.low[..., draw], limits.high[..., draw])
         return program
 
-    def _form(self, combination: Combination, weights: Mapping[Conjunction, Span], draw: int) -> Form:
+    def _form(self, combination: Combination, weights: Mapping[Conjunction, Span], draw: int) -> LinearForm:
         low, high = np.zeros((2, self.count * self.matrix.shape[1]))
         for conjunction, coefficient in combination.items():
             if coefficient:
@@ -122,7 +122,7 @@ class Bounds:
                 most = least if weight.is_exact else coefficient * (gather @ weight.high[..., draw].T).T.ravel()
                 low += least if coefficient > 0 else most
                 high += most if coefficient > 0 else least
-        return Form(low, high)
+        return LinearForm(low, high)
 
     def _weights(self, frequencies: Frequencies) -> dict[Conjunction, Span]:
         return {key: self._tensor(each, frequencies) for key, each in self.probabilities.items()}
@@ -139,7 +139,7 @@ class Bounds:
                     known.add(condition)
         return known
 
-    def is_known(self, quotient: Quotient) -> bool:
+    def is_known(self, quotient: LinearRatio) -> bool:
         return self.known.issuperset(quotient.denominator)
 
     def _value(self, frequencies: Frequencies, program: Program) -> Span:
@@ -152,9 +152,9 @@ class Bounds:
         return combine(self.formula, {name: Span((), *pair) for name, pair in zip(self.quotients, ends, strict=True)})
 
     def _range(
-        self, program: Program, key: int, quotients: list[Quotient], weights: Mapping[Conjunction, Span], draw: int
+        self, program: Program, key: int, quotients: list[LinearRatio], weights: Mapping[Conjunction, Span], draw: int
     ) -> tuple[float, float]:
-        """Quotients with a known denominator share one objective. Each other one is bounded alone."""
+        """Ratios with a known denominator share one objective. Each other one is bounded alone."""
         low = high = 0.0
         linear: Combination = {}
         for index, quotient in enumerate(quotients):

@@ -8,7 +8,7 @@ from dataclasses import replace
 from ctfcalc.estimation.bootstrap import Bootstrap
 from ctfcalc.estimation.bounds.diagram import NEGLIGIBLE
 from ctfcalc.estimation.bounds.members import added_freedom, coarse_diagrams, diagrams_of
-from ctfcalc.estimation.bounds.planning import Plan, Planner
+from ctfcalc.estimation.bounds.planning import Planner, Relaxation
 from ctfcalc.estimation.result import Estimate, Range, hull, usage_of
 from ctfcalc.graphs.graph import Graph
 from ctfcalc.terms.events import walk
@@ -22,7 +22,7 @@ def bounded(blank: Estimate, graphs: Sequence[Graph], planner: Planner, bootstra
     """The least range that holds the bounds of each diagram which the data do not contradict."""
     causes = {setting.variable for event in walk(events_in(planner.query)) for setting in event.world}
     causes |= {name for source in planner.data.tables for name in source.held} | {x for x, _ in planner.monotonic}
-    distinct: dict[object, tuple[Graph, list[Plan]]] = {}
+    distinct: dict[object, tuple[Graph, list[Relaxation]]] = {}
     named, coarse = causes | planner.asked, []
     for graph in graphs:
         if not (diagrams := diagrams_of(graph, planner.asked, causes)):
@@ -52,7 +52,9 @@ def bounded(blank: Estimate, graphs: Sequence[Graph], planner: Planner, bootstra
     )
 
 
-def _in_diagram(blank: Estimate, graph: Graph, plans: list[Plan], planner: Planner, bootstrap: Bootstrap) -> Estimate:
+def _in_diagram(
+    blank: Estimate, graph: Graph, plans: list[Relaxation], planner: Planner, bootstrap: Bootstrap
+) -> Estimate:
     first = plans[0]
     samples = {source: sample for plan in reversed(plans) for source, sample in plan.bounds.samples.items()}
     result = replace(blank, method="linear program", usage=usage_of(samples))
@@ -101,7 +103,7 @@ def _common(ranges: list[Range | None]) -> Range | None:
     return min(low, high), max(low, high)
 
 
-def _fault(plan: Plan, planner: Planner) -> str:
+def _fault(plan: Relaxation, planner: Planner) -> str:
     split, tables = plan.split, len(plan.bounds.samples)
     assumed = " with the declared monotonicity" if planner.monotonic else ""
     fault = f"no model of it{assumed} gives {', '.join(split.inner)} the frequencies that "

@@ -32,7 +32,7 @@ Linear = dict[Term, float]  # the same for terms, where one with no events is 1
 CERTAIN = Term(())
 
 
-class Quotient(NamedTuple):
+class LinearRatio(NamedTuple):
     """The denominator is never negative, and an empty one is 1."""
 
     numerator: Combination
@@ -44,7 +44,7 @@ class Objectives:
 
     def __init__(self, query: Formula, scale: Callable[[str], Scale]) -> None:
         self.scale = scale
-        self.quotients: dict[str, list[Quotient]] = {}  # to be added up
+        self.quotients: dict[str, list[LinearRatio]] = {}  # to be added up
         self.formula = self._divided(query)
 
     @property
@@ -61,10 +61,10 @@ class Objectives:
             )
             alike = len(above) == len(below) == 1 and above[0].denominator == below[0].denominator
             if alike and min(below[0].numerator.values()) >= 0:
-                return self._keyed([Quotient(above[0].numerator, below[0].numerator)])
+                return self._keyed([LinearRatio(above[0].numerator, below[0].numerator)])
         return map_children(self._written_out(formula) if isinstance(formula, Sum) else formula, self._divided)
 
-    def _keyed(self, quotients: list[Quotient]) -> Formula:
+    def _keyed(self, quotients: list[LinearRatio]) -> Formula:
         key = Part(str(len(self.quotients)), ())
         self.quotients[key.name] = quotients
         return key
@@ -115,9 +115,9 @@ def _multiplied(forms: list[Linear | None]) -> Linear | None:
     return {key: factor * value for key, value in (varying[0] or {} if varying else {CERTAIN: 1}).items()}
 
 
-def _by_condition(linear: Linear) -> list[Quotient]:
+def _by_condition(linear: Linear) -> list[LinearRatio]:
     numerators: dict[Conjunction, Combination] = {}
     for (events, given), coefficient in linear.items():
         numerator, both = numerators.setdefault(given, {}), term(events + given).events
         numerator[both] = numerator.get(both, 0) + coefficient
-    return [Quotient(numerator, {given: 1} if given else {}) for given, numerator in numerators.items()]
+    return [LinearRatio(numerator, {given: 1} if given else {}) for given, numerator in numerators.items()]

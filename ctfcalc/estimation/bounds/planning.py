@@ -10,7 +10,7 @@ from typing import NamedTuple
 from ctfcalc.errors import InputError
 from ctfcalc.estimation.bounds.diagram import Bounds
 from ctfcalc.estimation.bounds.objectives import Objectives
-from ctfcalc.estimation.bounds.responses import Reading, Responses, TooLarge
+from ctfcalc.estimation.bounds.responses import ProgramTooLarge, Responses, ResponseTensor
 from ctfcalc.estimation.bounds.splitting import Split, open_districts, reduced, set_variables, splits, values_met
 from ctfcalc.estimation.data.coded import Data
 from ctfcalc.estimation.data.usage import mean_only
@@ -23,7 +23,7 @@ DISCRETE = "the bounds on a query that is not identified need discrete variables
 WAYS = ["leave it out with --latent, if the query does not name it, which keeps the bounds valid"]
 
 
-class Plan(NamedTuple):
+class Relaxation(NamedTuple):
     bounds: Bounds
     split: Split
     slack: tuple[str, ...]  # why the bounds may not be sharp
@@ -40,32 +40,32 @@ class Planner:
     def asked(self) -> set[str]:
         return variables_in(events_in(self.query))
 
-    def plans(self, diagram: Diagram) -> list[Plan]:
+    def plans(self, diagram: Diagram) -> list[Relaxation]:
         """Programs whose bounds all hold. A table that lacks columns gets one on the variables that it has."""
         plans = [self._fitting(diagram)]
         for source in plans[0].unused:
             if self.data.holds(source, self.asked):
-                with suppress(TooLarge):
+                with suppress(ProgramTooLarge):
                     plans.append(
                         self._best(diagram.project([v for v in diagram.variables if self.data.holds(source, [v])]))
                     )
         return plans
 
-    def _fitting(self, diagram: Diagram) -> Plan:
+    def _fitting(self, diagram: Diagram) -> Relaxation:
         """A program that is too large hides the mediators that the query does not name, and then all such causes."""
         try:
             return self._best(diagram)
-        except TooLarge:
+        except ProgramTooLarge:
             unnamed = diagram.ancestors(self.asked) - self.asked
             mediators = unnamed & diagram.descendants(set_variables([tuple(events_in(self.query))]))
             for hidden in filter(None, dict.fromkeys(map(frozenset, (mediators, unnamed)))):
-                with suppress(TooLarge):
+                with suppress(ProgramTooLarge):
                     plan = self._best(diagram.project(diagram.ancestors(self.asked) - hidden))
                     reason = f"the full program is too large, so this one leaves out {_listed(hidden)}"
                     return plan._replace(slack=(reason, *plan.slack))
             raise
 
-    def _best(self, diagram: Diagram) -> Plan:
+    def _best(self, diagram: Diagram) -> Relaxation:
         ancestral = diagram.project(diagram.ancestors(self.asked))
         means = {
             name for name in mean_only([self.query]) if self.data.is_numeric(name) and not ancestral.children[name]
@@ -83,7 +83,7 @@ class Planner:
         attempts = [self._attempts(ancestral, continuous, complete, first_only=means != continuous)]
         attempts += [self._attempts(ancestral, means, complete, first_only=False)] if means != continuous else []
         for attempt in attempts[:-1]:
-            with suppress(TooLarge):
+            with suppress(ProgramTooLarge):
                 return next(attempt)
         return next(attempts[-1])
 
@@ -97,7 +97,9 @@ class Planner:
         whole = [source for source in tables if not source.given and self.data.holds(source, known)]
         return sorted(whole, key=lambda source: (sum(name in diagram for name in source.held), -tables[source].size))
 
-    def _attempts(self, diagram: Diagram, averaged: set[str], complete: set[str], first_only: bool) -> Iterator[Plan]:
+    def _attempts(
+        self, diagram: Diagram, averaged: set[str], complete: set[str], first_only: bool
+    ) -> Iterator[Relaxation]:
         objectives, sources = self._objectives(averaged), self._sources(diagram)
         conjunctions = objectives.conjunctions
         held = {name for source in self.data.tables for name in source.held}
@@ -111,7 +113,7 @@ class Planner:
         for split in coarser:
             try:
                 yield self._plan(objectives, split, averaged, sources, complete, observed)
-            except TooLarge:
+            except ProgramTooLarge:
                 if first_only:
                     raise
         yield self._plan(objectives, finest, averaged, sources, complete, observed)
@@ -124,7 +126,7 @@ class Planner:
         sources: list[Distribution],
         complete: set[str],
         observed: bool,
-    ) -> Plan:
+    ) -> Relaxation:
         data = self.data
         scales = data.scales(split.diagram.variables, averaged)
         met = {} if self.monotonic else values_met(split, objectives.conjunctions)
@@ -149,9 +151,9 @@ class Planner:
             "the parts of the query are bounded one by one": not bounds.is_one_program,
             "some strata are empty": not bounds.reads_all_it_needs,
         }
-        return Plan(bounds, split, tuple(reason for reason, applies in reasons.items() if applies), tuple(unused))
+        return Relaxation(bounds, split, tuple(reason for reason, applies in reasons.items() if applies), tuple(unused))
 
-    def _is_readable(self, reading: Reading) -> bool:
+    def _is_readable(self, reading: ResponseTensor) -> bool:
         return all(
             self.data.holds(source, dict(events + given)) and source.given <= dict(given).keys()
             for source, events, given in reading.factors

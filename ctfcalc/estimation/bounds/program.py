@@ -15,14 +15,14 @@ MOST_ROUNDS = 100
 WIDE = 8  # a matrix with more columns than this for each row is solved on a few of them at a time
 
 
-class Form(NamedTuple):
+class LinearForm(NamedTuple):
     """The least and the greatest coefficient of each unknown in a linear function."""
 
     low: np.ndarray
     high: np.ndarray
 
-    def __neg__(self) -> Form:
-        return Form(-self.high, -self.low)
+    def __neg__(self) -> LinearForm:
+        return LinearForm(-self.high, -self.low)
 
 
 class _Solver:
@@ -118,10 +118,10 @@ class Program:
             self._solvers[key] = _Solver(self.matrix, self.strata)
         return self._solvers[key].solve(*self._limits, costs)[0]
 
-    def minimum(self, key: object, form: Form) -> float:
+    def minimum(self, key: object, form: LinearForm) -> float:
         return float(form.low @ self.lowest(key, form.low))
 
-    def minimum_ratio(self, key: object, numerator: Form, denominator: Form) -> float:
+    def minimum_ratio(self, key: object, numerator: LinearForm, denominator: LinearForm) -> float:
         """By Dinkelbach's method (1967), which needs only other objectives for the same program."""
         point, ratio = self.lowest((key, "start"), -denominator.high), HUGE
         for _ in range(MOST_ROUNDS):

@@ -20,10 +20,10 @@ from ctfcalc.terms.available import Distribution
 from ctfcalc.terms.events import Event
 
 MOST_FUNCTIONS = 1 << 20
-MOST_ENTRIES = 1 << 25  # of one `Reading.places`
+MOST_ENTRIES = 1 << 25  # of one `ResponseTensor.places`
 
 
-class TooLarge(InputError):
+class ProgramTooLarge(InputError):
     def __init__(self, cause: str) -> None:
         super().__init__(
             f"the linear program for the bounds is too large: {cause}",
@@ -31,7 +31,7 @@ class TooLarge(InputError):
         )
 
 
-class Reading(NamedTuple):
+class ResponseTensor(NamedTuple):
     """A tensor of the data, and the entries of it that each response function bears on.
 
     The tensor is the product of `factors` at the values that `pinned` gives some axes, summed over all axes but
@@ -56,7 +56,7 @@ class Responses:
         cells = {name: math.prod(len(self._codes[each]) for each in split.arguments(name)) for name in split.inner}
         digits = sum(count * math.log10(self.size(name)) for name, count in cells.items())
         if digits > math.log10(MOST_FUNCTIONS) + 1e-9:
-            raise TooLarge(
+            raise ProgramTooLarge(
                 f"{', '.join(split.inner)} can respond to their causes in about 10^{digits:.0f} ways, "
                 f"and the limit is {MOST_FUNCTIONS:,}"
             )
@@ -82,7 +82,7 @@ class Responses:
         """A column for each variable, which together run through all combinations of values."""
         sizes = [len(self._codes[variable]) for variable in variables]
         if math.prod(sizes) * len(self.functions) > MOST_ENTRIES:
-            raise TooLarge(
+            raise ProgramTooLarge(
                 f"{len(self.functions):,} response functions meet {math.prod(sizes):,} combinations of causes"
             )
         ranks = np.indices(sizes).reshape(len(sizes), math.prod(sizes), 1)
@@ -136,7 +136,7 @@ class Responses:
         self.functions = self.functions[rising]
         return True
 
-    def constraint(self, district: Collection[str], source: Distribution) -> Reading:
+    def constraint(self, district: Collection[str], source: Distribution) -> ResponseTensor:
         """The c-factor of the district's inner variables in one table, which each function agrees with or not."""
         split = self.split
         observed = [variable for variable in split.inner if variable in district and variable not in source.held]
@@ -147,9 +147,11 @@ class Responses:
             values[variable] = self._respond(variable, values)
             given = split.blanket(variable, split.diagram.variables, source.held)
             factors.append(Lookup(source, ((variable, (variable,)),), tuple((name, (name,)) for name in given)))
-        return Reading(tuple(factors), (), tuple((name,) for name in values), self._flat(values.items()), outcomes)
+        return ResponseTensor(
+            tuple(factors), (), tuple((name,) for name in values), self._flat(values.items()), outcomes
+        )
 
-    def probability(self, conjunction: Conjunction, sources: Sequence[Distribution]) -> Reading:
+    def probability(self, conjunction: Conjunction, sources: Sequence[Distribution]) -> ResponseTensor:
         """The probability of the conjunction given each function, which only the other variables leave uncertain."""
         split = self.split
         network = network_of(split.diagram, (*conjunction, *map(Event, split.strata)))
@@ -157,7 +159,7 @@ class Responses:
         for event in conjunction:
             node, code = network.node(event), self.scale(event.variable).code(event.value)
             if (node != event.value) if isinstance(node, str) else (fixed.setdefault(node, code) != code):
-                return Reading((), (), (), np.full((1, len(self.functions)), -1, np.int32))
+                return ResponseTensor((), (), (), np.full((1, len(self.functions)), -1, np.int32))
 
         def slot(variable: str, source: Source) -> Slot:
             if variable in split.strata:
@@ -178,7 +180,9 @@ class Responses:
         pinned = tuple(
             ((network.variable[node],), fixed[node]) for node in fixed if network.variable[node] in split.strata
         )
-        return Reading(tuple(factors), pinned, tuple((network.variable[node], str(node)) for node in shared), places)
+        return ResponseTensor(
+            tuple(factors), pinned, tuple((network.variable[node], str(node)) for node in shared), places
+        )
 
 
 def _outer_factors(

@@ -16,7 +16,7 @@ from ctfcalc.estimation.counting.frequencies import Frequencies, Lookup
 from ctfcalc.estimation.data.coded import Data
 from ctfcalc.estimation.data.samples import Scale
 from ctfcalc.estimation.data.usage import columns_used, conditions_of, mean_only, source_of
-from ctfcalc.estimation.evaluation import Bound, Evaluator
+from ctfcalc.estimation.evaluation import Bound, SpanEvaluator
 from ctfcalc.estimation.spans import Span, add, constant, contract, exact, multiply
 from ctfcalc.terms.available import Available
 from ctfcalc.terms.events import Pair
@@ -66,7 +66,7 @@ def arbitrary_notes(choices: Sequence[Mapping[Pair, str]]) -> tuple[str, ...]:
     return (f"The estimand holds for any value of {names}. The result {use}.",) if first else ()
 
 
-class _Counter(Evaluator):
+class _Counter(SpanEvaluator):
     def __init__(
         self, estimand: Estimand, scales: Mapping[str, Scale], choice: Mapping[Pair, str], frequencies: Frequencies
     ) -> None:

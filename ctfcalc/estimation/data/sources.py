@@ -1,4 +1,4 @@
-"""Reading a table for each available distribution."""
+"""ResponseTensor a table for each available distribution."""
 
 from __future__ import annotations
 

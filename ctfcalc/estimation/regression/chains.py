@@ -33,7 +33,7 @@ from ctfcalc.terms.formula import (
 from ctfcalc.terms.formula import product as product_of
 from ctfcalc.terms.substitution import substitute
 
-MOST_CHAINS = 500
+MOST_Chains = 500
 
 
 class Stage(NamedTuple):
@@ -57,18 +57,18 @@ def is_summed(pair: Pair) -> bool:
 
 
 @dataclass(frozen=True)
-class Monomial:
+class SumOfProducts:
     """The product of `scalars`, and of the sum over `names` of the product of `factors`."""
 
     scalars: tuple[Formula, ...] = ()
     names: frozenset[Pair] = frozenset()
     factors: tuple[Formula, ...] = ()
 
-    def __mul__(self, other: Monomial) -> Monomial:
-        return Monomial(self.scalars + other.scalars, self.names | other.names, self.factors + other.factors)
+    def __mul__(self, other: SumOfProducts) -> SumOfProducts:
+        return SumOfProducts(self.scalars + other.scalars, self.names | other.names, self.factors + other.factors)
 
 
-class Chains:
+class NestedMeans:
     """Rewrites a formula as arithmetic on named parts, which `chains` define."""
 
     def __init__(self, data: Data, available: Available, separated: Callable[[Statement], bool]) -> None:
@@ -82,26 +82,26 @@ class Chains:
             return addition(self._resolved(monomial) for monomial in self._expanded(formula))
         return map_children(formula, self.rewritten)
 
-    def _expanded(self, formula: Formula) -> list[Monomial]:
+    def _expanded(self, formula: Formula) -> list[SumOfProducts]:
         match formula:
             case Sum(names, body):
                 fresh = {pair: f"\0{next(self._numbers)}" for pair in names}
-                bound = Monomial(names=frozenset((pair[0], name) for pair, name in fresh.items()))
+                bound = SumOfProducts(names=frozenset((pair[0], name) for pair, name in fresh.items()))
                 return [bound * monomial for monomial in self._expanded(substitute(body, fresh))]
             case Addition(operands):
                 return [monomial for operand in operands for monomial in self._expanded(operand)]
             case Product(factors):
-                monomials = [Monomial()]
+                monomials = [SumOfProducts()]
                 for factor in factors:
                     monomials = [a * b for a, b in product(monomials, self._expanded(factor))]
                     self._require_few(len(monomials))
                 return monomials
             case Ratio(numerator, denominator) if not any(map(is_summed, free_values(denominator))):
-                inverse = Monomial((self.rewritten(Ratio(ONE, denominator)),))
+                inverse = SumOfProducts((self.rewritten(Ratio(ONE, denominator)),))
                 return [inverse * monomial for monomial in self._expanded(numerator)]
-        return [Monomial(factors=(formula,))]
+        return [SumOfProducts(factors=(formula,))]
 
-    def _resolved(self, monomial: Monomial) -> Formula:
+    def _resolved(self, monomial: SumOfProducts) -> Formula:
         """Chains for the monomial. A discrete name that stands in their way is summed value by value."""
         pieces = list(monomial.scalars)
         for names, factors in _connected(monomial):
@@ -130,8 +130,8 @@ class Chains:
         return min(discrete, key=lambda n: (n not in blocking, mentioned.count(n[0]) < 2, len(self.data.scale(n[0]))))
 
     def _require_few(self, chains: int) -> None:
-        if chains > MOST_CHAINS:
-            raise _refusal(f"it would take more than {MOST_CHAINS} regressions")
+        if chains > MOST_Chains:
+            raise _refusal(f"it would take more than {MOST_Chains} regressions")
 
     def _chain(self, names: frozenset[Pair], factors: list[Formula]) -> Chain | None:
         numbers = [(factor.variable, factor.name) for factor in factors if isinstance(factor, Value)]
@@ -183,7 +183,7 @@ class Chains:
         return outer._replace(events=outer.events | inner.events, numbers=inner.numbers)
 
 
-def _connected(monomial: Monomial) -> list[tuple[frozenset[Pair], list[Formula]]]:
+def _connected(monomial: SumOfProducts) -> list[tuple[frozenset[Pair], list[Formula]]]:
     """The monomial's factors, in groups that share no summed name."""
     groups: list[tuple[frozenset[Pair], list[Formula]]] = [(frozenset([name]), []) for name in sorted(monomial.names)]
     for factor in monomial.factors:

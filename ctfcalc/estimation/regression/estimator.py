@@ -12,7 +12,7 @@ from ctfcalc.estimation.data.coded import Data
 from ctfcalc.estimation.data.samples import Sample
 from ctfcalc.estimation.data.usage import columns_used
 from ctfcalc.estimation.evaluation import combine
-from ctfcalc.estimation.regression.chains import Chains, is_summed
+from ctfcalc.estimation.regression.chains import NestedMeans, is_summed
 from ctfcalc.estimation.regression.designs import Designs, Fitting
 from ctfcalc.estimation.regression.learners import Learner, Predictor
 from ctfcalc.estimation.spans import Span, exact
@@ -38,7 +38,7 @@ class Regression:
                 "Leave out --model, and cut continuous columns with --bins.",
             )
         choice = {pair: data.commonest(pair[0]) for pair in arbitrary}
-        chains = Chains(data, estimand.available, separated)
+        chains = NestedMeans(data, estimand.available, separated)
         self.formula, self.learner = (
             chains.rewritten(substitute(estimand.formula, {**estimand.values, **choice})),
             learner,
