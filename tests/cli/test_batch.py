@@ -81,6 +81,28 @@ def test_a_bad_line_gets_an_error_and_stops_nothing(batch, bad, message):
     assert (second["verdict"], second["line"]) == ("identified", 2)
 
 
+def test_latent_variables_are_unmeasured(batch):
+    lines = [{**GOOD, "latent": ["Z"]}, {**GOOD, "Latent": "Z"}, {**GOOD, "latent": []}, {**GOOD, "latent": ["U"]}]
+    *answers, unknown = batch(lines_of(*lines))
+    assert [answer["verdict"] for answer in answers] == ["not_identifiable", "not_identifiable", "identified"]
+    assert "U" in unknown["error"]
+
+
+def test_a_key_that_was_meant_to_count_is_an_error(batch):
+    advice = dict.fromkeys(["availabel", "avalible", "Avail", "available data"], 'mean "available"')
+    advice |= {"domain": 'mean "domains"', "monotonicity": 'mean "monotonic"', "latnet": 'mean "latent"'}
+    advice |= {"effort": "Give --effort", "time-limit": "Give --time-limit", "binary": '"domains": "binary"'}
+    advice |= dict.fromkeys(["avoid", "derive", "network"], "is an option") | {"QUERY": "twice"}
+    answers = batch(lines_of(*({**GOOD, "id": key, key: ["Z"]} for key in advice)))
+    assert [answer["id"] for answer in answers if advice[answer["id"]] in answer["error"]] == list(advice)
+    assert "twice" in batch(b'{"graph": "X -> Y", "query": "P(y)", "latent": ["X"], "latent": []}')[0]["error"]
+
+
+def test_keys_of_the_users_own_pass(batch):
+    own = dict.fromkeys(["source", "note", "verdict", "uid", "idx", "graph_id", "query_type", "variable", "label"], "a")
+    assert batch(lines_of(GOOD | own | {"latency": 0.1, "latent_count": 0}))[0]["verdict"] == "identified"
+
+
 def test_an_overlong_line_is_skipped_whole(batch, monkeypatch):
     monkeypatch.setattr(batch_problems, "LONGEST_LINE", 100)
     first, second = batch(lines_of(b"x" * 1000, GOOD))

@@ -8,9 +8,12 @@ from functools import cache, lru_cache
 from typing import Any, BinaryIO, NamedTuple
 
 from ctfcalc import api
+from ctfcalc.cli.batch.keys import known_keys
 from ctfcalc.errors import InputError
 from ctfcalc.formats.graph_files import graph_from_text
 from ctfcalc.grammar.expressions import is_statement
+from ctfcalc.graphs.editing import with_latent
+from ctfcalc.identification.request import as_variables
 from ctfcalc.render.formats import record_of
 
 LONGEST_LINE = 64 * 2**20  # bytes
@@ -46,22 +49,33 @@ def checksum(content: bytes, request: Request) -> str:
     return f"{zlib.crc32(content, zlib.crc32(repr(tuple(request)).encode())):08x}"
 
 
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """A JSON object. Python's reader would keep only the last value of a key."""
+    found: dict[str, Any] = {}
+    for key, value in pairs:
+        if found.setdefault(key, value) is not value and found[key] != value:
+            raise InputError(f'the line has the key "{key}" twice', "Keep one.")
+    return found
+
+
 def _decoded(content: bytes) -> dict[str, Any]:
     if len(content) > LONGEST_LINE:
         raise InputError(f"the line is longer than {LONGEST_LINE // 2**20} MB", SHAPE)
     try:
         text = content.decode()
-        problem = json.loads(text)
+        problem = json.loads(text, object_pairs_hook=_without_repeats)
     except UnicodeDecodeError as error:
         raise InputError(f"byte {error.start + 1} of the line is not UTF-8", "Save the file as UTF-8.") from None
     except json.JSONDecodeError as error:
         fix = "Save the file as UTF-8." if "\0" in text else SHAPE
         raise InputError(f"not JSON at column {error.colno}: {error.msg}", fix) from None
+    except InputError:
+        raise
     except (ValueError, RecursionError):
         raise InputError("the line has a number that is too long, or is nested too deeply", SHAPE) from None
     if not isinstance(problem, dict):
         raise InputError("the line is not a JSON object", SHAPE)
-    problem = {key.lower(): value for key, value in problem.items()} | problem
+    problem["id"] = problem.get("id", next((value for key, value in problem.items() if key.lower() == "id"), None))
     try:
         json.dumps(problem.get("id"), allow_nan=False)
     except (ValueError, RecursionError):
@@ -95,11 +109,14 @@ def _domains(problem: dict[str, Any]) -> Any:
 _graph = lru_cache(maxsize=4)(graph_from_text)
 
 
-def _solved(problem: dict[str, Any], request: Request) -> dict[str, Any]:
+def _solved(line: dict[str, Any], request: Request) -> dict[str, Any]:
+    problem = known_keys(line)
     text, query = problem.get("graph"), problem.get("query")
     if not isinstance(text, str):
         raise InputError('"graph" is missing, or is not a string', SHAPE)
     graph = _graph(text)
+    if hidden := [name for name in _texts(problem, "latent", [], '["U"]') if name not in graph.latent]:
+        graph = with_latent(graph, *as_variables(hidden, graph))
     if not isinstance(query, str) and not (query is None and graph.outcomes):
         raise InputError('"query" is missing, or is not a string', SHAPE)
     if query and is_statement(query):
