@@ -118,7 +118,7 @@ class Branch(ABC):
                     pending.append((node, other))
         return paths
 
-    def floor(self, nodes: Iterable[int], confounded: Iterable[Arc] = ()) -> Diagram:
+    def settled_diagram(self, nodes: Iterable[int], confounded: Iterable[Arc] = ()) -> Diagram:
         """The settled edges among the nodes, with more bidirected edges."""
         among = set(nodes)
         pairs = [(a, b) for a in among for b in self.siblings(a) if b in among]
@@ -135,7 +135,7 @@ class Branch(ABC):
 
     def member_diagram(self, confounded: Iterable[Arc] = ()) -> Diagram:
         """`member`, with more bidirected edges."""
-        return self.settled().floor(range(len(self.pattern)), confounded)
+        return self.settled().settled_diagram(range(len(self.pattern)), confounded)
 
 
 class DagBranch(Branch):

@@ -146,7 +146,7 @@ def _counterfactual(diagram: Diagram, statement: Statement) -> Network:
     return CounterfactualGraph(diagram, _counterfactuals(statement), statement.given)
 
 
-class Construction(NamedTuple):
+class NetworkKind(NamedTuple):
     title: str
     build: Callable[[Diagram, Statement], Network]
     caveat: str = ""  # why it may miss an independence
@@ -154,18 +154,18 @@ class Construction(NamedTuple):
 
 _UNMERGED = "it keeps apart copies of a variable that are always equal"
 CONSTRUCTIONS = {
-    "amwn": Construction("ancestral multi-world network", _amwn),
-    "twin": Construction("twin network", _twin, _UNMERGED),
-    "swig": Construction("single-world intervention graph", _swig),
-    "kplet": Construction("k-plet network", _kplet, _UNMERGED),
-    "kplet-excluded": Construction("k-plet network with exclusion", _kplet_excluded),
-    "counterfactual": Construction(
+    "amwn": NetworkKind("ancestral multi-world network", _amwn),
+    "twin": NetworkKind("twin network", _twin, _UNMERGED),
+    "swig": NetworkKind("single-world intervention graph", _swig),
+    "kplet": NetworkKind("k-plet network", _kplet, _UNMERGED),
+    "kplet-excluded": NetworkKind("k-plet network with exclusion", _kplet_excluded),
+    "counterfactual": NetworkKind(
         "counterfactual graph", _counterfactual, "it is not known to be complete for conditions with values"
     ),
 }
 
 
-def construction(name: str) -> Construction:
+def construction(name: str) -> NetworkKind:
     if name.lower() not in CONSTRUCTIONS:
         raise InputError(f"there is no network {name!r}", suggestion(name, CONSTRUCTIONS))
     return CONSTRUCTIONS[name.lower()]

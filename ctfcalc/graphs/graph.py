@@ -157,11 +157,11 @@ class Graph:
 
     def _repr_svg_(self) -> str | None:
         """Nothing, for a graph too large to draw: the notebook then shows its text."""
-        from ctfcalc.render.pictures.drawing import TooLarge
+        from ctfcalc.render.pictures.drawing import PictureTooLarge
 
         try:
             return self.svg()
-        except TooLarge:
+        except PictureTooLarge:
             return None
 
 

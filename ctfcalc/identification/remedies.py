@@ -14,7 +14,7 @@ from ctfcalc.graphs.diagram import Diagram
 from ctfcalc.graphs.graph import Edge
 from ctfcalc.identification.answer import NOT_IDENTIFIABLE, Remedy
 from ctfcalc.identification.countermodels.subgraphs import edges_among, nearest_first, query_variables
-from ctfcalc.identification.decide.decision import Decider, Ladder, decide
+from ctfcalc.identification.decide.decision import Decider, NestedDistricts, decide
 from ctfcalc.identification.minimal import smallest_subset
 from ctfcalc.models.naming import by_variable, filled
 from ctfcalc.models.unrolling import Unrolling
@@ -191,7 +191,9 @@ class _Experiments:
             return self._works(frozenset(diagram.parents_of(district)) for district in chosen)
 
         decider = Decider(self._problem)
-        districts = sorted(dict.fromkeys(districts), key=lambda own: isinstance(decider.ladder(set(own)), Ladder))
+        districts = sorted(
+            dict.fromkeys(districts), key=lambda own: isinstance(decider.nested_districts(set(own)), NestedDistricts)
+        )
         if 2 ** len(everything) <= EXHAUSTIVE and not suffice(districts):
             districts += _subsets(everything)[1:]
         return smallest_subset(districts[:EXHAUSTIVE], suffice) if suffice(districts[:EXHAUSTIVE]) else districts

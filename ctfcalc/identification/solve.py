@@ -61,9 +61,9 @@ def can_be_proved(problem: Problem) -> bool:
         return True
     if isinstance(problem.query, Term) and not (problem.domains or problem.monotonic):
         return False
-    from ctfcalc.identification.prove.rescue import QUICK, rescue
+    from ctfcalc.identification.prove.elimination import QUICK, eliminate_failures
 
-    return rescue(problem, QUICK) is not None and not why_undefined(problem)
+    return eliminate_failures(problem, QUICK) is not None and not why_undefined(problem)
 
 
 def _verdict(problem: Problem, blank: Answer, options: Options) -> Answer:
@@ -76,9 +76,9 @@ def _verdict(problem: Problem, blank: Answer, options: Options) -> Answer:
     decisions = {term: quick_projection(problem, term) for term in terms_in(problem.query)}
     if failures := {term: made for term, (_, made) in decisions.items() if made.verdict != IDENTIFIED}:
         if not is_settled(problem, failures):
-            from ctfcalc.identification.prove.rescue import rescue
+            from ctfcalc.identification.prove.elimination import eliminate_failures
 
-            if found := rescue(problem):
+            if found := eliminate_failures(problem):
                 return _proved(problem, blank, *found, options)
         return refute(problem, blank, failures, options.countermodels)
     if options.derive or options.avoid or options.alternatives:
@@ -133,9 +133,9 @@ def _proved(problem: Problem, blank: Answer, opening: list[Step], formula: Formu
 
 def _if_binary(problem: Problem, no: Answer, options: Options) -> Answer | None:
     """The identified answer when as few variables as can be are binary, if a quick attempt finds one."""
-    from ctfcalc.identification.prove.rescue import rescue_with_binary
+    from ctfcalc.identification.prove.elimination import eliminate_with_binary
 
-    if not (found := rescue_with_binary(problem)) or why_undefined(found[0]):
+    if not (found := eliminate_with_binary(problem)) or why_undefined(found[0]):
         return None
     narrower, opening, formula = found
     blank = Answer(UNKNOWN, no.query, no.graph, no.available)

@@ -13,7 +13,7 @@ import numpy as np
 from ctfcalc.errors import InputError, suggestion
 from ctfcalc.graphs.diagram import Diagram
 from ctfcalc.graphs.graph import Graph, graph_of
-from ctfcalc.models.evaluation import Evaluator
+from ctfcalc.models.evaluation import ExactEvaluator
 from ctfcalc.models.sampling import Settings, draw, frame, held_values, tabulate
 from ctfcalc.models.tables import require_room
 from ctfcalc.terms.events import Pair
@@ -115,7 +115,7 @@ class Model:
 
             formula = from_sympy(formula)
         named = {pair: normal_value(value) for pair, value in (values or {}).items()}
-        return Evaluator(self, named, parts).value(formula)
+        return ExactEvaluator(self, named, parts).value(formula)
 
     def sample(self, n: int, do: Settings | None = None, seed: int = 0) -> pandas.DataFrame:
         """`n` independent rows, under the intervention `do`, such as `{"X": 1}` or `"X=1, Z=0"`."""

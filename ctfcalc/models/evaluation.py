@@ -12,7 +12,7 @@ import numpy as np
 
 from ctfcalc.errors import InputError
 from ctfcalc.models.joint import joint
-from ctfcalc.models.tables import Table, constant, contract, multiply, require_room
+from ctfcalc.models.tables import LabelledArray, constant, contract, multiply, require_room
 from ctfcalc.models.unrolling import Slot, Unrolling
 from ctfcalc.terms.events import Event, Pair
 from ctfcalc.terms.explicit import value_text, variable_text
@@ -59,20 +59,22 @@ def _divide(numerator: Any, denominator: Any) -> Any:
     return Fraction(numerator, denominator)
 
 
-def _combine(operation: Callable[[Any, Any], Any], one: Table, other: Table) -> Table:
+def _combine(operation: Callable[[Any, Any], Any], one: LabelledArray, other: LabelledArray) -> LabelledArray:
     sizes = dict(zip(one.labels + other.labels, one.entries.shape + other.entries.shape, strict=True))
     require_room(sizes.values())
     labels = tuple(sizes)
-    return Table(labels, np.asarray(np.frompyfunc(operation, 2, 1)(one.along(labels), other.along(labels)), object))
+    return LabelledArray(
+        labels, np.asarray(np.frompyfunc(operation, 2, 1)(one.along(labels), other.along(labels)), object)
+    )
 
 
-class Evaluator:
+class ExactEvaluator:
     """Evaluates each part of a formula once, as a table with an axis for each summed name in it."""
 
     def __init__(self, model: Model, values: Mapping[Pair, str], parts: Iterable[Definition] = ()) -> None:
         self.model, self._values = model, values
         self._definitions = {definition.name: definition for definition in parts}
-        self._parts: dict[str, Table] = {}
+        self._parts: dict[str, LabelledArray] = {}
 
     def value(self, formula: Formula) -> Fraction:
         value = self.table(formula, frozenset()).entries.item()
@@ -80,7 +82,7 @@ class Evaluator:
             raise ZeroDivisionError("the expression divides by zero, or its condition is impossible in this model")
         return Fraction(value)
 
-    def table(self, formula: Formula, bound: frozenset[Pair]) -> Table:
+    def table(self, formula: Formula, bound: frozenset[Pair]) -> LabelledArray:
         match formula:
             case Term((Event(variable, world, ""),), given):
                 weighted = Product((Value(variable, OUTCOME), Term((Event(variable, world, OUTCOME),), given)))
@@ -94,7 +96,9 @@ class Evaluator:
                 return self._numbers(variable, self._slot(variable, name, bound))
             case Sum(names, body):
                 tables = [self.table(factor, bound.union(names)) for factor in factors_of(body)]
-                tables += [Table((name,), np.ones(len(self.model.domains[name[0]]), np.int64)) for name in names]
+                tables += [
+                    LabelledArray((name,), np.ones(len(self.model.domains[name[0]]), np.int64)) for name in names
+                ]
                 return contract(tables, bound.difference(names))
             case Product(factors):
                 return multiply([self.table(factor, bound) for factor in factors])
@@ -109,7 +113,7 @@ class Evaluator:
                 return self._part(self._definitions[name], [self._slot(*pair, bound) for pair in arguments])
         raise TypeError(f"not a formula: {formula!r}")
 
-    def _probability(self, events: tuple[Event, ...], bound: frozenset[Pair]) -> Table:
+    def _probability(self, events: tuple[Event, ...], bound: frozenset[Pair]) -> LabelledArray:
         unrolling = Unrolling(self.model.diagram, events, lambda variable, name: self._slot(variable, name, bound))
         counts, total = joint(self.model, unrolling, bound)
         return _combine(Fraction, counts, constant(total))
@@ -118,7 +122,7 @@ class Evaluator:
         pair = (variable, name)
         return pair if pair in bound else self.model.index(variable, self._values.get(pair, name))
 
-    def _numbers(self, variable: str, slot: Slot) -> Table:
+    def _numbers(self, variable: str, slot: Slot) -> LabelledArray:
         domain = self.model.domains[variable]
         for value in [domain[slot]] if isinstance(slot, int) else domain:
             if not is_number(value):
@@ -128,9 +132,9 @@ class Evaluator:
                 )
         if isinstance(slot, int):
             return constant(Fraction(domain[slot]))
-        return Table((slot,), np.array(list(map(Fraction, domain)), dtype=object))
+        return LabelledArray((slot,), np.array(list(map(Fraction, domain)), dtype=object))
 
-    def _part(self, definition: Definition, slots: list[Slot]) -> Table:
+    def _part(self, definition: Definition, slots: list[Slot]) -> LabelledArray:
         if definition.name not in self._parts:
             self._parts[definition.name] = self.table(definition.value, frozenset(definition.for_all))
         table = self._parts[definition.name]
@@ -139,4 +143,6 @@ class Evaluator:
         labels = tuple(dict.fromkeys(place for place in places if not isinstance(place, int)))
         sizes = dict(zip(places, table.entries.shape, strict=True))
         grid = dict(zip(labels, np.indices([sizes[label] for label in labels], sparse=True), strict=True))
-        return Table(labels, np.asarray(table.entries[tuple(grid.get(place, place) for place in places)], object))
+        return LabelledArray(
+            labels, np.asarray(table.entries[tuple(grid.get(place, place) for place in places)], object)
+        )

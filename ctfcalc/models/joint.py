@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ctfcalc.models.tables import Table, contract, require_room
+from ctfcalc.models.tables import LabelledArray, contract, require_room
 from ctfcalc.models.unrolling import Slot, Unrolling
 
 if TYPE_CHECKING:
@@ -28,15 +28,15 @@ def weight_labels(model: Model, variable: str) -> tuple[Hashable, ...]:
     return (*map(_latent_label, model.mechanisms[variable].latents), _response_label(variable))
 
 
-def _matches(labels: Sequence[Hashable], values: np.ndarray, slot: Slot, size: int) -> Table:
+def _matches(labels: Sequence[Hashable], values: np.ndarray, slot: Slot, size: int) -> LabelledArray:
     """1 where `values` equals the value in the slot, and 0 elsewhere."""
     if isinstance(slot, int):
-        return Table(tuple(labels), np.asarray(values == slot, dtype=np.int64))
+        return LabelledArray(tuple(labels), np.asarray(values == slot, dtype=np.int64))
     require_room([values.size, size])
-    return Table((*labels, slot), (values[..., None] == np.arange(size)).astype(np.int64))
+    return LabelledArray((*labels, slot), (values[..., None] == np.arange(size)).astype(np.int64))
 
 
-def _constraints(model: Model, unrolling: Unrolling) -> list[Table]:
+def _constraints(model: Model, unrolling: Unrolling) -> list[LabelledArray]:
     """Factors whose product is 1 for the response functions that make the events happen, and 0 for the others."""
     tables = []
     for variable, one, other in unrolling.equations:
@@ -52,7 +52,9 @@ def _constraints(model: Model, unrolling: Unrolling) -> list[Table]:
     return tables
 
 
-def joint(model: Model, unrolling: Unrolling, kept: Collection[Hashable] = (), without: str = "") -> tuple[Table, int]:
+def joint(
+    model: Model, unrolling: Unrolling, kept: Collection[Hashable] = (), without: str = ""
+) -> tuple[LabelledArray, int]:
     """The events' probability for each value of the kept labels: whole numbers, and their common denominator.
 
     It is linear in each variable's weights. To get the coefficients, go `without` it and keep its weights' labels.
@@ -63,9 +65,9 @@ def joint(model: Model, unrolling: Unrolling, kept: Collection[Hashable] = (), w
         mechanism = model.mechanisms[variable]
         latents.update(mechanism.latents)
         if variable != without:
-            tables.append(Table(weight_labels(model, variable), mechanism.weights))
+            tables.append(LabelledArray(weight_labels(model, variable), mechanism.weights))
             total *= mechanism.total
     for index in sorted(latents):
-        tables.append(Table((_latent_label(index),), model.latents[index].weights))
+        tables.append(LabelledArray((_latent_label(index),), model.latents[index].weights))
         total *= int(model.latents[index].weights.sum())
     return contract(tables, kept), total

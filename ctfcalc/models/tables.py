@@ -14,11 +14,11 @@ from ctfcalc.errors import InputError
 LARGEST_TABLE = 2**24  # entries
 
 
-class TooLarge(InputError):
+class TableTooLarge(InputError):
     """A table would have more than `LARGEST_TABLE` entries."""
 
 
-class Table(NamedTuple):
+class LabelledArray(NamedTuple):
     """`entries` has an axis for each label. It holds machine integers, or Python's exact numbers."""
 
     labels: tuple[Hashable, ...]
@@ -31,8 +31,8 @@ class Table(NamedTuple):
         return self.entries.transpose(order).reshape([sizes.get(label, 1) for label in labels])
 
 
-def constant(value: Any) -> Table:
-    return Table((), np.array(value, dtype=object))
+def constant(value: Any) -> LabelledArray:
+    return LabelledArray((), np.array(value, dtype=object))
 
 
 def whole_numbers(entries: np.ndarray) -> np.ndarray:
@@ -42,13 +42,13 @@ def whole_numbers(entries: np.ndarray) -> np.ndarray:
 
 def require_room(lengths: Iterable[int], purpose: str = "an exact answer") -> None:
     if math.prod(lengths) > LARGEST_TABLE:
-        raise TooLarge(
+        raise TableTooLarge(
             f"{purpose} needs a table of more than {LARGEST_TABLE:,} entries",
             "Use fewer variables, edges or values.",
         )
 
 
-def _multiply(one: Table, other: Table, summed: Collection[Hashable] = ()) -> Table:
+def _multiply(one: LabelledArray, other: LabelledArray, summed: Collection[Hashable] = ()) -> LabelledArray:
     left, right = one.entries, other.entries
     sizes = dict(zip(one.labels + other.labels, left.shape + right.shape, strict=True))
     kept = tuple([label for label in sizes if label not in summed])
@@ -61,13 +61,13 @@ def _multiply(one: Table, other: Table, summed: Collection[Hashable] = ()) -> Ta
         left, right = left.astype(object, copy=False), right.astype(object, copy=False)
     axis = {label: index for index, label in enumerate(sizes)}.__getitem__
     entries = np.einsum(left, [*map(axis, one.labels)], right, [*map(axis, other.labels)], [*map(axis, kept)])
-    return Table(kept, np.asarray(entries, dtype=left.dtype))
+    return LabelledArray(kept, np.asarray(entries, dtype=left.dtype))
 
 
-_ONE = Table((), np.array(1))
+_ONE = LabelledArray((), np.array(1))
 
 
-def multiply(tables: Iterable[Table], summed: Collection[Hashable] = ()) -> Table:
+def multiply(tables: Iterable[LabelledArray], summed: Collection[Hashable] = ()) -> LabelledArray:
     """The product of the tables, summed over the given labels."""
     *smaller, largest = sorted(tables, key=lambda table: table.entries.size) or [_ONE]
     product = smaller[0] if smaller else _ONE
@@ -76,7 +76,7 @@ def multiply(tables: Iterable[Table], summed: Collection[Hashable] = ()) -> Tabl
     return _multiply(product, largest, summed)
 
 
-def _cost(holders: Iterable[int], tables: Mapping[int, Table]) -> int:
+def _cost(holders: Iterable[int], tables: Mapping[int, LabelledArray]) -> int:
     sizes: dict[Hashable, int] = {}
     for holder in holders:
         labels, entries = tables[holder]
@@ -84,7 +84,7 @@ def _cost(holders: Iterable[int], tables: Mapping[int, Table]) -> int:
     return math.prod(sizes.values())
 
 
-def contract(factors: Iterable[Table], kept: Collection[Hashable] = ()) -> Table:
+def contract(factors: Iterable[LabelledArray], kept: Collection[Hashable] = ()) -> LabelledArray:
     """The product of the factors, summed over every label that is not kept. The cheapest sum goes first."""
     tables = dict(enumerate(factors))
     holders: dict[Hashable, set[int]] = {}

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from typing import NamedTuple
 
 from ctfcalc.graphs.diagram import Diagram
-from ctfcalc.models.unrolling import Response, Slot, Unrolling
+from ctfcalc.models.unrolling import Slot, UnrolledResponse, Unrolling
 
 MOST_COMPARISONS = 300_000
 
@@ -93,7 +93,7 @@ class UnitSearch:
             unit.setdefault(response.variable, {})[cell] = value
         return unit
 
-    def _values(self, response: Response, index: int) -> Sequence[int]:
+    def _values(self, response: UnrolledResponse, index: int) -> Sequence[int]:
         if isinstance(response.value, int):
             return [response.value]
         earlier = self._chosen[self._first[response.variable] : index]
@@ -102,7 +102,7 @@ class UnitSearch:
     def _value(self, slot: Slot) -> int:
         return slot if isinstance(slot, int) else self._chosen[self._place[slot]][1]
 
-    def _conflict(self, response: Response, index: int) -> tuple[Slot, ...] | None:
+    def _conflict(self, response: UnrolledResponse, index: int) -> tuple[Slot, ...] | None:
         """The slots whose values rule out the last choice, if any do."""
         first = self._first[response.variable]
         self._comparisons += 1 + index - first

@@ -12,7 +12,7 @@ Slot = Hashable  # a value's index if it is an int, and otherwise the label of a
 Reader = Callable[[str, str], Slot]  # gives the slot of a (variable, name)
 
 
-class Response(NamedTuple):
+class UnrolledResponse(NamedTuple):
     """A variable's value, when its parents have the values in the given slots."""
 
     variable: str
@@ -40,7 +40,7 @@ class Unrolling:
             parents = tuple([slots.get(parent, parent) for parent in inputs])
             own = values[node] or [cells.get((variable, parents), node)]
             slots[node] = cells[variable, parents] = own[0]
-            responses += [Response(variable, parents, value) for value in own]
+            responses += [UnrolledResponse(variable, parents, value) for value in own]
         self.responses = list(dict.fromkeys(responses))  # parents come first
 
     def _node(self, variable: str, world: World) -> Slot:

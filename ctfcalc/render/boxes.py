@@ -30,7 +30,7 @@ class Sign:
 
 
 @dataclass(frozen=True, slots=True)
-class Row:
+class RowBox:
     items: tuple[Box, ...]
 
 
@@ -54,20 +54,20 @@ class Fenced:
 
 
 @dataclass(frozen=True, slots=True)
-class Quotient:
+class FractionBox:
     numerator: Box
     denominator: Box
     is_factor: bool = False  # it stands in a product, so on one line it needs brackets
 
 
 @dataclass(frozen=True, slots=True)
-class Summed:
+class SumSign:
     """The sign of a sum, with the names under it."""
 
     names: Box
 
 
-Box = Name | Words | Sign | Row | Scripted | Fenced | Quotient | Summed
+Box = Name | Words | Sign | RowBox | Scripted | Fenced | FractionBox | SumSign
 
 # Each sign in Unicode, with the spaces that it has on the main line.
 SIGNS = {
@@ -107,7 +107,7 @@ SIGNS = {
 
 
 def row(*items: Box) -> Box:
-    return items[0] if len(items) == 1 else Row(items)
+    return items[0] if len(items) == 1 else RowBox(items)
 
 
 def joined(items: list[Box], sign: str = ",") -> Box:

@@ -46,7 +46,7 @@ class Equation:
 
 
 @dataclass(frozen=True, slots=True)
-class Chain:
+class AlignedLines:
     """`start`, and lines that each equal the one before, with their rules and reasons."""
 
     start: Formula
@@ -55,7 +55,7 @@ class Chain:
 
 
 @dataclass(frozen=True, slots=True)
-class Table:
+class Tabular:
     header: tuple[Text, ...]
     rows: tuple[tuple[Text, ...], ...]
 
@@ -71,7 +71,7 @@ class Picture:
     network: str = "amwn"
 
 
-Block = Heading | Paragraph | Items | Equation | Chain | Table | Picture
+Block = Heading | Paragraph | Items | Equation | AlignedLines | Tabular | Picture
 
 
 def section(title: Text, items: Iterable[Text]) -> list[Block]:
@@ -98,11 +98,11 @@ def pieces_in(blocks: Iterable[Block]) -> Iterator[Piece]:
                 yield from say(text).pieces
             case Items(texts) | Equation(texts):
                 yield from say(*texts).pieces
-            case Chain(start, lines):
+            case AlignedLines(start, lines):
                 yield start
                 for line in lines:
                     yield from say(line.formula, line.because).pieces
-            case Table(header, rows):
+            case Tabular(header, rows):
                 for row in (header, *rows):
                     yield from say(*row).pieces
             case Picture(graph):

@@ -11,16 +11,16 @@ from itertools import groupby
 from typing import Any
 
 from ctfcalc.render import mathml, text
-from ctfcalc.render.boxes import Box, Row, Sign, Words, joined
+from ctfcalc.render.boxes import Box, RowBox, Sign, Words, joined
 from ctfcalc.render.document import (
+    AlignedLines,
     Block,
-    Chain,
     Equation,
     Heading,
     Items,
     Paragraph,
     Picture,
-    Table,
+    Tabular,
     Text,
     justification,
     pieces_in,
@@ -46,10 +46,10 @@ def _asset(name: str) -> str:
 
 def _math(boxes: Iterable[Box], displayed: bool = False) -> str:
     attribute = ' displaystyle="true"' if displayed else ""
-    return f"<math{attribute}>{mathml.spell(Row(tuple(boxes)))}</math>"
+    return f"<math{attribute}>{mathml.spell(RowBox(tuple(boxes)))}</math>"
 
 
-class _Writer:
+class _HtmlWriter:
     def __init__(self, blocks: Sequence[Block], style: Style) -> None:
         self.notation = Notation(style, pieces_in(blocks))
 
@@ -76,7 +76,7 @@ class _Writer:
         rows = "".join(self.side(side, place > 0, ROOM - PADDING) for place, side in enumerate(sides))
         return f'<div class="equation long">{rows}</div>'
 
-    def chain(self, chain: Chain, pictures: Sequence[Picture]) -> str:
+    def chain(self, chain: AlignedLines, pictures: Sequence[Picture]) -> str:
         """Each network stands under the first line that rests on it."""
         waiting = {picture.statement: picture for picture in pictures}
         reasons = list(map(justification, chain.lines))
@@ -89,7 +89,7 @@ class _Writer:
                 rows.append(self.picture(waiting.pop(line.statement)))
         return f'<div class="chain{" beside" * bool(beside)}">\n' + "\n".join(rows) + "\n</div>"
 
-    def table(self, table: Table) -> str:
+    def table(self, table: Tabular) -> str:
         def cells(tag: str, texts: Iterable[Text]) -> str:
             return "<tr>" + "".join(f"<{tag}>{self.prose(each)}</{tag}>" for each in texts) + "</tr>"
 
@@ -117,9 +117,9 @@ class _Writer:
                 return "<ul>" + "".join(f"<li>{self.prose(item)}</li>" for item in items) + "</ul>"
             case Equation(sides):
                 return self.equation(sides)
-            case Chain():
+            case AlignedLines():
                 return self.chain(block, pictures)
-            case Table():
+            case Tabular():
                 return self.table(block)
         return self.picture(block)
 
@@ -128,11 +128,11 @@ def _article(result: Any, blocks: Sequence[Block], style: Style) -> str:
     blocks = illustrated(blocks)
     groups: list[tuple[Block, list[Picture]]] = []
     for block in blocks:
-        if isinstance(block, Picture) and block.statement and groups and isinstance(groups[-1][0], Chain):
+        if isinstance(block, Picture) and block.statement and groups and isinstance(groups[-1][0], AlignedLines):
             groups[-1][1].append(block)
         else:
             groups.append((block, []))
-    writer = _Writer(blocks, style)
+    writer = _HtmlWriter(blocks, style)
     body = "\n".join(writer.block(*group) for group in groups)
     verdict = escape(str(getattr(result, "verdict", "")))
     # The last two classes keep a notebook's MathJax from reading a name as LaTeX.

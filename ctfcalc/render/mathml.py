@@ -1,6 +1,6 @@
 """Boxes as MathML Core, which browsers set with no script and no download."""
 
-from ctfcalc.render.boxes import SIGNS, Box, Fenced, Name, Quotient, Row, Scripted, Sign, Summed
+from ctfcalc.render.boxes import SIGNS, Box, Fenced, FractionBox, Name, RowBox, Scripted, Sign, SumSign
 from ctfcalc.render.pictures.svg import markup_text
 from ctfcalc.terms.names import is_number
 
@@ -30,7 +30,7 @@ def _scripted(box: Scripted, tight: bool) -> str:
     if primes and box.below:
         primes = f'<mpadded width="0">{primes}</mpadded>'
     base = f"<mrow>{spell(box.base, tight)}{primes}</mrow>"
-    stars = Row((Sign("*"),) * box.marks.count("*")) if "*" in box.marks else None
+    stars = RowBox((Sign("*"),) * box.marks.count("*")) if "*" in box.marks else None
     scripts = {"sub": box.below, "sup": box.above or stars}
     if not (tag := "".join(name for name, script in scripts.items() if script)):
         return base
@@ -50,7 +50,7 @@ def spell(box: Box, tight: bool = False) -> str:
             return f"<mn>{text.replace('-', '−')}</mn>" if is_number(text) else f"<mi>{markup_text(text)}</mi>"
         case Sign(key):
             return _sign(key, tight)
-        case Row(items):
+        case RowBox(items):
             return "".join([spell(item, tight) for item in items])
         case Fenced(inner, brackets, True):
             return f"<mrow><mo>{brackets[0]}</mo>{_group(inner, tight)}<mo>{brackets[1]}</mo></mrow>"
@@ -58,8 +58,8 @@ def spell(box: Box, tight: bool = False) -> str:
             return _operator(brackets[0]) + spell(inner, tight) + _operator(brackets[1])
         case Scripted():
             return _scripted(box, tight)
-        case Summed(names):
+        case SumSign(names):
             return f"<munder>{_operator('∑', 0, 0.1)}{_group(names, True)}</munder>"
-        case Quotient(numerator, denominator):
+        case FractionBox(numerator, denominator):
             return f"<mfrac>{_group(numerator, tight)}{_group(denominator, tight)}</mfrac>"
     return f"<mtext>{markup_text(box.text).replace(' ', '&#160;')}</mtext>"

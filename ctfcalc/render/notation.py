@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from itertools import groupby
 
-from ctfcalc.render.boxes import Box, Fenced, Name, Quotient, Row, Scripted, Sign, Summed, Words, joined, row
+from ctfcalc.render.boxes import Box, Fenced, FractionBox, Name, RowBox, Scripted, Sign, SumSign, Words, joined, row
 from ctfcalc.render.document import Text
 from ctfcalc.render.naming import Naming
 from ctfcalc.render.style import Style
@@ -70,7 +70,7 @@ class Notation:
                 return Scripted(self._names.latent, joined([self._names.variable(name) for name in variables]))
             case Statement(left, right, given):
                 sides = [*self._events(left), Sign("_||_"), *self._events(right)]
-                return Row((*sides, Sign("|"), *self._events(given)) if given else tuple(sides))
+                return RowBox((*sides, Sign("|"), *self._events(given)) if given else tuple(sides))
         return self._formula(piece)
 
     def _events(self, events: Iterable[Event]) -> list[Box]:
@@ -90,7 +90,7 @@ class Notation:
         for setting in sorted(world, key=lambda setting: not setting.value):  # nested ones last, as papers do
             box = self._event(setting, "is")
             if not (setting.value or setting.world) and self._names.looks_like_a_value(setting.variable):
-                box = row(box, Fenced(Row(()), "[]"))  # the natural value
+                box = row(box, Fenced(RowBox(()), "[]"))  # the natural value
             settings.append(box)
         return joined(settings)
 
@@ -132,7 +132,7 @@ class Notation:
             box = self._formula(factor)
             if isinstance(factor, Addition) or _is_signed(factor) or (isinstance(factor, Sum) and place < len(factors)):
                 box = _grouped(box)
-            elif isinstance(box, Quotient):
+            elif isinstance(box, FractionBox):
                 box = replace(box, is_factor=True)
             boxes += [Sign("dot" if _starts_with_number(factor) else "times"), box]
         return boxes[1:]
@@ -152,20 +152,20 @@ class Notation:
                 return self._terms[formula]
             case Number(value):
                 whole = Name(str(value.numerator))
-                return whole if value.denominator == 1 else Quotient(whole, Name(str(value.denominator)))
+                return whole if value.denominator == 1 else FractionBox(whole, Name(str(value.denominator)))
             case Value(variable, name):
                 return self._names.value(variable, name)
             case Part(name, arguments):
                 values = self._events(Event(variable, (), value) for variable, value in arguments)
                 return row(Name(name), Fenced(row(*values))) if values else Name(name)
             case Sum(names, body):
-                sign = Summed(joined([self._names.value(*pair) for pair in names]))
+                sign = SumSign(joined([self._names.value(*pair) for pair in names]))
                 factors = body.factors if isinstance(body, Product) and not is_negative(body) else (body,)
                 return row(sign, Sign("over"), *self._factors(factors))
             case Product(factors):
                 return row(*self._factors(factors))
             case Ratio(numerator, denominator):
-                return Quotient(self._formula(numerator), self._formula(denominator))
+                return FractionBox(self._formula(numerator), self._formula(denominator))
             case Power(base, exponent):
                 box = self._formula(base)
                 return Scripted(box if isinstance(base, Term | Part) else _grouped(box), None, Name(str(exponent)))

@@ -6,15 +6,15 @@ from collections.abc import Iterable, Iterator
 from itertools import zip_longest
 from typing import Any
 
-from ctfcalc.render.boxes import SIGNS, Box, Fenced, Name, Quotient, Row, Scripted, Sign, Summed, joined
+from ctfcalc.render.boxes import SIGNS, Box, Fenced, FractionBox, Name, RowBox, Scripted, Sign, SumSign, joined
 from ctfcalc.render.document import (
+    AlignedLines,
     Block,
-    Chain,
     Equation,
     Heading,
     Items,
     Paragraph,
-    Table,
+    Tabular,
     Text,
     justification,
     pieces_in,
@@ -55,15 +55,15 @@ def spell(box: Box, signs: dict[str, str] = SIGNS, tight: bool = False) -> str:
             return text if PLAIN_NAME.fullmatch(text) or is_number(text) else inert(quoted(text))
         case Sign(key):
             return signs[key].strip() if tight else signs[key]
-        case Row(items):
+        case RowBox(items):
             return "".join([spell(item, signs, tight) for item in items])
         case Fenced(inner, brackets):
             return brackets[0] + spell(inner, signs, tight) + brackets[1]
         case Scripted(base, below, above, marks):
             return spell(base, signs, tight) + marks + _script("_", below, signs) + _script("^", above, signs)
-        case Summed(names):
+        case SumSign(names):
             return signs["sum"] + _script("_", names, signs)
-        case Quotient():
+        case FractionBox():
             return spell(on_one_line(box), signs, tight)
     return inert(box.text)
 
@@ -75,7 +75,7 @@ def _script(mark: str, box: Box | None, signs: dict[str, str]) -> str:
     return mark + (text if SHORT_SCRIPT.fullmatch(text) else f"{{{text}}}")
 
 
-class _Writer:
+class _TextWriter:
     def __init__(self, blocks: list[Block], style: Style) -> None:
         self.notation = Notation(style, pieces_in(blocks))
         self.width = style.width
@@ -88,11 +88,11 @@ class _Writer:
         return columns(spell(box, self.signs))
 
     def wrapped(self, boxes: list[Box], room: int) -> list[str]:
-        whole = spell(Row(tuple(boxes)), self.signs).strip()
+        whole = spell(RowBox(tuple(boxes)), self.signs).strip()
         if columns(whole) <= room:
             return [whole]
         lines = wrap(boxes, room, self.measure)
-        return [spell(Row(tuple(line)), self.signs).strip() for line in lines]
+        return [spell(RowBox(tuple(line)), self.signs).strip() for line in lines]
 
     def hanging(self, boxes: list[Box], first: str, others: str) -> list[str]:
         lines = self.wrapped(boxes, self.width - max(len(first), len(others)))
@@ -108,7 +108,7 @@ class _Writer:
         following = (line for box in others for line in self.hanging([box], "    = ", " " * 8))
         return [*self.hanging([first], "  ", " " * 8), *following]
 
-    def chain(self, chain: Chain) -> Iterator[str]:
+    def chain(self, chain: AlignedLines) -> Iterator[str]:
         yield from self.hanging([self.notation.box(chain.start)], "  ", " " * 8)
         formulas = [self.hanging([self.notation.box(line.formula)], "    = ", " " * 8) for line in chain.lines]
         reasons = [self.notation.runs(justification(line)) for line in chain.lines]
@@ -126,7 +126,7 @@ class _Writer:
             for left, right in zip_longest(rows, said, fillvalue=""):
                 yield (left + " " * (column - columns(left)) + right).rstrip()
 
-    def table(self, table: Table) -> list[str]:
+    def table(self, table: Tabular) -> list[str]:
         rows = [list(map(self.line, cells)) for cells in (table.header, *table.rows)]
         widths = [max(map(columns, cells)) + GAP for cells in zip(*rows, strict=True)]
         if sum(widths) - GAP + 2 > self.width:
@@ -142,9 +142,9 @@ class _Writer:
                 return self.items(items)
             case Equation(sides):
                 return self.equation(sides)
-            case Chain():
+            case AlignedLines():
                 return list(self.chain(block))
-            case Table():
+            case Tabular():
                 return self.table(block)
         return []
 
@@ -162,7 +162,7 @@ def _leads_into(above: Block, block: Block) -> bool:
 
 def write_text(result: Any, **choices: Any) -> str:
     blocks, style = blocks_of(result), Style(**choices)
-    writer = _Writer(blocks, style)
+    writer = _TextWriter(blocks, style)
     if is_mathematics(result):
         return writer.line(result)
     lines: list[str] = []

@@ -7,8 +7,8 @@ a subscript becomes `[...]`, and brackets become signs that may stand on differe
 import re
 from collections.abc import Callable, Iterable, Sequence
 
-from ctfcalc.render.boxes import Box, Fenced, Name, Quotient, Row, Scripted, Sign, Summed, Words, row
-from ctfcalc.render.document import Table, Text
+from ctfcalc.render.boxes import Box, Fenced, FractionBox, Name, RowBox, Scripted, Sign, SumSign, Words, row
+from ctfcalc.render.document import Tabular, Text
 from ctfcalc.terms.phrase import listing, say
 
 Measure = Callable[[Box], float]
@@ -22,9 +22,11 @@ CHUNK = 4  # the characters in each piece of a word that no line can hold
 WORD_AND_SPACE = re.compile(r"[^ ]+ *| +")
 
 
-def on_one_line(quotient: Quotient) -> Box:
+def on_one_line(quotient: FractionBox) -> Box:
     def side(box: Box) -> Box:
-        compound = isinstance(box, Quotient) or (isinstance(box, Row) and any(isinstance(i, Sign) for i in box.items))
+        compound = isinstance(box, FractionBox) or (
+            isinstance(box, RowBox) and any(isinstance(i, Sign) for i in box.items)
+        )
         return Fenced(box, "[]", tall=True) if compound else box
 
     line = row(side(quotient.numerator), Sign("/"), side(quotient.denominator))
@@ -34,18 +36,18 @@ def on_one_line(quotient: Quotient) -> Box:
 def _opened(box: Box, split_names: bool) -> Sequence[Box]:
     """The same mathematics in smaller boxes, or nothing if there is no such way."""
     match box:
-        case Row(items):
+        case RowBox(items):
             return items
         case Fenced(inner, brackets, tall):
             opening, closing = (Sign(f"tall {bracket}" if tall else bracket) for bracket in brackets)
             return (opening, inner, closing)
-        case Quotient():
+        case FractionBox():
             return (on_one_line(box),)
-        case Summed(names):
+        case SumSign(names):
             return (Sign("sum"), Fenced(names, "[]"))
-        case Scripted(Fenced() | Row((_, *_)) as base, None, Name() as exponent):
-            return (base, Scripted(Row(()), None, exponent))
-        case Scripted(base, below, above, marks) if base != Row(()):
+        case Scripted(Fenced() | RowBox((_, *_)) as base, None, Name() as exponent):
+            return (base, Scripted(RowBox(()), None, exponent))
+        case Scripted(base, below, above, marks) if base != RowBox(()):
             lower: list[Box] = [Fenced(below, "[]")] if below else []
             upper: list[Box] = [Sign("^"), Fenced(above, "[]")] if above else []
             return (base, *map(Sign, marks), *lower, *upper)
@@ -89,7 +91,7 @@ def wrap(boxes: Sequence[Box], room: float, measure: Measure, split_names: bool 
         # Rather than leave a line nearly empty, as with a lone "=", a wide group is opened where it stands.
         if width > room or (used + width > room and used < room / 8):
             # Scripts and fractions lose their shape when opened, so that is the last resort.
-            places = [i for i, box in enumerate(group) if widths[i] > room or isinstance(box, Row | Fenced)]
+            places = [i for i, box in enumerate(group) if widths[i] > room or isinstance(box, RowBox | Fenced)]
             place = max(places, key=widths.__getitem__, default=None)
             if place is not None and (inner := _opened(group[place], split_names)):
                 pending += _groups([*group[:place], *inner, *group[place + 1 :]])[::-1]
@@ -119,7 +121,7 @@ def fits_beside(reason: Sequence[Box], room: float, measure: Measure) -> bool:
     return is_whole and sum(map(measure, reason)) <= MOST_REASON_ROWS * room
 
 
-def rows_as_items(table: Table) -> list[Text]:
+def rows_as_items(table: Tabular) -> list[Text]:
     """A table that is too wide for the page, with each row as a sentence."""
     return [
         listing(

@@ -10,7 +10,7 @@ from ctfcalc.identification.solve import Options, solve
 from ctfcalc.render.formats import render
 from tests.benchmarks.harness import COMMAND, Row, best_time, run_process
 from tests.support import generators, shapes
-from tests.support.damage import damaged
+from tests.support.damage import file_with_slip
 
 PAPER = Path(__file__).parent.parent / "problem_files" / "paper.ctf"
 SHAPES = [(shapes.confounded_chain, 10_000), (shapes.district, 500), (shapes.napkins, 10), (shapes.worlds, 50)]
@@ -29,7 +29,7 @@ def _random(options):
     reports = _check_all(texts)
     remark = f"mean of {len(texts)}; {sum(map(bool, reports))} accepted"
     yield Row("check a found derivation", "Python", best_time(partial(_check_all, texts)) / len(texts), remark=remark)
-    slips = [slip[0] for slip in map(partial(damaged, rng=rng), texts, reports) if slip]
+    slips = [slip[0] for slip in map(partial(file_with_slip, rng=rng), texts, reports) if slip]
     verdicts = [report.verdict for report in _check_all(slips)]
     remark = f"mean of {len(slips)}; {verdicts.count('wrong')} wrong, {verdicts.count('not_justified')} not justified"
     seconds = best_time(partial(_check_all, slips), 1) / len(slips)

@@ -1,6 +1,5 @@
 """Identification on classes of diagrams, from two members to more than can be counted."""
 
-import itertools
 import random
 from functools import partial
 
@@ -12,18 +11,9 @@ from ctfcalc.graphs.mag import pag_of
 from ctfcalc.graphs.pattern import ARROW, Pattern
 from tests.benchmarks.harness import COMMAND, Row, best_time, run_process
 from tests.support.samples import graph_with, random_parents
+from tests.support.shapes import causes, clique
 
 QUERIES = 10
-
-
-def clique(names, kind="--"):
-    return "; ".join(f"{a} {kind} {b}" for a, b in itertools.combinations(names, 2))
-
-
-def causes(count, kind="--", into="->"):
-    """A clique of common causes of X and Y, with an instrument. It has `count`! orders."""
-    names = [f"Z{number}" for number in range(count)]
-    return f"{clique(names, kind)}; W {into} X; X -> Y; " + "; ".join(f"{z} {into} X; {z} -> Y" for z in names)
 
 
 def cpdag_of(dag):

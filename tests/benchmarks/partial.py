@@ -10,8 +10,7 @@ import ctfcalc
 from ctfcalc.graphs.graph import Edge, Graph
 from ctfcalc.terms.available import Available, Distribution
 from tests.benchmarks.harness import COMMAND, Row, best_time, run_process
-from tests.support import do_search as reference
-from tests.support import published_partial as published
+from tests.support import do_search, published_partial
 
 EFFECT = "P(y | do(x))"
 RANDOM_PROBLEMS = 15
@@ -55,13 +54,13 @@ def summary(work, problems):
 
 def measure(options):
     chance = random.Random(options.seed)
-    cases = published.IDENTIFIED + published.NOT_DERIVABLE
+    cases = published_partial.IDENTIFIED + published_partial.NOT_DERIVABLE
     yield summary("partial data: published problems", [(c.query, c.graph, c.available) for c in cases])
     for size in (10,) if options.quick else (10, 40, 200):
         problems = [overlapping_studies(size, chance) for _ in range(RANDOM_PROBLEMS)]
         yield summary(f"partial data: 5 overlapping studies, {size} variables", problems)
     for size in (10,) if options.quick else (10, 100, 300):
-        graph, studies = reference.relay(size, chance)
+        graph, studies = do_search.relay(size, chance)
         action = partial(ctfcalc.identify, EFFECT, graph, studies)
         work = f"partial data: a cascade of {size} variables, a study for each stage"
         yield from both_ways(work, action, "identify", graph, "--available", ", ".join(studies))

@@ -15,48 +15,10 @@ from ctfcalc.calculus.kernel.rules import RULES
 from ctfcalc.graphs.graph import Edge, Graph
 from ctfcalc.identification.solve import Options, solve
 from ctfcalc.terms.algebra import equal, expand, tidy
-from ctfcalc.terms.events import Event
-from ctfcalc.terms.formula import Term, addition, map_children, product, ratio, term, terms_in
+from ctfcalc.terms.formula import Term, addition, product, ratio
 from tests.support import generators
+from tests.support.damage import accepts, damaged
 from tests.support.generators import agree, examples
-
-
-def accepts(check, *arguments):
-    try:
-        check(*arguments)
-    except InvalidStep:
-        return False
-    return True
-
-
-def damaged_event(rng, event, names):
-    variable, world, value = event
-    kind = rng.choice(["value", "drop", "add", "inside"])
-    if kind == "value" and value:
-        return event._replace(value=rng.choice("01"))
-    if kind == "add" or not world:
-        extra = Event(rng.choice(names), (), rng.choice("01"))
-        return Event(variable, tuple(sorted({s.variable: s for s in (*world, extra)}.values())), value)
-    chosen = rng.choice(world)
-    changed = chosen._replace(value=rng.choice("01")) if chosen.value else damaged_event(rng, chosen, names)
-    return Event(variable, tuple(changed if s == chosen else s for s in world if kind != "drop" or s != chosen), value)
-
-
-def damaged(rng, formula, names):
-    """The formula with one value, subscript or condition of one term changed."""
-    if not terms_in(formula):
-        return formula
-    victim = rng.choice(terms_in(formula))
-    chosen = rng.choice(victim.events + victim.given)
-    changed = damaged_event(rng, chosen, names)
-    new = term(*([changed if event == chosen else event for event in side] for side in victim))
-    if rng.random() < 0.3:
-        new = term(victim.events, [*victim.given[1:], *generators.events(rng, names, [0, 1])])
-
-    def swap(current):
-        return new if current == victim else map_children(current, swap)
-
-    return swap(formula)
 
 
 def damaged_derivation(rng, derivation, graph):

@@ -7,7 +7,7 @@ from ctfcalc import parse_graph
 from ctfcalc.discovery import Knowledge, fci, pc
 from ctfcalc.graphs.branches import whole_class
 from ctfcalc.graphs.graph import edge
-from tests.support import brute_classes as brute
+from tests.support import brute_classes
 from tests.support.class_checks import hidden_diagram
 from tests.support.samples import adjacencies, linear_sample, random_parents
 
@@ -27,7 +27,7 @@ def test_the_oracle_gives_the_true_pag():
     for seed in range(60):
         diagram = hidden_diagram(seed)
         learned = fci(diagram)
-        assert learned == brute.true_pag(diagram.diagram) and not learned.conflicts
+        assert learned == brute_classes.true_pag(diagram.diagram) and not learned.conflicts
 
 
 def test_possible_d_sep_removes_an_edge_that_neighbours_cannot():
@@ -35,7 +35,7 @@ def test_possible_d_sep_removes_an_edge_that_neighbours_cannot():
     learned = fci(diagram)
     assert adjacencies(pc(diagram)) - adjacencies(learned) == {frozenset("XY")}
     assert learned.separating_set("X", "Y") == ("U", "V", "Z")
-    assert learned == brute.true_pag(diagram.diagram)
+    assert learned == brute_classes.true_pag(diagram.diagram)
     assert {"X", "Y"} in adjacencies(fci(diagram, depth=2))
 
 
@@ -46,7 +46,7 @@ def test_possible_d_sep_removes_an_edge_that_neighbours_cannot():
 def test_possible_d_sep_among_other_edges(more, rule):
     diagram = parse_graph(f"{D_SEP_LINK}; {more}")
     learned = fci(diagram, colliders=rule)
-    assert adjacencies(learned) == adjacencies(brute.true_mag(diagram.diagram)) < adjacencies(pc(diagram))
+    assert adjacencies(learned) == adjacencies(brute_classes.true_mag(diagram.diagram)) < adjacencies(pc(diagram))
     assert learned == fci(diagram)
 
 
@@ -64,7 +64,7 @@ def test_graphs_that_need_the_later_rules(text, rule, marked):
     diagram, [wanted] = parse_graph(text), parse_graph(marked).edges
     learned = fci(diagram)
     assert wanted in learned.edges and f"rule {rule})" in learned.why(wanted.left, wanted.right)
-    assert learned == brute.true_pag(diagram.diagram)
+    assert learned == brute_classes.true_pag(diagram.diagram)
 
 
 def test_a_variable_that_may_join_the_separating_set_is_no_collider():
@@ -112,7 +112,7 @@ def test_marks_agree_with_tiers_and_required_edges():
     tier = {name: number for number, names in enumerate(tiers) for name in names}
     for seed in range(15):
         learned = fci(noisy(seed), "fisherz", knowledge=Knowledge(tiers, required=["X2 -> X3"]))
-        arrows = brute.heads(learned.edges)
+        arrows = brute_classes.heads(learned.edges)
         assert edge("X2", "->", "X3") in learned.edges
         assert all((a, b) in arrows for pair in adjacencies(learned) for a in pair for b in pair if tier[a] < tier[b])
 

@@ -1,6 +1,5 @@
 """Printing and parsing back is the identity, whatever the names."""
 
-from fractions import Fraction
 from itertools import combinations
 
 from hypothesis import given, settings
@@ -12,51 +11,7 @@ from ctfcalc.grammar.graphs import parse_graph
 from ctfcalc.graphs.graph import Graph, edge
 from ctfcalc.terms import formula as f
 from ctfcalc.terms.events import Event, Statement, walk
-from ctfcalc.terms.names import is_number
-from ctfcalc.terms.values import normal_value
-
-QUICK = settings(max_examples=150, derandomize=True, deadline=None, database=None)
-HOSTILE = ["X", "x", "x'", "x*", "x*'", "y_x", "P", "E", "do", "sum", "value", "o", "latent", "_", "1", "-2.5", "a b"]
-HOSTILE += ["a.b", '"', "\\", "#", "_||_", "a\nb", "é", "शिक्षा", "x′", "²", "]"]
-names = st.sampled_from(HOSTILE[:3]) | st.sampled_from(HOSTILE) | st.text(min_size=1, max_size=3)
-values = names.map(normal_value).filter(bool)
-pairs = st.tuples(names, values.filter(lambda value: not is_number(value)))
-
-
-def _worlds(inner):
-    settings = st.builds(Event, names, st.just(()), values) | st.builds(Event, names, inner, st.just(""))
-    return st.lists(settings, max_size=2, unique_by=lambda event: event.variable).map(lambda each: tuple(sorted(each)))
-
-
-worlds = st.recursive(st.just(()), _worlds, max_leaves=3)
-counterfactuals = st.builds(Event, names, worlds, st.just(""))
-events = st.builds(Event, names, worlds, values)
-terms = st.builds(
-    f.term, st.lists(events, min_size=1, max_size=2) | st.tuples(counterfactuals), st.lists(events, max_size=1)
-)
-numbers = st.sampled_from([-2, -1, Fraction(-1, 2), Fraction(2, 3), 1, 3]).map(
-    lambda number: f.Number(Fraction(number))
-)
-leaves = terms | numbers | pairs.map(lambda pair: f.Value(*pair)) | st.builds(f.Part, st.just("Q1"), st.tuples(pairs))
-
-
-@st.composite
-def _sums(draw, inner):
-    body = draw(inner)
-    free = sorted(pair for pair in f.free_values(body) if not is_number(pair[1]))
-    return f.summation(draw(st.sets(st.sampled_from(free) | pairs if free else pairs, min_size=1, max_size=2)), body)
-
-
-def _compounds(inner):
-    several = st.lists(inner, min_size=2, max_size=3)
-    not_number = inner.filter(lambda formula: not isinstance(formula, f.Number))
-    ratios = st.builds(f.ratio, inner, not_number) | st.builds(f.ratio, not_number, inner)
-    return (
-        several.map(f.product) | several.map(f.addition) | ratios | st.builds(f.power, inner, st.just(2)) | _sums(inner)
-    )
-
-
-formulas = st.recursive(leaves, _compounds, max_leaves=6)
+from tests.support.awkward_formulas import HOSTILE, QUICK, counterfactuals, events, formulas, names
 
 
 @QUICK

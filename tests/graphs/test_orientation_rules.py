@@ -14,7 +14,7 @@ from ctfcalc.graphs.graph import Graph, edge
 from ctfcalc.graphs.mag import pag_of
 from ctfcalc.graphs.pag import visible_edges
 from ctfcalc.graphs.pattern import Pattern, Reason
-from tests.support import brute_classes as brute
+from tests.support import brute_classes
 from tests.support.class_checks import edited_cpdag, hidden_diagram
 
 
@@ -41,7 +41,7 @@ def test_each_of_meeks_rules_gives_its_reason(text, rule):
 def test_meeks_rules_direct_what_all_members_share():
     for seed in range(150):
         graph, _ = edited_cpdag(seed)
-        pattern, members = Pattern.of(graph), list(brute.member_dags(graph))
+        pattern, members = Pattern.of(graph), list(brute_classes.member_dags(graph))
         assert not meek.close(pattern)
         directed = {each for each in pattern.graph().edges if each.kind == "->"}
         shared = {each for each in members[0].edges if each.kind == "->" and all(each in m.edges for m in members)}
@@ -76,11 +76,11 @@ def test_directions_that_close_a_cycle_together_are_all_refused():
 def test_an_edge_is_visible_exactly_when_a_hidden_cause_beside_it_changes_the_mag():
     seen = set()
     for seed in range(40):
-        mag = brute.true_mag(hidden_diagram(seed).diagram)
+        mag = brute_classes.true_mag(hidden_diagram(seed).diagram)
         visible = visible_edges(Graph(mag.variables, mag.edges, learned="pag"))
         for a, kind, b in mag.edges:
             if kind == "->":
-                changes = brute.true_mag(with_edge(mag, edge(a, "<->", b)).diagram) != mag
+                changes = brute_classes.true_mag(with_edge(mag, edge(a, "<->", b)).diagram) != mag
                 assert changes == (edge(a, kind, b) in visible)
                 seen.add(changes)
     assert seen == {True, False}
@@ -89,10 +89,11 @@ def test_an_edge_is_visible_exactly_when_a_hidden_cause_beside_it_changes_the_ma
 
 def test_choices_on_a_pag_leave_a_branch_exactly_when_an_equivalent_mag_has_them():
     for seed in range(40):
-        rng, mag = random.Random(seed), brute.true_mag(hidden_diagram(seed, (4, 5)).diagram)
+        rng, mag = random.Random(seed), brute_classes.true_mag(hidden_diagram(seed, (4, 5)).diagram)
         root = whole_class(pag_of(Pattern.of(Graph(mag.variables, mag.edges, learned="pag"))).graph("pag"))
         members = [
-            Pattern.of(Graph(mag.variables, each.edges, learned="pag")).marks for each in brute.equivalent_mags(mag)
+            Pattern.of(Graph(mag.variables, each.edges, learned="pag")).marks
+            for each in brute_classes.equivalent_mags(mag)
         ]
         arcs = [(a, b) for a, around in enumerate(root.pattern.marks) for b in around]
         for some, marks in itertools.product([rng.sample(arcs, min(3, len(arcs)))], itertools.product("->", repeat=3)):

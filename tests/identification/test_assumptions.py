@@ -15,8 +15,8 @@ from ctfcalc.identification.solve import Options, can_be_proved, solve
 from ctfcalc.models.random import random_model
 from ctfcalc.proofs.checking.links import about
 from ctfcalc.terms.algebra import equal
-from tests.calculus.test_kernel import accepts, damaged
 from tests.support import generators
+from tests.support.damage import accepts, damaged
 from tests.support.generators import agree, examples
 
 BOW = "X -> Y; X <-> Y"

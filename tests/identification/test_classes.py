@@ -8,11 +8,11 @@ from ctfcalc import identify, parse_graph, separated
 from ctfcalc.calculus.kernel import check
 from ctfcalc.calculus.kernel.problem import Problem
 from ctfcalc.grammar.expressions import parse_query
-from ctfcalc.identification.classes import search as class_search
-from ctfcalc.identification.classes.equality import Form, normal_form
+from ctfcalc.identification.classes import search
+from ctfcalc.identification.classes.equality import NormalForm, normal_form
 from ctfcalc.models.random import random_model
-from tests.benchmarks.classes import causes, clique
-from tests.support import class_checks as checks
+from tests.support import class_checks
+from tests.support.shapes import causes, clique
 
 EFFECT = "P(Y=1 | do(X=1))"
 
@@ -30,25 +30,25 @@ def said(answer):
 
 
 def test_groups_are_those_of_the_member_dags():
-    verdicts = Counter(checks.check_cpdag(seed).verdict for seed in [*range(56), 116, 179, 277, 661])
+    verdicts = Counter(class_checks.check_cpdag(seed).verdict for seed in [*range(56), 116, 179, 277, 661])
     assert verdicts["identified"] > 10 < verdicts["not_identifiable"]
 
 
 def test_total_effects_follow_perkovic():
-    assert {checks.check_perkovic(seed) for seed in range(100)} == {True, False}
+    assert {class_checks.check_perkovic(seed) for seed in range(100)} == {True, False}
 
 
 def test_a_pag_is_sound_and_identifies_what_adjustment_does():
-    answers = [answer for seed in [*range(60), 1553] for answer in checks.check_pag(seed)]
+    answers = [answer for seed in [*range(60), 1553] for answer in class_checks.check_pag(seed)]
     assert len(answers) > 65 and {answer.verdict for answer in answers} == {"identified", "not_identifiable"}
 
 
 def test_each_mag_falls_under_a_case_that_is_right_for_it():
-    assert any(answer.cases for answer in list(map(checks.check_pag_members, range(16))))
+    assert any(answer.cases for answer in list(map(class_checks.check_pag_members, range(16))))
 
 
 def test_separation_holds_when_it_does_in_every_member():
-    assert set(map(checks.check_separation, range(100))) == {"separated", "not_separated"}
+    assert set(map(class_checks.check_separation, range(100))) == {"separated", "not_separated"}
 
 
 def test_cases_have_the_shortest_descriptions():
@@ -70,7 +70,7 @@ def test_branches_are_not_merged_by_pairs():
 
 @pytest.mark.parametrize(("kind", "into"), [("--", "->"), ("o-o", "o->")])
 def test_edges_that_do_not_matter_are_not_branched_on(kind, into, monkeypatch):
-    monkeypatch.setattr(class_search, "BUDGET", 20)
+    monkeypatch.setattr(search, "BUDGET", 20)
     graph = causes(12, kind, into)
     for query, verdict in [(EFFECT, "identified"), ("ETT(X, Y)", "identified"), ("PNS(X, Y)", "not_identifiable")]:
         answer = identify(query, graph)
@@ -79,20 +79,20 @@ def test_edges_that_do_not_matter_are_not_branched_on(kind, into, monkeypatch):
 
 
 def test_a_treatment_inside_a_large_clique_needs_only_its_own_edges(monkeypatch):
-    monkeypatch.setattr(class_search, "BUDGET", 20)
+    monkeypatch.setattr(search, "BUDGET", 20)
     graph = clique("XABCDEFGHIJK").replace("X -- A", "A -> X") + "; X -> Y; A -> Y; W -> Y"
     assert str(identify(EFFECT, graph).formula) == "sum[a](P(Y=1 | A=a, X=1) * P(A=a))"
 
 
 def test_a_spent_budget_is_unknown_and_names_the_marks(monkeypatch):
-    monkeypatch.setattr(class_search, "BUDGET", 10)
+    monkeypatch.setattr(search, "BUDGET", 10)
     answer = identify(EFFECT, clique("XYABCDE"), ["obs", *(f"do({name})" for name in "YABCDE")])
     assert answer.verdict == "unknown" and "Settle" in str(answer.notes[0]) and "A -- X" in str(answer.notes[0])
     assert described(answer)["unknown"] == ["X -> Y"]
 
 
 def test_counter_models_stand_when_the_budget_is_spent(monkeypatch):
-    monkeypatch.setattr(class_search, "BUDGET", 10)
+    monkeypatch.setattr(search, "BUDGET", 10)
     answer = identify(EFFECT, clique("XYABCDE"), countermodels=True)
     assert answer.verdict == "not_identifiable" and "too large" in said(answer)
     assert len(set(answer.countermodels.values)) == 2
@@ -120,7 +120,7 @@ def test_an_unsure_triple_is_read_both_ways():
 def test_normal_forms(one, other, is_equal):
     graph = parse_graph("W -> Z -> X -> Y; W -> Y")
     formulas = [parse_query(text, graph).formula for text in (one, other)]
-    first, second = (Form(normal_form(each, Problem(each, graph.diagram), graph.variables)) for each in formulas)
+    first, second = (NormalForm(normal_form(each, Problem(each, graph.diagram), graph.variables)) for each in formulas)
     assert first.equals(second) == is_equal
 
 
@@ -143,9 +143,9 @@ def test_a_pag_fails_on_an_invisible_edge_and_not_on_a_visible_one():
 def test_adjustment_in_a_dense_pag():
     truth = parse_graph("E -> C -> A -> D -> B -> F; E -> B; C -> D; C -> B; C -> F; A -> B; A -> F; D -> F")
     for query in ("ATE(B, F)", "P(F[B=1]=1 | B=0)", "P(F=1 | do(B=1), E=0)"):
-        answer = identify(query, checks.fci(truth))
+        answer = identify(query, class_checks.fci(truth))
         assert "generalised adjustment criterion" in said(answer)
-        assert checks.is_right(answer, random_model(truth, 3, 0))
+        assert class_checks.is_right(answer, random_model(truth, 3, 0))
 
 
 def test_binary_variables_are_tried_on_the_class():

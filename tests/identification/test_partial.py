@@ -6,14 +6,11 @@ import pytest
 from hypothesis import assume, given
 
 import ctfcalc
-from ctfcalc.identification.partial import chains as partial_chains
-from ctfcalc.identification.partial import search as partial_search
+from ctfcalc.identification.partial import chains, search
 from ctfcalc.models.random import random_model
 from ctfcalc.terms.events import Event, variables_in, world_of
 from ctfcalc.terms.formula import events_in, term, terms_in
-from tests.support import do_search as reference
-from tests.support import generators
-from tests.support import published_partial as published
+from tests.support import do_search, generators, published_partial
 from tests.support.generators import agree, examples
 
 SURROGATE = ("P(y | do(x))", "X -> Z -> Y; X <-> Y", "P(X, Z), P(Y | do(Z))")
@@ -29,7 +26,7 @@ def by_name(cases):
     return pytest.mark.parametrize("case", cases, ids=[case.name for case in cases])
 
 
-@by_name(published.IDENTIFIED)
+@by_name(published_partial.IDENTIFIED)
 def test_published_estimands(case):
     answer = ctfcalc.identify(case.query, case.graph, case.available)
     model = random_model(answer.graph, 2, seed=1)
@@ -38,7 +35,7 @@ def test_published_estimands(case):
         assert agree(ctfcalc.api.as_formula(case.formula, answer.graph), answer.formula, model, random.Random(0), 2)
 
 
-@by_name(published.NOT_DERIVABLE)
+@by_name(published_partial.NOT_DERIVABLE)
 def test_published_failures_run_out_of_moves(case):
     answer = ctfcalc.identify(case.query, case.graph, case.available)
     assert answer.verdict == "unknown"
@@ -106,8 +103,8 @@ def test_avoid_and_alternatives():
 
 
 def test_a_spent_budget_is_unknown_and_effort_raises_it(monkeypatch):
-    monkeypatch.setattr(partial_search, "BUDGET", 10)
-    case = next(case for case in published.IDENTIFIED if case.name == "THK every rule")
+    monkeypatch.setattr(search, "BUDGET", 10)
+    case = next(case for case in published_partial.IDENTIFIED if case.name == "THK every rule")
     answer = ctfcalc.identify(case.query, case.graph, case.available)
     assert (answer.verdict, "spent its budget" in str(answer.notes[0])) == ("unknown", True)
     assert ctfcalc.identify(case.query, case.graph, case.available, effort=10_000).verdict == "identified"
@@ -115,15 +112,15 @@ def test_a_spent_budget_is_unknown_and_effort_raises_it(monkeypatch):
 
 @pytest.mark.parametrize("query", ["P(y | do(x))", "ATE(X, Y)"])
 def test_a_chain_of_chains(query, monkeypatch):
-    monkeypatch.setattr(partial_chains, "LONGEST", 4)
-    graph, studies = reference.relay(11, random.Random(0))
+    monkeypatch.setattr(chains, "LONGEST", 4)
+    graph, studies = do_search.relay(11, random.Random(0))
     answer = ctfcalc.identify(query, graph, studies)
     assert "chain rule" in [step.rule for step in answer.derivation]
     assert_right(answer)
 
 
 def test_a_hundred_variables():
-    graph, studies = reference.relay(100, random.Random(0))
+    graph, studies = do_search.relay(100, random.Random(0))
     answer = ctfcalc.identify("P(y | do(x))", graph, studies)
     assert answer.verdict == "identified"
     assert len(terms_in(answer.formula)) < 100
@@ -133,9 +130,9 @@ def test_a_hundred_variables():
 @given(generators.generators)
 def test_it_derives_what_do_search_does(rng):
     graph = generators.graph(rng, 4, 5)
-    available, model = reference.sources(rng, graph.variables), generators.model_of(graph.diagram, rng)
+    available, model = do_search.sources(rng, graph.variables), generators.model_of(graph.diagram, rng)
     assume(available.is_partial)
-    derivable = reference.derivable(graph.diagram, available)
+    derivable = do_search.derivable(graph.diagram, available)
     shapes = rng.sample(sorted(derivable, key=lambda shape: list(map(sorted, shape))), 3) if len(derivable) > 2 else []
     for _ in range(3):
         roles = {name: rng.choice("ohg--") for name in graph.variables} | {rng.choice(graph.variables): "o"}
@@ -153,7 +150,7 @@ def test_it_derives_what_do_search_does(rng):
 @given(generators.generators)
 def test_counterfactual_estimands_are_right(rng):
     graph = generators.graph(rng, 4, 5)
-    available = reference.sources(rng, graph.variables, counts=(3, 4, 5))
+    available = do_search.sources(rng, graph.variables, counts=(3, 4, 5))
     answer = ctfcalc.identify(generators.query(rng, graph.variables), graph, available, effort=rng.choice([0, 1]))
     assume(answer.verdict == "identified")
     assert_right(answer, generators.model_of(graph.diagram, rng))

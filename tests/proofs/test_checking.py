@@ -14,7 +14,7 @@ from ctfcalc.identification.solve import Options, solve
 from ctfcalc.render import ctf
 from ctfcalc.render.formats import render
 from tests.support import generators, shapes
-from tests.support.damage import damaged
+from tests.support.damage import file_with_slip
 from tests.support.generators import agree, examples
 
 FILES = Path(__file__).parents[1] / "problem_files"
@@ -35,7 +35,7 @@ def records(report):
 
 def assert_a_slip_is_found_at_its_line(text, report, rng):
     """An accepted slip must keep the value, and a reported one must be the first fault."""
-    if slip := damaged(text, report, rng):
+    if slip := file_with_slip(text, report, rng):
         changed, number, before, after = slip
         faults = ctfcalc.check(changed).faults
         problem = report.derivations[0].problem

@@ -10,7 +10,7 @@ import pytest
 
 from ctfcalc import api
 from ctfcalc.identification.answer import Case, Remedy, Witness
-from ctfcalc.render.document import Table
+from ctfcalc.render.document import Tabular
 from ctfcalc.render.formats import blocks_of, render
 from ctfcalc.render.style import NOTATIONS
 from ctfcalc.terms.formula import Definition, Part
@@ -75,7 +75,7 @@ def test_text_fits_its_width_and_loses_nothing(width):
 
 def test_the_tables_of_counter_models_give_the_stated_values():
     answer = api.identify("P(Y[X=1]=1)", BOW, countermodels=True)
-    tables = [block for block in blocks_of(answer) if isinstance(block, Table)]
+    tables = [block for block in blocks_of(answer) if isinstance(block, Tabular)]
     about_y = [table for table in tables if "Y" in (str(table.header[0]), str(table.header[1])[0])]
     for table, model, value in zip(about_y, answer.countermodels.models, answer.countermodels.values, strict=True):
         rows = [list(map(str, cells)) for cells in (table.header, *table.rows)]

@@ -9,7 +9,7 @@ from string import ascii_letters
 
 import pytest
 
-from ctfcalc.render.document import Equation, Heading, Items, Paragraph, Table
+from ctfcalc.render.document import Equation, Heading, Items, Paragraph, Tabular
 from ctfcalc.render.latex import write_blocks
 from ctfcalc.render.latex.characters import Respelling
 from ctfcalc.render.style import NOTATIONS, Style
@@ -78,7 +78,7 @@ def random_blocks(rng, names, size):
         Equation((random_formula(rng, names, 0, size), formula)),
         Paragraph(sentence),
         Items((rng.choice(names), random_formula(rng, names, 1, size))),
-        Table(cells[0], tuple(cells[1:])),
+        Tabular(cells[0], tuple(cells[1:])),
     ]
 
 
@@ -105,7 +105,7 @@ def test_huge_shapes_break_across_pages(tmp_path):
         tower = Ratio(nested, addition([nested, tower]))
     chain = summation([(e.variable, e.value) for e in events], product(term([e], events[:3]) for e in events))
     formulas = [chain, term([Event("Y", tuple(sorted(events)), "y")]), term([deep._replace(value="1")]), tower]
-    blocks = [*(Equation((nested, formula)) for formula in formulas), Table(("a", "b"), (("1", "2"),) * 150)]
+    blocks = [*(Equation((nested, formula)) for formula in formulas), Tabular(("a", "b"), (("1", "2"),) * 150)]
     log = compiled(write_blocks(blocks, Style(standalone=True)), tmp_path)
     assert int(re.search(r"\((\d+) pages", log)[1]) > 3
 

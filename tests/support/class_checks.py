@@ -12,13 +12,13 @@ from ctfcalc.graphs.pag import visible_edges
 from ctfcalc.models.random import random_model
 from ctfcalc.terms.events import Event, world_of
 from ctfcalc.terms.formula import free_values, term
-from tests.support import brute_classes as brute
+from tests.support import brute_classes
 
 DENSITIES = [(0.35, 0.2), (0.45, 0.05), (0.25, 0.3), (0.3, 0.1)]
 
 
 def hidden_diagram(seed, sizes=(4, 5, 6)):
-    return brute.random_diagram(seed, sizes[seed % len(sizes)], *DENSITIES[seed // len(sizes) % len(DENSITIES)])
+    return brute_classes.random_diagram(seed, sizes[seed % len(sizes)], *DENSITIES[seed // len(sizes) % len(DENSITIES)])
 
 
 def is_right(answer, model):
@@ -29,7 +29,7 @@ def is_right(answer, model):
 
 def outcomes(answer, edges):
     """The answers of the cases that a DAG or MAG with these edges falls under."""
-    arrows = brute.heads(edges)
+    arrows = brute_classes.heads(edges)
 
     def has(each):
         return each[::2] in arrows if each.kind == "o->" else each in edges
@@ -57,7 +57,7 @@ def check_countermodels(answer, members, experiments):
 def edited_cpdag(seed):
     """A learned CPDAG, on most seeds with a user's change, and the experiments beside the observational data."""
     rng = random.Random(seed)
-    dag = brute.random_diagram(seed, 4 + seed % 2, rng.choice([0.4, 0.6]), 0)
+    dag = brute_classes.random_diagram(seed, 4 + seed % 2, rng.choice([0.4, 0.6]), 0)
     graph = Graph(dag.variables, pc(dag).edges, learned="cpdag")
     a, b = rng.sample(dag.variables, 2)
     match seed % 7:
@@ -68,18 +68,23 @@ def edited_cpdag(seed):
         case 3:
             graph = with_latent(graph, a)
         case 4:
-            triples = frozenset(each for each in brute.unshielded(dag.edges) if rng.random() < 0.6)
+            triples = frozenset(each for each in brute_classes.unshielded(dag.edges) if rng.random() < 0.6)
             graph = replace(graph, edges=tuple(edge(x, "--", y) for x, _, y in dag.edges))
-            graph = replace(graph, unsure=triples | brute.colliders(dag.edges, brute.unshielded(dag.edges)))
+            graph = replace(
+                graph, unsure=triples | brute_classes.colliders(dag.edges, brute_classes.unshielded(dag.edges))
+            )
     return graph, [(a,)] if seed % 7 == 5 else []
 
 
 def check_cpdag(seed):
     """The grouped answers are those of the member DAGs. It returns the answer."""
     graph, experiments = edited_cpdag(seed)
-    query, available = brute.random_query(seed, graph.measured), ["obs", *(f"do({held})" for (held,) in experiments)]
+    query, available = (
+        brute_classes.random_query(seed, graph.measured),
+        ["obs", *(f"do({held})" for (held,) in experiments)],
+    )
     answer = identify(query, graph, available, countermodels=True, try_binary=False)
-    members = list(brute.member_dags(graph))
+    members = list(brute_classes.member_dags(graph))
     models = {}
     for member in members:
         [found] = outcomes(answer, member.edges)
@@ -100,7 +105,7 @@ def check_cpdag(seed):
 
 def possibly_causal_paths(graph, x, y):
     """The paths from x to y with no arrowhead pointing back from a later variable to an earlier one."""
-    arrows, adjacent = brute.heads(graph.edges), {frozenset(each[::2]) for each in graph.edges}
+    arrows, adjacent = brute_classes.heads(graph.edges), {frozenset(each[::2]) for each in graph.edges}
     pending = [(x,)]
     for path in pending:
         onward = (name for name in graph.variables if name not in path and {path[-1], name} in adjacent)
@@ -110,7 +115,7 @@ def possibly_causal_paths(graph, x, y):
 
 def check_perkovic(seed):
     """P(y | do(x)) is identified exactly when no possibly causal path starts undirected (Perković 2020)."""
-    rng, dag = random.Random(seed), brute.random_diagram(seed, 5 + seed % 3, 0.45, 0)
+    rng, dag = random.Random(seed), brute_classes.random_diagram(seed, 5 + seed % 3, 0.45, 0)
     graph = pc(dag, knowledge=Knowledge(required=[each[::2] for each in dag.edges if rng.random() < 0.15]))
     x, y = rng.sample(dag.variables, 2)
     is_identified = all(Edge(x, "->", path[1]) in graph.edges for path in possibly_causal_paths(graph, x, y))
@@ -128,14 +133,14 @@ def has_adjustment_set(pag, mag, x, y):
     forbidden = {name for name in pag.variables if any(possibly_causal_paths(pag, each, name) for each in between)}
     back_door = replace(mag, edges=tuple(set(mag.edges) - {Edge(x, "->", path[1]) for path in paths})).diagram
     allowed = sorted(set(pag.variables) - forbidden - {x, y})
-    return any(brute.separates(back_door, x, y, given) for given in brute.subsets(allowed))
+    return any(brute_classes.separates(back_door, x, y, given) for given in brute_classes.subsets(allowed))
 
 
 def check_pag(seed, sizes=(4, 5, 6)):
     """Every estimand is right in the true diagram, and every adjustable effect is identified."""
     truth = hidden_diagram(seed, sizes)
-    pag, mag, model = fci(truth), brute.true_mag(truth.diagram), random_model(truth, 2, seed)
-    answers = [identify(brute.random_query(seed, truth.variables), pag, try_binary=False)]
+    pag, mag, model = fci(truth), brute_classes.true_mag(truth.diagram), random_model(truth, 2, seed)
+    answers = [identify(brute_classes.random_query(seed, truth.variables), pag, try_binary=False)]
     for x, y in itertools.permutations(truth.variables, 2):
         if possibly_causal_paths(pag, x, y) and has_adjustment_set(pag, mag, x, y):
             answers.append(identify(f"P({y}=1 | do({x}=1))", pag, derive=False))
@@ -152,17 +157,17 @@ def check_pag(seed, sizes=(4, 5, 6)):
 
 def check_pag_members(seed):
     """Each MAG of the class, also after the user has settled an edge, falls under a case that is right for it."""
-    rng, mag = random.Random(seed), brute.true_mag(hidden_diagram(seed, (4, 5)).diagram)
-    pag, members = Graph(mag.variables, fci(mag).edges, learned="pag"), brute.equivalent_mags(mag)
+    rng, mag = random.Random(seed), brute_classes.true_mag(hidden_diagram(seed, (4, 5)).diagram)
+    pag, members = Graph(mag.variables, fci(mag).edges, learned="pag"), brute_classes.equivalent_mags(mag)
     for settled in rng.sample(mag.edges, min(seed % 3, len(mag.edges))):
         pag, members = with_edge(pag, settled), [each for each in members if settled in each.edges]
-    answer = identify(brute.random_query(seed, mag.variables), pag, try_binary=False)
+    answer = identify(brute_classes.random_query(seed, mag.variables), pag, try_binary=False)
     for member in rng.sample(members, min(len(members), 12)):
         [found] = outcomes(answer, member.edges)
         invisible = {each for each in member.edges if each.kind == "->"} - visible_edges(replace(member, learned="pag"))
         hidden = [edge(a, "<->", b) for a, _, b in sorted(invisible)]
-        diagrams = (replace(member, edges=member.edges + some) for some in brute.subsets(hidden)[:40])
-        diagrams = [each for each in diagrams if brute.true_mag(each.diagram) == member]
+        diagrams = (replace(member, edges=member.edges + some) for some in brute_classes.subsets(hidden)[:40])
+        diagrams = [each for each in diagrams if brute_classes.true_mag(each.diagram) == member]
         if found.verdict == "identified":
             assert all(is_right(found, random_model(each, 2, seed)) for each in diagrams[-2:])
         elif len(hidden) < 6:
@@ -177,5 +182,5 @@ def check_separation(seed):
     statement += f" | {', '.join(others[: seed % 5])}" if seed % 5 else ""
     found = separated(statement, graph)
     assert found.verdict != "unknown"
-    assert bool(found) == all(separated(statement, member) for member in brute.member_dags(graph))
+    assert bool(found) == all(separated(statement, member) for member in brute_classes.member_dags(graph))
     return found.verdict

@@ -1,5 +1,7 @@
 """Problems whose shape is hard: each function gives the graph, the query and the available data, at a size."""
 
+import itertools
+
 
 def _graph(edges):
     return "; ".join(edges)
@@ -82,3 +84,13 @@ SIZES = {
     experiments: 100,
     hedge: 500,
 }
+
+
+def clique(names, kind="--"):
+    return "; ".join(f"{a} {kind} {b}" for a, b in itertools.combinations(names, 2))
+
+
+def causes(count, kind="--", into="->"):
+    """A clique of common causes of X and Y, with an instrument. It has `count`! orders."""
+    names = [f"Z{number}" for number in range(count)]
+    return f"{clique(names, kind)}; W {into} X; X -> Y; " + "; ".join(f"{z} {into} X; {z} -> Y" for z in names)

@@ -13,7 +13,7 @@ from ctfcalc.grammar.expressions import parse_query
 from ctfcalc.grammar.graphs import parse_graph
 from ctfcalc.models.random import random_model
 from ctfcalc.terms.symbolic import Expectation, Probability, Summation, Unevaluated, ValueSymbol, from_sympy, to_sympy
-from tests.grammar.test_round_trip import QUICK, formulas
+from tests.support.awkward_formulas import QUICK, formulas
 
 GRAPH = parse_graph("Z -> X -> Y; Z -> Y")
 MIXED = "P(Z=1) * sum[z](P(Y=1 | X=1, z) * P(z))**2 / P(X=0) - 2 * sum[y](y * P(y_{X=0})) + E(Y) / 3"

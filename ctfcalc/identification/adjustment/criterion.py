@@ -12,7 +12,7 @@ from itertools import pairwise
 
 from ctfcalc.graphs.diagram import Diagram, reach
 from ctfcalc.graphs.separation import Path, open_path
-from ctfcalc.identification.adjustment.effects import Effect
+from ctfcalc.identification.adjustment.effects import EffectVariables
 from ctfcalc.terms.events import Event, Statement
 
 Node = str | int  # a variable, or the number of a district, which joins its members and their parents
@@ -37,7 +37,7 @@ def _directed_path(diagram: Diagram, starts: Iterable[str], ends: Container[str]
 class Criterion:
     """The criterion for one effect. The diagram may still hold latent variables, so that paths name them."""
 
-    def __init__(self, diagram: Diagram, effect: Effect) -> None:
+    def __init__(self, diagram: Diagram, effect: EffectVariables) -> None:
         self.diagram, self.effect = diagram, effect
         exposures = effect.exposures
         leading = diagram.ancestors(effect.outcomes, avoiding=exposures)

@@ -14,7 +14,7 @@ FORMS = (
 )
 
 
-class Effect(NamedTuple):
+class EffectVariables(NamedTuple):
     exposures: frozenset[str]
     outcomes: frozenset[str]
     conditions: frozenset[str]  # other than an exposure's natural value
@@ -25,7 +25,7 @@ def is_observed(term: Term) -> bool:
     return all(set(event.world) <= set(term.given) for event in term.events + term.given)
 
 
-def _effect_of(term: Term) -> Effect:
+def _effect_of(term: Term) -> EffectVariables:
     world = term.events[0].world
     if (
         is_nested(world)
@@ -41,10 +41,10 @@ def _effect_of(term: Term) -> Effect:
     mentions = len(world) + len(term.events) + len(term.given) - bool(natural)
     if len(exposures | outcomes | conditions) < mentions:
         raise InputError(f"{term} gives a variable two roles or two values, so no set adjusts for it", FORMS)
-    return Effect(exposures, outcomes, conditions)
+    return EffectVariables(exposures, outcomes, conditions)
 
 
-def effect_of(query: Formula) -> Effect:
+def effect_of(query: Formula) -> EffectVariables:
     """The one effect that all the query's interventions are about."""
     effects = {_effect_of(term) for term in terms_in(query) if not is_observed(term)}
     if not effects:

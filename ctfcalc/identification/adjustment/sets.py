@@ -13,7 +13,7 @@ from ctfcalc.graphs.diagram import Diagram
 from ctfcalc.graphs.graph import Graph
 from ctfcalc.graphs.separation import Path
 from ctfcalc.identification.adjustment.criterion import Criterion, colliders
-from ctfcalc.identification.adjustment.effects import Effect, effect_of
+from ctfcalc.identification.adjustment.effects import EffectVariables, effect_of
 from ctfcalc.identification.adjustment.proofs import derive
 from ctfcalc.identification.answer import IDENTIFIED, UNKNOWN, Answer
 from ctfcalc.identification.assumptions import DIAGRAM, assumptions
@@ -76,24 +76,24 @@ def _why_open(diagram: Diagram, path: Path, given: Collection[str]) -> list[Phra
     return reasons
 
 
-def _proved(blank: Adjustment, verdict: str, diagram: Diagram, covariates: Collection[str]) -> Adjustment:
-    problem = Problem(blank.query, diagram)
+def _proved(unanswered: Adjustment, verdict: str, diagram: Diagram, covariates: Collection[str]) -> Adjustment:
+    problem = Problem(unanswered.query, diagram)
     derivation = derive(problem, covariates)
-    result = replace(blank, verdict=verdict, formula=derivation.estimand, derivation=derivation)
+    result = replace(unanswered, verdict=verdict, formula=derivation.estimand, derivation=derivation)
     return replace(result, assumptions=assumptions(problem, replace(result, verdict=IDENTIFIED)))
 
 
-def _judged(blank: Adjustment, criterion: Criterion, covariates: set[str]) -> Adjustment:
+def _judged(unanswered: Adjustment, criterion: Criterion, covariates: set[str]) -> Adjustment:
     if forbidden := tuple(sorted(covariates & criterion.forbidden)):
         reasons = [_why_forbidden(criterion, variable) for variable in forbidden[:MOST_SETS]]
-        return replace(blank, verdict=INVALID, forbidden=forbidden, notes=tuple(reasons))
+        return replace(unanswered, verdict=INVALID, forbidden=forbidden, notes=tuple(reasons))
     if path := criterion.open_path(covariates):
         reasons = [say("The set leaves open the path ", path.phrase(), ", which is not causal.")]
         reasons += _why_open(criterion.back_door, path, covariates | criterion.effect.conditions)
-        return replace(blank, verdict=INVALID, path=path, notes=tuple(reasons))
+        return replace(unanswered, verdict=INVALID, path=path, notes=tuple(reasons))
     reason = say("No variable is forbidden, and ", set_phrase(covariates), " blocks every path that is not causal.")
     return _proved(
-        replace(blank, notes=(reason,)), VALID, blank.graph.diagram, covariates - criterion.effect.conditions
+        replace(unanswered, notes=(reason,)), VALID, unanswered.graph.diagram, covariates - criterion.effect.conditions
     )
 
 
@@ -118,33 +118,35 @@ def _with_sets(result: Adjustment, criterion: Criterion, limit: int) -> Adjustme
     return replace(result, verdict=NO_SET, path=path, notes=(reason, other_ways))
 
 
-def _judged_in_class(blank: Adjustment, effect: Effect) -> Adjustment:
+def _judged_in_class(unanswered: Adjustment, effect: EffectVariables) -> Adjustment:
     """A set is valid in a diagram just if the outcomes' responses are independent of the exposures given it."""
     from ctfcalc.graphs.branches import whole_class
 
-    if blank.covariates is None:
+    if unanswered.covariates is None:
         raise InputError(
             "minimal adjustment sets are listed for one diagram, and this graph stands for several",
             'Give a set to judge, as with --adjust A,B, or settle the edges, as with --edge "A -> B".',
         )
-    covariates = set(blank.covariates)
+    covariates = set(unanswered.covariates)
     if own := covariates & (effect.exposures | effect.outcomes):
         note = say("Exposures and outcomes cannot be adjusted for: ", variable_list(own), ".")
-        return replace(blank, verdict=INVALID, forbidden=tuple(sorted(own)), notes=(note,))
+        return replace(unanswered, verdict=INVALID, forbidden=tuple(sorted(own)), notes=(note,))
     world = world_of({variable: numbered_name(variable, 0) for variable in effect.exposures})
     responses = tuple(Event(variable, world) for variable in sorted(effect.outcomes))
     others = (tuple(map(Event, sorted(side))) for side in (effect.exposures, covariates | effect.conditions))
-    separation = separated(statement := Statement(responses, *others), blank.graph)
+    separation = separated(statement := Statement(responses, *others), unanswered.graph)
     if separation:
-        result = _proved(blank, VALID, whole_class(blank.graph).member_diagram(), covariates - effect.conditions)
+        result = _proved(
+            unanswered, VALID, whole_class(unanswered.graph).member_diagram(), covariates - effect.conditions
+        )
         return replace(result, notes=(say("The set is valid in every diagram of the class."),))
     if not separation.path:
-        return replace(blank, notes=separation.notes)
+        return replace(unanswered, notes=separation.notes)
     reason = say(
         "A valid set gives ", statement, ". In a diagram of the class that fails, by the path ",
         separation.path.phrase(), ".",
     )  # fmt: skip
-    return replace(blank, verdict=INVALID, path=separation.path, notes=(reason, *separation.notes))
+    return replace(unanswered, verdict=INVALID, path=separation.path, notes=(reason, *separation.notes))
 
 
 def _possible_causes(variable: str, graph: Graph) -> set[str]:
@@ -160,7 +162,7 @@ def _possible_causes(variable: str, graph: Graph) -> set[str]:
     return {root.pattern.names[node] for node in root.possible_ancestors([variable])}
 
 
-def _require_unaffected_conditions(effect: Effect, graph: Graph) -> None:
+def _require_unaffected_conditions(effect: EffectVariables, graph: Graph) -> None:
     for condition in sorted(effect.conditions):
         for exposure in sorted(_possible_causes(condition, graph) & effect.exposures):
             raise InputError(
@@ -185,7 +187,7 @@ def find_adjustment_sets(query: Any, graph: Any, covariates: Any, avoid: Any, li
     effect = effect_of(formula)
     _require_unaffected_conditions(effect, graph)
     given = (graph.adjusted or None) if covariates is None else covariates
-    blank = Adjustment(
+    unanswered = Adjustment(
         UNKNOWN,
         formula,
         graph,
@@ -196,10 +198,12 @@ def find_adjustment_sets(query: Any, graph: Any, covariates: Any, avoid: Any, li
         avoided=_names(avoid or (), graph),
     )
     if graph.is_class:
-        result = _judged_in_class(blank, effect)
+        result = _judged_in_class(unanswered, effect)
     else:
         criterion = Criterion(graph.settled_part, effect)
-        result = blank if blank.covariates is None else _judged(blank, criterion, set(blank.covariates))
+        result = (
+            unanswered if unanswered.covariates is None else _judged(unanswered, criterion, set(unanswered.covariates))
+        )
         if covariates is None or not result:
             result = _with_sets(result, criterion, limit)
     if graph.learned or graph.is_class:

@@ -27,7 +27,7 @@ class Roles(NamedTuple):
     covariates: set[int]  # those that the query conditions on
 
 
-class Adjustment(NamedTuple):
+class StandIn(NamedTuple):
     variables: list[str]
     diagram: Diagram
 
@@ -66,7 +66,7 @@ def _adjustment_set(branch: Branch, mag: Pattern, roles: Roles) -> list[int] | N
     back_door = mag.copy()
     for x, b in firsts:
         del back_door.marks[x][b], back_door.marks[b][x]
-    diagram = MagBranch(branch.graph, back_door).floor(above)
+    diagram = MagBranch(branch.graph, back_door).settled_diagram(above)
 
     def blocks(more: Collection[int]) -> bool:
         sides = (treatments, outcomes, [*covariates, *more])
@@ -80,7 +80,7 @@ def _adjustment_set(branch: Branch, mag: Pattern, roles: Roles) -> list[int] | N
     return [*covariates, *(fewer if blocks(fewer) else allowed)]  # a superset of a blocking set may open a collider
 
 
-def find_adjustment(root: Branch, query: Formula) -> Adjustment | None:
+def find_adjustment(root: Branch, query: Formula) -> StandIn | None:
     """A set to adjust for, and the diagram that says that it may be."""
     roles = _roles(root, query) if isinstance(root, MagBranch) else None
     if roles is None or _adjustment_set(root, root.member, roles) is None:
@@ -99,4 +99,4 @@ def find_adjustment(root: Branch, query: Formula) -> Adjustment | None:
     layers = ((adjusted, ()), (roles.treatments, adjusted), (roles.outcomes, [*roles.treatments, *adjusted]))
     parents = {node: set(causes) for layer, causes in layers for node in layer}
     pairs = [pair for layer, _ in layers for pair in combinations(layer, 2)]
-    return Adjustment(sorted(names[node] for node in adjusted), root.drawn(parents, pairs))
+    return StandIn(sorted(names[node] for node in adjusted), root.drawn(parents, pairs))

@@ -25,7 +25,7 @@ from ctfcalc.identification.assumptions import assumptions
 from ctfcalc.identification.classes import notes
 from ctfcalc.identification.classes.equality import is_accepted
 from ctfcalc.identification.classes.groups import Confirmer, Group, descriptions
-from ctfcalc.identification.classes.search import Leaf, Outcome, Question, Search
+from ctfcalc.identification.classes.search import BranchSearch, Leaf, Outcome, Question
 from ctfcalc.identification.solve import Options, solve
 from ctfcalc.terms.events import Event, variables_in
 from ctfcalc.terms.formula import events_in
@@ -65,8 +65,8 @@ class Answerer:
     def __init__(self, problem: Problem, root: Branch, options: Options) -> None:
         self.problem, self.root, self.options = problem, root, options
         self.graph, self.effort = root.graph, max(1, options.effort)
-        self.blank = Answer(UNKNOWN, problem.query, self.graph, problem.available)
-        self.search = Search(root, query_question(problem, self.graph, options.derive), self.effort).run()
+        self.unanswered = Answer(UNKNOWN, problem.query, self.graph, problem.available)
+        self.search = BranchSearch(root, query_question(problem, self.graph, options.derive), self.effort).run()
         self.verdicts: dict[str, list[Leaf[Answer]]] = {verdict: [] for verdict in HOLDS}
         for leaf in self.search.leaves:
             self.verdicts[leaf.outcome.result.verdict].append(leaf)
@@ -141,7 +141,7 @@ class Answerer:
                 answer = replace(answer, notes=(*answer.notes, notes.OVERLAP))
             yield Case(self._orientations(own), answer)
         if self.search.unexplored:
-            answer = replace(self.blank, notes=(say("These branches were not gone through."),))
+            answer = replace(self.unanswered, notes=(say("These branches were not gone through."),))
             yield Case(tuple(map(self.root.edges_of, self.search.unexplored_choices())), answer)
 
     def _rival_models(self, probes: Sequence[Leaf[Answer]]) -> CounterModels | None:
@@ -169,10 +169,12 @@ class Answerer:
             if not (pair := self._rival_models(probes)):
                 return None
             reason = say("The answer depends on ", marks, ", and the data cannot tell the directions apart.")
-            stated = assumptions(self.problem, self.blank)
+            stated = assumptions(self.problem, self.unanswered)
         shown = pair if self.options.countermodels else None
         witness = Witness("directions", reason)
-        return replace(self.blank, verdict=NOT_IDENTIFIABLE, witness=witness, countermodels=shown, assumptions=stated)
+        return replace(
+            self.unanswered, verdict=NOT_IDENTIFIABLE, witness=witness, countermodels=shown, assumptions=stated
+        )
 
     def answer(self) -> Answer:
         if len(self.groups) == 1 and not self.search.unexplored:
@@ -191,10 +193,10 @@ class Answerer:
             "No one estimand was found for all the diagrams of the class, and no two models that the data cannot ",
             "tell apart. The cases differ in ", marks, ".",
         )  # fmt: skip
-        available, stated = self.problem.available, assumptions(self.problem, self.blank)
+        available, stated = self.problem.available, assumptions(self.problem, self.unanswered)
         has_experiments = available.every_experiment or any(source.held for source in available.distributions)
         hint = [say("The available experiments may show which directions are right.")] if has_experiments else []
-        return replace(self.blank, notes=spent or (reason, *hint), cases=cases, assumptions=stated)
+        return replace(self.unanswered, notes=spent or (reason, *hint), cases=cases, assumptions=stated)
 
     def binary_may_help(self) -> bool:
         """Whether binary variables identify the query in a diagram in which it failed."""

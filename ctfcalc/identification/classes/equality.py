@@ -139,7 +139,7 @@ def is_accepted(derivation: Derivation) -> bool:
     return True
 
 
-class Form:
+class NormalForm:
     """A normal form. The kernel checks its derivation when it first matches another."""
 
     def __init__(self, derivation: Derivation) -> None:
@@ -151,5 +151,5 @@ class Form:
     def is_valid(self) -> bool:
         return is_accepted(self.derivation)
 
-    def equals(self, other: Form) -> bool:
+    def equals(self, other: NormalForm) -> bool:
         return self.text == other.text and self.is_valid and other.is_valid

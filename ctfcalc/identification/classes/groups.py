@@ -15,7 +15,7 @@ from ctfcalc.graphs.diagram import Diagram
 from ctfcalc.graphs.mag import SearchTooLong
 from ctfcalc.graphs.pattern import CIRCLE
 from ctfcalc.identification.answer import Answer
-from ctfcalc.identification.classes.equality import Form, normal_form
+from ctfcalc.identification.classes.equality import NormalForm, normal_form
 from ctfcalc.identification.classes.search import Leaf
 from ctfcalc.terms.algebra import key
 from ctfcalc.terms.events import variables_in
@@ -46,7 +46,7 @@ class Confirmer:
         self._own = {leaf: _spelling(leaf.outcome.result) for leaf in leaves}
         formulas = [leaf.outcome.result.formula for leaf in leaves]
         self._variables = variables_in(event for each in formulas if each is not None for event in events_in(each))
-        self._forms: dict[tuple[Formula, int, frozenset[str]], Form] = {}
+        self._forms: dict[tuple[Formula, int, frozenset[str]], NormalForm] = {}
         self._work = 0
         self._diagrams: dict[object, Diagram] = {}
         self._places: dict[tuple[Leaf[Answer], frozenset[str], bool], tuple[Diagram, Cover | None]] = {}
@@ -57,7 +57,7 @@ class Confirmer:
             cover = None
             for branch in (self.root, leaf.branch) if is_observed else ():
                 if branch.shares_independences(among := branch.possible_ancestors(variables)):
-                    diagram = branch.settled().floor(among)
+                    diagram = branch.settled().settled_diagram(among)
                     break
             else:
                 cover = Cover(leaf.branch, variables, leaf.cover.cleared)
@@ -65,11 +65,11 @@ class Confirmer:
             self._places[leaf, variables, is_observed] = self._diagrams.setdefault(signature(diagram), diagram), cover
         return self._places[leaf, variables, is_observed]
 
-    def _form(self, formula: Formula, diagram: Diagram, variables: frozenset[str]) -> Form | None:
+    def _form(self, formula: Formula, diagram: Diagram, variables: frozenset[str]) -> NormalForm | None:
         name = (formula, id(diagram), variables)
         if name not in self._forms and self._work < MOST_WORK:
             self._work += len(variables) ** 2
-            self._forms[name] = Form(normal_form(formula, replace(self.problem, diagram=diagram), variables))
+            self._forms[name] = NormalForm(normal_form(formula, replace(self.problem, diagram=diagram), variables))
         return self._forms.get(name)
 
     def confirms(self, answer: Answer, leaf: Leaf[Answer], spelling: str = "") -> bool:

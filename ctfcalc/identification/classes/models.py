@@ -24,9 +24,9 @@ from ctfcalc.identification.countermodels.bases import domains_for
 from ctfcalc.identification.countermodels.check import query_values
 from ctfcalc.identification.countermodels.search import with_noise
 from ctfcalc.models.discrete import Mechanism, Model
-from ctfcalc.models.evaluation import Evaluator
+from ctfcalc.models.evaluation import ExactEvaluator
 from ctfcalc.models.naming import readings
-from ctfcalc.models.tables import TooLarge
+from ctfcalc.models.tables import TableTooLarge
 from ctfcalc.models.units import rising_parents
 from ctfcalc.terms.events import Event, Statement, variables_in, walk, world_of
 from ctfcalc.terms.formula import events_in, term
@@ -92,10 +92,10 @@ def _table(model: Model, events: Sequence[str], given: Sequence[str] = (), held:
     """P(events | given, do(held)), with an axis for each of `held`, `given` and `events`."""
     labels = [(variable, "\0any") for variable in (*held, *given, *events)]
     if math.prod(len(model.domains[variable]) for variable, _ in labels) > MOST_CELLS:
-        raise TooLarge("the table is too large")
+        raise TableTooLarge("the table is too large")
     world = world_of(dict.fromkeys(held, "\0any"))
     asked = term(*([Event(variable, world, "\0any") for variable in side] for side in (events, given)))
-    entries = Evaluator(model, {}).table(asked, frozenset(labels)).along(labels)
+    entries = ExactEvaluator(model, {}).table(asked, frozenset(labels)).along(labels)
     return np.broadcast_to(entries, [len(model.domains[variable]) for variable, _ in labels])
 
 
@@ -106,7 +106,7 @@ def _drawn(problem: Problem, diagram: Diagram, domains: Mapping[str, tuple[str, 
     for variable, parents in diagram.parents.items():
         shape = [*(len(domains[parent]) for parent in parents), len(domains[variable]) - 1]
         if (count := math.prod(shape)) > MOST_CELLS:
-            raise TooLarge("the table is too large")
+            raise TableTooLarge("the table is too large")
         total = (count + 1) * (1 + 2 * draw)
         cuts = np.sort(1 + generator.permutation(total - 1)[:count].reshape(shape))
         for axis in (axis for axis, parent in enumerate(parents) if parent in rising[variable]):
@@ -170,7 +170,7 @@ def find_rival_models(problem: Problem, groups: Sequence[Sequence[Diagram]]) -> 
         if name in tried or set(source.directed_edges()) == set(target.directed_edges()):
             continue
         tried.add(name)
-        with suppress(TooLarge):
+        with suppress(TableTooLarge):
             if _factorises(source, target) and (pair := _pair(problem, source, target)):
                 return pair
         if len(tried) >= MOST_PARTS:

@@ -11,7 +11,7 @@ from ctfcalc.graphs.graph import UNSETTLED, Edge, Graph, edge
 from ctfcalc.graphs.pattern import is_pag
 from ctfcalc.identification.answer import Answer, Case
 from ctfcalc.identification.assumptions import DIAGRAM
-from ctfcalc.identification.classes.search import Leaf, Search
+from ctfcalc.identification.classes.search import BranchSearch, Leaf
 from ctfcalc.terms.events import Event, variables_in, walk
 from ctfcalc.terms.formula import events_in
 from ctfcalc.terms.phrase import Phrase, listing, say, variable_list
@@ -77,7 +77,7 @@ def confounding_note(leaf: Leaf[Any]) -> Iterator[Phrase]:
         yield say("This is so with the hidden confounding ", edge_list(hidden), ", which the PAG does not rule out.")
 
 
-def budget_note(search: Search[Any]) -> Phrase:
+def budget_note(search: BranchSearch[Any]) -> Phrase:
     marks = _edges_to_settle(search.root, search.forks) if search.forks else say("more edges")
     return say(
         "The class is too large to go through within the budget. Settle ", marks,

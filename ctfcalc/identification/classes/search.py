@@ -58,7 +58,7 @@ class Leaf(Generic[Result]):
         return self.cover.diagram if self.outcome.holds else self.branch.member_diagram(self.confounded)
 
 
-class Search(Generic[Result]):
+class BranchSearch(Generic[Result]):
     """After `run`, `leaves` and `unexplored` hold all the diagrams of the class between them."""
 
     def __init__(self, root: Branch, question: Question[Result], effort: float = 1) -> None:
@@ -69,7 +69,7 @@ class Search(Generic[Result]):
         self._left = BUDGET * max(effort, 0.1) / (1 + len(root.graph.edges) / EDGES_PER_UNIT)
         self._outcomes: dict[object, Outcome[Result]] = {}
 
-    def run(self, stop: Callable[[Leaf[Result]], bool] = lambda leaf: False) -> Search[Result]:
+    def run(self, stop: Callable[[Leaf[Result]], bool] = lambda leaf: False) -> BranchSearch[Result]:
         """Go through the branches, those with the fewest choices first, until the budget is spent or `stop` says so."""
         pending = deque([self.root])
         while pending and self._left > 0:
@@ -101,7 +101,7 @@ class Search(Generic[Result]):
         """Outcomes for one member each of some unexplored branches."""
         step = len(self.unexplored) // MOST_PROBES + 1
         for branch in self.unexplored[::step]:
-            yield from Search(branch.settled(), self.question, effort=0.1).run().leaves
+            yield from BranchSearch(branch.settled(), self.question, effort=0.1).run().leaves
 
     def _judge(self, diagram: Diagram) -> Outcome[Result]:
         name = signature(diagram)
@@ -158,7 +158,7 @@ class Search(Generic[Result]):
         invisible = [(a, b) for a, b in directed if b in relevant and not is_visible(pattern, a, b, possibly=True)]
         nodes = self._nodes(cover.diagram.variables) | self._nodes(branch.graph.latent) & cover.nodes
         nodes |= relevant
-        outcome = self._judge(branch.floor(nodes, invisible))
+        outcome = self._judge(branch.settled_diagram(nodes, invisible))
         if outcome.holds is not False:
             return None
         if len(invisible) <= 1:
@@ -166,7 +166,7 @@ class Search(Generic[Result]):
         obstacle, asked = self._nodes(outcome.obstacle), self._nodes(self.question.variables)
         invisible.sort(key=lambda pair: (not obstacle.issuperset(pair), pair[0] not in asked))
         for confounded in [(), *((pair,) for pair in invisible[:MOST_SINGLE_CAUSES])]:
-            if (outcome := self._judge(branch.floor(nodes, confounded))).holds is False:
+            if (outcome := self._judge(branch.settled_diagram(nodes, confounded))).holds is False:
                 return Leaf(branch, outcome, cover, confounded)
         return None
 

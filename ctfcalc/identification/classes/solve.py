@@ -18,7 +18,7 @@ from ctfcalc.identification.assumptions import assumptions
 from ctfcalc.identification.classes import notes
 from ctfcalc.identification.classes.adjustment import find_adjustment
 from ctfcalc.identification.classes.answers import Answerer
-from ctfcalc.identification.classes.search import Outcome, Question, Search
+from ctfcalc.identification.classes.search import BranchSearch, Outcome, Question
 from ctfcalc.identification.decide.decision import is_identified
 from ctfcalc.identification.solve import Options, identified, solve
 from ctfcalc.terms.available import Available, Distribution
@@ -109,7 +109,7 @@ def separated_in_class(statement: Statement, graph: Graph) -> Separation:
         passed = [node.variable for node in path.nodes if isinstance(node, Event)] if path else []
         return Outcome(path is None, None, obstacle=passed)
 
-    search = Search(root, Question(judge, events, variables)).run(stop=lambda leaf: not leaf.outcome.holds)
+    search = BranchSearch(root, Question(judge, events, variables)).run(stop=lambda leaf: not leaf.outcome.holds)
     for leaf in chain(search.leaves, search.probes()):
         if not leaf.outcome.holds:
             edges = root.edges_of(leaf.branch.choices)

@@ -24,16 +24,16 @@ MOST_READINGS = 24
 ENTRY_COST = 64  # an entry of a mechanism's table stands for this many of the largest table's
 
 
-class Plan(NamedTuple):
+class Richness(NamedTuple):
     """How rich a model is."""
 
     spare: int  # values that an undeclared variable has beyond those that the query needs; it has at least two
     near: int  # values of the latents of the variable that is to change
     far: int  # values of the other latents
-    leaders: int  # random responses that carry each distribution; with none, responses are parities
+    randomness: int  # random responses that carry each distribution; with none, responses are parities
 
 
-class Shape(NamedTuple):
+class ResponseShape(NamedTuple):
     """The form of one variable's response functions, each of which is an array with an axis for each parent."""
 
     size: int
@@ -111,23 +111,25 @@ def domains_for(
 class Bases:
     """Random models of a diagram that share their domains, and in which the query's events can happen."""
 
-    def __init__(self, problem: Problem, subgraph: Subgraph, plan: Plan, generator: np.random.Generator) -> None:
+    def __init__(
+        self, problem: Problem, subgraph: Subgraph, richness: Richness, generator: np.random.Generator
+    ) -> None:
         diagram, self._blamed, doubled = subgraph
-        self.problem, self.diagram, self.generator, self._plan = problem, diagram, generator, plan
-        self.domains = domains_for(problem, diagram.variables, plan.spare, doubled)
+        self.problem, self.diagram, self.generator, self._richness = problem, diagram, generator, richness
+        self.domains = domains_for(problem, diagram.variables, richness.spare, doubled)
         telling = ordered_variables(problem) | _averaged(problem)
         ways = readings(problem.query_values, self.domains, telling, MOST_READINGS)
-        self.names = ways[generator.integers(len(ways)) if plan.leaders else 0]
+        self.names = ways[generator.integers(len(ways)) if richness.randomness else 0]
         self._rising = rising_parents(diagram, problem.monotonic)
         self.shapes = {variable: self._shape(variable) for variable in diagram.variables}
         conjunctions = (side for events, given in terms_in(problem.query) for side in (events + given, given))
         self.units = [unit for events in dict.fromkeys(conjunctions) if (unit := self._unit(events))]
 
-    def _shape(self, variable: str) -> Shape:
+    def _shape(self, variable: str) -> ResponseShape:
         parents = self.diagram.parents[variable]
         size, *sizes = (len(self.domains[name]) for name in (variable, *parents))
         require_room([ENTRY_COST, size, *sizes])
-        return Shape(size, tuple(sizes), tuple(parent in self._rising[variable] for parent in parents))
+        return ResponseShape(size, tuple(sizes), tuple(parent in self._rising[variable] for parent in parents))
 
     def _unit(self, events: tuple[Event, ...]) -> Unit | None:
         """A unit for which the events happen, with random values for summed names and for what is averaged."""
@@ -149,7 +151,7 @@ class Bases:
     def cells(self, variable: str) -> list[Cells]:
         return [unit[variable] for unit in self.units if variable in unit]
 
-    def floor(self, variable: str) -> Mixture:
+    def positive_responses(self, variable: str) -> Mixture:
         """The responses that make each value, and the query's events, possible."""
         shape = self.shapes[variable]
         tables = shape.constants() + [
@@ -158,20 +160,22 @@ class Bases:
         return [(table, 1) for table in {table.tobytes(): table for table in tables}.values()]
 
     def model(self, changing: str) -> Model:
-        plan = self._plan
+        richness = self._richness
         latents: list[HiddenCause] = []
         attached: dict[str, list[int]] = {variable: [] for variable in self.domains}
         for ends in self.diagram.bidirected_edges():
             for end in ends:
                 attached[end].append(len(latents))
-            size = plan.near if changing in ends else plan.far
-            latents.append(HiddenCause(ends, self.generator.integers(1, max(2, plan.leaders + 1), size=size)))
+            size = richness.near if changing in ends else richness.far
+            latents.append(HiddenCause(ends, self.generator.integers(1, max(2, richness.randomness + 1), size=size)))
         mechanisms = {}
         for variable, own in attached.items():
             hidden = [len(latents[index].weights) for index in own]
             require_room([ENTRY_COST, ENTRY_COST, *hidden])
-            random = plan.leaders > 1 or (plan.leaders and (own or len(self.diagram.parents[variable]) != 1))
-            mixture = self.floor(variable) + (
+            random = richness.randomness > 1 or (
+                richness.randomness and (own or len(self.diagram.parents[variable]) != 1)
+            )
+            mixture = self.positive_responses(variable) + (
                 self._random(variable, hidden)
                 if random
                 else self._parities(variable, [latents[index] for index in own])
@@ -180,12 +184,12 @@ class Bases:
         return Model(self.domains, tuple(latents), mechanisms)
 
     def _random(self, variable: str, hidden: Sequence[int]) -> Mixture:
-        shape, leaders = self.shapes[variable], self._plan.leaders
-        pool = [shape.random(self.generator) for _ in range(3 * leaders)] + [
+        shape, randomness = self.shapes[variable], self._richness.randomness
+        pool = [shape.random(self.generator) for _ in range(3 * randomness)] + [
             shape.parity(0, [True] * len(shape.parents))
         ]
         shares = self.generator.dirichlet(np.full(len(pool), 0.3), size=math.prod(hidden))
-        return list(zip(pool, self.generator.multinomial(leaders**2, shares).T * shape.size, strict=True))
+        return list(zip(pool, self.generator.multinomial(randomness**2, shares).T * shape.size, strict=True))
 
     def _parities(self, variable: str, latents: Sequence[HiddenCause]) -> Mixture:
         """The parity of all inputs, as in the models that prove a hedge (Shpitser & Pearl 2006).
@@ -196,7 +200,7 @@ class Bases:
         shape, parents = self.shapes[variable], self.diagram.parents[variable]
         values = np.indices([len(latent.weights) for latent in latents])
         channels = [(values, [True] * len(parents))]
-        if self._plan.far > 2 and latents and variable in self._blamed:
+        if self._richness.far > 2 and latents and variable in self._blamed:
             outer = self.diagram.district([variable]) - self._blamed
             inner = np.array([outer.isdisjoint(latent.between) for latent in latents])
             channels.append((values[inner] // 2, [parent not in outer for parent in parents]))

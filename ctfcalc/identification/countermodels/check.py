@@ -23,7 +23,7 @@ from ctfcalc.terms.events import Event, Pair, variables_in, world_of
 SUBSET_COST = 2**14  # of a distribution, in table entries, when a district's subsets are counted
 
 
-class View(NamedTuple):
+class DataView(NamedTuple):
     """A distribution of the `outcomes` for all values of the `conditions`. An axis is labelled with its variable."""
 
     unrolling: Unrolling
@@ -43,15 +43,15 @@ class View(NamedTuple):
         return rows, rows.sum(1, keepdims=True) if self.is_partial else total
 
 
-def _view(diagram: Diagram, worlds: Mapping[str, set[str]], given: set[str], is_partial: bool = False) -> View:
+def _view(diagram: Diagram, worlds: Mapping[str, set[str]], given: set[str], is_partial: bool = False) -> DataView:
     """The joint distribution of some variables, each with those in its world set."""
     events = [Event(variable, world_of(dict.fromkeys(held, "any")), "any") for variable, held in sorted(worlds.items())]
     outcomes = worlds.keys() - given
     unrolling = Unrolling(diagram, events, lambda variable, _: variable)
-    return View(unrolling, tuple(sorted(variables_in(events) - outcomes)), tuple(sorted(outcomes)), is_partial)
+    return DataView(unrolling, tuple(sorted(variables_in(events) - outcomes)), tuple(sorted(outcomes)), is_partial)
 
 
-def views(diagram: Diagram, available: Available, variable: str) -> list[View]:
+def views(diagram: Diagram, available: Available, variable: str) -> list[DataView]:
     """All that the data shows of one variable's mechanism.
 
     A distribution over all variables is the product of its districts' factors (Tian & Pearl 2002), and the mechanism
@@ -95,7 +95,7 @@ def _is_admissible(problem: Problem, model: Model) -> bool:
     )
 
 
-def _agree(view: View, one: Model, other: Model) -> bool:
+def _agree(view: DataView, one: Model, other: Model) -> bool:
     (first, first_total), (second, second_total) = view.table(one), view.table(other)
     return bool((first * second_total == second * first_total).all())
 

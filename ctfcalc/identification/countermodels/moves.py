@@ -15,10 +15,10 @@ from dataclasses import replace
 import numpy as np
 
 from ctfcalc.identification.countermodels.bases import Bases, Mixture, mechanism_of
-from ctfcalc.identification.countermodels.check import View
+from ctfcalc.identification.countermodels.check import DataView
 from ctfcalc.models.discrete import Model
 from ctfcalc.models.joint import joint, weight_labels
-from ctfcalc.models.tables import TooLarge
+from ctfcalc.models.tables import TableTooLarge
 
 SWAPS = 8
 MOST_CELLS, MOST_VALUES = 32, 5  # that shifts involve
@@ -36,7 +36,7 @@ class Budget:
     def spend(self, *factors: int) -> None:
         """Refuses a piece of work that would take more than half of what is left."""
         if 2 * math.prod(factors) > self.left:
-            raise TooLarge("the search for counter-models cannot afford this step")
+            raise TableTooLarge("the search for counter-models cannot afford this step")
         self.left -= math.prod(factors)
 
 
@@ -114,7 +114,7 @@ class Mover:
             steps.append([(shape.with_cells(high, {cell: low}), high) for low, high in highs])
         return [own for own in steps if own]
 
-    def shifts(self, model: Model, steps: list[list[Step]], views: Sequence[View]) -> list[Move]:
+    def shifts(self, model: Model, steps: list[list[Step]], views: Sequence[DataView]) -> list[Move]:
         flat = [step for own in steps for step in own]
         if not flat or (self._rows == 1 and not all(view.is_partial for view in views)):
             return []
@@ -131,7 +131,7 @@ class Mover:
                 moves.append([part for (low, high), by in amounts if by.any() for part in ((high, by), (low, -by))])
         return sorted(moves, key=lambda move: max(abs(amount).max() for _, amount in move))
 
-    def _effect(self, model: Model, steps: list[Step], view: View) -> np.ndarray:
+    def _effect(self, model: Model, steps: list[Step], view: DataView) -> np.ndarray:
         """Numbers in proportion to the change of each entry of the view, by each step at each value of the latents."""
         variable = self._variable
         self._budget.spend(len(steps), self._rows, *(len(model.domains[name]) for name in view.labels))

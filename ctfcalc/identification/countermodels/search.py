@@ -16,31 +16,31 @@ import numpy as np
 
 from ctfcalc.calculus.kernel.problem import Problem
 from ctfcalc.identification.answer import CounterModels
-from ctfcalc.identification.countermodels.bases import Bases, Mixture, Plan, domains_for
+from ctfcalc.identification.countermodels.bases import Bases, Mixture, Richness, domains_for
 from ctfcalc.identification.countermodels.check import query_values, verified_values, views
 from ctfcalc.identification.countermodels.moves import Budget, Move, Mover, with_mixture
 from ctfcalc.identification.countermodels.subgraphs import Shrinker, Subgraph
 from ctfcalc.models.discrete import Mechanism, Model
-from ctfcalc.models.tables import TooLarge
+from ctfcalc.models.tables import TableTooLarge
 from ctfcalc.terms.formula import terms_in
 
-PLANS = (
-    Plan(spare=0, near=2, far=2, leaders=0),
-    Plan(spare=0, near=2, far=2, leaders=1),
-    Plan(spare=1, near=2, far=2, leaders=1),
-    Plan(spare=0, near=3, far=2, leaders=1),
-    Plan(spare=1, near=3, far=2, leaders=0),
-    Plan(spare=1, near=3, far=2, leaders=1),
-    Plan(spare=0, near=4, far=4, leaders=0),
-    Plan(spare=1, near=2, far=2, leaders=2),
-    Plan(spare=0, near=3, far=2, leaders=2),
-    Plan(spare=1, near=3, far=2, leaders=2),
-    Plan(spare=2, near=2, far=2, leaders=2),
-    Plan(spare=0, near=5, far=2, leaders=3),
-    Plan(spare=2, near=4, far=2, leaders=3),
-    Plan(spare=0, near=9, far=3, leaders=4),
-    Plan(spare=1, near=9, far=3, leaders=4),
-    Plan(spare=0, near=17, far=5, leaders=4),
+RICHNESSES = (
+    Richness(spare=0, near=2, far=2, randomness=0),
+    Richness(spare=0, near=2, far=2, randomness=1),
+    Richness(spare=1, near=2, far=2, randomness=1),
+    Richness(spare=0, near=3, far=2, randomness=1),
+    Richness(spare=1, near=3, far=2, randomness=0),
+    Richness(spare=1, near=3, far=2, randomness=1),
+    Richness(spare=0, near=4, far=4, randomness=0),
+    Richness(spare=1, near=2, far=2, randomness=2),
+    Richness(spare=0, near=3, far=2, randomness=2),
+    Richness(spare=1, near=3, far=2, randomness=2),
+    Richness(spare=2, near=2, far=2, randomness=2),
+    Richness(spare=0, near=5, far=2, randomness=3),
+    Richness(spare=2, near=4, far=2, randomness=3),
+    Richness(spare=0, near=9, far=3, randomness=4),
+    Richness(spare=1, near=9, far=3, randomness=4),
+    Richness(spare=0, near=17, far=5, randomness=4),
 )
 BUDGET = 20_000_000  # operations on table entries
 RESPONSE_COST = 4000  # of one variable in one term of one model
@@ -50,11 +50,11 @@ def find_countermodels(problem: Problem) -> CounterModels | None:
     """A verified pair, or None if the search ends without one. The same problem always gives the same pair."""
     generator, budget = np.random.default_rng(0), Budget(BUDGET)
     terms = len(terms_in(problem.query))
-    for subgraph, plan in _attempts(Shrinker(problem).subgraphs()):
-        with suppress(TooLarge):
-            bases = Bases(problem, subgraph, plan, generator)
+    for subgraph, richness in _attempts(Shrinker(problem).subgraphs()):
+        with suppress(TableTooLarge):
+            bases = Bases(problem, subgraph, richness, generator)
             for variable in subgraph.suspects():
-                with suppress(TooLarge):
+                with suppress(TableTooLarge):
                     if pair := _pair(bases, variable, budget):
                         return with_noise(problem, pair)
                 budget.left -= RESPONSE_COST * terms * len(subgraph.diagram.variables)
@@ -63,11 +63,11 @@ def find_countermodels(problem: Problem) -> CounterModels | None:
     return None
 
 
-def _attempts(subgraphs: Iterator[Subgraph]) -> Iterator[tuple[Subgraph, Plan]]:
+def _attempts(subgraphs: Iterator[Subgraph]) -> Iterator[tuple[Subgraph, Richness]]:
     """Every plan on the smallest subgraph, and then each plan on all the others."""
-    yield from itertools.product(itertools.islice(subgraphs, 1), PLANS)
+    yield from itertools.product(itertools.islice(subgraphs, 1), RICHNESSES)
     others = list(subgraphs)
-    yield from ((subgraph, plan) for plan in PLANS for subgraph in others)
+    yield from ((subgraph, richness) for richness in RICHNESSES for subgraph in others)
 
 
 def _pair(bases: Bases, variable: str, budget: Budget) -> CounterModels | None:
@@ -106,7 +106,9 @@ def _pair_among(bases: Bases, model: Model, variable: str, moves: list[Move]) ->
         return None
     first = moves[0 if changes_query(1) else bisect_left(range(len(moves)), True, 1, key=changes_query) - 1]
     constants: Mixture = [(table, 1) for table in bases.shapes[variable].constants()]
-    candidates = (_ends(model, variable, shared, first) for shared in (constants, bases.floor(variable), own))
+    candidates = (
+        _ends(model, variable, shared, first) for shared in (constants, bases.positive_responses(variable), own)
+    )
     stepped = _mixture(model, variable, 1 + sum(abs(by).max() for _, by in first)) + first
     for models in [*candidates, (model, with_mixture(model, variable, stepped))]:
         if values := verified_values(problem, *models, names):

@@ -16,7 +16,7 @@ Token = str | int  # a value, or the number of a cell whose value is summed over
 Piece = frozenset[tuple[int, Token]]  # cells with their values
 
 
-class Table:
+class CellIndex:
     """Numbers the cells, so that several conjunctions can be compared."""
 
     def __init__(self) -> None:
@@ -27,7 +27,7 @@ class Table:
 class Cells:
     """The cells that some events need. An event with no value only asks for its cell."""
 
-    def __init__(self, network: Network, events: Iterable[Event], table: Table, problem: Problem) -> None:
+    def __init__(self, network: Network, events: Iterable[Event], table: CellIndex, problem: Problem) -> None:
         self.network, self.table = network, table
         self.value: dict[int, Token] = {}  # of each cell, in a topological order
         self.cell_of: dict[int, int] = {}  # each node's cell

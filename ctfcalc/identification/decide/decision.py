@@ -10,7 +10,7 @@ from ctfcalc.calculus.kernel.problem import Problem
 from ctfcalc.graphs.diagram import Diagram
 from ctfcalc.graphs.network import Network
 from ctfcalc.identification.answer import IDENTIFIED, NOT_IDENTIFIABLE, UNDEFINED, UNKNOWN, Witness
-from ctfcalc.identification.decide.cells import Cells, Piece, Table, Token
+from ctfcalc.identification.decide.cells import CellIndex, Cells, Piece, Token
 from ctfcalc.identification.decide.witnesses import Hedge, TwoValues
 from ctfcalc.terms.events import Event, variables_in
 from ctfcalc.terms.formula import ONE, ZERO, Formula, Term, terms_in, value_of
@@ -18,30 +18,30 @@ from ctfcalc.terms.formula import ONE, ZERO, Formula, Term, terms_in, value_of
 ANY_OUTCOME = "\0"  # the value at which an expectation's variable is decided; it is no user's value
 
 
-class Ladder(NamedTuple):
+class NestedDistricts(NamedTuple):
     """How a district's factor follows from the experiment on `held`.
 
     Each rung is the district's own district among its ancestors within the rung before. The last is the district.
     """
 
     held: frozenset[str]
-    rungs: list[set[str]]
+    districts: list[set[str]]
 
 
-class Factor(NamedTuple):
+class CFactor(NamedTuple):
     """A consistent factor: Tian's Q[district], at one value for each member and each parent."""
 
     district: set[str]
     values: dict[str, Token]
-    ladder: Ladder
+    nested: NestedDistricts
 
 
 @dataclass
 class Decision:
     verdict: str
     constant: Formula | None = None  # the term's value, if it is the same in every model
-    numerator: list[Factor] = field(default_factory=list)
-    denominator: list[Factor] = field(default_factory=list)
+    numerator: list[CFactor] = field(default_factory=list)
+    denominator: list[CFactor] = field(default_factory=list)
     cancelled: list[Piece] = field(default_factory=list)
     pieces: tuple[frozenset[Piece], ...] = ()  # those left above and below the bar: terms with the same are equal
     obstacle: TwoValues | Hedge | None = None
@@ -58,9 +58,9 @@ class Decider:
     def __init__(self, problem: Problem, kept: Collection[str] | None = None) -> None:
         self.problem = problem
         self.diagram = problem.diagram if kept is None else problem.diagram.project(kept)
-        self.network, self.table = Network(self.diagram), Table()
+        self.network, self.table = Network(self.diagram), CellIndex()
         self._cells: dict[tuple[Event, ...], Cells] = {}
-        self._ladders: dict[frozenset[str], Ladder | Hedge] = {}
+        self._nested: dict[frozenset[str], NestedDistricts | Hedge] = {}
         experiments = [source.held for source in problem.available.distributions]
         if problem.available.every_experiment:
             experiments = [frozenset()]
@@ -113,17 +113,17 @@ class Decider:
                             return Decision(
                                 NOT_IDENTIFIABLE, obstacle=TwoValues(name, values[name], token, factor, cells)
                             )
-                ladder = self.ladder(district)
-                if isinstance(ladder, Hedge):
-                    hedge = hedge or ladder
+                nested = self.nested_districts(district)
+                if isinstance(nested, Hedge):
+                    hedge = hedge or nested
                 else:
-                    found.append(Factor(district, values, ladder))
+                    found.append(CFactor(district, values, nested))
         return Decision(NOT_IDENTIFIABLE, obstacle=hedge) if hedge else decision
 
-    def ladder(self, district: set[str]) -> Ladder | Hedge:
+    def nested_districts(self, district: set[str]) -> NestedDistricts | Hedge:
         """The shortest ladder from an available experiment, preferring one that sets few variables."""
         name = frozenset(district)
-        if name not in self._ladders:
+        if name not in self._nested:
             experiments = [held for held in self.experiments if held.isdisjoint(district)]
             if len(experiments) > 1:  # one that sets a confounded parent is the likeliest to serve at once
                 parents = {parent for parent in self.diagram.parents_of(district) if self.diagram.siblings[parent]}
@@ -132,28 +132,28 @@ class Decider:
                 experiments.append(frozenset(self.diagram.parents_of(district)))
             best, failures = None, []
             for held in experiments:
-                rungs = _rungs(self.diagram, district, held)
-                if len(rungs[-1]) > len(district):
-                    failures.append((held, rungs[-1]))
-                elif best is None or len(rungs) < len(best.rungs):
-                    best = Ladder(held, rungs)
-                    if len(rungs) == 1:
+                districts = _enclosing_districts(self.diagram, district, held)
+                if len(districts[-1]) > len(district):
+                    failures.append((held, districts[-1]))
+                elif best is None or len(districts) < len(best.districts):
+                    best = NestedDistricts(held, districts)
+                    if len(districts) == 1:
                         break
-            self._ladders[name] = best or Hedge(district, failures)
-        return self._ladders[name]
+            self._nested[name] = best or Hedge(district, failures)
+        return self._nested[name]
 
 
-def _rungs(diagram: Diagram, district: set[str], held: frozenset[str]) -> list[set[str]]:
+def _enclosing_districts(diagram: Diagram, district: set[str], held: frozenset[str]) -> list[set[str]]:
     """The rungs down to the district, or down to a larger set that does not shrink: a hedge."""
     if all(district.issuperset(diagram.siblings[member]) for member in district):
         return [district]
-    rungs = [diagram.district(district, diagram.ancestors(district, avoiding=held))]
-    while len(rungs[-1]) > len(district):
-        rung = diagram.district(district, diagram.ancestors(district, within=rungs[-1]))
-        if len(rung) == len(rungs[-1]):
+    districts = [diagram.district(district, diagram.ancestors(district, avoiding=held))]
+    while len(districts[-1]) > len(district):
+        enclosing = diagram.district(district, diagram.ancestors(district, within=districts[-1]))
+        if len(enclosing) == len(districts[-1]):
             break
-        rungs.append(rung)
-    return rungs
+        districts.append(enclosing)
+    return districts
 
 
 def variables_of(term: Term) -> set[str]:

@@ -24,7 +24,7 @@ class Attempt(NamedTuple):
     missing: list[Shape]  # the normal forms of the others
 
 
-class Chains:
+class ChainSearch:
     """`wanted` collects the links that had no plan, and `nearest` those of each search's best attempt."""
 
     def __init__(self, library: Library, effort: int) -> None:

@@ -41,7 +41,7 @@ def cheapest(plans: Iterable[Plan | None]) -> Plan | None:
     return min(filter(None, plans), key=lambda plan: plan.cost, default=None)
 
 
-class View:
+class SourceProjection:
     """The projection onto one source's variables, in which some sources are full distributions."""
 
     def __init__(self, problem: Problem, kept: list[str], experiments: list[frozenset[str]]) -> None:
@@ -90,14 +90,16 @@ class Library:
         return self._with_outcome[outcomes]
 
     @cached_property
-    def views(self) -> list[View]:
+    def views(self) -> list[SourceProjection]:
         """A source counts as an experiment if its conditions might as well have been set."""
         names = self.shapes.variables
         experiments = [source for source in self.sources if not self.shapes.normal(source).given]
         views = []
         for scope in dict.fromkeys(source.scope for source in experiments):
             full = [each for each in experiments if not scope & ~each.scope and not each.context & ~scope]
-            views.append(View(self.problem, names(scope), [frozenset(names(each.context)) for each in full]))
+            views.append(
+                SourceProjection(self.problem, names(scope), [frozenset(names(each.context)) for each in full])
+            )
         return views
 
     def read(self, form: Shape) -> Plan | None:

@@ -12,7 +12,7 @@ from ctfcalc.calculus.kernel.problem import Problem
 from ctfcalc.identification.answer import IDENTIFIED
 from ctfcalc.identification.decide.decision import decide
 from ctfcalc.identification.decide.projection import projections
-from ctfcalc.identification.partial.chains import Chains
+from ctfcalc.identification.partial.chains import ChainSearch
 from ctfcalc.identification.partial.closure import Closure
 from ctfcalc.identification.partial.plans import Library
 from ctfcalc.identification.partial.shapes import EVERY_EXPERIMENT, is_one_world
@@ -31,7 +31,7 @@ class PartialSearch:
 
     def __init__(self, problem: Problem, names: Names, effort: int, avoid: Collection[str]) -> None:
         self.library, self.names, self.effort = Library(problem, avoid), names, max(1, effort)
-        self.chains, self.writer = Chains(self.library, self.effort), Writer(self.library, names, effort)
+        self.chains, self.writer = ChainSearch(self.library, self.effort), Writer(self.library, names, effort)
         self._proofs: dict[Term, list[Step]] = {}
         self._failed: set[Term] = set()
         self._reductions: dict[Term, list[list[Step]]] = {}

@@ -47,11 +47,11 @@ class _Attempts:
         is_declared = bool(problem.domains or problem.monotonic)
         if isinstance(problem.query, Term) and not is_declared:
             return []
-        from ctfcalc.identification.prove.rescue import rescue
+        from ctfcalc.identification.prove.elimination import eliminate_failures
 
         own = problem.diagram.project(self.asked.union(*problem.monotonic))
         coarse = replace(problem, diagram=own, available=EVERY_EXPERIMENT)
-        return list(filter(None, map(rescue, [_in_full(problem), coarse])))
+        return list(filter(None, map(eliminate_failures, [_in_full(problem), coarse])))
 
     def _openings(self) -> Iterator[Opening]:
         yield [], self.problem.query

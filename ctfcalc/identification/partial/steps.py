@@ -8,7 +8,7 @@ from ctfcalc.calculus.kernel.derivation import Step
 from ctfcalc.calculus.kernel.rules import RULES
 from ctfcalc.calculus.rewrites import at_each_value, weighted_sum
 from ctfcalc.graphs.network import Network
-from ctfcalc.identification.partial.plans import CHAIN, PROJECTED, QUOTIENT, READ, Library, Plan, View
+from ctfcalc.identification.partial.plans import CHAIN, PROJECTED, QUOTIENT, READ, Library, Plan, SourceProjection
 from ctfcalc.identification.partial.shapes import Shape
 from ctfcalc.identification.prove.normalising import Chain
 from ctfcalc.identification.prove.proving import Prover
@@ -61,7 +61,7 @@ class Writer:
                 pending += reversed(self._split(Chain(current, steps), plan, factual))
         return steps
 
-    def in_view(self, subject: Term, view: View) -> list[Step]:
+    def in_view(self, subject: Term, view: SourceProjection) -> list[Step]:
         """The ordinary proof on a projection, and then from the experiments that it assumes to the sources."""
         prover = Prover(view.decider.problem, self.effort)
         prover.names = self.names

@@ -19,7 +19,7 @@ Vector = dict[Conjunction, int | Fraction]
 LARGEST_SPACE = 256  # combinations of values of the counterfactuals that are treated together
 
 
-class _Span:
+class _LinearSpan:
     """Linear combinations of some conjunctions, by Gaussian elimination.
 
     The coordinates are the conjunctions in which no counterfactual has its variable's last value.
@@ -96,7 +96,7 @@ def complement_steps(terms: Sequence[Term], problem: Problem, is_known: Callable
     steps = []
     for context, targets in _groups(terms, problem):
         subjects = sorted({event.counterfactual for target in targets for event in target})
-        span = _Span({subject: problem.members(subject.variable) for subject in subjects})
+        span = _LinearSpan({subject: problem.members(subject.variable) for subject in subjects})
         rests: list[tuple[Vector, Vector]] = [(span.coordinates(target), {target: 1}) for target in targets]
         for conjunction in _neighbours(targets, span.members):
             vector, makeup = span.coordinates(conjunction), Vector({conjunction: 1})

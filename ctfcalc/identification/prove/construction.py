@@ -6,8 +6,8 @@ from ctfcalc.calculus.kernel import laws
 from ctfcalc.calculus.kernel.derivation import NAMING, Step
 from ctfcalc.calculus.rewrites import at_each_value, chained, weighted_sum
 from ctfcalc.identification.decide.cells import Token
-from ctfcalc.identification.decide.decision import ANY_OUTCOME, Decider, Decision, Factor
-from ctfcalc.identification.prove.ladders import Ladders, Lemma, cell
+from ctfcalc.identification.decide.decision import ANY_OUTCOME, CFactor, Decider, Decision
+from ctfcalc.identification.prove.c_factors import CFactorWriter, NamedConditional, cell
 from ctfcalc.identification.prove.normalising import Chain, normalise
 from ctfcalc.terms.events import Event, Pair, values_in
 from ctfcalc.terms.explicit import explicit
@@ -35,7 +35,7 @@ class Construction:
 
     def __init__(self, names: Names, proving: bool) -> None:
         self.names = names
-        self.ladders = Ladders(names)
+        self.c_factors = CFactorWriter(names)
         self.steps: list[Step] | None = [] if proving else None
 
     def estimand(self, decider: Decider, subject: Term, decision: Decision) -> Formula:
@@ -78,7 +78,7 @@ class Construction:
         return ratio(*formulas) if given else formulas[0]
 
     def _sum(
-        self, decider: Decider, factors: list[Factor], used: set[Pair], outcome: str, chain: Chain | None = None
+        self, decider: Decider, factors: list[CFactor], used: set[Pair], outcome: str, chain: Chain | None = None
     ) -> Formula:
         """A conjunction's probability: the sum over its unvalued cells of the product of its factors."""
         summed: dict[Token, Pair] = {}
@@ -94,7 +94,7 @@ class Construction:
             groups = [[cell(decider.diagram, v, at) for v in f.district] for f, at in zip(factors, values, strict=True)]
             prove_factorisation(decider, chain, summed, groups)
         formulas = [
-            self.ladders.factor(decider.diagram, factor.district, at, factor.ladder, self.steps)
+            self.c_factors.factor(decider.diagram, factor.district, at, factor.nested, self.steps)
             for factor, at in zip(factors, values, strict=True)
         ]
         return summation(summed.values(), product(reversed(formulas)))
@@ -104,9 +104,9 @@ class Construction:
 
         When proving, the lemmas' steps are added, and replaying `steps` gives the estimand.
         """
-        if not self.ladders.lemmas:
+        if not self.c_factors.lemmas:
             return formula, ()
-        lemmas = sorted(self.ladders.lemmas.values(), key=lambda lemma: -lemma.level)
+        lemmas = sorted(self.c_factors.lemmas.values(), key=lambda lemma: -lemma.level)
         lengths: dict[str, int] = {}
         for lemma in reversed(lemmas):
             lengths[lemma.part.name] = _length(lemma.value, lengths)
@@ -123,7 +123,7 @@ def _length(formula: Formula, lengths: dict[str, int]) -> int:
     return len(explicit(formula)) + sum(lengths[each.name] for each in subformulas(formula) if isinstance(each, Part))
 
 
-def _written_out(formula: Formula, lemmas: dict[str, Lemma]) -> Formula:
+def _written_out(formula: Formula, lemmas: dict[str, NamedConditional]) -> Formula:
     if not isinstance(formula, Part):
         return map_children(formula, lambda child: _written_out(child, lemmas))
     lemma = lemmas[formula.name]

@@ -14,7 +14,7 @@ from ctfcalc.identification.answer import IDENTIFIED
 from ctfcalc.identification.decide.decision import Decider, Decision, decide
 from ctfcalc.identification.decide.projection import projections
 from ctfcalc.identification.prove.construction import Construction
-from ctfcalc.identification.prove.search import Cost, Search, cost_of, total
+from ctfcalc.identification.prove.search import Cost, ProofSearch, cost_of, total
 from ctfcalc.identification.prove.simplifying import lay_out, simplify
 from ctfcalc.terms.available import Available
 from ctfcalc.terms.events import walk
@@ -23,7 +23,7 @@ from ctfcalc.terms.names import Names
 from ctfcalc.terms.risks import stays_defined
 from ctfcalc.terms.substitution import rename_sums, substitute
 
-SEARCH_BUDGET = 6000  # for each unit of effort; see `Search`
+SEARCH_BUDGET = 6000  # for each unit of effort; see `ProofSearch`
 SMALL_GRAPH = 30  # variables; on a larger graph the default effort tries one projection, with a smaller budget
 
 
@@ -93,7 +93,7 @@ class Prover:
         if self.effort:
             bound = self._cost(simplify(self._constructed(decider, term, False)[0], self.problem)[0])
             budget = self.effort * (SEARCH_BUDGET if self.is_small else SEARCH_BUDGET // 10)
-            found = Search(decider, self.names, budget).prove(term, bound)
+            found = ProofSearch(decider, self.names, budget).prove(term, bound)
             if found and found[0][:2] <= bound[:2]:
                 return found
         state, steps = self._constructed(decider, term, True)

@@ -66,7 +66,7 @@ def _likely_steps(subject: Term, goal: Formula) -> int:
     return fewest + (fewest > 1 and any(is_nested(event.world) for event in subject.events))
 
 
-class Search:
+class ProofSearch:
     """Short proofs on one projection. `budget` counts the events, with their parents, of the terms that are decided."""
 
     def __init__(self, decider: Decider, names: Names, budget: int) -> None:
@@ -198,9 +198,9 @@ class Search:
                 quotient = ratio(term([*subject.events, *moved], staying), term(moved, staying))
                 yield self._through("conditional", subject, quotient, depth)
         for factor in decision.numerator if depth else ():
-            held, rungs = factor.ladder
-            for rung in rungs[:-1]:
-                goal = self._equal_in(subject, decision, held | self.decider.diagram.parents_of(rung))
+            held, districts = factor.nested
+            for enclosing in districts[:-1]:
+                goal = self._equal_in(subject, decision, held | self.decider.diagram.parents_of(enclosing))
                 if goal and goal != subject:
                     yield self._through("", subject, goal, depth + 1)
 

@@ -4,16 +4,16 @@ from collections.abc import Callable, Iterable, Sequence
 from itertools import pairwise
 from typing import Any
 
-from ctfcalc.render.boxes import Box, Row, Sign, Words, joined
+from ctfcalc.render.boxes import Box, RowBox, Sign, Words, joined
 from ctfcalc.render.document import (
+    AlignedLines,
     Block,
-    Chain,
     Equation,
     Heading,
     Items,
     Paragraph,
     Picture,
-    Table,
+    Tabular,
     Text,
     justification,
     pieces_in,
@@ -43,16 +43,16 @@ PREAMBLE = r"""\documentclass[a4paper]{article}
 
 
 def _joined_words(boxes: Iterable[Box]) -> list[Box]:
-    """The boxes with neighbouring prose in one `Words`, and neighbouring mathematics in one `Row`."""
+    """The boxes with neighbouring prose in one `Words`, and neighbouring mathematics in one `RowBox`."""
     runs: list[Box] = []
     for box in boxes:
         match runs[-1] if runs else None, box:
             case Words(before), Words(text):
                 runs[-1] = Words(before + text)
-            case Row(items), _ if not isinstance(box, Words):
-                runs[-1] = Row((*items, box))
+            case RowBox(items), _ if not isinstance(box, Words):
+                runs[-1] = RowBox((*items, box))
             case _:
-                runs.append(box if isinstance(box, Words) else Row((box,)))
+                runs.append(box if isinstance(box, Words) else RowBox((box,)))
     return runs
 
 
@@ -119,7 +119,7 @@ class LatexWriter:
             [row for place, side in enumerate(sides) for row in self.side(side, "&= " if place else "&")[0]]
         )
 
-    def chain(self, chain: Chain) -> str:
+    def chain(self, chain: AlignedLines) -> str:
         rows, widest = self.side(chain.start, "&")
         formulas = [self.side(line.formula, "&= ") for line in chain.lines]
         reasons = [self.notation.runs(justification(line)) for line in chain.lines]
@@ -136,7 +136,7 @@ class LatexWriter:
                 rows += [*formula, *(BELOW + _math(line) for line in said)]
         return _aligned(rows)
 
-    def table(self, table: Table) -> str:
+    def table(self, table: Tabular) -> str:
         header, *body = rows = [list(map(self.notation.runs, cells)) for cells in (table.header, *table.rows)]
         widths = [max(sum(map(width, cell)) for cell in cells) + GAP for cells in zip(*rows, strict=True)]
         if sum(widths) > self.room:
@@ -161,9 +161,9 @@ class LatexWriter:
                 return self.items(items)
             case Equation(sides):
                 return self.equation(sides)
-            case Chain():
+            case AlignedLines():
                 return self.chain(block)
-            case Table():
+            case Tabular():
                 return self.table(block)
         return picture(block) if picture else None
 

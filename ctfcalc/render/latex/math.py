@@ -5,7 +5,7 @@ import re
 import unicodedata
 from functools import lru_cache
 
-from ctfcalc.render.boxes import Box, Fenced, Name, Quotient, Row, Scripted, Sign, Summed, Words
+from ctfcalc.render.boxes import Box, Fenced, FractionBox, Name, RowBox, Scripted, Sign, SumSign, Words
 from ctfcalc.render.latex.characters import MATH, escape, settable
 from ctfcalc.terms.names import is_number
 
@@ -69,9 +69,9 @@ def _name(text: str) -> str:
 
 def _storeys(box: Box) -> int:
     match box:
-        case Quotient(numerator, denominator):
+        case FractionBox(numerator, denominator):
             return 1 + max(_storeys(numerator), _storeys(denominator))
-        case Row(items):
+        case RowBox(items):
             return max([_storeys(item) for item in items], default=0)
         case Fenced(inner, _, True) | Scripted(inner):
             return _storeys(inner)
@@ -84,18 +84,18 @@ def spell(box: Box) -> str:
             return _name(text)
         case Sign(key):
             return SIGNS[key][0]
-        case Row(items):
+        case RowBox(items):
             return "".join([spell(item) for item in items])
         case Fenced(inner, brackets, tall):
             size = ("\\bigg" if _storeys(inner) else "\\Big") if tall else ""
             return f"{size and size + 'l'}{brackets[0]}{spell(inner)}{size and size + 'r'}{brackets[1]}"
         case Scripted(base, below, above, marks):
-            text = f"{{{spell(base)}}}" if isinstance(base, Scripted) or base == Row(()) else spell(base)
+            text = f"{{{spell(base)}}}" if isinstance(base, Scripted) or base == RowBox(()) else spell(base)
             text += "^{" + marks.replace("'", r"\prime") + "}" if "*" in marks else marks
             return text + (f"_{{{spell(below)}}}" if below else "") + (f"^{{{spell(above)}}}" if above else "")
-        case Summed(names):
+        case SumSign(names):
             return ("\\sum\\nolimits" if width(names) > WIDEST_LIMITS else "\\sum") + f"_{{{spell(names)}}}"
-        case Quotient(numerator, denominator):
+        case FractionBox(numerator, denominator):
             return f"\\frac{{{spell(numerator)}}}{{{spell(denominator)}}}"
     return f"\\text{{{escape(box.text)}}}"
 
@@ -117,14 +117,14 @@ def width(box: Box) -> float:
             return _text_width(text, isinstance(box, Name))
         case Sign(key):
             return SIGNS[key][1]
-        case Row(items):
+        case RowBox(items):
             return sum([width(item) for item in items])
         case Fenced(inner, _, tall):
             return width(inner) + (15.0 if tall else 7.8)
         case Scripted(base, below, above, marks):
             scripts = [SCRIPT_SCALE * width(script) for script in (below, above) if script]
             return width(base) + 0.5 + max([4.1 * len(marks), *scripts])
-        case Summed(names):
+        case SumSign(names):
             points = width(names)
             return 3.4 + (15.0 + SCRIPT_SCALE * points if points > WIDEST_LIMITS else max(14.5, SCRIPT_SCALE * points))
     return math.inf if _storeys(box) > MOST_STOREYS else 5.8 + max(width(box.numerator), width(box.denominator))

@@ -11,10 +11,10 @@ from ctfcalc.errors import InputError
 from ctfcalc.graphs.constructions import construction
 from ctfcalc.graphs.diagram import Diagram
 from ctfcalc.graphs.graph import Graph, graph_of
-from ctfcalc.render.document import Block, Chain, Paragraph, Picture
+from ctfcalc.render.document import AlignedLines, Block, Paragraph, Picture
 from ctfcalc.render.latex.characters import Respelling
 from ctfcalc.render.notation import Notation
-from ctfcalc.render.pictures.layout import Layout, lay_out
+from ctfcalc.render.pictures.layout import PictureLayout, lay_out
 from ctfcalc.render.pictures.network_scene import network_scene
 from ctfcalc.render.pictures.scene import Scene, graph_scene
 from ctfcalc.render.pictures.svg import svg
@@ -33,13 +33,13 @@ class Limit(NamedTuple):
 
     def enforce(self, nodes: int, edges: int) -> None:
         if nodes > self.nodes or edges > self.edges:
-            raise TooLarge(
+            raise PictureTooLarge(
                 f"the picture would have more than {self.nodes:,} nodes or {self.edges:,} edges",
                 'Draw a part of the graph, or write it for another program with "ctfcalc convert".',
             )
 
 
-class TooLarge(InputError):
+class PictureTooLarge(InputError):
     """A picture past its limit."""
 
 
@@ -69,7 +69,7 @@ class Drawing:
     def _notation(self, respell: Callable[[str], str] = str) -> Notation:
         return Notation(self._style, [*(node.label for node in self.scene.nodes), *self.scene.caption.pieces], respell)
 
-    def _layout_for_latex(self) -> Layout:
+    def _layout_for_latex(self) -> PictureLayout:
         return lay_out(self.scene, self._notation(Respelling()))
 
     @property
@@ -131,7 +131,7 @@ def figure(picture: Picture) -> Scene | str:
         picture = replace(picture, statement=None)
     try:
         return _scene(picture, IN_A_REPORT)
-    except TooLarge as error:
+    except PictureTooLarge as error:
         subject = "The network" if picture.statement else "The graph"
         return f"{subject} is left out, because {error.cause}. The command ctfcalc draw takes larger ones."
 
@@ -143,7 +143,7 @@ def illustrated(blocks: Iterable[Block]) -> list[Block]:
     shown: list[Block] = []
     for block in blocks:
         shown.append(block)
-        if isinstance(block, Chain) and block.diagram:
+        if isinstance(block, AlignedLines) and block.diagram:
             for statement in filter(None, [line.statement for line in block.lines]):
                 if (block.diagram, statement) not in seen and len(seen) <= MOST_FIGURES:
                     seen.add((block.diagram, statement))

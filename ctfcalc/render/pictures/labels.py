@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ctfcalc.render.boxes import SIGNS, Box, Fenced, Name, Row, Scripted, Sign, Words
+from ctfcalc.render.boxes import SIGNS, Box, Fenced, Name, RowBox, Scripted, Sign, Words
 from ctfcalc.render.wrapping import wrap
 
 FONT_SIZE, SMALLEST = 16.0, 8.0
@@ -38,7 +38,7 @@ def runs(box: Box, size: float = FONT_SIZE, shift: float = 0.0) -> Iterator[Run]
             yield Run(text, size, shift, isinstance(box, Name) and len(text) == 1 and text.isalpha())
         case Sign(key):
             yield Run(SIGNS[key].strip(), size, shift)
-        case Row(items):
+        case RowBox(items):
             for item in items:
                 yield from runs(item, size, shift)
         case Fenced(inner, brackets):
@@ -61,4 +61,4 @@ def label_width(box: Box) -> float:
 def shortened(box: Box) -> Box:
     """The label, cut off with an ellipsis if it is too wide for a picture."""
     first, *others = wrap([box], WIDEST, label_width, split_names=True)
-    return Row((*first, Words("…"))) if others else box
+    return RowBox((*first, Words("…"))) if others else box

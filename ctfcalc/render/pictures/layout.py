@@ -9,14 +9,14 @@ from ctfcalc.render.boxes import Box
 from ctfcalc.render.notation import Notation
 from ctfcalc.render.pictures.labels import label_width, shortened
 from ctfcalc.render.pictures.placement import Splines, place
-from ctfcalc.render.pictures.scene import Link, Node, Scene
+from ctfcalc.render.pictures.scene import Connector, Node, Scene
 
 HEIGHT, PADDING, MARGIN, CLEARANCE = 34, 9, 8, 5
 NOTE_SIZE, NOTE_HEIGHT = 11, 15
 BENDS = (0, 0.6, -0.6, 1, -1, 1.7, -1.7, 2.5, -2.5)  # tried in turn, in steps that suit the edge's length
 
 
-class Shape(NamedTuple):
+class PlacedNode(NamedTuple):
     node: Node
     label: Box
     centre: complex
@@ -46,7 +46,7 @@ class Shape(NamedTuple):
 class Stroke(NamedTuple):
     """`points` run from border to border: two for a straight line, or else cubic Bézier segments."""
 
-    link: Link
+    link: Connector
     points: Sequence[complex]
 
     def at(self, share: float) -> complex:
@@ -63,8 +63,8 @@ class Stroke(NamedTuple):
         return self.at(0.5) + along * (-8j if along.real > 0 else 8j)
 
 
-class Layout(NamedTuple):
-    shapes: list[Shape]
+class PictureLayout(NamedTuple):
+    shapes: list[PlacedNode]
     strokes: list[Stroke]
     arcs: list[tuple[complex, ...]]  # a cubic Bézier curve for each unsure triple
     corner: complex  # top left
@@ -75,11 +75,11 @@ def unit(vector: complex) -> complex:
     return vector / abs(vector) if vector else 1
 
 
-def lay_out(scene: Scene, notation: Notation) -> Layout:
+def lay_out(scene: Scene, notation: Notation) -> PictureLayout:
     labels = [shortened(notation.box(node.label)) for node in scene.nodes]
     sizes = [complex(max(HEIGHT, label_width(label) + 2 * PADDING), HEIGHT) for label in labels]
     centres, splines = place(scene, sizes) if sizes else ([], {})
-    shapes = list(map(Shape, scene.nodes, labels, centres, sizes))
+    shapes = list(map(PlacedNode, scene.nodes, labels, centres, sizes))
     strokes = list(_strokes(scene.links, shapes, splines))
     leaving = {(link.tail, link.head): points[1] for link, points in strokes}
     leaving |= {(link.head, link.tail): points[-2] for link, points in strokes}
@@ -91,15 +91,15 @@ def lay_out(scene: Scene, notation: Notation) -> Layout:
         points += [stroke.note_place, *(stroke.points if len(stroke.points) > 4 else map(stroke.at, (0.3, 0.5, 0.7)))]
     xs, ys = [point.real for point in points] or [0], [point.imag for point in points] or [0]
     corner = complex(min(xs) - MARGIN, min(ys) - MARGIN)
-    return Layout(shapes, strokes, arcs, corner, complex(max(xs) + MARGIN, max(ys) + MARGIN) - corner)
+    return PictureLayout(shapes, strokes, arcs, corner, complex(max(xs) + MARGIN, max(ys) + MARGIN) - corner)
 
 
-def _corners(shape: Shape) -> list[complex]:
+def _corners(shape: PlacedNode) -> list[complex]:
     half = complex(max(shape.size.real, len(shape.node.note) * NOTE_SIZE * 0.6), shape.size.imag) / 2
     return [shape.centre - half, shape.centre + half + (NOTE_HEIGHT * 1j if shape.node.note else 0)]
 
 
-def _strokes(links: Sequence[Link], shapes: Sequence[Shape], splines: Splines) -> Iterator[Stroke]:
+def _strokes(links: Sequence[Connector], shapes: Sequence[PlacedNode], splines: Splines) -> Iterator[Stroke]:
     """Each edge straight if nothing is in its way, else as a plain arc, else along Graphviz's curve."""
     middle = sum(shape.centre for shape in shapes) / max(1, len(shapes))
     taken: set[tuple[int, int, float]] = set()
@@ -122,7 +122,7 @@ def _strokes(links: Sequence[Link], shapes: Sequence[Shape], splines: Splines) -
         yield Stroke(link, [tail.border(first), *inner, head.border(last)])
 
 
-def _hits(tail: Shape, head: Shape, shapes: Sequence[Shape], heights: Sequence[float]) -> list[int]:
+def _hits(tail: PlacedNode, head: PlacedNode, shapes: Sequence[PlacedNode], heights: Sequence[float]) -> list[int]:
     """For an arc of each height between two shapes, how many others it touches."""
     chord = head.centre - tail.centre
     length, along, highest = abs(chord), unit(chord), max(map(abs, heights))
@@ -136,7 +136,7 @@ def _hits(tail: Shape, head: Shape, shapes: Sequence[Shape], heights: Sequence[f
     return hits
 
 
-def _arc(shape: Shape, one: complex, other: complex) -> tuple[complex, ...]:
+def _arc(shape: PlacedNode, one: complex, other: complex) -> tuple[complex, ...]:
     """A curve round the shape, from the edge that leaves towards one point to the edge towards another."""
     start, end = (shape.border(point) + unit(point - shape.centre) * 14 for point in (one, other))
     turn = (unit(end - shape.centre) / unit(start - shape.centre)) ** (1 / 3)

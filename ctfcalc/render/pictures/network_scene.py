@@ -9,7 +9,7 @@ from ctfcalc.graphs.constructions import CounterfactualGraph, PlainWorlds, const
 from ctfcalc.graphs.diagram import Diagram
 from ctfcalc.graphs.network import Network
 from ctfcalc.graphs.separation import path_in
-from ctfcalc.render.pictures.scene import Link, Node, Scene, key
+from ctfcalc.render.pictures.scene import Connector, Node, Scene, key
 from ctfcalc.terms.events import Event, Statement, World
 from ctfcalc.terms.phrase import Latent, Phrase, listing, say
 
@@ -110,5 +110,5 @@ def network_scene(built: Network, statement: Statement, name: str) -> Scene:
     for tail, head in arrows:
         is_hidden = nodes[tail].tone == "latent"
         tone = "red" if frozenset((tail, head)) in marked else "latent" if is_hidden else "plain"
-        links.append(Link(tail, "->", head, tone, is_hidden))
+        links.append(Connector(tail, "->", head, tone, is_hidden))
     return Scene(tuple(nodes), tuple(links), _caption(nodes, statement, name, path is not None, bool(values)))

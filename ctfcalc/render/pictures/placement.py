@@ -7,7 +7,7 @@ import graphlib
 from collections.abc import Mapping, Sequence
 from itertools import combinations
 
-from ctfcalc.render.pictures.scene import Link, Scene
+from ctfcalc.render.pictures.scene import Connector, Scene
 
 Splines = dict[tuple[int, int], list[complex]]  # Bézier points of the edge from one node to another
 
@@ -56,7 +56,7 @@ def _given(scene: Scene, sizes: Sequence[complex]) -> dict[int, complex]:
     return {number: (point - origin) * factor for number, point in points.items()}
 
 
-def _crossed_layers(links: Sequence[Link]) -> int:
+def _crossed_layers(links: Sequence[Connector]) -> int:
     """About how many layers the edges cross in all. A layered layout's work grows with this."""
     parents: dict[int, list[int]] = {end: [] for link in links for end in (link.tail, link.head)}
     for link in links:
@@ -73,7 +73,7 @@ def _crossed_layers(links: Sequence[Link]) -> int:
 
 
 def _graphviz(
-    sizes: Mapping[int, complex], links: Sequence[Link], pinned: Mapping[int, complex]
+    sizes: Mapping[int, complex], links: Sequence[Connector], pinned: Mapping[int, complex]
 ) -> tuple[dict[int, complex], Splines]:
     from pygraphviz import AGraph
 

@@ -38,7 +38,7 @@ class Node(NamedTuple):
     right_of: int | None = None  # the other half of a split node
 
 
-class Link(NamedTuple):
+class Connector(NamedTuple):
     """An edge between the nodes with these indexes. `kind` is as in `Edge`."""
 
     tail: int
@@ -52,7 +52,7 @@ class Link(NamedTuple):
 @dataclass(frozen=True)
 class Scene:
     nodes: tuple[Node, ...]
-    links: tuple[Link, ...]
+    links: tuple[Connector, ...]
     caption: Phrase
     unsure: tuple[tuple[int, int, int], ...] = ()
 
@@ -81,7 +81,7 @@ def graph_scene(graph: Graph, obstacle: Collection[str] = (), district: Collecti
         left, kind, right = each
         is_hidden = left in graph.latent or (kind == "<->" and graph.learned != "pag")
         tone = "red" if left in involved and right in involved else "latent" if is_hidden else "plain"
-        links.append(Link(index[left], kind, index[right], tone, is_hidden, "v" if each in visible else ""))
+        links.append(Connector(index[left], kind, index[right], tone, is_hidden, "v" if each in visible else ""))
     kinds, used = {each.kind for each in graph.edges}, set(tones.values())
     title = {"cpdag": "Class of diagrams (CPDAG).", "pag": "Class of diagrams (PAG)."}
     caption = title.get(graph.learned, "Class of diagrams." if graph.is_class else "Causal diagram.") + key(

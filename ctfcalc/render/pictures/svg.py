@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from html import escape
 
 from ctfcalc.render.pictures.labels import FONT_SIZE, runs
-from ctfcalc.render.pictures.layout import NOTE_HEIGHT, NOTE_SIZE, Layout, Shape, Stroke, unit
+from ctfcalc.render.pictures.layout import NOTE_HEIGHT, NOTE_SIZE, PictureLayout, PlacedNode, Stroke, unit
 from ctfcalc.render.pictures.scene import ENDS, TONES
 from ctfcalc.render.text import inert
 
@@ -54,7 +54,7 @@ def _stroke(stroke: Stroke) -> Iterator[str]:
         yield _note(link.note, stroke.note_place)
 
 
-def _shape(shape: Shape) -> Iterator[str]:
+def _shape(shape: PlacedNode) -> Iterator[str]:
     node, label, centre, size = shape
     line, fill = TONES[node.tone]
     corner, dashes = centre - size / 2, ' stroke-dasharray="4 2.5"' if node.tone == "latent" else ""
@@ -74,7 +74,7 @@ def _shape(shape: Shape) -> Iterator[str]:
         yield _note(node.note, centre + (size.imag + NOTE_HEIGHT) * 0.5j)
 
 
-def svg(layout: Layout, description: str) -> str:
+def svg(layout: PictureLayout, description: str) -> str:
     x, y, width, height = (
         f"{number:.0f}" for point in (layout.corner, layout.size) for number in (point.real, point.imag)
     )

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from ctfcalc.render.latex.math import spell
-from ctfcalc.render.pictures.layout import HEIGHT, NOTE_HEIGHT, Layout, Shape, Stroke
+from ctfcalc.render.pictures.layout import HEIGHT, NOTE_HEIGHT, PictureLayout, PlacedNode, Stroke
 from ctfcalc.render.pictures.scene import ENDS, TONES
 
 PREAMBLE = "\\usepackage{tikz}\n\\usetikzlibrary{arrows.meta,shapes.misc}"
@@ -18,7 +18,7 @@ def _colour(code: str) -> str:
     return "{{rgb,255:red,{};green,{};blue,{}}}".format(*bytes.fromhex(code))
 
 
-def _styles(layout: Layout) -> list[str]:
+def _styles(layout: PictureLayout) -> list[str]:
     styles = [
         f"vertex/.style={{draw, rounded rectangle, minimum height={HEIGHT * SCALE:.0f}pt, inner sep=1pt}}",
         "note/.style={font=\\scriptsize\\sffamily, text=black!65, inner sep=0pt}",
@@ -38,7 +38,7 @@ def _curve(places: Sequence[str]) -> str:
     return places[0] + "".join(f" .. controls {one} and {other} .. {end}" for one, other, end in segments)
 
 
-def _node(number: int, shape: Shape, at: Callable[[complex], str]) -> str:
+def _node(number: int, shape: PlacedNode, at: Callable[[complex], str]) -> str:
     options = f"{shape.node.tone} node, {'rectangle, ' * shape.node.is_fixed}"
     # TikZ takes a rounded rectangle's ends from its minimum width less the inner separation.
     width = shape.size.real * SCALE + (0 if shape.node.is_fixed else 2)
@@ -54,16 +54,16 @@ def _edge(stroke: Stroke, at: Callable[[complex], str]) -> str:
     return text + (f" \\node[note] at {at(stroke.note_place)} {{{link.note}}};" if link.note else "")
 
 
-def _shrinkage(layout: Layout, room: complex) -> float:
+def _shrinkage(layout: PictureLayout, room: complex) -> float:
     return min(1, room.real / SCALE / layout.size.real, room.imag / SCALE / layout.size.imag)
 
 
-def fitted(layout: Layout, room: complex) -> str:
+def fitted(layout: PictureLayout, room: complex) -> str:
     """The picture, scaled down if it exceeds the room, which is in points."""
     return f"\\scalebox{{{_shrinkage(layout, room) / _shrinkage(layout, LARGEST):.4f}}}{{{tikz(layout)}}}"
 
 
-def tikz(layout: Layout) -> str:
+def tikz(layout: PictureLayout) -> str:
     """A `tikzpicture`, which needs PREAMBLE."""
     shrink = _shrinkage(layout, LARGEST)
 
@@ -85,7 +85,7 @@ def tikz(layout: Layout) -> str:
     return "\n  ".join([opening, *body]) + "\n\\end{tikzpicture}"
 
 
-def tikz_document(layout: Layout) -> str:
+def tikz_document(layout: PictureLayout) -> str:
     page = layout.size * SCALE * _shrinkage(layout, LARGEST) + (2 + 2j)
     return "\n".join(
         [

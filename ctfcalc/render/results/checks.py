@@ -11,7 +11,7 @@ from ctfcalc.calculus.kernel.derivation import Derivation, Step
 from ctfcalc.calculus.kernel.problem import Problem
 from ctfcalc.calculus.kernel.rules import RULES
 from ctfcalc.proofs.checking.report import CORRECT, NOT_JUSTIFIED, WRONG, Checked, Judgement, Report
-from ctfcalc.render.document import Block, Chain, Heading, Paragraph, Picture, justification, section
+from ctfcalc.render.document import AlignedLines, Block, Heading, Paragraph, Picture, justification, section
 from ctfcalc.render.results.derivations import MOST_LISTED, step_records, unfinished
 from ctfcalc.terms.events import Event
 from ctfcalc.terms.explicit import explicit
@@ -44,10 +44,10 @@ def annotated(judgement: Judgement, above: int, problem: Problem) -> Line:
     return Line(formula, "several", say(source, listing(dict.fromkeys(reasons), "; ") if reasons else "Algebra"))
 
 
-def chain_of(checked: Checked) -> Chain:
+def chain_of(checked: Checked) -> AlignedLines:
     numbers = [checked.number, *(line.number for line in checked.lines)]
     lines = (annotated(line, above, checked.problem) for line, above in zip(checked.lines, numbers, strict=False))
-    return Chain(checked.problem.query, tuple(lines), checked.problem.diagram)
+    return AlignedLines(checked.problem.query, tuple(lines), checked.problem.diagram)
 
 
 def _decimals(first: Fraction, second: Fraction) -> list[str]:

@@ -6,7 +6,7 @@ from itertools import product
 from typing import Any
 
 from ctfcalc.identification.answer import CounterModels
-from ctfcalc.render.document import Block, Heading, Paragraph, Table, Text
+from ctfcalc.render.document import Block, Heading, Paragraph, Tabular, Text
 from ctfcalc.terms.events import Event
 from ctfcalc.terms.formula import Formula, Value
 from ctfcalc.terms.phrase import Latent, Phrase, Symbol, listing, say, variable_list
@@ -51,7 +51,7 @@ def _mechanism_blocks(model: Record, variable: str) -> list[Block]:
     else:
         header = [name, *([say(causes, Symbol("="), state) for state in states] or [say("probability")])]
         rows = [(response, *(row[r] for row in weights)) for response, r in zip(responses, used, strict=True)]
-    return [Paragraph(say(caption, ":")), Table(tuple(header), tuple(rows))]
+    return [Paragraph(say(caption, ":")), Tabular(tuple(header), tuple(rows))]
 
 
 def _components(model: Record, relevant: Sequence[str]) -> list[list[Block]]:

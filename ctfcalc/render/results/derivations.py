@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from ctfcalc.calculus.kernel.derivation import Derivation
-from ctfcalc.render.document import Block, Chain, Equation, Heading, Paragraph
+from ctfcalc.render.document import AlignedLines, Block, Equation, Heading, Paragraph
 from ctfcalc.terms.events import Pair
 from ctfcalc.terms.explicit import explicit, value_text
 from ctfcalc.terms.formula import Definition, Part, Term, terms_in
@@ -35,7 +35,9 @@ def blocks(derivation: Derivation) -> list[Block]:
     shown: list[Block] = []
     for lemma in outline(derivation, brief=True):
         shown += [Heading(lemma.title, 3)] if lemma.title else []
-        shown.append(Chain(lemma.start, lemma.lines, problem.diagram) if lemma.lines else Equation((lemma.start,)))
+        shown.append(
+            AlignedLines(lemma.start, lemma.lines, problem.diagram) if lemma.lines else Equation((lemma.start,))
+        )
     return [*shown, Paragraph(unfinished(pending))] if pending else shown
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from ctfcalc.estimation.result import Estimate, Range, Usage
-from ctfcalc.render.document import Block, Equation, Heading, Items, Paragraph, Table, Text, section
+from ctfcalc.render.document import Block, Equation, Heading, Items, Paragraph, Tabular, Text, section
 from ctfcalc.render.results import answers
 from ctfcalc.terms.available import Distribution
 from ctfcalc.terms.explicit import explicit
@@ -61,7 +61,7 @@ def _interval_name(result: Estimate) -> str:
     return f"{100 * result.level:g}% interval"
 
 
-def _table(result: Estimate) -> Table:
+def _table(result: Estimate) -> Tabular:
     rows, style = result.rows or (result,), _formatter(result)
     has_cases = any(row.cases for row in rows)
     header: list[Text] = [*(name for name, _ in rows[0].values), *["graph"] * has_cases, "value"]
@@ -72,7 +72,7 @@ def _table(result: Estimate) -> Table:
         for label, each in labelled + [(say("any"), row)] * bool(row.bounds or not row.cases):
             cells: list[Text] = [*(value for _, value in row.values), *[label] * has_cases, _value(each, style)]
             lines.append((*cells, _range(each.interval, style))[: len(header)])
-    return Table(tuple(header), tuple(lines))
+    return Tabular(tuple(header), tuple(lines))
 
 
 def _directions(number: int, case: Estimate) -> Phrase:

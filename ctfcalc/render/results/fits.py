@@ -3,7 +3,7 @@
 from typing import Any
 
 from ctfcalc.estimation.fit_result import Fit, IndependenceCheck
-from ctfcalc.render.document import Block, Heading, Paragraph, Picture, Table, Text, section
+from ctfcalc.render.document import Block, Heading, Paragraph, Picture, Tabular, Text, section
 from ctfcalc.terms.phrase import say
 
 MOST_CHECKS = 50
@@ -13,7 +13,7 @@ MOST_EXAMPLES = 5
 def _check_table(checks: tuple[IndependenceCheck, ...]) -> list[Block]:
     rows = [(each.statement, each.test, f"{each.p_value:.2g}", f"{each.adjusted:.2g}") for each in checks[:MOST_CHECKS]]
     more = [Paragraph(f"JSON lists the other {len(checks) - MOST_CHECKS:,}.")] * (len(checks) > MOST_CHECKS)
-    return [Table(("independence", "test", "p", "adjusted p"), tuple(rows)), *more]
+    return [Tabular(("independence", "test", "p", "adjusted p"), tuple(rows)), *more]
 
 
 def blocks(fit: Fit) -> list[Block]:

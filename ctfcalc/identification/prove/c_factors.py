@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from ctfcalc.calculus.kernel.derivation import Step
 from ctfcalc.calculus.rewrites import with_settings
 from ctfcalc.graphs.diagram import Diagram
-from ctfcalc.identification.decide.decision import Ladder
+from ctfcalc.identification.decide.decision import NestedDistricts
 from ctfcalc.identification.prove.normalising import Chain
 from ctfcalc.terms.events import Event, World, world_of
 from ctfcalc.terms.formula import Formula, Part, Term, product, ratio, summation, term
@@ -18,15 +18,15 @@ Values = Mapping[str, str]
 
 
 @dataclass
-class Lemma:
+class NamedConditional:
     """A conditional probability on a rung above the data, solved once for all values."""
 
     part: Part
     diagram: Diagram
-    ladder: Ladder
+    nested: NestedDistricts
     level: int
     block: set[str]
-    pillow: set[str]
+    conditions: set[str]
     steps: list[Step] | None
     subject: Term = field(init=False)
     value: Formula = field(init=False)
@@ -60,7 +60,7 @@ def _blocks(diagram: Diagram, members: set[str], ancestors: set[str]) -> Iterato
         yield block, diagram.district(block, prefix)
 
 
-class Ladders:
+class CFactorWriter:
     """Builds factors' formulas. Where `steps` is a list, the steps that prove them are added to it.
 
     Level 0 is the experiment itself, and level k is the world in which only the ladder's kth rung is left to respond.
@@ -68,14 +68,14 @@ class Ladders:
 
     def __init__(self, names: Names) -> None:
         self.names = names
-        self.lemmas: dict[object, Lemma] = {}
-        self._unsolved: list[Lemma] = []
+        self.lemmas: dict[object, NamedConditional] = {}
+        self._unsolved: list[NamedConditional] = []
 
     def factor(
-        self, diagram: Diagram, members: set[str], values: Values, ladder: Ladder, steps: list[Step] | None
+        self, diagram: Diagram, members: set[str], values: Values, nested: NestedDistricts, steps: list[Step] | None
     ) -> Formula:
         """The probability of the members' cells. It may use parts, which `lemmas` defines."""
-        formula = self._joint(diagram, ladder, len(ladder.rungs), members, values, steps)
+        formula = self._joint(diagram, nested, len(nested.districts), members, values, steps)
         while self._unsolved:
             self._solve(self._unsolved.pop())
         return formula
@@ -86,26 +86,36 @@ class Ladders:
         return {**values, **{variable: self.names.arbitrary(variable) for variable in missing}} if missing else values
 
     @staticmethod
-    def _ancestors(diagram: Diagram, ladder: Ladder, level: int, variables: set[str]) -> set[str]:
+    def _ancestors(diagram: Diagram, nested: NestedDistricts, level: int, variables: set[str]) -> set[str]:
         if level:
-            return diagram.ancestors(variables, within=ladder.rungs[level - 1])
-        return diagram.ancestors(variables, avoiding=ladder.held)
+            return diagram.ancestors(variables, within=nested.districts[level - 1])
+        return diagram.ancestors(variables, avoiding=nested.held)
 
     def _joint(
-        self, diagram: Diagram, ladder: Ladder, level: int, members: set[str], values: Values, steps: list[Step] | None
+        self,
+        diagram: Diagram,
+        nested: NestedDistricts,
+        level: int,
+        members: set[str],
+        values: Values,
+        steps: list[Step] | None,
     ) -> Formula:
         """The cells of whole districts of their own ancestors, as conditional probabilities one level down."""
         below = level - 1
-        ancestors = members if len(members) == 1 and not below else self._ancestors(diagram, ladder, below, members)
+        ancestors = members if len(members) == 1 and not below else self._ancestors(diagram, nested, below, members)
         links, factors, earlier = [], [], set[str]()
         for block, district in _blocks(diagram, members, ancestors):
-            outside = diagram.parents_of(district) - ladder.held
-            pillow = (district - block) | (outside & ladder.rungs[below - 1] if below else outside)
-            held = diagram.parents_of(self._ancestors(diagram, ladder, below, block | pillow)) if below else ladder.held
+            outside = diagram.parents_of(district) - nested.held
+            conditions = (district - block) | (outside & nested.districts[below - 1] if below else outside)
+            held = (
+                diagram.parents_of(self._ancestors(diagram, nested, below, block | conditions))
+                if below
+                else nested.held
+            )
             values = self._filled(values, held)
             world = world_of({variable: values[variable] for variable in held})
-            goal = Term(_in_world(block, world, values), _in_world(pillow, world, values))
-            factors.append(self._part(diagram, ladder, below, goal, values, steps is not None) if below else goal)
+            goal = Term(_in_world(block, world, values), _in_world(conditions, world, values))
+            factors.append(self._part(diagram, nested, below, goal, values, steps is not None) if below else goal)
             if steps is not None:
                 links.append((term(*([cell(diagram, v, values) for v in side] for side in (block, earlier))), goal))
                 earlier |= block
@@ -116,33 +126,44 @@ class Ladders:
                 _prove_link(diagram, Chain(link, steps), goal, values)
         return product(reversed(factors))
 
-    def _part(self, diagram: Diagram, ladder: Ladder, level: int, goal: Term, values: Values, proving: bool) -> Part:
-        block, pillow = ({event.variable for event in side} for side in goal)
-        variables = sorted(block | pillow | {setting.variable for setting in goal.events[0].world})
-        key = (diagram, ladder.held, frozenset(ladder.rungs[level - 1]), level, frozenset(block), frozenset(pillow))
+    def _part(
+        self, diagram: Diagram, nested: NestedDistricts, level: int, goal: Term, values: Values, proving: bool
+    ) -> Part:
+        block, conditions = ({event.variable for event in side} for side in goal)
+        variables = sorted(block | conditions | {setting.variable for setting in goal.events[0].world})
+        key = (
+            diagram,
+            nested.held,
+            frozenset(nested.districts[level - 1]),
+            level,
+            frozenset(block),
+            frozenset(conditions),
+        )
         if key not in self.lemmas:
             part = Part(self.names.part(), tuple((v, self.names.reusable(v)) for v in variables))
-            self.lemmas[key] = Lemma(part, diagram, ladder, level, block, pillow, [] if proving else None)
+            self.lemmas[key] = NamedConditional(
+                part, diagram, nested, level, block, conditions, [] if proving else None
+            )
             self._unsolved.append(self.lemmas[key])
         return Part(self.lemmas[key].part.name, tuple((variable, values[variable]) for variable in variables))
 
-    def _solve(self, lemma: Lemma) -> None:
+    def _solve(self, lemma: NamedConditional) -> None:
         values = dict(lemma.part.arguments)
-        both = lemma.block | lemma.pillow
+        both = lemma.block | lemma.conditions
         world = world_of({variable: value for variable, value in values.items() if variable not in both})
-        lemma.subject = Term(*(_in_world(side, world, values) for side in (lemma.block, lemma.pillow)))
-        sides = [both, lemma.pillow] if lemma.pillow else [both]
+        lemma.subject = Term(*(_in_world(side, world, values) for side in (lemma.block, lemma.conditions)))
+        sides = [both, lemma.conditions] if lemma.conditions else [both]
         marginals = [Term(_in_world(side, world, values)) for side in sides]
-        if lemma.pillow and lemma.steps is not None:
+        if lemma.conditions and lemma.steps is not None:
             lemma.steps.append(Step("conditional", lemma.subject, ratio(*marginals)))
         formulas = [self._marginal(lemma, marginal) for marginal in marginals]
-        lemma.value = ratio(*formulas) if lemma.pillow else formulas[0]
+        lemma.value = ratio(*formulas) if lemma.conditions else formulas[0]
 
-    def _marginal(self, lemma: Lemma, marginal: Term) -> Formula:
-        diagram, ladder, level, steps = lemma.diagram, lemma.ladder, lemma.level, lemma.steps
+    def _marginal(self, lemma: NamedConditional, marginal: Term) -> Formula:
+        diagram, nested, level, steps = lemma.diagram, lemma.nested, lemma.level, lemma.steps
         shown = {event.variable for event in marginal.events}
-        needed = self._ancestors(diagram, ladder, level, shown)
-        members = diagram.district(needed, self._ancestors(diagram, ladder, level - 1, needed))
+        needed = self._ancestors(diagram, nested, level, shown)
+        members = diagram.district(needed, self._ancestors(diagram, nested, level - 1, needed))
         summed = {variable: self.names.reusable(variable) for variable in members - shown}
         held = diagram.parents_of(members)
         values = self._filled({**dict(lemma.part.arguments), **summed}, held)
@@ -153,21 +174,21 @@ class Ladders:
             start.rewrite("marginalisation", summation(summed.items(), whole.end))
             whole.rewrite("consistency", term(with_settings(cell(diagram, v, values), world) for v in members))
             whole.rewrite("exclusion", term(cell(diagram, v, values) for v in members))
-        return summation(summed.items(), self._joint(diagram, ladder, level, members, values, steps))
+        return summation(summed.items(), self._joint(diagram, nested, level, members, values, steps))
 
 
 def _prove_link(diagram: Diagram, chain: Chain, goal: Term, values: Values) -> None:
     """From a block's cells, given earlier cells, to the block given its pillow in one world."""
     world = goal.events[0].world
-    pillow, held = {event.variable for event in goal.given}, {setting.variable for setting in world}
+    conditions, held = {event.variable for event in goal.given}, {setting.variable for setting in world}
     block = {event.variable for event in goal.events}
     district = diagram.district(block, block | {event.variable for event in chain.term.given})
     given = []
-    for variable in pillow:
+    for variable in conditions:
         if variable in district:
             given.append(cell(diagram, variable, values))
         else:
-            nearest = diagram.parents_of(diagram.ancestors([variable], avoiding=pillow | held)) - held
+            nearest = diagram.parents_of(diagram.ancestors([variable], avoiding=conditions | held)) - held
             given.append(
                 with_settings(Event(variable, world_of({v: values[v] for v in nearest}), values[variable]), world)
             )

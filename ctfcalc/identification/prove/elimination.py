@@ -52,7 +52,7 @@ ANCESTORS_PER_EVENT = 250  # a quick attempt also pays for the ancestors that ea
 MOST_FAILING = 64  # terms at one time
 
 
-class _Rescue:
+class _Elimination:
     """The query's formula as the steps so far leave it."""
 
     def __init__(self, problem: Problem, budget: int) -> None:
@@ -62,11 +62,11 @@ class _Rescue:
         self._decisions: dict[Term, Decision] = {}
         self._spelling: dict[Source, Event] = {}
         ancestors = problem.diagram.ancestors(variables_in(events_in(problem.query))) if budget <= QUICK else ()
-        self._toll = len(ancestors) // ANCESTORS_PER_EVENT
+        self._ancestor_cost = len(ancestors) // ANCESTORS_PER_EVENT
 
     def decide(self, subject: Term) -> Decision:
         if subject not in self._decisions:
-            self.budget -= len(subject.events) + len(subject.given) + self._toll
+            self.budget -= len(subject.events) + len(subject.given) + self._ancestor_cost
             self._decisions[subject] = self.decider.decide(subject)
         return self._decisions[subject]
 
@@ -226,9 +226,9 @@ class _Rescue:
                 return
 
 
-def rescue(problem: Problem, budget: int = THOROUGH) -> tuple[list[Step], Formula] | None:
+def eliminate_failures(problem: Problem, budget: int = THOROUGH) -> tuple[list[Step], Formula] | None:
     """Steps from the query to a formula whose terms are all identifiable, and that formula, if they are found."""
-    attempt, tried = _Rescue(problem, budget), None
+    attempt, tried = _Elimination(problem, budget), None
     try:
         for _ in attempt.rounds():
             if attempt.formula != tried and attempt.is_cleared():
@@ -240,8 +240,8 @@ def rescue(problem: Problem, budget: int = THOROUGH) -> tuple[list[Step], Formul
     return None
 
 
-def rescue_with_binary(problem: Problem) -> tuple[Problem, list[Step], Formula] | None:
-    """A problem with as few more binary variables as a quick `rescue` needs, and that rescue.
+def eliminate_with_binary(problem: Problem) -> tuple[Problem, list[Step], Formula] | None:
+    """A problem with as few more binary variables as a quick `eliminate_failures` needs, and that rescue.
 
     A variable's two values are those that the query names, or else 0 and 1.
     """
@@ -264,7 +264,7 @@ def rescue_with_binary(problem: Problem) -> tuple[Problem, list[Step], Formula] 
     @cache
     def attempt(*binary: str) -> tuple[Problem, list[Step], Formula] | None:
         narrower = replace(problem, domains={**problem.domains, **{variable: domains[variable] for variable in binary}})
-        return (narrower, *found) if binary and (found := rescue(narrower, QUICK)) else None
+        return (narrower, *found) if binary and (found := eliminate_failures(narrower, QUICK)) else None
 
     if not attempt(*domains):
         return None
