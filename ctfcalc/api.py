@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 from typing import Any
 
-from ctfcalc.calculus.kernel.problem import Problem
 from ctfcalc.graphs.graph import Graph
 from ctfcalc.identification.decide.definedness import why_undefined
-from ctfcalc.identification.request import as_graph, as_query, identify, separated
+from ctfcalc.identification.request import identify, separated
+from ctfcalc.inputs import as_graph, as_problem, as_query
 from ctfcalc.terms.algebra import is_single_valued
 from ctfcalc.terms.formula import Formula, terms_in
 
@@ -45,7 +45,7 @@ def parse(text: str, graph: Any = None) -> Any:
     if graph is None or graph.is_class:
         at_risk = not all(is_single_valued(each.given) for each in terms)
     else:
-        at_risk = why_undefined(Problem(formula, graph.diagram)) is not None
+        at_risk = why_undefined(as_problem(formula, graph)) is not None
     return Unevaluated(formula) if at_risk and terms != [formula] else to_sympy(formula)
 
 

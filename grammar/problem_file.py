@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -17,6 +17,7 @@ from ctfcalc.terms.available import Available
 from ctfcalc.terms.events import Statement
 from ctfcalc.terms.explicit import variable_text
 from ctfcalc.terms.formula import Formula
+from ctfcalc.terms.premises import Premises
 
 LONGEST_FILE = 50_000_000  # characters
 KEYWORDS = ("graph", "available", "domain", "binary", "monotonic")
@@ -56,9 +57,7 @@ class StatementLine(NamedTuple):
 @dataclass(frozen=True)
 class ProblemFile:
     graph: Graph
-    available: Available
-    domains: Mapping[str, tuple[str, ...]]  # those of `binary` too
-    monotonic: tuple[tuple[str, str], ...]
+    premises: Premises  # as they are written; `binary` is among the domains
     entries: tuple[Chain | StatementLine, ...]
 
 
@@ -265,5 +264,5 @@ def parse_problem_file(
         if not reader.settings["graph"]:
             raise InputError("the problem has no graph", HOW_TO_GIVE_A_GRAPH, reader.text, 0, source)
         graph = reader.graph(load_graph)
-    assumptions = reader.available(graph), reader.domains(graph), tuple(dict.fromkeys(reader.monotonic(graph)))
-    return ProblemFile(graph, *assumptions, tuple(reader.entries(graph)))
+    premises = Premises(reader.available(graph), reader.domains(graph), frozenset(reader.monotonic(graph)))
+    return ProblemFile(graph, premises, tuple(reader.entries(graph)))

@@ -47,7 +47,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from ctfcalc import api
-    from ctfcalc.identification.request import as_available, as_variables
+    from ctfcalc.inputs import as_available, as_variables
     from ctfcalc.terms.available import Distribution
 
     graph, format = graph_from(arguments), format_from(arguments)

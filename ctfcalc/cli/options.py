@@ -38,7 +38,7 @@ def add_graph_options(parser: argparse.ArgumentParser, required: bool = True) ->
 
 def graph_from(arguments: argparse.Namespace) -> Graph:
     from ctfcalc.graphs.editing import with_edges, with_latent
-    from ctfcalc.identification.request import as_graph, as_variables
+    from ctfcalc.inputs import as_graph, as_variables
 
     graph = _given_graph(arguments.graph)
     for text in arguments.edge:

@@ -25,7 +25,8 @@ from ctfcalc.estimation.spans import UNBOUNDED
 from ctfcalc.graphs.editing import with_edges
 from ctfcalc.graphs.graph import Graph
 from ctfcalc.identification.answer import IDENTIFIED, UNDEFINED
-from ctfcalc.identification.request import as_domains, as_graph, as_monotonic, as_query, separated, unknown_order
+from ctfcalc.identification.request import separated
+from ctfcalc.inputs import as_domains, as_graph, as_monotonic, as_query, unknown_order
 from ctfcalc.terms.events import Event, Pair
 from ctfcalc.terms.formula import Formula
 from ctfcalc.terms.substitution import substitute

@@ -19,7 +19,8 @@ from ctfcalc.graphs.branches import whole_class
 from ctfcalc.graphs.diagram import Diagram, reach
 from ctfcalc.graphs.graph import Graph
 from ctfcalc.graphs.mag import SearchTooLong
-from ctfcalc.identification.request import as_graph, separated
+from ctfcalc.identification.request import separated
+from ctfcalc.inputs import as_graph
 from ctfcalc.parallel import progress
 from ctfcalc.terms.available import Distribution
 from ctfcalc.terms.events import Event, Statement

@@ -15,6 +15,7 @@ from ctfcalc.terms.available import Available
 from ctfcalc.terms.events import Pair, Statement
 from ctfcalc.terms.formula import Definition, Formula
 from ctfcalc.terms.phrase import Phrase
+from ctfcalc.terms.premises import Premises
 
 if TYPE_CHECKING:
     from ctfcalc.models.discrete import Model
@@ -67,7 +68,7 @@ class Answer(Displayable):
     verdict: str
     query: Formula
     graph: Graph
-    available: Available
+    premises: Premises
     formula: Formula | None = None  # the estimand, as a light formula
     parts: tuple[Definition, ...] = ()
     derivation: Derivation | None = None
@@ -80,8 +81,10 @@ class Answer(Displayable):
     alternatives: tuple[Answer, ...] = ()  # other estimands, on request
     cases: tuple[Case, ...] = ()
     label: str = ""  # the query as written, when it names an effect
-    domains: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # as declared
-    monotonic: frozenset[tuple[str, str]] = frozenset()
+
+    @property
+    def available(self) -> Available:
+        return self.premises.available
 
     @cached_property
     def estimand(self) -> Any:

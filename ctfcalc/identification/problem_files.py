@@ -10,7 +10,8 @@ from ctfcalc.formats.files import content_of, decoded, located, name_of, plain_l
 from ctfcalc.grammar.problem_file import Line, ProblemFile, StatementLine, parse_problem_file
 from ctfcalc.graphs.graph import Graph
 from ctfcalc.identification.answer import Answer, Separation
-from ctfcalc.identification.request import as_graph, identify, separated
+from ctfcalc.identification.request import identify, separated
+from ctfcalc.inputs import as_graph
 
 
 def _is_text(source: Any) -> bool:
@@ -53,7 +54,7 @@ def run(source: Any, graph: Any = None, **options: Any) -> list[Answer | Separat
     problem = read_problem(source, graph)
     if not problem.entries and not (problem.graph.exposures and problem.graph.outcomes):
         raise InputError("the problem file asks nothing", "Add a line with a query, such as P(Y | do(X)).")
-    stated = {"available": problem.available, "domains": problem.domains, "monotonic": problem.monotonic, **options}
+    stated = {"premises": problem.premises, **options}
     answers: list[Answer | Separation] = []
     for entry in problem.entries:
         line = entry if isinstance(entry, StatementLine) else entry.lines[0]

@@ -91,7 +91,7 @@ def _absent_edges(problem: Problem, is_identified: Judge, ancestors: list[str]) 
 def _with_binary(problem: Problem, binary: Iterable[str]) -> Problem:
     named = by_variable(problem.query_values)
     domains = {variable: filled(list(filter(is_number, named.get(variable, ()))), 2) for variable in sorted(binary)}
-    return replace(problem, domains={**problem.domains, **domains})
+    return problem.assuming(domains={**problem.domains, **domains})
 
 
 def _binary_variables(problem: Problem, is_identified: Judge, ancestors: list[str]) -> list[list[str]]:
@@ -110,7 +110,7 @@ def _binary_remedy(binary: list[str]) -> Remedy:
 
 def _both(problem: Problem, is_identified: Judge, ancestors: list[str]) -> Iterator[Remedy]:
     """Experiments together with binary variables, for a query that neither identifies alone."""
-    everything = replace(problem, available=Available(every_experiment=True))
+    everything = problem.assuming(available=Available(every_experiment=True))
     for binary in [] if is_identified(everything) else _binary_variables(everything, is_identified, ancestors)[:1]:
         for trial in itertools.islice(
             _Experiments(_with_binary(problem, binary), is_identified, ancestors).remedies(), 1
@@ -159,7 +159,7 @@ class _Experiments:
             yield Remedy("experiments", tuple(str(Distribution(frozenset(own))) for own in held), description)
 
     def _with_every_experiment(self) -> Problem:
-        return replace(self._problem, available=Available(every_experiment=True))
+        return self._problem.assuming(available=Available(every_experiment=True))
 
     def _none_can(self) -> bool:
         """A missing proof settles it only for one term with no further assumptions. Otherwise counter-models must."""
@@ -174,7 +174,7 @@ class _Experiments:
         if (added := frozenset(experiments)) not in self._known:
             sources = (*self._problem.available.distributions, *map(Distribution, sorted(added, key=sorted)))
             self._known[added] = bool(added) and self._is_identified(
-                replace(self._problem, available=Available(sources))
+                self._problem.assuming(available=Available(sources))
             )
         return self._known[added]
 

@@ -18,7 +18,6 @@ from ctfcalc.identification.refuting import is_settled, refute
 from ctfcalc.terms.algebra import key
 from ctfcalc.terms.formula import Formula, Sum, Term, bound_names, free_values, subformulas, terms_in
 from ctfcalc.terms.phrase import say, variable_list
-from ctfcalc.terms.substitution import rename_sums
 
 
 @dataclass(frozen=True)
@@ -34,9 +33,7 @@ class Options:
 
 def solve(problem: Problem, graph: Graph, options: Options) -> Answer:
     """The verdict on the problem's query, with its evidence. `graph` is only passed on, to be shown."""
-    if not bound_names(problem.query).isdisjoint(problem.named_values):
-        problem = replace(problem, query=rename_sums(problem.query, problem.named_values))
-    blank = Answer(UNKNOWN, problem.query, graph, problem.available)
+    blank = Answer(UNKNOWN, problem.query, graph, problem.premises)
     try:
         answer = _verdict(problem, blank, options)
     except ZeroDivisionError:  # only the estimand shows that a divisor cancels
@@ -138,6 +135,6 @@ def _if_binary(problem: Problem, no: Answer, options: Options) -> Answer | None:
     if not (found := eliminate_with_binary(problem)) or why_undefined(found[0]):
         return None
     narrower, opening, formula = found
-    blank = Answer(UNKNOWN, no.query, no.graph, no.available)
+    blank = Answer(UNKNOWN, no.query, no.graph, narrower.premises)
     answer = _proved(narrower, blank, opening, formula, replace(options, alternatives=0))
     return _stated(narrower, answer) if answer.verdict == IDENTIFIED else None

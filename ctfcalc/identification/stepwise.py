@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from ctfcalc import inputs
 from ctfcalc.calculus import kernel
 from ctfcalc.calculus.explain import objections
 from ctfcalc.calculus.kernel.derivation import Derivation, InvalidStep, Step
@@ -17,13 +18,12 @@ from ctfcalc.errors import InputError
 from ctfcalc.grammar.expressions import has_do
 from ctfcalc.graphs.diagram import Diagram
 from ctfcalc.graphs.graph import Graph, graph_of
-from ctfcalc.identification import request
 from ctfcalc.identification.decide.definedness import why_undefined
 from ctfcalc.identification.prove.simplifying import folding_steps
 from ctfcalc.terms.events import World, is_nested
 from ctfcalc.terms.formula import Formula, Sum, Term, bound_names, free_values, subformulas, terms_in
 from ctfcalc.terms.names import Names
-from ctfcalc.terms.substitution import rename_sums
+from ctfcalc.terms.premises import Premises
 
 OBJECTIONS = {
     "consistency": objections.against_consistency,
@@ -85,7 +85,7 @@ class Working(Derivation):
         return Names(self.problem.named_values | free_values(self.estimand) | bound_names(self.estimand))
 
     def read(self, text: Any) -> Formula:
-        return request.as_query(text, self.graph).formula
+        return inputs.as_query(text, self.graph).formula
 
 
 def actions_of(term: Term) -> World:
@@ -100,19 +100,23 @@ def one_diagram(graph: Graph) -> Diagram:
     return graph.diagram
 
 
-def start(query: Any, graph: Any, available: Any = ("obs",), domains: Any = None, *, monotonic: Any = ()) -> Working:
+def start(
+    query: Any,
+    graph: Any,
+    available: Any = None,
+    domains: Any = None,
+    *,
+    monotonic: Any = None,
+    premises: Premises | None = None,
+) -> Working:
     """A derivation with no step yet. The arguments are those of `ctfcalc.identify`.
 
     >>> start("P(y_x)", "X -> Y").is_complete
     False
     """
-    graph = request.as_graph(graph)
-    formula, declared = request.as_query(query, graph).formula, request.as_domains(domains, graph)
-    request.check_values(formula, declared)
-    data, rising = request.as_available(available, graph), request.as_monotonic(monotonic, graph)
-    problem = Problem(formula, one_diagram(graph), data, declared, rising)
-    if not bound_names(formula).isdisjoint(problem.named_values):
-        problem = replace(problem, query=rename_sums(formula, problem.named_values))
+    graph = inputs.as_graph(graph)
+    premises = inputs.as_premises(graph, available, domains, monotonic, premises)
+    problem = inputs.as_problem(inputs.as_query(query, graph).formula, graph, premises, one_diagram(graph))
     if reason := why_undefined(problem):
         raise InputError(f"the query is undefined. {reason}")
     return Working(problem, (), problem.query, graph=graph, uses_do=isinstance(query, str) and has_do(query))

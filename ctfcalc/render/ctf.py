@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from graphlib import TopologicalSorter
 from typing import Any
 
@@ -17,9 +17,9 @@ from ctfcalc.render.document import justification
 from ctfcalc.render.formats import is_mathematics
 from ctfcalc.render.results import checks
 from ctfcalc.render.text import inert, write_text
-from ctfcalc.terms.available import Available
 from ctfcalc.terms.explicit import explicit, value_text, variable_text
 from ctfcalc.terms.formula import Formula, Part, map_children, subformulas
+from ctfcalc.terms.premises import Premises
 from ctfcalc.terms.substitution import substitute
 
 LONGEST_CHAIN = 100  # steps; a longer derivation is written as lemmas
@@ -27,12 +27,11 @@ WIDEST_FORMULA = 72  # beside which the comments line up
 USES_QUERY_VALUES = ("case split", "complement")  # these may not hold in a lemma, which has a query of its own
 
 
-def header(
-    graph: Graph, available: Available, domains: Mapping[str, Sequence[str]], monotonic: Iterable[tuple[str, str]]
-) -> list[str]:
+def header(graph: Graph, premises: Premises) -> list[str]:
     """The lines that state the graph and the assumptions."""
     lines = ["graph {", *(f"  {statement}" for statement in str(graph).split("\n")), "}"]
-    lines.append(f"available {', '.join(available.labels())}")
+    lines.append(f"available {', '.join(premises.available.labels())}")
+    domains = premises.domains
     if domains and {variable: tuple(domains.get(variable, ())) for variable in graph.measured} == dict.fromkeys(
         graph.measured, ("0", "1")
     ):
@@ -40,7 +39,7 @@ def header(
     else:
         for variable, values in domains.items():
             lines.append(f"domain {variable_text(variable)} = {', '.join(value_text(variable, v) for v in values)}")
-    return lines + [f"monotonic {variable_text(x)} -> {variable_text(y)}" for x, y in sorted(monotonic)]
+    return lines + [f"monotonic {variable_text(x)} -> {variable_text(y)}" for x, y in sorted(premises.monotonic)]
 
 
 def _comments(texts: Iterable[object]) -> list[str]:
@@ -109,15 +108,15 @@ def _report(report: Report) -> Iterator[list[str]]:
 def _parts(result: Any, **style: Any) -> tuple[list[str], Iterable[list[str]]]:
     """The result's header, and its paragraphs."""
     match result:
-        case Answer(graph=graph, available=available, domains=domains, monotonic=monotonic):
-            return header(graph, available, domains, monotonic), _answer(result, **style)
+        case Answer(graph=graph, premises=premises):
+            return header(graph, premises), _answer(result, **style)
         case Separation(graph=graph, statement=statement):
-            return header(graph, Available(), {}, ()), [[str(statement), *_described(result, **style)]]
+            return header(graph, Premises()), [[str(statement), *_described(result, **style)]]
         case Derivation(problem=problem):
             graph = getattr(result, "graph", None) or graph_of(problem.diagram)
-            return header(graph, problem.available, problem.domains, problem.monotonic), _derivation(result)
+            return header(graph, problem.premises), _derivation(result)
         case Report(file=file):
-            return header(file.graph, file.available, file.domains, file.monotonic), _report(result)
+            return header(file.graph, file.premises), _report(result)
     raise InputError("a problem file holds only queries, statements and derivations", "Choose another format.")
 
 

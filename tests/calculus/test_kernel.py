@@ -144,7 +144,7 @@ def test_a_step_keeps_to_the_declared_domains():
     graph = ctfcalc.parse_graph("X; Y")
     step = Step("independence", as_formula("P(y)", graph), as_formula("P(y | X=5)", graph))
     with pytest.raises(InvalidStep, match="outside its declared domain"):
-        kernel.check_step(step, Problem(step.before, graph.diagram, domains={"X": ("0", "1")}))
+        kernel.check_step(step, Problem(step.before, graph.diagram).assuming(domains={"X": ("0", "1")}))
 
 
 def test_a_summed_name_is_never_assumed_to_differ():

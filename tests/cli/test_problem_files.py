@@ -17,9 +17,9 @@ OLDEST = FILES / "version_0_1.ctf"
 def test_a_file_of_the_first_version_keeps_its_meaning():
     problem = read_problem(OLDEST)
     assert problem.graph.diagram.bidirected_edges() == [("Z", "blood pressure")]
-    assert problem.available.labels() == ["obs", "do(Z)", "do(X, Z)"]
-    assert problem.domains == {"blood pressure": ("low", "high"), "A": ("0", "1"), "B": ("0", "1")}
-    assert problem.monotonic == (("A", "B"),)
+    assert problem.premises.available.labels() == ["obs", "do(Z)", "do(X, Z)"]
+    assert problem.premises.domains == {"blood pressure": ("low", "high"), "A": ("0", "1"), "B": ("0", "1")}
+    assert problem.premises.monotonic == {("A", "B")}
     report = ctfcalc.check(OLDEST)
     assert report and [len(each.lines) for each in report.derivations] == [2, 1, 1, 1]
     verdicts = [answer.verdict for answer in ctfcalc.run(OLDEST, try_binary=False)]
@@ -30,12 +30,12 @@ def test_written_answers_keep_the_whole_problem():
     answers = ctfcalc.run(OLDEST, try_binary=False)
     ours, theirs = read_problem(render(answers, "ctf")), read_problem(OLDEST)
     assert len(ours.entries) == len(theirs.entries) and ctfcalc.check(ours)
-    assert all(getattr(ours, name) == getattr(theirs, name) for name in ("graph", "available", "domains", "monotonic"))
+    assert (ours.graph, ours.premises) == (theirs.graph, theirs.premises)
 
 
 def test_an_answer_without_a_derivation_keeps_its_domains():
     answer = ctfcalc.identify("P(y_x)", "X -> Y; X <-> Y", domains={"X": [0, 1, 2]})
-    assert read_problem(render(answer, "ctf")).domains == {"X": ("0", "1", "2")}
+    assert read_problem(render(answer, "ctf")).premises.domains == {"X": ("0", "1", "2")}
 
 
 def test_answers_to_different_problems_do_not_share_a_file():

@@ -89,7 +89,7 @@ def test_assumptions_reach_the_answer():
 def test_an_edit_drops_only_the_assumptions_that_it_breaks():
     session = after(BACK_DOOR, "available do(X), do(Z)", "binary Y, Z", "domain Y = a, b")
     assert 'Dropped "available do(Z)"' in session.execute("latent Z")
-    settings = session.state.sheet.settings
+    settings = session.state.sheet.settings.premises
     assert (settings.available.labels(), settings.domains) == (["do(X)"], {"Y": ("a", "b")})
     assert "now the default" in session.execute("remove X")
 
@@ -257,7 +257,7 @@ def test_a_loaded_file_is_saved_as_it_was_written(folder):
     saved = (folder / "b.ctf").read_text()
     for comment in ["Lecture 4", "the treatment", "coded 0 and 1", "first exercise", "condition", "end", "a trial"]:
         assert comment in saved
-    assert read_problem("b.ctf").domains == {"Z": ("0", "1"), "Y": ("0", "1", "2")}
+    assert read_problem("b.ctf").premises.domains == {"Z": ("0", "1"), "Y": ("0", "1", "2")}
     assert main(["check", "b.ctf"]) == main(["run", "b.ctf"]) == 0
 
 

@@ -16,7 +16,7 @@ from ctfcalc.estimation.data.coded import Data
 from ctfcalc.estimation.data.sources import tables_of
 from ctfcalc.estimation.estimate import estimate
 from ctfcalc.grammar.expressions import parse_query
-from ctfcalc.identification.request import as_graph
+from ctfcalc.inputs import as_graph
 from ctfcalc.models.random import random_model
 from ctfcalc.terms.formula import Definition, Part, product, summation
 from tests.support.generators import examples, generators

@@ -141,7 +141,7 @@ def test_the_recanting_witness_is_named():
 def test_the_kernel_refuses(rule, before, after, domains):
     graph = ctfcalc.parse_graph(BACK_DOOR)
     step = Step(rule, as_formula(before, graph), as_formula(after, graph))
-    problem = Problem(step.before, graph.diagram, domains=domains, monotonic=frozenset({("X", "Y")}))
+    problem = Problem(step.before, graph.diagram).assuming(domains=domains, monotonic=frozenset({("X", "Y")}))
     assert not accepts(kernel.check_step, step, problem)
 
 
@@ -152,7 +152,7 @@ def test_estimands_and_damaged_steps_under_assumptions(rng):
     edges = graph.diagram.directed_edges()
     monotonic = frozenset(rng.sample(edges, min(len(edges), rng.randint(0, 2))))
     domains = {variable: tuple("012"[: rng.choice([2, 2, 2, 3])]) for variable in graph.variables}
-    problem = replace(problem, domains=domains, monotonic=monotonic)
+    problem = problem.assuming(domains=domains, monotonic=monotonic)
     if not can_be_proved(problem) or why_undefined(problem):
         return
     answer = solve(problem, graph, Options())

@@ -26,7 +26,7 @@ def subsets(items):
 
 def with_experiments(asked, experiments):
     added = (Distribution(frozenset(held)) for held in experiments)
-    return replace(asked, available=Available((*asked.available.distributions, *added)))
+    return asked.assuming(available=Available((*asked.available.distributions, *added)))
 
 
 def without_edges(asked, absent):
@@ -64,7 +64,7 @@ def test_only_the_variables_that_must_be_binary():
 
     asked = problem(f"Z -> {BOW}", "P(y_x | x')", ["obs", "do(X)"])
     assert changes(asked, "binary", has_no_pair) == [("X",)]
-    assert changes(replace(asked, domains={"X": ("0", "1", "2")}), "binary", has_no_pair) == []
+    assert changes(asked.assuming(domains={"X": ("0", "1", "2")}), "binary", has_no_pair) == []
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -77,7 +77,7 @@ def test_every_remedy_works_and_none_inside_it_does(seed):
         tried += 1
         offered = changes(asked, "experiments")
         assert offered and (offered == [()]) != is_identified(
-            replace(asked, available=Available(every_experiment=True))
+            asked.assuming(available=Available(every_experiment=True))
         )
         for texts in filter(None, offered):
             held = [tuple(sorted(each.held)) for each in parse_available(texts, graph_of(asked.diagram)).distributions]

@@ -2,7 +2,6 @@
 
 import json
 import random
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -202,7 +201,7 @@ def test_the_report_says_whether_data_is_reached():
 def test_the_products_own_derivations_pass_and_their_slips_do_not(rng):
     problem, graph = generators.problem(rng)
     if rng.random() < 0.15:
-        problem = replace(problem, domains=dict.fromkeys(graph.variables, ("0", "1")))
+        problem = problem.assuming(domains=dict.fromkeys(graph.variables, ("0", "1")))
     derivation = solve(problem, graph, Options(effort=rng.choice([0, 1]), try_binary=False)).derivation
     if derivation is not None:
         report = ctfcalc.check(text := render(derivation, "ctf"))

@@ -13,6 +13,7 @@ from ctfcalc.terms.available import Available, Distribution
 from ctfcalc.terms.events import Event
 from ctfcalc.terms.formula import addition, difference, free_values, product, ratio, summation, term
 from ctfcalc.terms.names import is_number
+from ctfcalc.terms.premises import Premises
 
 generators = st.integers(0, 10**9).map(random.Random)
 
@@ -81,7 +82,7 @@ def available(rng, names):
 
 def problem(rng, fewest=3, most=5):
     drawn = graph(rng, fewest, most)
-    return Problem(query(rng, drawn.variables), drawn.diagram, available(rng, drawn.variables)), drawn
+    return Problem(query(rng, drawn.variables), drawn.diagram, Premises(available(rng, drawn.variables))), drawn
 
 
 def model_of(diagram, rng):

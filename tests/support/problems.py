@@ -9,6 +9,7 @@ from ctfcalc.calculus.kernel.problem import Problem
 from ctfcalc.grammar.assumptions import parse_available
 from ctfcalc.grammar.expressions import parse_query
 from ctfcalc.grammar.graphs import parse_graph
+from ctfcalc.terms.premises import Premises
 
 BINARY = ("0", "1")
 
@@ -17,7 +18,7 @@ def problem(graph, query, available=("obs",), domains=None, monotonic=()):
     graph = parse_graph(graph)
     declared = dict.fromkeys(graph.measured, BINARY) if domains == "binary" else domains or {}
     formula = parse_query(query, graph).formula
-    return Problem(formula, graph.diagram, parse_available(available, graph), declared, frozenset(monotonic))
+    return Problem(formula, graph.diagram, Premises(parse_available(available, graph), declared, frozenset(monotonic)))
 
 
 def random_graph(rng, names, bidirected=3):

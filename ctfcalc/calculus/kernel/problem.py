@@ -3,26 +3,42 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property
+from typing import Any, Self
 
 from ctfcalc.graphs.diagram import Diagram
 from ctfcalc.terms.available import Available
 from ctfcalc.terms.events import Pair
 from ctfcalc.terms.formula import Formula, free_values
 from ctfcalc.terms.names import is_number
+from ctfcalc.terms.premises import Premises
 
 
 @dataclass(frozen=True)
 class Problem:
-    """Change one with `dataclasses.replace`."""
+    """`ctfcalc/inputs.py` makes one. Change it with `assuming` or `dataclasses.replace`."""
 
     query: Formula
     diagram: Diagram
-    available: Available = field(default_factory=Available)
-    domains: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # in increasing order, for monotonicity
-    monotonic: frozenset[tuple[str, str]] = frozenset()  # (X, Y): raising X never lowers Y
+    premises: Premises = field(default_factory=Premises)
+
+    @property
+    def available(self) -> Available:
+        return self.premises.available
+
+    @property
+    def domains(self) -> Mapping[str, tuple[str, ...]]:
+        return self.premises.domains
+
+    @property
+    def monotonic(self) -> frozenset[tuple[str, str]]:
+        return self.premises.monotonic
+
+    def assuming(self, **changes: Any) -> Self:
+        """The problem with some of its premises replaced, as in `assuming(domains={})`."""
+        return replace(self, premises=replace(self.premises, **changes))
 
     @cached_property
     def query_values(self) -> set[Pair]:

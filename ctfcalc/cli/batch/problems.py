@@ -13,7 +13,7 @@ from ctfcalc.errors import InputError
 from ctfcalc.formats.graph_files import graph_from_text
 from ctfcalc.grammar.expressions import is_statement
 from ctfcalc.graphs.editing import with_latent
-from ctfcalc.identification.request import as_variables
+from ctfcalc.inputs import as_variables
 from ctfcalc.render.formats import record_of
 
 LONGEST_LINE = 64 * 2**20  # bytes
@@ -123,7 +123,7 @@ def _solved(line: dict[str, Any], request: Request) -> dict[str, Any]:
         return record_of(api.separated(query, graph))
     available = _texts(problem, "available", ["obs"], '["obs", "do(X)"]')
     monotonic = _texts(problem, "monotonic", [], '["X -> Y"]')
-    options = request._asdict() | {"try_binary": request.remedies}
+    options: dict[str, Any] = request._asdict() | {"try_binary": request.remedies}
     return record_of(api.identify(query, graph, available, _domains(problem), monotonic=monotonic, **options))
 
 

@@ -113,7 +113,7 @@ def _bare_binary(sheet: Sheet) -> list[Item]:
 
 def monotonic(state: State, text: str) -> Reply:
     sheet = state.sheet
-    is_known = parse_monotonic(text, state.graph) in sheet.settings.monotonic
+    is_known = parse_monotonic(text, state.graph) in sheet.settings.premises.monotonic
     return _assumed(state, sheet if is_known else sheet.with_item(Item("monotonic", f"monotonic {text}")))
 
 
@@ -124,7 +124,7 @@ def forget(state: State, text: str) -> Reply:
             sheet = reduce(Sheet.without_domain, parse_variables(rest, state.graph), sheet)
         case "monotonic" if rest:
             pair = parse_monotonic(rest, state.graph)
-            going = [item for item in sheet.of_kind("monotonic") if pair in sheet.read(item).monotonic]
+            going = [item for item in sheet.of_kind("monotonic") if pair in sheet.read(item).premises.monotonic]
             sheet = sheet.rewritten(lambda item: [] if item in going else [item])
         case "binary" if not rest:
             going = _bare_binary(sheet)

@@ -14,8 +14,8 @@ from ctfcalc.cli.prompt.sheet import QUESTION, Item
 from ctfcalc.cli.prompt.state import Plan, Reply, State
 from ctfcalc.errors import InputError
 from ctfcalc.grammar.expressions import is_statement, parse_query
-from ctfcalc.identification.request import check_values
 from ctfcalc.identification.stepwise import Working, start
+from ctfcalc.inputs import premises_for
 from ctfcalc.proofs.checking.links import about
 from ctfcalc.proofs.checking.report import Report
 from ctfcalc.render.document import justification
@@ -44,7 +44,7 @@ def _problem(state: State, item: Item) -> Problem:
         raise InputError("a derivation needs one diagram, and some directions are unknown", "Settle them: add A -> B.")
     if why := state.sheet.misfit(item):
         raise InputError(f"the derivation of {item.title} no longer fits: {why}", "Undo the change, or derive anew.")
-    return start(item.bodies[0], state.graph, **state.sheet.assumptions).problem
+    return start(item.bodies[0], state.graph, premises=state.sheet.settings.premises).problem
 
 
 def _last_line(state: State, item: Item) -> Working:
@@ -116,7 +116,7 @@ def derive(state: State, text: str) -> Reply:
         state = replace(state, current=int(text) - 1)
     elif text:
         if not is_statement(text):
-            check_values(parse_query(text, state.graph).formula, sheet.assumptions["domains"])
+            premises_for(parse_query(text, state.graph).formula, state.graph, sheet.settings.premises)
         asked = [item.text for item in sheet.questions]
         sheet = sheet if text in asked else sheet.with_item(Item(QUESTION, text))
         state = replace(state, sheet=sheet, current=[*asked, text].index(text))

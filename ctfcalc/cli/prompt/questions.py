@@ -22,7 +22,9 @@ def _answering(sheet: Sheet, text: str) -> Callable[[bool], Any]:
     def answer(countermodels: bool) -> Any:
         if is_statement(text):
             return api.separated(text, sheet.graph)
-        return api.identify(text, sheet.graph, **sheet.assumptions, countermodels=countermodels, remedies=True)
+        return api.identify(
+            text, sheet.graph, premises=sheet.settings.premises, countermodels=countermodels, remedies=True
+        )
 
     return answer
 

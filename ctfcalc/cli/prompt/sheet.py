@@ -7,13 +7,13 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ctfcalc.errors import InputError
 from ctfcalc.grammar.parsing import BRACKET
 from ctfcalc.grammar.problem_file import KEYWORDS, Chain, ProblemFile, parse_problem_file, passages
 from ctfcalc.graphs.graph import Graph
-from ctfcalc.identification.request import as_domains, check_values
+from ctfcalc.inputs import as_domains, premises_for
 from ctfcalc.terms.explicit import value_text, variable_text
 
 ASSUMPTIONS = ("available", "domain", "binary", "monotonic")
@@ -118,18 +118,12 @@ class Sheet:
         """The graph and the assumptions."""
         return self.read(*self.of_kind(*ASSUMPTIONS))
 
-    @cached_property
-    def assumptions(self) -> dict[str, Any]:
-        """As `identify` takes them."""
-        domains = as_domains(self.settings.domains, self.graph)
-        return {"available": self.settings.available, "domains": domains, "monotonic": self.settings.monotonic}
-
     def misfit(self, item: Item) -> str:
         """Why an assumption or a question has no meaning on this sheet, if it has none."""
         try:
             for entry in self.read(item).entries:
                 if isinstance(entry, Chain):
-                    check_values(entry.lines[0].formula, self.assumptions["domains"])
+                    premises_for(entry.lines[0].formula, self.graph, self.settings.premises)
         except InputError as error:
             return error.cause
         return ""
@@ -160,7 +154,7 @@ class Sheet:
 
     def _singly(self, item: Item) -> list[Item]:
         """An assumption, as one line for each thing that it says."""
-        said = self.read(item)
+        said = self.read(item).premises
         if item.kind == "available":
             return [Item("available", f"available {label}") for label in said.available.labels()]
         return [domain_item(*each) for each in said.domains.items()] if item.kind == "binary" else [item]
@@ -189,7 +183,9 @@ class Sheet:
         """The sheet without the variable's own domain. A bare `binary` stays."""
 
         def change(item: Item) -> list[Item]:
-            declared = self.read(item).domains if item.kind in ("domain", "binary") and any(item.bodies) else {}
+            declared = (
+                self.read(item).premises.domains if item.kind in ("domain", "binary") and any(item.bodies) else {}
+            )
             if variable not in declared:
                 return [item]
             return [domain_item(other, values) for other, values in declared.items() if other != variable]

@@ -10,7 +10,7 @@ from ctfcalc.errors import InputError
 from ctfcalc.formats.tables import read_table
 from ctfcalc.formats.tables.table import Table
 from ctfcalc.graphs.graph import Graph
-from ctfcalc.identification.request import as_available
+from ctfcalc.inputs import as_available
 from ctfcalc.terms.available import Distribution
 
 NAMING_COLUMNS = ("rename", "types", "columns", "counts", "weights")

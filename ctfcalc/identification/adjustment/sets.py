@@ -17,12 +17,14 @@ from ctfcalc.identification.adjustment.effects import EffectVariables, effect_of
 from ctfcalc.identification.adjustment.proofs import derive
 from ctfcalc.identification.answer import IDENTIFIED, UNKNOWN, Answer
 from ctfcalc.identification.assumptions import DIAGRAM, assumptions
-from ctfcalc.identification.request import OBSERVATIONS, as_graph, as_query, as_variables, separated
+from ctfcalc.identification.request import separated
+from ctfcalc.inputs import as_graph, as_query, as_variables
 from ctfcalc.terms.events import Event, Statement, world_of
 from ctfcalc.terms.explicit import variable_text
 from ctfcalc.terms.formula import bound_names, free_values
 from ctfcalc.terms.names import numbered_name
 from ctfcalc.terms.phrase import Phrase, listing, say, variable_list
+from ctfcalc.terms.premises import Premises
 from ctfcalc.terms.substitution import rename_sums
 
 VALID, INVALID, FOUND, NO_SET = "valid", "invalid", "found", "no_set"
@@ -191,7 +193,7 @@ def find_adjustment_sets(query: Any, graph: Any, covariates: Any, avoid: Any, li
         UNKNOWN,
         formula,
         graph,
-        OBSERVATIONS,
+        Premises(),
         assumptions=(DIAGRAM,),
         label=label,
         covariates=None if given is None else _names(given, graph),

@@ -58,14 +58,14 @@ def query_question(problem: Problem, graph: Graph, derive: bool = False) -> Ques
 
 def _on(problem: Problem, diagram: Diagram) -> Problem:
     domains = {variable: values for variable, values in problem.domains.items() if variable in diagram}
-    return replace(problem, diagram=diagram, domains=domains)
+    return replace(problem, diagram=diagram).assuming(domains=domains)
 
 
 class Answerer:
     def __init__(self, problem: Problem, root: Branch, options: Options) -> None:
         self.problem, self.root, self.options = problem, root, options
         self.graph, self.effort = root.graph, max(1, options.effort)
-        self.unanswered = Answer(UNKNOWN, problem.query, self.graph, problem.available)
+        self.unanswered = Answer(UNKNOWN, problem.query, self.graph, problem.premises)
         self.search = BranchSearch(root, query_question(problem, self.graph, options.derive), self.effort).run()
         self.verdicts: dict[str, list[Leaf[Answer]]] = {verdict: [] for verdict in HOLDS}
         for leaf in self.search.leaves:

@@ -1,6 +1,6 @@
 """Queries and separation statements on a graph that stands for a class of diagrams: a CPDAG or a PAG."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain
 
@@ -21,10 +21,12 @@ from ctfcalc.identification.classes.answers import Answerer
 from ctfcalc.identification.classes.search import BranchSearch, Outcome, Question
 from ctfcalc.identification.decide.decision import is_identified
 from ctfcalc.identification.solve import Options, identified, solve
+from ctfcalc.inputs import as_problem, premises_for
 from ctfcalc.terms.available import Available, Distribution
 from ctfcalc.terms.events import Event, Statement, variables_in, walk
 from ctfcalc.terms.formula import Formula, events_in, terms_in
 from ctfcalc.terms.phrase import listing, say, variable_list
+from ctfcalc.terms.premises import Premises
 
 
 def _without_branching(problem: Problem, root: Branch, options: Options) -> Answer | None:
@@ -34,7 +36,7 @@ def _without_branching(problem: Problem, root: Branch, options: Options) -> Answ
         return solve(problem, graph, options)
     if any(event.world for event in events_in(query)) and all(map(available.has, terms_in(query))):
         check(derivation := Derivation(problem, (), query))
-        answer = identified(Answer(UNKNOWN, query, graph, available), derivation, options)
+        answer = identified(Answer(UNKNOWN, query, graph, problem.premises), derivation, options)
         return replace(answer, assumptions=assumptions(problem, answer))
     is_observed = available.every_experiment or Distribution() in available.distributions
     if not is_observed or not (adjustment := find_adjustment(root, query)):
@@ -45,7 +47,9 @@ def _without_branching(problem: Problem, root: Branch, options: Options) -> Answ
     answer = solve(Problem(query, adjustment.diagram), graph, replace(options, remedies=False))
     if answer.verdict != IDENTIFIED:
         return None
-    return replace(answer, available=available, notes=(*answer.notes, notes.adjustment_note(adjustment.variables)))
+    return replace(
+        answer, premises=problem.premises, notes=(*answer.notes, notes.adjustment_note(adjustment.variables))
+    )
 
 
 def _remedies(problem: Problem, root: Branch) -> Iterator[Remedy]:
@@ -53,7 +57,7 @@ def _remedies(problem: Problem, root: Branch) -> Iterator[Remedy]:
     worlds = {frozenset(setting.variable for setting in event.world) for event in walk(events_in(problem.query))}
     known = problem.available.distributions
     added = sorted({Distribution(held) for held in worlds if held}.difference(known), key=str)
-    wider = replace(problem, available=Available((*known, *added)))
+    wider = problem.assuming(available=Available((*known, *added)))
     if added and not problem.available.every_experiment:
         quick = Options(derive=False, try_binary=False)
         if (_without_branching(wider, root, quick) or Answerer(wider, root, quick).answer()).verdict == IDENTIFIED:
@@ -61,34 +65,32 @@ def _remedies(problem: Problem, root: Branch) -> Iterator[Remedy]:
             yield Remedy("experiments", tuple(map(str, added)), say("Data from ", experiments, "."))
 
 
-def solve_class(
-    query: Formula,
-    graph: Graph,
-    available: Available,
-    domains: Mapping[str, tuple[str, ...]],
-    monotonic: frozenset[tuple[str, str]],
-    options: Options,
-) -> Answer:
+def solve_class(query: Formula, graph: Graph, premises: Premises, options: Options) -> Answer:
     """One answer that is right in every diagram of the class, or else each answer with the marks that lead to it."""
     try:
         root = whole_class(graph)
     except SearchTooLong:
         return Answer(
-            UNKNOWN, query, graph, available, notes=(notes.NO_MEMBER,), assumptions=notes.class_assumptions(graph)
+            UNKNOWN,
+            query,
+            graph,
+            premises_for(query, graph, premises),
+            notes=(notes.NO_MEMBER,),
+            assumptions=notes.class_assumptions(graph),
         )
-    problem = Problem(query, root.member_diagram(), available, domains, frozenset(monotonic))
+    problem = as_problem(query, graph, premises, root.member_diagram())
     if answer := _without_branching(problem, root, options):
         said = notes.nil_notes([root], events_in(query)) if answer.verdict == IDENTIFIED else ()
         return notes.restated(replace(answer, notes=(*answer.notes, *said)), graph)
     answerer = Answerer(problem, root, options)
     answer = answerer.answer()
-    if options.try_binary and not domains and not answerer.search.unexplored and answerer.binary_may_help():
+    if options.try_binary and not problem.domains and not answerer.search.unexplored and answerer.binary_may_help():
         binary = dict.fromkeys(graph.measured, ("0", "1"))
-        other = Answerer(replace(problem, domains=binary), root, options).answer()
+        other = Answerer(problem.assuming(domains=binary), root, options).answer()
         answer = replace(answer, if_binary=other if other.verdict == IDENTIFIED else None)
     if options.remedies and answer.verdict in (NOT_IDENTIFIABLE, UNKNOWN):
         answer = replace(answer, remedies=tuple(_remedies(problem, root)))
-    return notes.restated(answer, graph)
+    return notes.restated(replace(answer, premises=problem.premises), graph)
 
 
 def separated_in_class(statement: Statement, graph: Graph) -> Separation:

@@ -61,7 +61,7 @@ def _is_zero(problem: Problem, denominator: Formula) -> bool:
     if expand(alike := spelled(denominator)) == ZERO:
         return True
     for available in () if isinstance(alike, Term) else dict.fromkeys([EVERY_EXPERIMENT, problem.available]):
-        inner = replace(problem, available=available)
+        inner = problem.assuming(available=available)
         decisions = {term: quick_projection(inner, term) for term in terms_in(alike)}
         is_identified = all(made.verdict == IDENTIFIED for _, made in decisions.values())
         if is_identified and expand(proving.estimand(inner, decisions, alike).formula) == ZERO:

@@ -46,7 +46,7 @@ class SourceProjection:
 
     def __init__(self, problem: Problem, kept: list[str], experiments: list[frozenset[str]]) -> None:
         self.kept = set(kept)
-        self._problem = replace(problem, available=Available(tuple(map(Distribution, dict.fromkeys(experiments)))))
+        self._problem = problem.assuming(available=Available(tuple(map(Distribution, dict.fromkeys(experiments)))))
 
     @cached_property
     def decider(self) -> Decider:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator
-from dataclasses import replace
 from functools import cached_property
 from itertools import islice
 
@@ -69,7 +68,7 @@ class PartialSearch:
 
     def _reduced(self, subject: Term) -> Iterator[list[Step]]:
         """Proofs of the term from all experiments: for each of some minimal projections, a short and a plain one."""
-        problem = replace(self.library.problem, available=EVERY_EXPERIMENT)
+        problem = self.library.problem.assuming(available=EVERY_EXPERIMENT)
         if decide(problem, subject).verdict != IDENTIFIED:
             return
         for decider in islice(projections(problem, subject), REDUCTIONS * self.effort):

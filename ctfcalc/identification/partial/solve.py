@@ -30,7 +30,7 @@ ALTERNATIVE_TRIES = 8  # for each alternative that is asked for
 
 def _in_full(problem: Problem) -> Problem:
     experiments = dict.fromkeys(source.held for source in problem.available.distributions)
-    return replace(problem, available=Available(tuple(map(Distribution, experiments))))
+    return problem.assuming(available=Available(tuple(map(Distribution, experiments))))
 
 
 class _Attempts:
@@ -50,7 +50,7 @@ class _Attempts:
         from ctfcalc.identification.prove.elimination import eliminate_failures
 
         own = problem.diagram.project(self.asked.union(*problem.monotonic))
-        coarse = replace(problem, diagram=own, available=EVERY_EXPERIMENT)
+        coarse = replace(problem, diagram=own).assuming(available=EVERY_EXPERIMENT)
         return list(filter(None, map(eliminate_failures, [_in_full(problem), coarse])))
 
     def _openings(self) -> Iterator[Opening]:
@@ -103,7 +103,7 @@ def solve_partial(problem: Problem, blank: Answer, options: Options) -> Answer:
     in_full = solve(_in_full(problem), blank.graph, quick)
     if in_full.verdict == NOT_IDENTIFIABLE:
         note = say("This holds even if each distribution is known over all variables.")
-        return replace(in_full, available=problem.available, notes=(note, *in_full.notes))
+        return replace(in_full, premises=problem.premises, notes=(note, *in_full.notes))
     attempts = _Attempts(problem, options.effort)
     avoid = options.avoid - attempts.asked
     found = attempts.derivation(avoid, widely=in_full.verdict == IDENTIFIED)

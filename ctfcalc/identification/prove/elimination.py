@@ -8,7 +8,6 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from functools import cache
 
 from ctfcalc.calculus.kernel import domain_laws, laws
@@ -263,7 +262,7 @@ def eliminate_with_binary(problem: Problem) -> tuple[Problem, list[Step], Formul
 
     @cache
     def attempt(*binary: str) -> tuple[Problem, list[Step], Formula] | None:
-        narrower = replace(problem, domains={**problem.domains, **{variable: domains[variable] for variable in binary}})
+        narrower = problem.assuming(domains={**problem.domains, **{variable: domains[variable] for variable in binary}})
         return (narrower, *found) if binary and (found := eliminate_failures(narrower, QUICK)) else None
 
     if not attempt(*domains):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import replace
 from itertools import islice
 
 from ctfcalc.calculus import kernel
@@ -107,7 +106,7 @@ class Prover:
         available, seen = self.problem.available, set()
         singles = [Available()] if available.every_experiment else [Available((d,)) for d in available.distributions]
         for data in dict.fromkeys([available, *singles]):
-            problem = replace(self.problem, available=data)
+            problem = self.problem.assuming(available=data)
             for cost, steps in (
                 self._proofs(problem, term, avoid) if decide(problem, term).verdict == IDENTIFIED else ()
             ):

@@ -66,7 +66,7 @@ class Subproblem(Problem):
 
 def about(part: Formula, problem: Problem, fixed: Iterable[Pair] | None = None) -> Subproblem:
     values = frozenset(problem.query_values if fixed is None else fixed)
-    return Subproblem(part, problem.diagram, problem.available, problem.domains, problem.monotonic, fixed=values)
+    return Subproblem(part, problem.diagram, problem.premises, fixed=values)
 
 
 def is_valid(step: Step, problem: Problem) -> bool:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Container, Iterator
-from dataclasses import replace
 
 from ctfcalc.calculus.kernel.derivation import Step
 from ctfcalc.calculus.kernel.domain_laws import cases_of, reversal
@@ -141,7 +140,7 @@ class _Normaliser:
                 formula = expanded if is_rearrangement(formula, expanded, self.problem) else formula
             if len(events_in(formula)) > MOST_EVENTS:
                 return
-            undeclared = replace(about(formula, self.problem), domains={})  # or complements would be undone
+            undeclared = about(formula, self.problem).assuming(domains={})  # or complements would be undone
             (simpler, _), folds = simplify(State(formula), undeclared)
             if not proves(formula, folds, simpler, self.problem):
                 return

@@ -19,8 +19,8 @@ from ctfcalc.identification.answer import IDENTIFIED, Answer
 from ctfcalc.identification.assumptions import assumptions
 from ctfcalc.identification.decide.definedness import why_undefined
 from ctfcalc.identification.problem_files import on_line, read_problem
-from ctfcalc.identification.request import as_domains, check_values
 from ctfcalc.identification.stepwise import one_diagram
+from ctfcalc.inputs import as_problem, check_values
 from ctfcalc.proofs.checking.lemmas import Lemmas
 from ctfcalc.proofs.checking.links import Link
 from ctfcalc.proofs.checking.reasons import reason_against
@@ -147,14 +147,15 @@ def judge(before: Formula, after: Formula, problem: Problem, is_do: bool = False
 
 
 def _problem(chain: Chain, file: ProblemFile) -> Problem:
-    domains = as_domains(file.domains, file.graph)
-    problem = Problem(
-        chain.lines[0].formula, one_diagram(file.graph), file.available, domains, frozenset(file.monotonic)
-    )
-    for line in chain.lines if domains else ():
+    diagram = one_diagram(file.graph)
+    try:
+        problem = as_problem(chain.lines[0].formula, file.graph, file.premises, diagram)
+    except InputError as error:
+        raise on_line(error, chain.lines[0]) from None
+    for line in chain.lines if problem.domains else ():
         try:
             for pair in sorted(free_values(line.formula)):
-                check_values(Value(*pair), domains)
+                check_values(Value(*pair), problem.domains)
         except InputError as error:
             raise on_line(error, line) from None
     problem = replace(problem, query=_readable(problem.query, problem))
@@ -180,7 +181,7 @@ def _check_chain(chain: Chain, file: ProblemFile, lemmas: Lemmas) -> Checked:
     derived = tuple(each for each in missing if lemmas.is_data(each, problem))
     pending = tuple(each for each in missing if each not in derived)
     lemmas.add(first.number, [line.formula for line in proved], proved[-1] is lines[-1] and not pending)
-    stated = assumptions(problem, Answer(IDENTIFIED, problem.query, file.graph, file.available, last))
+    stated = assumptions(problem, Answer(IDENTIFIED, problem.query, file.graph, problem.premises, last))
     return Checked(problem, first.number, tuple(judgements), pending, derived, stated)
 
 

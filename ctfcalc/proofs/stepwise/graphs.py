@@ -8,8 +8,8 @@ from ctfcalc.errors import InputError
 from ctfcalc.grammar.expressions import is_statement, parse_events
 from ctfcalc.graphs import network
 from ctfcalc.graphs.diagram import Diagram
-from ctfcalc.identification.request import as_graph, as_statement
 from ctfcalc.identification.stepwise import one_diagram
+from ctfcalc.inputs import as_graph, as_statement
 from ctfcalc.terms.events import Event
 from ctfcalc.terms.phrase import Latent
 

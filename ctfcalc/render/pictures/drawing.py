@@ -103,7 +103,7 @@ class Drawing:
 def _subject(given: str | Statement | Sequence[Event], graph: Graph, network: str) -> Statement:
     """Events on their own become the condition of a statement with no sides."""
     from ctfcalc.grammar.expressions import is_statement, parse_events
-    from ctfcalc.identification.request import as_statement
+    from ctfcalc.inputs import as_statement
 
     if isinstance(given, str) and not is_statement(given):
         given = [event if network == "counterfactual" else event.counterfactual for event in parse_events(given, graph)]

@@ -1,0 +1,206 @@
+"""From what a user passes, as text, objects or a problem file, to graphs, queries, premises and a `Problem`."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from ctfcalc.calculus.kernel.problem import Problem
+from ctfcalc.errors import InputError, suggestion
+from ctfcalc.grammar.expressions import Query, parse_query, parse_statement, parse_variables
+from ctfcalc.graphs.diagram import Diagram
+from ctfcalc.graphs.graph import Graph
+from ctfcalc.terms.available import Available
+from ctfcalc.terms.events import Event, Statement, variables_in, world_of
+from ctfcalc.terms.explicit import value_text, variable_text
+from ctfcalc.terms.formula import Formula, bound_names, events_in, free_values, term, terms_in
+from ctfcalc.terms.names import is_named_after, is_number, numbered_name
+from ctfcalc.terms.premises import Premises
+from ctfcalc.terms.substitution import rename_sums
+from ctfcalc.terms.values import normal_value
+
+Domains = dict[str, tuple[str, ...]]
+OBSERVATIONS = Available()
+
+
+def as_graph(graph: Any) -> Graph:
+    """A Graph, from graph text in any format that we read, a path object, or another library's graph."""
+    if isinstance(graph, Graph):
+        return graph
+    if isinstance(graph, str | os.PathLike):
+        from ctfcalc.formats.graph_files import graph_from_text, read_graph
+
+        return graph_from_text(graph) if isinstance(graph, str) else read_graph(graph)
+    from ctfcalc.formats.graph_objects import graph_from_object
+
+    return graph_from_object(graph)
+
+
+def _require_measured(variables: Iterable[str], graph: Graph) -> None:
+    for variable in variables:
+        if variable in graph.latent:
+            raise InputError(f"{variable_text(variable)} is latent", "Ask only about measured variables.")
+        if variable not in graph.settled_part:
+            graph.require([variable])
+
+
+def _marked_effect(graph: Graph) -> Formula:
+    if not graph.exposures or not graph.outcomes:
+        raise InputError("there is no query, and the graph marks no exposure and outcome", 'Give one: "P(Y | do(X))".')
+    world = world_of({variable: numbered_name(variable, 0) for variable in graph.exposures})
+    return term(Event(variable, world, numbered_name(variable, 0)) for variable in graph.outcomes)
+
+
+def as_query(query: Any, graph: Graph) -> Query:
+    """A query, from text, a sympy expression or a formula. None stands for the graph's marked effect."""
+    if isinstance(query, str):
+        return parse_query(query, graph)
+    if isinstance(query, Query):
+        return query
+    if query is None:
+        query = _marked_effect(graph)
+    elif not isinstance(query, Formula):
+        from ctfcalc.terms.symbolic import from_sympy
+
+        query = from_sympy(query)
+    _require_measured(variables_in(events_in(query)), graph)
+    return Query(query, "", ())
+
+
+def as_statement(statement: Any, graph: Graph) -> Statement:
+    if isinstance(statement, str):
+        return parse_statement(statement, graph)
+    if not isinstance(statement, Statement):
+        raise InputError(
+            f"expected a separation statement, not {type(statement).__name__}", 'Write "Y[X=x] _||_ X | Z".'
+        )
+    _require_measured(variables_in(statement.left + statement.right + statement.given), graph)
+    return statement
+
+
+def _texts(items: Any, what: str) -> list[str]:
+    listed = [items] if isinstance(items, str) or not isinstance(items, Iterable) else list(items)
+    if not all(isinstance(item, str) for item in listed):
+        raise InputError(f"{what} must be text, or a list of texts, not {items!r}")
+    return listed
+
+
+def as_variables(variables: Any, graph: Graph) -> tuple[str, ...]:
+    """Measured variables, from names or from text that lists them."""
+    texts = _texts(variables, "variables")
+    names = [
+        name for text in texts for name in ([text] if text in graph.settled_part else parse_variables(text, graph))
+    ]
+    _require_measured(names, graph)
+    return tuple(dict.fromkeys(names))
+
+
+def as_available(available: Any, graph: Graph) -> Available:
+    if isinstance(available, Available):
+        return available
+    if available is None or (texts := _texts(available, "available data")) == ["obs"]:
+        return OBSERVATIONS
+    from ctfcalc.grammar.assumptions import parse_available
+
+    return parse_available(texts, graph)
+
+
+def as_domains(domains: Any, graph: Graph) -> Domains:
+    """Declared domains, from a mapping or the word "binary". Numbers are put in increasing order."""
+    if isinstance(domains, str) and domains == "binary":
+        return dict.fromkeys(graph.measured, ("0", "1"))
+    if domains is not None and not isinstance(domains, Mapping):
+        raise InputError(f"cannot read the domains {domains!r}", 'Give a mapping such as {"X": [0, 1]}, or "binary".')
+    declared = {}
+    for variable, values in (domains or {}).items():
+        graph.require([str(variable)])
+        listed = [] if isinstance(values, str) or not isinstance(values, Iterable) else list(map(normal_value, values))
+        if len(listed) < 2 or len(set(listed)) < len(listed) or "" in listed:
+            raise InputError(f"the domain of {variable_text(str(variable))} must list two or more different values")
+        if variable not in graph.latent:
+            declared[str(variable)] = tuple(sorted(listed, key=float) if all(map(is_number, listed)) else listed)
+    return declared
+
+
+def as_monotonic(monotonic: Any, graph: Graph) -> frozenset[tuple[str, str]]:
+    """Pairs (X, Y), from such pairs or from texts such as "X -> Y"."""
+    if not monotonic:
+        return frozenset()
+    from ctfcalc.grammar.assumptions import parse_monotonic
+
+    items = [monotonic] if isinstance(monotonic, str) or not isinstance(monotonic, Iterable) else monotonic
+    texts = [" -> ".join(map(variable_text, item)) if isinstance(item, tuple) else item for item in items]
+    return frozenset(parse_monotonic(text, graph) for text in _texts(texts, "monotonic"))
+
+
+def _file_domains(formula: Formula, graph: Graph) -> Domains:
+    """The domains that came with the graph, for the variables that the query depends on."""
+    relevant = graph.settled_part.ancestors(variables_in(events_in(formula)))
+    return as_domains({v: values for v, values in graph.domains.items() if v in relevant and len(values) > 1}, graph)
+
+
+def unknown_order(variable: str, values: Sequence[str]) -> InputError:
+    """The error for monotonicity in text values whose order the user has not declared. A file lists them in any."""
+    name = variable_text(variable)
+    fix = f'List them from low to high, as in --domain "{name}={",".join(values[:3])}".'
+    return InputError(f"monotonicity needs the order of the values of {name}, which are text", fix)
+
+
+def check_values(formula: Formula, domains: Mapping[str, tuple[str, ...]]) -> None:
+    """Refuse a value outside its declared domain. A symbol such as x' stands for a member that the query lacks."""
+    values: dict[str, list[str]] = {}
+    for variable, value in sorted(free_values(formula)):
+        values.setdefault(variable, []).append(value)
+    for variable in values.keys() & domains.keys():
+        domain, name = domains[variable], variable_text(variable)
+        listed = ", ".join(value_text(variable, value) for value in domain)
+        for value in values[variable]:
+            if value not in domain and not is_named_after(variable, value):
+                cause = f"{value_text(variable, value)} is not in the domain of {name}, which is {listed}"
+                raise InputError(cause, fix if (fix := suggestion(value, domain)).startswith("Did") else "")
+        if len(values[variable]) > len(domain):
+            raise InputError(f"the query names {len(values[variable])} values of {name}, whose domain is {listed}")
+    for variable in (each.events[0].variable for each in terms_in(formula) if each.is_expectation):
+        for value in domains.get(variable, ()):
+            if not is_number(value) and not is_named_after(variable, value):
+                name = variable_text(variable)
+                fix = f"Ask for a probability: write {name}={value_text(variable, value)} in place of {name}."
+                raise InputError(f"{name} has no mean, because its values are not numbers", fix)
+
+
+def as_premises(
+    graph: Graph, available: Any = None, domains: Any = None, monotonic: Any = None, stated: Premises | None = None
+) -> Premises:
+    """The premises that the arguments of `identify` state. Each that is given replaces its part of `stated`."""
+    stated = stated or Premises()
+    return replace(
+        stated,
+        available=stated.available if available is None else as_available(available, graph),
+        domains=as_domains(stated.domains if domains is None else domains, graph),
+        monotonic=stated.monotonic if monotonic is None else as_monotonic(monotonic, graph),
+    )
+
+
+def premises_for(formula: Formula, graph: Graph, premises: Premises) -> Premises:
+    """The premises with what the graph itself declares. A query that does not fit them is refused."""
+    if graph.domains:
+        for variable in sorted(set().union(*premises.monotonic).difference(premises.domains)):
+            if not all(map(is_number, values := graph.domains.get(variable, ()))):
+                raise unknown_order(variable, values)
+        premises = replace(premises, domains={**_file_domains(formula, graph), **premises.domains})
+    if premises.domains:
+        check_values(formula, premises.domains)
+    return premises
+
+
+def as_problem(
+    formula: Formula, graph: Graph, premises: Premises | None = None, diagram: Diagram | None = None
+) -> Problem:
+    """The problem that solvers and the kernel get. For a graph that stands for many diagrams, give one of them."""
+    premises = premises_for(formula, graph, as_premises(graph, stated=premises))
+    problem = Problem(formula, graph.diagram if diagram is None else diagram, premises)
+    if bound_names(formula).isdisjoint(problem.named_values):
+        return problem
+    return replace(problem, query=rename_sums(formula, problem.named_values))

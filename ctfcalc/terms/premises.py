@@ -1,0 +1,45 @@
+"""All that a problem takes as given, besides its graph."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, fields
+from functools import cached_property
+from typing import Any
+
+from ctfcalc.terms.available import Available, Distribution
+
+
+@dataclass(frozen=True)
+class Premises:
+    """The available data and the declared assumptions. `ctfcalc/inputs.py` makes them from what a user says."""
+
+    available: Available = field(default_factory=Available)
+    domains: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # in increasing order, for monotonicity
+    monotonic: frozenset[tuple[str, str]] = frozenset()  # (X, Y): raising X never lowers Y
+
+    @cached_property
+    def kinds(self) -> frozenset[str]:
+        """What is said beyond "these experiments, each over all variables": the names of the fields that are in use.
+
+        A solver lists the kinds that it takes into account. A field that is added here, to `Available` or to
+        `Distribution` is a kind that none lists yet, so it cannot lead to a false "no".
+
+        >>> sorted(Premises(Available((Distribution(variables=frozenset("X")),)), {"X": ("0", "1")}).kinds)
+        ['domains', 'variables']
+        """
+        used = {*_changed(self, _PLAIN), *_changed(self.available, _PLAIN.available)}
+        used.update(*(_changed(source, Distribution()) for source in self.available.distributions))
+        return frozenset(used - {"available", "distributions", "every_experiment", "held"})
+
+    @property
+    def restricts_models(self) -> bool:
+        """Whether something is declared that rules out some models of the graph."""
+        return any(name != "available" for name in _changed(self, _PLAIN))
+
+
+_PLAIN = Premises()
+
+
+def _changed(value: Any, default: Any) -> Iterator[str]:
+    return (each.name for each in fields(value) if getattr(value, each.name) != getattr(default, each.name, None))
