@@ -196,9 +196,9 @@ ATE(X, Y)
 def test_problem_file(text):
     problem = parse_problem_file(text)
     assert problem.graph == parse_graph("Z -> X -> Y; Z -> Y")
-    assert problem.available.labels() == ["obs", "do(X)"]
-    assert problem.domains == {"X": ("x", "x*"), "Y": ("0", "1"), "Z": ("0", "1")}
-    assert problem.monotonic == (("X", "Y"),)
+    assert problem.premises.available.labels() == ["obs", "do(X)"]
+    assert problem.premises.domains == {"X": ("x", "x*"), "Y": ("0", "1"), "Z": ("0", "1")}
+    assert problem.premises.monotonic == {("X", "Y")}
     derivation, equation, statement, effect = problem.entries
     assert [(line.number, str(line.formula)) for line in derivation.lines + equation.lines] == [
         (10, "P(Y[X=x]=y | X=x*)"),
