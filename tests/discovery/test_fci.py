@@ -1,5 +1,7 @@
 """FCI against brute force, and on noisy data."""
 
+from random import Random
+
 import numpy as np
 import pytest
 
@@ -25,7 +27,7 @@ def noisy(seed):
 
 def test_the_oracle_gives_the_true_pag():
     for seed in range(60):
-        diagram = hidden_diagram(seed)
+        diagram = hidden_diagram(Random(seed))
         learned = fci(diagram)
         assert learned == brute_classes.true_pag(diagram.diagram) and not learned.conflicts
 

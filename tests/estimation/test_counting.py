@@ -7,7 +7,6 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import assume, given
 from pytest import approx
 
 from ctfcalc.errors import InputError
@@ -19,7 +18,7 @@ from ctfcalc.grammar.expressions import parse_query
 from ctfcalc.inputs import as_graph
 from ctfcalc.models.random import random_model
 from ctfcalc.terms.formula import Definition, Part, product, summation
-from tests.support.generators import examples, generators
+from tests.support.strategies import assume, for_all
 from tests.support.tables import BERKELEY, exact_table, from_exact, random_case
 
 BACK_DOOR = "Z -> X -> Y; Z -> Y"
@@ -40,10 +39,8 @@ def test_different_names_get_different_values():
     assert [row.estimate for row in rows] == approx([float(model.evaluate(row.query)) for row in rows])
 
 
-@examples(100)
-@given(generators)
-def test_exact_distributions_give_the_true_value_or_bounds_that_hold_it(rng):
-    query, graph, model, experiments = random_case(rng, most=4)
+@for_all(100, random_case, 4)
+def test_exact_distributions_give_the_true_value_or_bounds_that_hold_it(query, graph, model, experiments, rng):
     try:
         truth, result = float(model.evaluate(query)), from_exact(query, graph, model, experiments)
     except (ZeroDivisionError, InputError):  # an impossible condition, or a program that is too large

@@ -3,7 +3,6 @@
 import itertools
 
 import numpy as np
-from hypothesis import given
 from pytest import approx
 
 from ctfcalc.estimation.fit import fit, holm, implied_independences
@@ -12,12 +11,11 @@ from ctfcalc.graphs.separation import is_separated
 from ctfcalc.models.random import random_model
 from ctfcalc.terms.events import Event, Statement
 from tests.support import generators
+from tests.support.strategies import for_all
 
 
-@generators.examples(60)
-@given(generators.generators)
-def test_each_pair_that_can_be_separated_gets_a_minimal_set(rng):
-    graph = generators.graph(rng, 3, 6)
+@for_all(60, lambda rng: [generators.graph(rng, 3, 6)])
+def test_each_pair_that_can_be_separated_gets_a_minimal_set(graph, rng):
     found = {each.left + each.right: each.given for each in implied_independences(graph)}
     events = list(map(Event, graph.variables))
     for a, b in itertools.combinations(events, 2):

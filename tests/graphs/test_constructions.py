@@ -1,8 +1,8 @@
 """The constructions of the paper's Table 1, and the walk over sets of worlds."""
 
-import random
 from collections import Counter
-from itertools import combinations, pairwise, product
+from functools import partial
+from itertools import pairwise, product
 
 import networkx as nx
 import pytest
@@ -18,33 +18,8 @@ from ctfcalc.models.random import random_model
 from ctfcalc.terms.events import Event, Statement
 from ctfcalc.terms.formula import probability
 from ctfcalc.terms.phrase import Latent
-
-FIGURE_4B = "Z -> X -> W -> Y; Z -> Y"
-ACROSS_WORLDS = "Y[X=x, W=w], W[X=x'] _||_ X | Z[X=x']"
-
-
-def random_graph(chance, size):
-    names = "ABCDEFGH"[:size]
-    pairs = list(combinations(names, 2))
-    edges = [Edge(a, "->", b) for a, b in pairs if chance.random() < 0.45]
-    return Graph(tuple(names), (*edges, *(Edge(a, "<->", b) for a, b in pairs if chance.random() < 0.12)))
-
-
-def random_world(chance, graph, nesting):
-    return tuple(
-        Event(name, random_world(chance, graph, 0))
-        if chance.random() < nesting
-        else Event(name, (), chance.choice("01"))
-        for name in sorted(chance.sample(graph.variables, chance.randint(0, 2)))
-    )
-
-
-def random_statement(chance, graph, nesting=0.0):
-    worlds = [(), *(random_world(chance, graph, nesting) for _ in range(chance.randint(1, 3)))]
-    sizes = (chance.randint(1, 2), 1, chance.randint(0, 4))
-    return Statement(
-        *(tuple(Event(chance.choice(graph.variables), chance.choice(worlds)) for _ in range(n)) for n in sizes)
-    )
+from tests.support.statements import ACROSS_WORLDS, FIGURE_4B, graph_and_statement
+from tests.support.strategies import results_of
 
 
 def explicit_graph(network):
@@ -78,15 +53,15 @@ def assert_open(path, network, statement):
 
 
 def test_the_walk_over_sets_of_worlds_agrees_with_the_network():
-    chance, verdicts = random.Random(1), Counter()
-    for _ in range(3000):
-        graph = random_graph(chance, chance.randint(2, 8))
-        statement, network = random_statement(chance, graph), Network(graph.diagram)
+    def check(graph, statement, rng):
+        network = Network(graph.diagram)
         path = open_path(graph.diagram, statement)
         assert (path is None) == is_separated(graph.diagram, statement) == (path_in(network, statement) is None)
-        verdicts[path is None] += 1
         if path:
             assert_open(path, network, statement)
+        return path is None
+
+    verdicts = Counter(results_of(check, partial(graph_and_statement, fewest=2, most=8), 3000))
     assert min(verdicts[True], verdicts[False]) > 500
 
 
@@ -100,51 +75,50 @@ def test_a_long_path_has_its_labels():
 
 @pytest.mark.parametrize("name", CONSTRUCTIONS)
 def test_no_construction_claims_a_false_independence(name):
-    chance, verdicts = random.Random(2), Counter()
-    for _ in range(500):
-        graph = random_graph(chance, chance.randint(2, 6))
-        statement = random_statement(chance, graph, nesting=0.15)
+    def check(graph, statement, rng):
         try:
             result = separated_on(statement, graph, name)
         except InputError as error:
             assert name in ("twin", "swig") and "does not apply" in error.cause
-            continue
-        verdicts[result.verdict] += 1
+            return None
         assert (result.verdict != "not_separated") == is_separated(graph.diagram, statement)
         network = CONSTRUCTIONS[name].build(graph.diagram, statement)
         left, right, given = labelled_sides(network, statement)
         assert bool(result) == (not left & right and nx.is_d_separator(explicit_graph(network), left, right, given))
         if result.path:
             assert_open(result.path, network, statement)
+        return result.verdict
+
+    verdicts = Counter(results_of(check, partial(graph_and_statement, fewest=2, most=6, nesting=0.15), 500))
     assert min(verdicts["separated"], verdicts["not_separated"]) > 50
     assert bool(verdicts["unknown"]) == (name in ("twin", "kplet"))
 
 
 def test_the_counterfactual_graph_is_right_in_exact_models():
-    chance, beyond_the_amwn = random.Random(3), 0
-    for seed in range(4000):
-        graph = random_graph(chance, 4)
-        statement = random_statement(chance, graph, nesting=0.1)
+    def observing_statement(rng):
+        graph, statement = graph_and_statement(rng, 4, 4, nesting=0.1)
         left, right = statement.left[0], statement.right[0]
         # Merges need a condition that observes what a world sets, and often the response as well.
         likely = [*(setting for setting in left.world if setting.value), Event(left.variable), *statement.given[:2]]
-        given = tuple(
-            each._replace(value=each.value or chance.choice("01")) for each in likely if chance.random() < 0.7
-        )
-        statement = Statement((left,), (right,), given)
+        given = tuple(each._replace(value=each.value or rng.choice("01")) for each in likely if rng.random() < 0.7)
+        return graph, Statement((left,), (right,), given)
+
+    def is_beyond_the_amwn(graph, statement, rng):
+        (left,), (right,), given, seed = statement.left, statement.right, statement.given, rng.randrange(4000)
         try:
             if not separated_on(statement, graph, "counterfactual") or is_separated(graph.diagram, statement):
-                continue
+                return False
         except InputError:
             assert seed % 20 or random_model(graph, 2, seed).evaluate(probability(given)) == 0
-            continue
-        beyond_the_amwn += 1
+            return False
         model = random_model(graph, 2, seed)
         for one, other in product("01", repeat=2):
             a, b = left._replace(value=one), right._replace(value=other)
             both, first, second, neither = (model.evaluate(probability([*e, *given])) for e in ([a, b], [a], [b], []))
             assert both * neither == first * second
-    assert beyond_the_amwn > 25
+        return True
+
+    assert sum(results_of(is_beyond_the_amwn, observing_statement, 4000)) > 25
 
 
 def test_the_plain_3_plet_network_misses_what_the_amwn_finds():

@@ -1,7 +1,6 @@
 """Meek's and Zhang's rules, visible edges, and the members of a class."""
 
 import itertools
-import random
 
 import pytest
 
@@ -16,6 +15,7 @@ from ctfcalc.graphs.pag import visible_edges
 from ctfcalc.graphs.pattern import Pattern, Reason
 from tests.support import brute_classes
 from tests.support.class_checks import edited_cpdag, hidden_diagram
+from tests.support.strategies import for_all, results_of
 
 
 def closed(text):
@@ -38,14 +38,13 @@ def test_each_of_meeks_rules_gives_its_reason(text, rule):
     assert pattern.is_directed(0, 1) and pattern.reasons[0, 1].rule == rule and not conflicts
 
 
-def test_meeks_rules_direct_what_all_members_share():
-    for seed in range(150):
-        graph, _ = edited_cpdag(seed)
-        pattern, members = Pattern.of(graph), list(brute_classes.member_dags(graph))
-        assert not meek.close(pattern)
-        directed = {each for each in pattern.graph().edges if each.kind == "->"}
-        shared = {each for each in members[0].edges if each.kind == "->" and all(each in m.edges for m in members)}
-        assert directed <= shared if graph.unsure else directed == shared
+@for_all(150, edited_cpdag)
+def test_meeks_rules_direct_what_all_members_share(graph, experiments, rng):
+    pattern, members = Pattern.of(graph), list(brute_classes.member_dags(graph))
+    assert not meek.close(pattern)
+    directed = {each for each in pattern.graph().edges if each.kind == "->"}
+    shared = {each for each in members[0].edges if each.kind == "->" and all(each in m.edges for m in members)}
+    assert directed <= shared if graph.unsure else directed == shared
 
 
 def test_an_unsure_triple_directs_nothing():
@@ -73,34 +72,38 @@ def test_directions_that_close_a_cycle_together_are_all_refused():
     assert pattern.graph() == parse_graph("A -- B -- C -- A; C -> D")
 
 
+def random_mag(rng, sizes=(4, 5, 6)):
+    return (brute_classes.true_mag(hidden_diagram(rng, sizes).diagram),)
+
+
 def test_an_edge_is_visible_exactly_when_a_hidden_cause_beside_it_changes_the_mag():
     seen = set()
-    for seed in range(40):
-        mag = brute_classes.true_mag(hidden_diagram(seed).diagram)
+
+    def check(mag, rng):
         visible = visible_edges(Graph(mag.variables, mag.edges, learned="pag"))
         for a, kind, b in mag.edges:
             if kind == "->":
                 changes = brute_classes.true_mag(with_edge(mag, edge(a, "<->", b)).diagram) != mag
                 assert changes == (edge(a, kind, b) in visible)
                 seen.add(changes)
+
+    results_of(check, random_mag, 40)
     assert seen == {True, False}
     assert not visible_edges(parse_graph("A -> B -> C"))
 
 
-def test_choices_on_a_pag_leave_a_branch_exactly_when_an_equivalent_mag_has_them():
-    for seed in range(40):
-        rng, mag = random.Random(seed), brute_classes.true_mag(hidden_diagram(seed, (4, 5)).diagram)
-        root = whole_class(pag_of(Pattern.of(Graph(mag.variables, mag.edges, learned="pag"))).graph("pag"))
-        members = [
-            Pattern.of(Graph(mag.variables, each.edges, learned="pag")).marks
-            for each in brute_classes.equivalent_mags(mag)
-        ]
-        arcs = [(a, b) for a, around in enumerate(root.pattern.marks) for b in around]
-        for some, marks in itertools.product([rng.sample(arcs, min(3, len(arcs)))], itertools.product("->", repeat=3)):
-            choices = [(a, b, mark) for (a, b), mark in zip(some, marks, strict=False)]
-            fitting = [each for each in members if all(each[a][b] == mark for a, b, mark in choices)]
-            branch = root.narrowed(choices)
-            assert branch.member.marks in fitting if branch else not fitting
+@for_all(40, random_mag, (4, 5))
+def test_choices_on_a_pag_leave_a_branch_exactly_when_an_equivalent_mag_has_them(mag, rng):
+    root = whole_class(pag_of(Pattern.of(Graph(mag.variables, mag.edges, learned="pag"))).graph("pag"))
+    members = [
+        Pattern.of(Graph(mag.variables, each.edges, learned="pag")).marks for each in brute_classes.equivalent_mags(mag)
+    ]
+    arcs = [(a, b) for a, around in enumerate(root.pattern.marks) for b in around]
+    for some, marks in itertools.product([rng.sample(arcs, min(3, len(arcs)))], itertools.product("->", repeat=3)):
+        choices = [(a, b, mark) for (a, b), mark in zip(some, marks, strict=False)]
+        fitting = [each for each in members if all(each[a][b] == mark for a, b, mark in choices)]
+        branch = root.narrowed(choices)
+        assert branch.member.marks in fitting if branch else not fitting
 
 
 @pytest.mark.parametrize(

@@ -1,18 +1,18 @@
 """Separation on the AMWN, and the exclusion operator, against exact evaluation."""
 
 import itertools
+from functools import partial
 
 import pytest
-from hypothesis import given
 
 import ctfcalc
 from ctfcalc.graphs.network import counterfactual_ancestors, exclude
 from ctfcalc.graphs.separation import is_separated, open_path
 from ctfcalc.models.random import random_model
-from ctfcalc.terms.events import Event, Statement
+from ctfcalc.terms.events import Event
 from ctfcalc.terms.formula import probability, term
 from tests.support import generators
-from tests.support.generators import examples
+from tests.support.strategies import for_all
 
 FIGURE_4B = "Z -> X -> W -> Y; Z -> Y"
 
@@ -30,35 +30,26 @@ def is_independent(model, statement):
     return True
 
 
-@examples(100)
-@given(generators.generators)
-def test_separation_is_independence(rng):
-    graph = generators.graph(rng, 3, 4)
-    sides = (
-        [generators.counterfactual(rng, graph.variables, depth=1) for _ in range(n)] for n in (1, 1, rng.randint(0, 1))
-    )
-    statement = Statement(*map(tuple, sides))
+@for_all(100, generators.graph_with, partial(generators.statement, most_given=1, depth=1), 3, 4)
+def test_separation_is_independence(graph, statement, rng):
     separated = is_separated(graph.diagram, statement)
     assert separated == is_independent(random_model(graph, 3, seed=rng.randrange(1000)), statement)
     assert separated == (open_path(graph.diagram, statement) is None)
 
 
-@examples(100)
-@given(generators.generators)
-def test_projection_keeps_separation(rng):
+def statement_on_four_variables(rng):
     graph = generators.graph(rng, 5, 8)
     kept = tuple(sorted(rng.sample(graph.variables, 4)))
-    statement = Statement(
-        *(tuple(generators.counterfactual(rng, kept) for _ in range(n)) for n in (1, 1, rng.randint(0, 2)))
-    )
+    return graph, kept, generators.statement(rng, kept, 2)
+
+
+@for_all(100, statement_on_four_variables)
+def test_projection_keeps_separation(graph, kept, statement, rng):
     assert is_separated(graph.diagram.project(kept), statement) == is_separated(graph.diagram, statement)
 
 
-@examples(60)
-@given(generators.generators)
-def test_exclusion_keeps_the_variable(rng):
-    graph = generators.graph(rng)
-    subject = generators.counterfactual(rng, graph.variables)
+@for_all(60, generators.graph_with, generators.counterfactual)
+def test_exclusion_keeps_the_variable(graph, subject, rng):
     disagreement = term([subject._replace(value="0"), exclude(graph.diagram, subject)._replace(value="1")])
     assert generators.model_of(graph.diagram, rng).evaluate(disagreement) == 0
 

@@ -6,7 +6,6 @@ from dataclasses import replace
 
 import networkx as nx
 import pytest
-from hypothesis import given
 
 import ctfcalc
 from ctfcalc.cli.main import main
@@ -14,7 +13,8 @@ from ctfcalc.models.random import random_model
 from ctfcalc.terms.algebra import equal
 from ctfcalc.terms.events import Event
 from tests.support import generators
-from tests.support.generators import agree, examples
+from tests.support.generators import agree
+from tests.support.strategies import for_all
 
 EFFECT = "P(y | do(x))"
 GRAPH = "A -> X -> Y; A -> B -> Y; X -> D; X -> M -> Y; M -> K; X <-> C; C <-> Y; C -> F"
@@ -63,10 +63,8 @@ def query_text(exposures, outcomes, conditions):
     return f"P({', '.join(outcomes)} | {', '.join([f'do({chr(44).join(exposures)})', *conditions])})"
 
 
-@examples(150)
-@given(generators.generators)
-def test_sets_and_verdicts_match_the_definition(rng):
-    graph, exposures, outcomes, conditions, others = random_effect(rng, 8)
+@for_all(150, random_effect, 8)
+def test_sets_and_verdicts_match_the_definition(graph, exposures, outcomes, conditions, others, rng):
     query, is_valid = query_text(exposures, outcomes, conditions), criterion(graph, exposures, outcomes)
     valid = [chosen for chosen in subsets(others) if is_valid({*chosen, *conditions})]
     avoid = rng.sample(others, 1) if others and rng.random() < 0.3 else []
@@ -81,10 +79,8 @@ def test_sets_and_verdicts_match_the_definition(rng):
             assert "<-" in result.path.arrows
 
 
-@examples(60)
-@given(generators.generators)
-def test_the_formula_holds_just_for_valid_sets(rng):
-    graph, exposures, outcomes, conditions, others = random_effect(rng, 5)
+@for_all(60, random_effect, 5)
+def test_the_formula_holds_just_for_valid_sets(graph, exposures, outcomes, conditions, others, rng):
     chosen, query = rng.choice(subsets(others)), query_text(exposures, outcomes, conditions)
     natural = [f"{exposures[0]}={exposures[0].lower()}'"] if len(exposures) == 1 and rng.random() < 0.3 else []
     if natural:

@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 import pytest
-from hypothesis import given
 
 import ctfcalc
 from ctfcalc.api import as_formula
@@ -17,7 +16,8 @@ from ctfcalc.proofs.checking.links import about
 from ctfcalc.terms.algebra import equal
 from tests.support import generators
 from tests.support.damage import accepts, damaged
-from tests.support.generators import agree, examples
+from tests.support.generators import agree
+from tests.support.strategies import for_all
 
 BOW = "X -> Y; X <-> Y"
 BACK_DOOR = "Z -> X -> Y; Z -> Y"
@@ -145,10 +145,8 @@ def test_the_kernel_refuses(rule, before, after, domains):
     assert not accepts(kernel.check_step, step, problem)
 
 
-@examples(120)
-@given(generators.generators)
-def test_estimands_and_damaged_steps_under_assumptions(rng):
-    problem, graph = generators.problem(rng, 3, 4)
+@for_all(120, generators.problem, 3, 4)
+def test_estimands_and_damaged_steps_under_assumptions(problem, graph, rng):
     edges = graph.diagram.directed_edges()
     monotonic = frozenset(rng.sample(edges, min(len(edges), rng.randint(0, 2))))
     domains = {variable: tuple("012"[: rng.choice([2, 2, 2, 3])]) for variable in graph.variables}

@@ -1,6 +1,8 @@
 """Identification and separation on CPDAGs and PAGs."""
 
+import random
 from collections import Counter
+from functools import partial
 
 import pytest
 
@@ -13,8 +15,10 @@ from ctfcalc.identification.classes.equality import NormalForm, normal_form
 from ctfcalc.models.random import random_model
 from tests.support import class_checks
 from tests.support.shapes import causes, clique
+from tests.support.strategies import results_of
 
 EFFECT = "P(Y=1 | do(X=1))"
+DENSE = "E -> C -> A -> D -> B -> F; E -> B; C -> D; C -> B; C -> F; A -> B; A -> F; D -> F"
 
 
 def described(answer):
@@ -30,25 +34,43 @@ def said(answer):
 
 
 def test_groups_are_those_of_the_member_dags():
-    verdicts = Counter(class_checks.check_cpdag(seed).verdict for seed in [*range(56), 116, 179, 277, 661])
+    verdicts = Counter(each.verdict for each in results_of(class_checks.check_cpdag, class_checks.cpdag_problem, 56))
     assert verdicts["identified"] > 10 < verdicts["not_identifiable"]
 
 
+@pytest.mark.parametrize(
+    ("graph", "query"),
+    [
+        ("A -- C -- D -- A -- B -- C; unsure B, A, D; unsure B, C, D", "E(A[C=1]) - E(A[C=0])"),
+        ("B -- D -- A -- E -- C; unsure A, D, B; unsure A, E, C; unsure D, A, E", "P(A=1 | do(B=1))"),
+        ("A -- D -- B; C -- E; unsure A, D, B", "P(B[A=1]=1 | E=0)"),
+        ("C -- B -- D -- E; A; latent D", "P(E[B=1]=1 | C=0)"),
+    ],
+)
+def test_groups_with_unsure_triples_and_latent_variables(graph, query):
+    class_checks.check_cpdag(parse_graph(f"learned cpdag; {graph}"), query, [], random.Random(0))
+
+
 def test_total_effects_follow_perkovic():
-    assert {class_checks.check_perkovic(seed) for seed in range(100)} == {True, False}
+    assert set(results_of(class_checks.check_perkovic, class_checks.cpdag_with_knowledge, 100)) == {True, False}
 
 
 def test_a_pag_is_sound_and_identifies_what_adjustment_does():
-    answers = [answer for seed in [*range(60), 1553] for answer in class_checks.check_pag(seed)]
+    answers = [answer for own in results_of(class_checks.check_pag, class_checks.hidden_problem, 60) for answer in own]
+    answers += class_checks.check_pag(parse_graph(DENSE), "P(C=1 | do(E=1))", random.Random(0))
     assert len(answers) > 65 and {answer.verdict for answer in answers} == {"identified", "not_identifiable"}
 
 
 def test_each_mag_falls_under_a_case_that_is_right_for_it():
-    assert any(answer.cases for answer in list(map(class_checks.check_pag_members, range(16))))
+    small_problem = partial(class_checks.hidden_problem, sizes=(4, 5))
+    assert any(answer.cases for answer in results_of(class_checks.check_pag_members, small_problem, 16))
 
 
 def test_separation_holds_when_it_does_in_every_member():
-    assert set(map(class_checks.check_separation, range(100))) == {"separated", "not_separated"}
+    assert set(results_of(class_checks.check_separation, class_checks.cpdag_statement, 100)) == {
+        "separated",
+        "not_separated",
+    }
 
 
 def test_cases_have_the_shortest_descriptions():
@@ -141,7 +163,7 @@ def test_a_pag_fails_on_an_invisible_edge_and_not_on_a_visible_one():
 
 
 def test_adjustment_in_a_dense_pag():
-    truth = parse_graph("E -> C -> A -> D -> B -> F; E -> B; C -> D; C -> B; C -> F; A -> B; A -> F; D -> F")
+    truth = parse_graph(DENSE)
     for query in ("ATE(B, F)", "P(F[B=1]=1 | B=0)", "P(F=1 | do(B=1), E=0)"):
         answer = identify(query, class_checks.fci(truth))
         assert "generalised adjustment criterion" in said(answer)

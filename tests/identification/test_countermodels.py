@@ -1,18 +1,16 @@
 import itertools
-import random
 from collections import Counter
 from dataclasses import replace
 
 import pytest
 
-from ctfcalc.identification.answer import NOT_IDENTIFIABLE
 from ctfcalc.identification.countermodels.check import verified_values
 from ctfcalc.identification.countermodels.search import find_countermodels
-from ctfcalc.identification.decide.decision import decide
 from ctfcalc.models.random import random_model
 from ctfcalc.terms.available import Distribution
 from ctfcalc.terms.events import Event, world_of
-from tests.support.problems import BINARY, Units, problem, random_available, random_graph, random_query
+from tests.support.problems import BINARY, Units, failing_problem, problem
+from tests.support.strategies import for_all
 
 BOW = "X -> Y; X <-> Y"
 RISING = {"domains": "binary", "monotonic": [("X", "Y")]}
@@ -97,13 +95,9 @@ def test_no_pair_where_there_is_none(graph, query, assumptions):
     assert find_countermodels(problem(graph, query, **assumptions)) is None
 
 
-def test_random_problems():
-    rng, found = random.Random(1), 0
-    while found < 30:
-        asked = problem(random_graph(rng, "ABCD"), random_query(rng, "ABCD"), random_available(rng, "ABCD"))
-        if decide(asked, asked.query).verdict == NOT_IDENTIFIABLE:
-            assert_refutes(asked, find_countermodels(asked))
-            found += 1
+@for_all(30, failing_problem, "ABCD")
+def test_random_problems(asked, graph, rng):
+    assert_refutes(asked, find_countermodels(asked))
 
 
 def test_the_bow_is_readable():

@@ -3,7 +3,6 @@
 import re
 
 import pytest
-from hypothesis import given
 
 import ctfcalc
 from ctfcalc.calculus.explain.outline import outline
@@ -12,7 +11,8 @@ from ctfcalc.models.random import random_model
 from ctfcalc.terms.algebra import equal
 from ctfcalc.terms.formula import free_values, terms_in
 from tests.support import generators, shapes
-from tests.support.generators import agree, examples
+from tests.support.generators import agree
+from tests.support.strategies import for_all
 
 BACK_DOOR = "Z -> X -> Y; Z -> Y"
 FRONT_DOOR = "X -> Z -> Y; X <-> Y"
@@ -117,10 +117,8 @@ def test_observations_are_preferred_to_an_experiment():
     assert str(ctfcalc.identify("P(y_x)", "X -> Y", ["obs", "do(X)"]).estimand) == "P(Y=y | X=x)"
 
 
-@examples(250)
-@given(generators.generators)
-def test_estimands_and_steps_hold_in_a_model(rng):
-    problem, graph = generators.problem(rng)
+@for_all(250, generators.problem)
+def test_estimands_and_steps_hold_in_a_model(problem, graph, rng):
     answers = [solve(problem, graph, Options(try_binary=False, **way)) for way in WAYS]
     assert len({answer.verdict for answer in answers}) == 1
     model = generators.model_of(problem.diagram, rng)
@@ -135,11 +133,9 @@ def test_estimands_and_steps_hold_in_a_model(rng):
             assert agree(step.before, step.after, model, rng, tries=2)
 
 
-@examples(60)
-@given(generators.generators)
-def test_every_line_of_an_outline_holds_in_a_model(rng):
-    graph = generators.graph(rng, 5, 6)
-    answer = ctfcalc.identify(generators.effect(rng, graph.variables), graph, effort=0, try_binary=False)
+@for_all(60, generators.graph_with, generators.effect, 5, 6)
+def test_every_line_of_an_outline_holds_in_a_model(graph, query, rng):
+    answer = ctfcalc.identify(query, graph, effort=0, try_binary=False)
     if answer.derivation:
         model, lemmas = generators.model_of(graph.diagram, rng), outline(answer.derivation)
         assert equal([lemmas[0].start, *(line.formula for line in lemmas[0].lines)][-1], answer.formula)

@@ -3,7 +3,6 @@
 import random
 
 import pytest
-from hypothesis import assume, given
 
 import ctfcalc
 from ctfcalc.identification.partial import chains, search
@@ -11,7 +10,8 @@ from ctfcalc.models.random import random_model
 from ctfcalc.terms.events import Event, variables_in, world_of
 from ctfcalc.terms.formula import events_in, term, terms_in
 from tests.support import do_search, generators, published_partial
-from tests.support.generators import agree, examples
+from tests.support.generators import agree
+from tests.support.strategies import assume, for_all
 
 SURROGATE = ("P(y | do(x))", "X -> Z -> Y; X <-> Y", "P(X, Z), P(Y | do(Z))")
 
@@ -126,11 +126,9 @@ def test_a_hundred_variables():
     assert len(terms_in(answer.formula)) < 100
 
 
-@examples(20)
-@given(generators.generators)
-def test_it_derives_what_do_search_does(rng):
-    graph = generators.graph(rng, 4, 5)
-    available, model = do_search.sources(rng, graph.variables), generators.model_of(graph.diagram, rng)
+@for_all(20, generators.graph_with, do_search.sources, 4, 5)
+def test_it_derives_what_do_search_does(graph, available, rng):
+    model = generators.model_of(graph.diagram, rng)
     assume(available.is_partial)
     derivable = do_search.derivable(graph.diagram, available)
     shapes = rng.sample(sorted(derivable, key=lambda shape: list(map(sorted, shape))), 3) if len(derivable) > 2 else []
@@ -146,11 +144,13 @@ def test_it_derives_what_do_search_does(rng):
             assert_right(answer, model)
 
 
-@examples(60)
-@given(generators.generators)
-def test_counterfactual_estimands_are_right(rng):
-    graph = generators.graph(rng, 4, 5)
-    available = do_search.sources(rng, graph.variables, counts=(3, 4, 5))
-    answer = ctfcalc.identify(generators.query(rng, graph.variables), graph, available, effort=rng.choice([0, 1]))
+def partial_problem(rng):
+    graph, query = generators.graph_with(rng, generators.query, 4, 5)
+    return query, graph, do_search.sources(rng, graph.variables, counts=(3, 4, 5))
+
+
+@for_all(60, partial_problem)
+def test_counterfactual_estimands_are_right(query, graph, available, rng):
+    answer = ctfcalc.identify(query, graph, available, effort=rng.choice([0, 1]))
     assume(answer.verdict == "identified")
     assert_right(answer, generators.model_of(graph.diagram, rng))

@@ -1,17 +1,14 @@
 import itertools
-import random
 from dataclasses import replace
-
-import pytest
 
 from ctfcalc.grammar.assumptions import parse_available
 from ctfcalc.graphs.graph import graph_of
-from ctfcalc.identification.answer import NOT_IDENTIFIABLE
 from ctfcalc.identification.countermodels.search import find_countermodels
-from ctfcalc.identification.decide.decision import decide, is_identified
+from ctfcalc.identification.decide.decision import is_identified
 from ctfcalc.identification.remedies import find_remedies
 from ctfcalc.terms.available import Available, Distribution
-from tests.support.problems import problem, random_available, random_graph, random_query
+from tests.support.problems import failing_problem, problem
+from tests.support.strategies import for_all
 
 BOW = "X -> Y; X <-> Y"
 
@@ -67,28 +64,20 @@ def test_only_the_variables_that_must_be_binary():
     assert changes(asked.assuming(domains={"X": ("0", "1", "2")}), "binary", has_no_pair) == []
 
 
-@pytest.mark.parametrize("seed", range(10))
-def test_every_remedy_works_and_none_inside_it_does(seed):
-    rng, names, tried = random.Random(seed), "ABCDFG", 0
-    while tried < 12:
-        asked = problem(random_graph(rng, names, 7), random_query(rng, names), random_available(rng, names))
-        if decide(asked, asked.query).verdict != NOT_IDENTIFIABLE:
-            continue
-        tried += 1
-        offered = changes(asked, "experiments")
-        assert offered and (offered == [()]) != is_identified(
-            asked.assuming(available=Available(every_experiment=True))
-        )
-        for texts in filter(None, offered):
-            held = [tuple(sorted(each.held)) for each in parse_available(texts, graph_of(asked.diagram)).distributions]
-            for inside in itertools.product(*([None, *subsets(own)] for own in held)):
-                kept = [own for own in inside if own is not None]
-                assert is_identified(with_experiments(asked, kept)) == (kept == held)
-        offered = changes(asked, "edges")
-        every_edge = [str(each) for each in graph_of(asked.diagram).edges if each.kind == "<->"]
-        assert bool(offered) == is_identified(without_edges(asked, every_edge))
-        for absent in offered:
-            assert [inside for inside in subsets(absent) if is_identified(without_edges(asked, inside))] == [absent]
+@for_all(120, failing_problem, "ABCDFG", 7)
+def test_every_remedy_works_and_none_inside_it_does(asked, graph, rng):
+    offered = changes(asked, "experiments")
+    assert offered and (offered == [()]) != is_identified(asked.assuming(available=Available(every_experiment=True)))
+    for texts in filter(None, offered):
+        held = [tuple(sorted(each.held)) for each in parse_available(texts, graph_of(asked.diagram)).distributions]
+        for inside in itertools.product(*([None, *subsets(own)] for own in held)):
+            kept = [own for own in inside if own is not None]
+            assert is_identified(with_experiments(asked, kept)) == (kept == held)
+    offered = changes(asked, "edges")
+    every_edge = [str(each) for each in graph_of(asked.diagram).edges if each.kind == "<->"]
+    assert bool(offered) == is_identified(without_edges(asked, every_edge))
+    for absent in offered:
+        assert [inside for inside in subsets(absent) if is_identified(without_edges(asked, inside))] == [absent]
 
 
 def test_a_large_graph_takes_few_decisions():

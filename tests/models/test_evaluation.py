@@ -1,4 +1,3 @@
-import random
 from fractions import Fraction
 
 import pytest
@@ -9,18 +8,17 @@ from ctfcalc.models.functions import structural_model
 from ctfcalc.models.random import random_model
 from ctfcalc.terms.formula import Definition, Part, Sum
 from tests.support.problems import Units, problem, random_graph, random_query
+from tests.support.strategies import for_all
 
 BACK_DOOR = "Z -> X -> Y; Z -> Y"
 
 
-@pytest.mark.parametrize("seed", range(25))
-def test_terms_equal_a_count_over_units(seed):
-    rng = random.Random(seed)
-    graph = random_graph(rng, "ABC", bidirected=1)
-    model = random_model(graph, seed=seed)
+@for_all(25, lambda rng: [random_graph(rng, "ABC", 1), [random_query(rng, "ABC") for _ in range(6)]])
+def test_terms_equal_a_count_over_units(graph, texts, rng):
+    model = random_model(graph, seed=rng.randrange(1000))
     units = Units(model.record())
-    for _ in range(6):
-        events, given = query = problem(graph, random_query(rng, "ABC")).query
+    for text in texts:
+        events, given = query = problem(graph, text).query
         if condition := units.probability(given):
             assert model.evaluate(query) == units.probability(events + given) / condition
         else:

@@ -1,11 +1,10 @@
-import random
-
 import pytest
 
 from ctfcalc.models.possibility import is_possible
 from ctfcalc.models.random import random_model
 from ctfcalc.terms.events import Event, world_of
 from tests.support.problems import BINARY, Units, problem, random_events, random_graph
+from tests.support.strategies import for_all
 
 EVERY_CELL = "B[A=0]=0, B[A=1]=0, B=1"
 
@@ -35,10 +34,12 @@ def test_known_cases(events, assumptions, expected):
     assert possible("A -> B", events, **assumptions) is expected
 
 
-@pytest.mark.parametrize("seed", range(20))
-def test_agrees_with_going_through_all_binary_units(seed):
-    rng = random.Random(seed)
-    graph, monotonic = random_graph(rng, "ABC", bidirected=0), rng.choice([[], [("A", "C")], [("A", "B"), ("B", "C")]])
+def monotonic_graph(rng):
+    return random_graph(rng, "ABC", bidirected=0), rng.choice([[], [("A", "C")], [("A", "B"), ("B", "C")]])
+
+
+@for_all(20, monotonic_graph)
+def test_agrees_with_going_through_all_binary_units(graph, monotonic, rng):
     units = Units(random_model(graph).record())
     for x, y in monotonic:
         for unit in list(units.weights):

@@ -5,7 +5,6 @@ import random
 from pathlib import Path
 
 import pytest
-from hypothesis import given
 
 import ctfcalc
 from ctfcalc.calculus import kernel
@@ -14,7 +13,8 @@ from ctfcalc.render import ctf
 from ctfcalc.render.formats import render
 from tests.support import generators, shapes
 from tests.support.damage import file_with_slip
-from tests.support.generators import agree, examples
+from tests.support.generators import agree
+from tests.support.strategies import for_all
 
 FILES = Path(__file__).parents[1] / "problem_files"
 BACK_DOOR = "graph { Z -> X -> Y; Z -> Y }"
@@ -196,10 +196,8 @@ def test_the_report_says_whether_data_is_reached():
     assert "The last line is available data." in report_on(EDGE, "P(y_x)", "P(y | x)").text()
 
 
-@examples(120)
-@given(generators.generators)
-def test_the_products_own_derivations_pass_and_their_slips_do_not(rng):
-    problem, graph = generators.problem(rng)
+@for_all(120, generators.problem)
+def test_the_products_own_derivations_pass_and_their_slips_do_not(problem, graph, rng):
     if rng.random() < 0.15:
         problem = problem.assuming(domains=dict.fromkeys(graph.variables, ("0", "1")))
     derivation = solve(problem, graph, Options(effort=rng.choice([0, 1]), try_binary=False)).derivation

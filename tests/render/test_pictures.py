@@ -18,7 +18,7 @@ from ctfcalc.render.notation import Notation
 from ctfcalc.render.pictures.drawing import draw
 from ctfcalc.render.pictures.layout import lay_out
 from ctfcalc.render.style import Style
-from tests.graphs.test_constructions import ACROSS_WORLDS, FIGURE_4B, random_graph, random_statement
+from tests.support.statements import ACROSS_WORLDS, FIGURE_4B, random_graph, random_statement
 
 FIGURE_6A = "W -> Z -> Y; X -> Y; Z <-> X"
 SVG = "{http://www.w3.org/2000/svg}"

@@ -1,15 +1,13 @@
 """Random diagrams, and their classes by brute force. Nothing here uses the orientation rules."""
 
 import itertools
-import random
 
 from ctfcalc.graphs.graph import CycleError, Edge, Graph, edge
 from ctfcalc.graphs.separation import is_separated
 from ctfcalc.terms.events import Event, Statement
 
 
-def random_diagram(seed, size, directed=0.35, bidirected=0.2):
-    rng = random.Random(seed)
+def random_diagram(rng, size, directed=0.35, bidirected=0.2):
     names = rng.sample("ABCDEFGHIJKL"[:size], size)
     pairs = list(itertools.combinations(names, 2))
     edges = [Edge(a, "->", b) for a, b in pairs if rng.random() < directed]
@@ -125,9 +123,8 @@ def member_dags(graph):
                 continue
 
 
-def random_query(seed, names):
+def random_query(rng, names):
     """A total effect half of the time, and else another kind of counterfactual."""
-    rng = random.Random(seed)
     x, y, w = rng.sample(sorted(names), 3)
     others = [
         f"P({y}[{x}=1]=1 | {x}=0)",

@@ -1,7 +1,6 @@
 """Checks of one random problem each, against brute force and against the semantics of structural models."""
 
 import itertools
-import random
 from dataclasses import replace
 
 from ctfcalc import identify, separated
@@ -17,8 +16,8 @@ from tests.support import brute_classes
 DENSITIES = [(0.35, 0.2), (0.45, 0.05), (0.25, 0.3), (0.3, 0.1)]
 
 
-def hidden_diagram(seed, sizes=(4, 5, 6)):
-    return brute_classes.random_diagram(seed, sizes[seed % len(sizes)], *DENSITIES[seed // len(sizes) % len(DENSITIES)])
+def hidden_diagram(rng, sizes=(4, 5, 6)):
+    return brute_classes.random_diagram(rng, rng.choice(sizes), *rng.choice(DENSITIES))
 
 
 def is_right(answer, model):
@@ -54,13 +53,12 @@ def check_countermodels(answer, members, experiments):
         assert not joint.events or one.evaluate(joint) == other.evaluate(joint) > 0
 
 
-def edited_cpdag(seed):
-    """A learned CPDAG, on most seeds with a user's change, and the experiments beside the observational data."""
-    rng = random.Random(seed)
-    dag = brute_classes.random_diagram(seed, 4 + seed % 2, rng.choice([0.4, 0.6]), 0)
+def edited_cpdag(rng):
+    """A learned CPDAG, mostly with a user's change, and the experiments beside the observational data."""
+    dag = brute_classes.random_diagram(rng, rng.randint(4, 5), rng.choice([0.4, 0.6]), 0)
     graph = Graph(dag.variables, pc(dag).edges, learned="cpdag")
     a, b = rng.sample(dag.variables, 2)
-    match seed % 7:
+    match change := rng.randrange(7):
         case 1 if dag.edges:
             graph = with_edge(graph, rng.choice(dag.edges))
         case 2:
@@ -73,16 +71,17 @@ def edited_cpdag(seed):
             graph = replace(
                 graph, unsure=triples | brute_classes.colliders(dag.edges, brute_classes.unshielded(dag.edges))
             )
-    return graph, [(a,)] if seed % 7 == 5 else []
+    return graph, [(a,)] if change == 5 else []
 
 
-def check_cpdag(seed):
+def cpdag_problem(rng):
+    graph, experiments = edited_cpdag(rng)
+    return graph, brute_classes.random_query(rng, graph.measured), experiments
+
+
+def check_cpdag(graph, query, experiments, rng):
     """The grouped answers are those of the member DAGs. It returns the answer."""
-    graph, experiments = edited_cpdag(seed)
-    query, available = (
-        brute_classes.random_query(seed, graph.measured),
-        ["obs", *(f"do({held})" for (held,) in experiments)],
-    )
+    seed, available = rng.randrange(1000), ["obs", *(f"do({held})" for (held,) in experiments)]
     answer = identify(query, graph, available, countermodels=True, try_binary=False)
     members = list(brute_classes.member_dags(graph))
     models = {}
@@ -113,11 +112,14 @@ def possibly_causal_paths(graph, x, y):
     return [path for path in pending if path[-1] == y]
 
 
-def check_perkovic(seed):
-    """P(y | do(x)) is identified exactly when no possibly causal path starts undirected (Perković 2020)."""
-    rng, dag = random.Random(seed), brute_classes.random_diagram(seed, 5 + seed % 3, 0.45, 0)
+def cpdag_with_knowledge(rng):
+    dag = brute_classes.random_diagram(rng, rng.randint(5, 7), 0.45, 0)
     graph = pc(dag, knowledge=Knowledge(required=[each[::2] for each in dag.edges if rng.random() < 0.15]))
-    x, y = rng.sample(dag.variables, 2)
+    return graph, *rng.sample(dag.variables, 2)
+
+
+def check_perkovic(graph, x, y, rng):
+    """P(y | do(x)) is identified exactly when no possibly causal path starts undirected (Perković 2020)."""
     is_identified = all(Edge(x, "->", path[1]) in graph.edges for path in possibly_causal_paths(graph, x, y))
     verdict = identify(f"P({y} | do({x}))", graph, derive=False).verdict
     assert verdict == ("identified" if is_identified else "not_identifiable")
@@ -136,11 +138,15 @@ def has_adjustment_set(pag, mag, x, y):
     return any(brute_classes.separates(back_door, x, y, given) for given in brute_classes.subsets(allowed))
 
 
-def check_pag(seed, sizes=(4, 5, 6)):
+def hidden_problem(rng, sizes=(4, 5, 6)):
+    truth = hidden_diagram(rng, sizes)
+    return truth, brute_classes.random_query(rng, truth.variables)
+
+
+def check_pag(truth, query, rng):
     """Every estimand is right in the true diagram, and every adjustable effect is identified."""
-    truth = hidden_diagram(seed, sizes)
-    pag, mag, model = fci(truth), brute_classes.true_mag(truth.diagram), random_model(truth, 2, seed)
-    answers = [identify(brute_classes.random_query(seed, truth.variables), pag, try_binary=False)]
+    pag, mag, model = fci(truth), brute_classes.true_mag(truth.diagram), random_model(truth, 2, rng.randrange(1000))
+    answers = [identify(query, pag, try_binary=False)]
     for x, y in itertools.permutations(truth.variables, 2):
         if possibly_causal_paths(pag, x, y) and has_adjustment_set(pag, mag, x, y):
             answers.append(identify(f"P({y}=1 | do({x}=1))", pag, derive=False))
@@ -155,13 +161,13 @@ def check_pag(seed, sizes=(4, 5, 6)):
     return answers
 
 
-def check_pag_members(seed):
+def check_pag_members(truth, query, rng):
     """Each MAG of the class, also after the user has settled an edge, falls under a case that is right for it."""
-    rng, mag = random.Random(seed), brute_classes.true_mag(hidden_diagram(seed, (4, 5)).diagram)
+    seed, mag = rng.randrange(1000), brute_classes.true_mag(truth.diagram)
     pag, members = Graph(mag.variables, fci(mag).edges, learned="pag"), brute_classes.equivalent_mags(mag)
-    for settled in rng.sample(mag.edges, min(seed % 3, len(mag.edges))):
+    for settled in rng.sample(mag.edges, min(rng.randrange(3), len(mag.edges))):
         pag, members = with_edge(pag, settled), [each for each in members if settled in each.edges]
-    answer = identify(brute_classes.random_query(seed, mag.variables), pag, try_binary=False)
+    answer = identify(query, pag, try_binary=False)
     for member in rng.sample(members, min(len(members), 12)):
         [found] = outcomes(answer, member.edges)
         invisible = {each for each in member.edges if each.kind == "->"} - visible_edges(replace(member, learned="pag"))
@@ -175,11 +181,14 @@ def check_pag_members(seed):
     return answer
 
 
-def check_separation(seed):
-    graph, _ = edited_cpdag(seed)
-    x, y, *others = random.Random(seed).sample(graph.measured, len(graph.measured))
-    statement = f"{y}[{x}=1] _||_ {x}" if seed % 3 else f"{y} _||_ {x}"
-    statement += f" | {', '.join(others[: seed % 5])}" if seed % 5 else ""
+def cpdag_statement(rng):
+    graph, _ = edited_cpdag(rng)
+    x, y, *others = rng.sample(graph.measured, len(graph.measured))
+    statement, given = f"{y}[{x}=1] _||_ {x}" if rng.randrange(3) else f"{y} _||_ {x}", others[: rng.randrange(5)]
+    return graph, f"{statement} | {', '.join(given)}" if given else statement
+
+
+def check_separation(graph, statement, rng):
     found = separated(statement, graph)
     assert found.verdict != "unknown"
     assert bool(found) == all(separated(statement, member) for member in brute_classes.member_dags(graph))

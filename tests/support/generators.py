@@ -10,7 +10,7 @@ from ctfcalc.calculus.kernel.problem import Problem
 from ctfcalc.graphs.graph import Edge, Graph
 from ctfcalc.models.random import random_model
 from ctfcalc.terms.available import Available, Distribution
-from ctfcalc.terms.events import Event
+from ctfcalc.terms.events import Event, Statement
 from ctfcalc.terms.formula import addition, difference, free_values, product, ratio, summation, term
 from ctfcalc.terms.names import is_number
 from ctfcalc.terms.premises import Premises
@@ -83,6 +83,17 @@ def available(rng, names):
 def problem(rng, fewest=3, most=5):
     drawn = graph(rng, fewest, most)
     return Problem(query(rng, drawn.variables), drawn.diagram, Premises(available(rng, drawn.variables))), drawn
+
+
+def graph_with(rng, make, fewest=3, most=5):
+    """A graph, and what `make(rng, variables)` gives on its variables."""
+    drawn = graph(rng, fewest, most)
+    return drawn, make(rng, drawn.variables)
+
+
+def statement(rng, names, most_given, depth=2):
+    sizes = (1, 1, rng.randint(0, most_given))
+    return Statement(*(tuple(counterfactual(rng, names, depth=depth) for _ in range(size)) for size in sizes))
 
 
 def model_of(diagram, rng):

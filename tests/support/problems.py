@@ -9,7 +9,10 @@ from ctfcalc.calculus.kernel.problem import Problem
 from ctfcalc.grammar.assumptions import parse_available
 from ctfcalc.grammar.expressions import parse_query
 from ctfcalc.grammar.graphs import parse_graph
+from ctfcalc.graphs.graph import graph_of
+from ctfcalc.identification.decide.decision import decide
 from ctfcalc.terms.premises import Premises
+from tests.support.strategies import assume
 
 BINARY = ("0", "1")
 
@@ -86,3 +89,10 @@ class Units:
 
     def probability(self, events):
         return self.distribution(events)[tuple(event.value for event in events)]
+
+
+def failing_problem(rng, names, bidirected=3):
+    """A problem that is not identifiable, and its graph."""
+    asked = problem(random_graph(rng, names, bidirected), random_query(rng, names), random_available(rng, names))
+    assume(decide(asked, asked.query).verdict == "not_identifiable")
+    return asked, graph_of(asked.diagram)
