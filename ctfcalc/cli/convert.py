@@ -4,7 +4,7 @@ import argparse
 import os
 import warnings
 
-from ctfcalc.cli.files import refuse_overwriting, write_output
+from ctfcalc.cli.files import write_output
 from ctfcalc.cli.options import add_graph_options, graph_from
 from ctfcalc.errors import InputError
 from ctfcalc.formats.graph_files import read_graph
@@ -25,7 +25,6 @@ def run(arguments: argparse.Namespace) -> int:
     if (arguments.file is None) == (arguments.graph is None):
         raise InputError("convert takes one graph", "Write, for example: ctfcalc convert study.dagitty --to dot")
     arguments.graph = arguments.graph if arguments.file is None else arguments.file
-    refuse_overwriting(arguments.output, arguments.graph)
     extension = os.path.splitext(arguments.output or "")[1].lower()
     if not (target := arguments.to or EXTENSIONS.get(extension)):
         fix = f"Give --to {', '.join(WRITERS)}. For a picture use ctfcalc draw."

@@ -8,7 +8,7 @@ import warnings
 from dataclasses import replace
 from typing import Any
 
-from ctfcalc.cli.files import refuse_overwriting, write_output
+from ctfcalc.cli.files import write_output
 from ctfcalc.cli.options import add_parallel_options, count, format_from
 from ctfcalc.cli.table_options import add_table_options, table_from
 from ctfcalc.errors import InputError
@@ -52,8 +52,6 @@ def run(arguments: argparse.Namespace) -> int:
         )
     if arguments.why and form not in ("text", "json"):
         raise InputError(f"{form} has no place for the reasons", "Drop --why, or write text or JSON.")
-    for source in (arguments.table, arguments.knowledge):
-        refuse_overwriting(arguments.output, source)
     learned = getattr(discovery, arguments.method)(
         _source(arguments),
         arguments.test,

@@ -5,7 +5,7 @@ import os
 import sys
 
 from ctfcalc import api
-from ctfcalc.cli.files import refuse_overwriting, write_output
+from ctfcalc.cli.files import write_output
 from ctfcalc.cli.options import (
     add_assumption_options,
     add_graph_options,
@@ -45,7 +45,6 @@ def _format(arguments: argparse.Namespace) -> str:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    refuse_overwriting(arguments.output, arguments.graph)
     format, graph, obstacle = _format(arguments), graph_from(arguments), None
     if arguments.obstacle:
         answer = api.identify(arguments.obstacle, graph, **assumptions_from(arguments, graph), derive=False)

@@ -5,7 +5,6 @@ import os
 import re
 from typing import Any
 
-from ctfcalc.cli.files import refuse_overwriting
 from ctfcalc.cli.options import (
     add_assumption_options,
     add_graph_options,
@@ -57,8 +56,6 @@ def run(arguments: argparse.Namespace) -> int:
     files = _files(arguments.data)
     if [*files.values(), arguments.graph].count("-") > 1:
         raise InputError("standard input can hold only one of the graph and the tables", "Give the others as files.")
-    for path in files.values():
-        refuse_overwriting(arguments.output, path)
     graph = graph_from(arguments)
     style_from(arguments, graph)  # refuses a bad style before the work, not after it
     result = estimate(

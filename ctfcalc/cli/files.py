@@ -1,10 +1,14 @@
-"""Output files that are complete or untouched."""
+"""Output files: checked before the work, never one of the inputs, and complete or untouched."""
 
+import errno
 import os
 import stat
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 from ctfcalc.errors import InputError
+from ctfcalc.formats.files import never_reading
 
 
 def is_stream(path: str | os.PathLike[str]) -> bool:
@@ -35,8 +39,12 @@ def cannot_write(path: str | os.PathLike[str], error: OSError) -> InputError:
     return InputError(f"cannot write {path}: {error.strerror}", "Choose a file in a folder that you can write to.")
 
 
+def _draft_beside(target: str) -> str:
+    return os.path.join(os.path.dirname(target), f".ctfcalc-{os.urandom(6).hex()}")
+
+
 def _replace(target: str, data: bytes) -> None:
-    draft = os.path.join(os.path.dirname(target), f".ctfcalc-{os.urandom(6).hex()}")
+    draft = _draft_beside(target)
     try:
         with open(draft, "xb") as stream:
             if os.path.exists(target):
@@ -65,7 +73,26 @@ def write_output(path: str | None, content: str | bytes) -> None:
         raise InputError("this format cannot be shown in a terminal", "Add -o FILE.")
 
 
-def refuse_overwriting(output: str | None, source: str | None) -> None:
-    """Refuse to put a result in place of the file that it was made from."""
-    if output and source and os.path.isfile(output) and os.path.isfile(source) and os.path.samefile(output, source):
-        raise InputError(f"{output} is both read and written", "Choose another file for -o.")
+@contextmanager
+def reserved(path: str | None) -> Iterator[None]:
+    """Surrounds a command's work: the file, or else standard output, can be written, and is none of its inputs."""
+    if path and path != "-":
+        try:
+            _try_writing(path)
+        except OSError as error:
+            raise cannot_write(path, error) from None
+    with never_reading(path if path and path != "-" else sys.stdout):
+        yield
+
+
+def _try_writing(path: str) -> None:
+    """Raise what writing would, and change nothing."""
+    if os.path.isdir(path) or not os.path.basename(path):
+        raise OSError(errno.EISDIR, os.strerror(errno.EISDIR))
+    with suppress(FileNotFoundError):
+        os.stat(path)  # fails for an overlong name, or a loop of links
+        if not os.access(path, os.W_OK):  # moving a draft into place would ignore that the file is protected
+            raise OSError(errno.EACCES, os.strerror(errno.EACCES))
+    if not is_stream(path):
+        open(draft := _draft_beside(os.path.realpath(path)), "xb").close()
+        os.remove(draft)

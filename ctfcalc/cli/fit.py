@@ -2,7 +2,6 @@
 
 import argparse
 
-from ctfcalc.cli.files import refuse_overwriting
 from ctfcalc.cli.options import add_graph_options, add_output_options, emit, graph_from
 from ctfcalc.cli.table_options import add_table_options, table_from
 from ctfcalc.errors import InputError
@@ -30,6 +29,5 @@ def run(arguments: argparse.Namespace) -> int:
     path = arguments.table or arguments.data
     if path == arguments.graph == "-":
         raise InputError("standard input can hold only one of the graph and the table", "Give the other as a file.")
-    refuse_overwriting(arguments.output, path)
     emit(fit(graph_from(arguments), table_from(arguments, path), alpha=arguments.alpha, test=arguments.test), arguments)
     return 0

@@ -10,11 +10,13 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import Any
 
+from ctfcalc.cli.files import reserved
 from ctfcalc.errors import InputError, suggestion
 
 BAD_INPUT, OUR_FAULT, INTERRUPTED, CLOSED_PIPE = 2, 70, 130, 141
 
 # Each command is a module of this package, with `configure(parser)` and `run(arguments) -> int`.
+# One that writes a file calls its option `output`, which is guarded here.
 COMMANDS = {
     "identify": "decide whether a query is identifiable, and derive its estimand",
     "separated": "test whether the graph implies an independence among counterfactuals",
@@ -74,7 +76,9 @@ def _run(words: Sequence[str]) -> int:
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     command.configure(parser)
-    return int(command.run(parser.parse_args(options)))
+    arguments = parser.parse_args(options)
+    with reserved(getattr(arguments, "output", None)):
+        return int(command.run(arguments))
 
 
 def report(kind: str, message: object) -> None:

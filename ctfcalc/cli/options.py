@@ -9,7 +9,7 @@ import shutil
 import sys
 from typing import TYPE_CHECKING, Any
 
-from ctfcalc.cli.files import refuse_overwriting, write_output
+from ctfcalc.cli.files import write_output
 from ctfcalc.errors import InputError, suggestion
 
 if TYPE_CHECKING:
@@ -145,6 +145,5 @@ def emit(result: Any, arguments: argparse.Namespace) -> None:
     """Write a result, or a list of them, where and how the output options say."""
     from ctfcalc.render.formats import render
 
-    refuse_overwriting(arguments.output, getattr(arguments, "graph", None))
     style = style_from(arguments, getattr(result, "graph", None))
     write_output(arguments.output, render(result, format_from(arguments), **style))

@@ -6,7 +6,6 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ctfcalc.cli.files import refuse_overwriting
 from ctfcalc.cli.identify import add_proof_options
 from ctfcalc.cli.options import add_output_options, emit, format_from, graph_from, style_from
 
@@ -27,7 +26,6 @@ def add_problem_options(parser: argparse.ArgumentParser) -> None:
 def problem_from(arguments: argparse.Namespace) -> ProblemFile:
     from ctfcalc.identification.problem_files import read_problem
 
-    refuse_overwriting(arguments.output, arguments.file)
     source = arguments.file if arguments.file == "-" else Path(arguments.file)
     return read_problem(source, None if arguments.graph is None else graph_from(arguments))
 

@@ -6,7 +6,7 @@ import argparse
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from ctfcalc.cli.files import refuse_overwriting, write_output
+from ctfcalc.cli.files import write_output
 from ctfcalc.cli.options import add_assumption_options, add_graph_options, assumptions_from, count, graph_from
 from ctfcalc.errors import InputError
 from ctfcalc.formats.delimited import guarded
@@ -53,7 +53,6 @@ def run(arguments: argparse.Namespace) -> int:
     from ctfcalc.models.random import random_model
     from ctfcalc.models.sampling import draw, held_values
 
-    refuse_overwriting(arguments.output, arguments.graph)
     graph = graph_from(arguments)
     if not graph.measured:
         raise InputError("the graph has no measured variable", 'Give one, as in -g "X -> Y".')

@@ -1,9 +1,11 @@
 """A file's bytes and text, with the usual failures as clear errors."""
 
 import os
+import stat
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext, suppress
+from contextvars import ContextVar
 from typing import Any
 
 from ctfcalc.errors import InputError
@@ -11,6 +13,8 @@ from ctfcalc.errors import InputError
 MOST_BYTES = 2 << 30
 ZIP_SIGNATURE = b"PK\x03\x04"  # how an .xlsx file starts
 SAVE_AS_TEXT = "Save it as UTF-8 text. Unpack a compressed file first."
+
+_outputs: ContextVar[tuple[tuple[str, os.stat_result], ...]] = ContextVar("outputs", default=())
 
 
 @contextmanager
@@ -29,20 +33,58 @@ def name_of(source: Any) -> str:
     return "standard input" if source == "-" else os.fspath(source) or '""'
 
 
-def content_of(source: Any) -> bytes:
-    """The content of an open file, a path or, for `-`, standard input."""
+@contextmanager
+def never_reading(output: Any) -> Iterator[None]:
+    """Refuse to read a file that is to be written, given by its path or as an open file.
+
+    The check is made as each input is opened, and compares files, not names. So it holds for any spelling or link, for
+    redirected standard input, and for a file that another file names.
+    """
+    status = _regular_file(output)
+    token = _outputs.set((*_outputs.get(), (name_of(output), status)) if status else _outputs.get())
     try:
-        if hasattr(source, "read") or source == "-":
-            content = (sys.stdin.buffer if source == "-" else source).read(MOST_BYTES + 1)
-        else:
-            with open(os.path.expanduser(source), "rb") as stream:
-                size = os.fstat(stream.fileno()).st_size  # 0 for a pipe
-                refuse_large(size)
-                content = stream.read(size or MOST_BYTES + 1)
+        yield
+    finally:
+        _outputs.reset(token)
+
+
+def _regular_file(file: Any) -> os.stat_result | None:
+    with suppress(OSError, ValueError, AttributeError):  # it does not exist, or is only in memory
+        status = os.stat(file if isinstance(file, str) else file.fileno())
+        return status if stat.S_ISREG(status.st_mode) else None
+    return None
+
+
+@contextmanager
+def _reading() -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
         raise InputError(f"the file cannot be read: {error.strerror or error}", "Check its name and folder.") from None
     except UnicodeDecodeError as error:
         raise InputError(f"the file is not {error.encoding} text", SAVE_AS_TEXT) from None
+
+
+@contextmanager
+def opened(source: Any) -> Iterator[Any]:
+    """A stream for an open file, a path or, for `-`, standard input. Every file of a user's is opened here."""
+    is_path = not hasattr(source, "read") and source != "-"
+    with located(name_of(source)), _reading():
+        stream = open(os.path.expanduser(source), "rb") if is_path else sys.stdin.buffer if source == "-" else source  # noqa: SIM115
+    with stream if is_path else nullcontext():
+        for name, output in _outputs.get():
+            if (status := _regular_file(stream)) and os.path.samestat(status, output):
+                cause = "the file would be both read and written"
+                raise InputError(cause, f"Write to another file than {name}.", source=name_of(source))
+        yield stream
+
+
+def content_of(source: Any) -> bytes:
+    """The content of an open file, a path or, for `-`, standard input."""
+    with opened(source) as stream, _reading():
+        status = _regular_file(stream)
+        refuse_large(status.st_size if status else 0)
+        content = stream.read(-1 if status and status.st_size else MOST_BYTES + 1)
     refuse_large(len(content))
     return content.encode() if isinstance(content, str) else content
 

@@ -92,7 +92,7 @@ def test_a_graph_comes_from_text_a_file_or_standard_input(ctfcalc, tmp_path, mon
         (["identify", "P(y_x)", "-g", BOW, "--domain", "X=0,1", "--domain", "X=0,1,2"], "two domains"),
         (["identify", "P(y_x)", "-g", BOW, "-o", "missing/proof.tex"], "cannot write missing/proof.tex"),
         (["identify", "P(y_x)", "-g", BOW, "--effort", "x"], "whole number"),
-        (["batch", "missing.jsonl"], "missing.jsonl: No such file"),
+        (["batch", "missing.jsonl"], "missing.jsonl: the file cannot be read"),
     ],
 )
 def test_bad_input_gets_a_message_and_status_2(ctfcalc, words, message):

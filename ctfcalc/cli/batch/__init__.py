@@ -8,10 +8,11 @@ from contextlib import ExitStack, closing
 from functools import partial
 from typing import BinaryIO
 
-from ctfcalc.cli.files import is_stream, refuse_overwriting
+from ctfcalc.cli.files import is_stream, reserved
 from ctfcalc.cli.identify import add_proof_options
 from ctfcalc.cli.options import add_parallel_options
 from ctfcalc.errors import InputError
+from ctfcalc.formats.files import opened
 
 LONGEST_LIMIT = 1e6  # seconds
 EXAMPLE = """a line of the file:
@@ -38,7 +39,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from ctfcalc.cli.batch.answers import SUFFIX, answer_file
+    from ctfcalc.cli.batch.answers import answer_file, draft_of
     from ctfcalc.cli.batch.problems import Request, answer_line, problem_lines
     from ctfcalc.parallel import ordered_map, progress
 
@@ -46,10 +47,10 @@ def run(arguments: argparse.Namespace) -> int:
     path = None if arguments.output == "-" else arguments.output
     if arguments.resume and (not path or is_stream(path)):
         raise InputError("--resume needs the file of answers", "Add -o FILE, as in the interrupted run.")
-    for written in (path, path + SUFFIX) if path else ():
-        refuse_overwriting(written, arguments.problems)
     with ExitStack() as stack:
-        source = sys.stdin.buffer if arguments.problems == "-" else stack.enter_context(open(arguments.problems, "rb"))
+        if path and not is_stream(path):
+            stack.enter_context(reserved(draft_of(path)))
+        source = stack.enter_context(opened(arguments.problems))
         total = None
         if sys.stderr.isatty() and os.path.isfile(arguments.problems):
             total = sum(1 for _ in problem_lines(source))
