@@ -15,10 +15,10 @@ from ctfcalc.graphs.graph import Graph
 from ctfcalc.terms.available import Available
 from ctfcalc.terms.events import Event, Statement, variables_in, world_of
 from ctfcalc.terms.explicit import value_text, variable_text
-from ctfcalc.terms.formula import Formula, bound_names, events_in, free_values, term, terms_in
+from ctfcalc.terms.formula import Formula, events_in, free_values, term, terms_in
 from ctfcalc.terms.names import is_named_after, is_number, numbered_name
 from ctfcalc.terms.premises import Premises
-from ctfcalc.terms.substitution import rename_sums
+from ctfcalc.terms.substitution import without_clashes
 from ctfcalc.terms.values import normal_value
 
 Domains = dict[str, tuple[str, ...]]
@@ -201,6 +201,4 @@ def as_problem(
     """The problem that solvers and the kernel get. For a graph that stands for many diagrams, give one of them."""
     premises = premises_for(formula, graph, as_premises(graph, stated=premises))
     problem = Problem(formula, graph.diagram if diagram is None else diagram, premises)
-    if bound_names(formula).isdisjoint(problem.named_values):
-        return problem
-    return replace(problem, query=rename_sums(formula, problem.named_values))
+    return replace(problem, query=without_clashes(formula, problem.named_values))

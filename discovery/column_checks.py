@@ -10,6 +10,7 @@ from ctfcalc.discovery.independence.fisher import FisherZ
 from ctfcalc.discovery.moments import VANISHING, cholesky, moments
 from ctfcalc.errors import InputError
 from ctfcalc.formats.tables.table import MOST_CATEGORIES, Column, Table
+from ctfcalc.terms.phrase import abridged
 
 FEWEST_CASES = 4
 MOST_COLUMNS = 10_000
@@ -57,8 +58,9 @@ def _refusal(cause: str, names: Sequence[str], which: str) -> InputError:
 
 
 def listing(names: Sequence[str]) -> str:
-    shown = list(names) if len(names) <= MOST_NAMED else [*names[:MOST_NAMED], f"{len(names) - MOST_NAMED} more"]
-    return f"{', '.join(shown[:-1])} and {shown[-1]}" if len(shown) > 1 else shown[0]
+    if len(names) > MOST_NAMED:
+        return str(abridged(names, MOST_NAMED))
+    return f"{', '.join(names[:-1])} and {names[-1]}" if len(names) > 1 else names[0]
 
 
 def _is_constant(column: Column, reads_categories: bool) -> bool:

@@ -9,7 +9,7 @@ from ctfcalc.calculus.kernel.derivation import Step
 from ctfcalc.calculus.kernel.problem import Problem
 from ctfcalc.graphs.diagram import Diagram
 from ctfcalc.graphs.separation import is_separated
-from ctfcalc.terms.events import Event, Statement, is_nested, world_of
+from ctfcalc.terms.events import Event, Statement, experiment_of, world_of
 from ctfcalc.terms.formula import Formula, Term, term
 from ctfcalc.terms.phrase import Phrase, listing, say, variable_list
 
@@ -32,8 +32,8 @@ class _DoTerm(NamedTuple):
 def _do_term(formula: Formula) -> _DoTerm | None:
     if not isinstance(formula, Term):
         return None
-    world, everything = formula.events[0].world, formula.events + formula.given
-    if is_nested(world) or any(event.world != world for event in everything):
+    everything = formula.events + formula.given
+    if (world := experiment_of(everything)) is None:
         return None
     if len({event.variable for event in everything + world}) < len(everything + world):
         return None

@@ -35,8 +35,7 @@ def _domains(problem: Problem) -> list[Phrase]:
     stated = []
     for values, names in groups[:MOST_LISTED]:
         everything = len(names) == len(problem.diagram.variables) > 1
-        more = f" and {len(names) - MOST_LISTED} more" if len(names) > MOST_LISTED else ""
-        subject = say("every variable") if everything else say(variable_list(sorted(names)[:MOST_LISTED]), more)
+        subject = say("every variable") if everything else variable_list(names, MOST_LISTED)
         stated.append(say("The domain of ", subject, f" is {{{', '.join(values)}}}."))
     if unlisted := sum(len(names) for _, names in groups[MOST_LISTED:]):
         stated.append(say(f"The declared domains of {unlisted} more variables."))

@@ -16,13 +16,12 @@ from ctfcalc.identification.answer import NOT_IDENTIFIABLE, Remedy
 from ctfcalc.identification.countermodels.subgraphs import edges_among, nearest_first, query_variables
 from ctfcalc.identification.decide.decision import Decider, NestedDistricts, decide
 from ctfcalc.identification.minimal import smallest_subset
-from ctfcalc.models.naming import by_variable, filled
+from ctfcalc.models.naming import binary_domain, by_variable
 from ctfcalc.models.unrolling import Unrolling
 from ctfcalc.terms.available import Available, Distribution
 from ctfcalc.terms.events import walk
 from ctfcalc.terms.explicit import variable_text
 from ctfcalc.terms.formula import Term, events_in, terms_in
-from ctfcalc.terms.names import is_number
 from ctfcalc.terms.phrase import Phrase, listing, say, variable_list
 
 ALTERNATIVES = 3  # of each kind
@@ -39,7 +38,7 @@ def find_remedies(problem: Problem, is_identified: Judge) -> tuple[Remedy, ...]:
     """A few remedies of each kind, the smallest first. Each works, and no smaller one inside it does."""
     if is_identified(problem):
         return ()
-    ancestors = list(nearest_first(problem.diagram, query_variables(problem)))
+    ancestors = nearest_first(problem.diagram, query_variables(problem))
     experiments = list(_Experiments(problem, is_identified, ancestors).remedies())
     binary = list(map(_binary_remedy, _binary_variables(problem, is_identified, ancestors)))
     if not binary and not problem.available.every_experiment and not any(each.changes for each in experiments):
@@ -90,7 +89,7 @@ def _absent_edges(problem: Problem, is_identified: Judge, ancestors: list[str]) 
 
 def _with_binary(problem: Problem, binary: Iterable[str]) -> Problem:
     named = by_variable(problem.query_values)
-    domains = {variable: filled(list(filter(is_number, named.get(variable, ()))), 2) for variable in sorted(binary)}
+    domains = {variable: binary_domain(named.get(variable, ())) for variable in sorted(binary)}
     return problem.assuming(domains={**problem.domains, **domains})
 
 

@@ -20,7 +20,7 @@ from ctfcalc.graphs.diagram import Diagram
 from ctfcalc.graphs.graph import Graph, graph_of
 from ctfcalc.identification.decide.definedness import why_undefined
 from ctfcalc.identification.prove.simplifying import folding_steps
-from ctfcalc.terms.events import World, is_nested
+from ctfcalc.terms.events import World, experiment_of
 from ctfcalc.terms.formula import Formula, Sum, Term, bound_names, free_values, subformulas, terms_in
 from ctfcalc.terms.names import Names
 from ctfcalc.terms.premises import Premises
@@ -90,8 +90,7 @@ class Working(Derivation):
 
 def actions_of(term: Term) -> World:
     """The settings of `do(...)`, if the term can be written with it."""
-    world = term.events[0].world
-    return () if is_nested(world) or any(event.world != world for event in term.events + term.given) else world
+    return experiment_of(term.events + term.given) or ()
 
 
 def one_diagram(graph: Graph) -> Diagram:

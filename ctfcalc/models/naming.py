@@ -29,6 +29,15 @@ def filled(values: Collection[str], size: int) -> tuple[str, ...]:
     return in_order([*values, *itertools.islice(spare, max(0, size - len(values)))])
 
 
+def binary_domain(named: Iterable[str]) -> tuple[str, ...]:
+    """The two values of a variable that is taken to be binary: the numbers that the query names, and else 0 or 1.
+
+    >>> binary_domain(["x"]), binary_domain(["5", "-1"]), binary_domain(["2"])
+    (('0', '1'), ('-1', '5'), ('0', '2'))
+    """
+    return filled(list(filter(is_number, named)), 2)
+
+
 def ordered_variables(problem: Problem) -> set[str]:
     return {variable for pair in problem.monotonic for variable in pair}
 

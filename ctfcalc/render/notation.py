@@ -8,7 +8,7 @@ from ctfcalc.render.boxes import Box, Fenced, FractionBox, Name, RowBox, Scripte
 from ctfcalc.render.document import Text
 from ctfcalc.render.naming import Naming
 from ctfcalc.render.style import Style
-from ctfcalc.terms.events import Event, Statement, World, is_nested, own_setting
+from ctfcalc.terms.events import Event, Statement, World, experiment_of, own_setting
 from ctfcalc.terms.explicit import is_negative
 from ctfcalc.terms.formula import Addition, Formula, Number, Part, Power, Product, Ratio, Sum, Term, Value, negative
 from ctfcalc.terms.names import is_number
@@ -115,10 +115,9 @@ class Notation:
 
     def _term(self, term: Term) -> Box:
         events, given = term
-        world = events[0].world
         actions: list[Box] = []
-        in_one_world = all(event.world == world and not own_setting(event) for event in events + given)
-        if self._notation == "do" and world and in_one_world and not is_nested(world):
+        world = experiment_of(events + given) if self._notation == "do" else None
+        if world and not any(map(own_setting, events + given)):
             actions = [row(Name("do"), Fenced(row(*self._events(world)))), *([Sign(",")] if given else [])]
             events, given = (tuple(event._replace(world=()) for event in side) for side in term)
         condition = [*actions, *self._events(given)]

@@ -30,6 +30,7 @@ from ctfcalc.terms.formula import (
     ratio,
     summation,
 )
+from ctfcalc.terms.names import linked_groups
 from ctfcalc.terms.substitution import substitute
 
 MOST_MONOMIALS = 4096  # `equal` multiplies out no further
@@ -127,26 +128,16 @@ def _are_alike(one: Formula, other: Formula) -> bool:
 
 def _separate_sums(monomial: Monomial) -> Formula:
     """A sum for each group of factors that share names. The other factors stand outside."""
-    leader = {name: name for name in monomial.names}
-
-    def find(name: Pair) -> Pair:
-        while leader[name] != name:
-            leader[name] = name = leader[leader[name]]
-        return name
-
-    placed = [(False, factor) for factor in monomial.tops] + [(True, factor) for factor in monomial.bottoms]
-    mentions = [[name for name in free_values(factor) if name in leader] for _, factor in placed]
-    for names in mentions:
-        for name in names[1:]:
-            leader[find(name)] = find(names[0])
-    outside = Monomial(monomial.coefficient, [], [], [])
-    groups: dict[Pair, Monomial] = {}
-    for name in monomial.names:
-        groups.setdefault(find(name), Monomial(ONE.value, [], [], [])).names.append(name)
-    for (below, factor), names in zip(placed, mentions, strict=True):
-        group = groups[find(names[0])] if names else outside
-        (group.bottoms if below else group.tops).append(factor)
-    outside.tops.extend(group.formula() for group in groups.values())
+    summed, factors = set(monomial.names), monomial.tops + monomial.bottoms
+    mentions = [*([name] for name in monomial.names), *(summed & free_values(factor) for factor in factors)]
+    count, outside, sums = len(monomial.names), Monomial(monomial.coefficient, [], [], []), []
+    for group in linked_groups(mentions):
+        names = [monomial.names[index] for index in group if index < count]
+        inner = Monomial(ONE.value, names, [], []) if names else outside
+        for index in (index - count for index in group[len(names) :]):
+            (inner.tops if index < len(monomial.tops) else inner.bottoms).append(factors[index])
+        sums += [inner.formula()] if names else []
+    outside.tops.extend(sums)
     return _cancel(outside).formula()
 
 

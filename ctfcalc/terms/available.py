@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from ctfcalc.terms.events import experiment_of
 from ctfcalc.terms.explicit import variable_text
 from ctfcalc.terms.formula import Term
 
@@ -43,8 +44,7 @@ class Available:
 
     def source_of(self, term: Term) -> Distribution | None:
         """The distribution from which the term can be read: all its events carry exactly that one's settings."""
-        world = term.events[0].world
-        if any(event.world != world for event in term.events + term.given) or not all(s.value for s in world):
+        if (world := experiment_of(term.events + term.given)) is None:
             return None
         held = frozenset([setting.variable for setting in world])
         events, given = ({event.variable for event in side} for side in term)

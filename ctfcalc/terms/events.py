@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -52,7 +52,19 @@ def world_of(values: Mapping[str, str]) -> World:
 
 
 def is_nested(world: World) -> bool:
+    """Whether the world sets a variable to a counterfactual, as in `Y[W=W[X=x]]`."""
     return not all(setting.value for setting in world)
+
+
+def experiment_of(events: Sequence[Event]) -> World | None:
+    """The one experiment that all the events belong to: their common world, if it sets only constants.
+
+    >>> trial = world_of({"X": "1"})
+    >>> experiment_of([Event("Y", trial), Event("Z", trial)]) == trial, experiment_of([Event("Y", trial), Event("Z")])
+    (True, None)
+    """
+    world = events[0].world
+    return None if any(event.world != world for event in events) or is_nested(world) else world
 
 
 def own_setting(event: Event) -> Event | None:

@@ -1,7 +1,7 @@
 """Names of values: which are numbers, which are named after their variable, and fresh ones."""
 
 import re
-from collections.abc import Container, Iterable
+from collections.abc import Container, Hashable, Iterable
 from functools import lru_cache
 
 from ctfcalc.terms.events import Pair
@@ -47,6 +47,28 @@ def unused_name(variable: str, taken: Container[str]) -> str:
     while (name := numbered_name(variable, index)) in taken:
         index += 1
     return name
+
+
+def linked_groups(mentions: Iterable[Iterable[Hashable]]) -> list[list[int]]:
+    """The indexes of some items, in the smallest groups such that no two groups mention the same name.
+
+    Groups, and the indexes in each, are in the items' order.
+
+    >>> linked_groups([["a"], [], ["b"], ["a", "b"]])
+    [[0, 2, 3], [1]]
+    """
+    group_of: list[list[int]] = []
+    first_user: dict[Hashable, int] = {}
+    for index, names in enumerate(mentions):
+        group_of.append([index])
+        for name in names:
+            one, other = group_of[first_user.setdefault(name, index)], group_of[index]
+            if one is not other:
+                small, large = (one, other) if len(one) < len(other) else (other, one)
+                large += small
+                for member in small:
+                    group_of[member] = large
+    return sorted(sorted(group) for index, group in enumerate(group_of) if group[0] == index)
 
 
 class Names:

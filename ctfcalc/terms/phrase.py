@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from ctfcalc.terms.events import Event, Statement
@@ -43,6 +43,7 @@ class Phrase:
 
 
 def say(*pieces: Piece | Phrase) -> Phrase:
+    """The pieces and phrases, one after another."""
     return Phrase(
         tuple(inner for piece in pieces for inner in (piece.pieces if isinstance(piece, Phrase) else [piece]))
     )
@@ -52,5 +53,21 @@ def listing(items: Iterable[Piece | Phrase], separator: Piece = ", ") -> Phrase:
     return say(*[piece for item in items for piece in (separator, item)][1:])
 
 
-def variable_list(variables: Iterable[str]) -> Phrase:
-    return listing(map(Event, sorted(variables)))
+def variable_list(variables: Iterable[str], most: int | None = None) -> Phrase:
+    """The variables in alphabetical order: all of them, or the first `most` and a count of the others."""
+    events = list(map(Event, sorted(variables)))
+    return abridged(events, most or len(events))
+
+
+def and_more(count: int, remark: str = "") -> list[str]:
+    """The last item of a list that leaves out `count` items, or nothing if it leaves out none."""
+    return [f"and {count:,} more{remark}"] if count > 0 else []
+
+
+def abridged(items: Sequence[Piece | Phrase], most: int, separator: Piece = ", ") -> Phrase:
+    """The first `most` items, and how many others there are.
+
+    >>> print(abridged(["A", "B", "C", "D"], 2))
+    A, B and 2 more
+    """
+    return listing([listing(items[:most], separator), *and_more(len(items) - most)], " ")

@@ -3,7 +3,19 @@
 from collections.abc import Collection, Iterable, Mapping
 
 from ctfcalc.terms.events import Event, Pair
-from ctfcalc.terms.formula import Formula, Part, Sum, Term, Value, free_values, map_children, summation, term, value_of
+from ctfcalc.terms.formula import (
+    Formula,
+    Part,
+    Sum,
+    Term,
+    Value,
+    bound_names,
+    free_values,
+    map_children,
+    summation,
+    term,
+    value_of,
+)
 from ctfcalc.terms.names import unused_name
 
 Substitution = Mapping[Pair, str]
@@ -74,3 +86,8 @@ def rename_sums(formula: Formula, avoiding: Iterable[Pair] = (), shadowing: bool
         return summation(names, rename(current.body, inner, taken))
 
     return rename(formula, {}, reserved if shadowing else reserved | {name for _, name in free_values(formula)})
+
+
+def without_clashes(formula: Formula, named: Collection[Pair]) -> Formula:
+    """The formula itself or, if a summed name is spelled like one of the `named` values, with its sums renamed."""
+    return formula if bound_names(formula).isdisjoint(named) else rename_sums(formula, named)

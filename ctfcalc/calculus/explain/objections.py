@@ -8,6 +8,7 @@ from ctfcalc.calculus.kernel.consistency import Consequences
 from ctfcalc.calculus.kernel.rules import statement_of, stays_possible
 from ctfcalc.graphs.diagram import Diagram
 from ctfcalc.graphs.network import Network, exclude
+from ctfcalc.graphs.paths import path_back, search_tree
 from ctfcalc.graphs.separation import Path, open_path
 from ctfcalc.terms.events import Event, Pair
 from ctfcalc.terms.formula import Term, term
@@ -47,15 +48,7 @@ def against_independence(before: Term, after: Term, diagram: Diagram) -> Phrase 
 def _directed_path(diagram: Diagram, cause: str, event: Event) -> Phrase:
     """A shortest path from the cause to the event's variable that passes no other setting."""
     blocked = {setting.variable for setting in event.world} - {cause}
-    towards, pending = {event.variable: ""}, [event.variable]
-    for variable in pending:
-        for parent in diagram.parents[variable]:
-            if parent not in towards and parent not in blocked:
-                towards[parent] = variable
-                pending.append(parent)
-    path = [cause]
-    while following := towards.get(path[-1]):
-        path.append(following)
+    path = path_back(search_tree([event.variable], diagram.parents, blocked), cause)
     shown: list[Event | str] = list(map(Event, path))
     if len(shown) > LONGEST_PATH:
         shown[LONGEST_PATH // 2 : -LONGEST_PATH // 2] = ["..."]

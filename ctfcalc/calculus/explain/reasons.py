@@ -10,15 +10,14 @@ from ctfcalc.graphs.diagram import Diagram
 from ctfcalc.graphs.network import Network
 from ctfcalc.terms.events import Event, Statement, own_setting, walk
 from ctfcalc.terms.formula import Formula, Sum, Term, bound_names, events_in, terms_in
-from ctfcalc.terms.phrase import Phrase, Symbol, listing, say
+from ctfcalc.terms.phrase import Phrase, Symbol, abridged, listing, say
 
 MOST_LISTED = 4
 
 
 def _some(items: Iterable[Event | Phrase], separator: str = ", ") -> Phrase:
     distinct = list(dict.fromkeys(items))
-    more = f" and {len(distinct) - MOST_LISTED + 1} more" if len(distinct) > MOST_LISTED else ""
-    return say(listing(distinct[: MOST_LISTED - 1] if more else distinct, separator), more)
+    return abridged(distinct, MOST_LISTED - (len(distinct) > MOST_LISTED), separator)
 
 
 def _changes(before: Formula, after: Formula) -> list[tuple[Event, Event]]:

@@ -24,9 +24,8 @@ from ctfcalc.render.results import checks
 from ctfcalc.render.text import columns, inert
 from ctfcalc.terms.algebra import key
 from ctfcalc.terms.explicit import explicit
-from ctfcalc.terms.formula import bound_names
 from ctfcalc.terms.phrase import listing, say
-from ctfcalc.terms.substitution import rename_sums
+from ctfcalc.terms.substitution import without_clashes
 
 
 def _item(state: State) -> Item:
@@ -50,8 +49,7 @@ def _problem(state: State, item: Item) -> Problem:
 def _last_line(state: State, item: Item) -> Working:
     """A derivation that starts at the item's last line, and knows the values of its query."""
     problem, formula = _problem(state, item), parse_query(item.bodies[-1], state.graph).formula
-    if not bound_names(formula).isdisjoint(problem.named_values):
-        formula = rename_sums(formula, problem.named_values)
+    formula = without_clashes(formula, problem.named_values)
     return Working(about(formula, problem), (), formula, graph=state.graph, uses_do=state.uses_do)
 
 

@@ -31,6 +31,7 @@ from ctfcalc.terms.formula import (
     summation,
 )
 from ctfcalc.terms.formula import product as product_of
+from ctfcalc.terms.names import linked_groups
 from ctfcalc.terms.substitution import substitute
 
 MOST_Chains = 500
@@ -185,13 +186,15 @@ class NestedMeans:
 
 def _connected(monomial: SumOfProducts) -> list[tuple[frozenset[Pair], list[Formula]]]:
     """The monomial's factors, in groups that share no summed name."""
-    groups: list[tuple[frozenset[Pair], list[Formula]]] = [(frozenset([name]), []) for name in sorted(monomial.names)]
-    for factor in monomial.factors:
-        names = monomial.names & free_values(factor)
-        joined = [group for group in groups if group[0] & names]
-        groups = [group for group in groups if not group[0] & names]
-        groups.append((names.union(*(each for each, _ in joined)), [*(f for _, each in joined for f in each), factor]))
-    return groups
+    factors = monomial.factors
+    mentions = [
+        *(monomial.names & free_values(factor) for factor in factors),
+        *(frozenset([name]) for name in sorted(monomial.names)),
+    ]
+    return [
+        (frozenset[Pair]().union(*(mentions[i] for i in group)), [factors[i] for i in group if i < len(factors)])
+        for group in linked_groups(mentions)
+    ]
 
 
 def _refusal(reason: str) -> InputError:

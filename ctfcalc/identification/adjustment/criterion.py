@@ -11,6 +11,7 @@ from functools import cached_property
 from itertools import pairwise
 
 from ctfcalc.graphs.diagram import Diagram, reach
+from ctfcalc.graphs.paths import path_back, search_tree
 from ctfcalc.graphs.separation import Path, open_path
 from ctfcalc.identification.adjustment.effects import EffectVariables
 from ctfcalc.terms.events import Event, Statement
@@ -19,18 +20,9 @@ Node = str | int  # a variable, or the number of a district, which joins its mem
 
 
 def _directed_path(diagram: Diagram, starts: Iterable[str], ends: Container[str], avoiding: Container[str]) -> Path:
-    """A shortest one. There must be one."""
-    previous: dict[str, str | None] = dict.fromkeys(sorted(starts))
-    pending = list(previous)
-    for variable in pending:
-        if variable in ends:
-            break
-        new = [child for child in diagram.children[variable] if child not in previous and child not in avoiding]
-        previous.update(dict.fromkeys(new, variable))
-        pending += new
-    path = [variable]
-    while (earlier := previous[path[-1]]) is not None:
-        path.append(earlier)
+    """A shortest directed path from one of `starts` to one of `ends`, which must exist."""
+    tree = search_tree(sorted(starts), diagram.children, avoiding)
+    path = path_back(tree, next(variable for variable in tree if variable in ends))
     return Path(tuple(map(Event, reversed(path))), ("->",) * (len(path) - 1))
 
 

@@ -21,11 +21,11 @@ from ctfcalc.identification.request import separated
 from ctfcalc.inputs import as_graph, as_query, as_variables
 from ctfcalc.terms.events import Event, Statement, world_of
 from ctfcalc.terms.explicit import variable_text
-from ctfcalc.terms.formula import bound_names, free_values
+from ctfcalc.terms.formula import free_values
 from ctfcalc.terms.names import numbered_name
 from ctfcalc.terms.phrase import Phrase, listing, say, variable_list
 from ctfcalc.terms.premises import Premises
-from ctfcalc.terms.substitution import rename_sums
+from ctfcalc.terms.substitution import without_clashes
 
 VALID, INVALID, FOUND, NO_SET = "valid", "invalid", "found", "no_set"
 MOST_SETS = 100
@@ -184,8 +184,7 @@ def find_adjustment_sets(query: Any, graph: Any, covariates: Any, avoid: Any, li
     if not isinstance(limit, int) or limit < 1:
         raise InputError("the limit on the number of sets must be a whole number from 1 up")
     formula, label, _ = as_query(query, graph)
-    if not bound_names(formula).isdisjoint(free_values(formula)):
-        formula = rename_sums(formula)
+    formula = without_clashes(formula, free_values(formula))
     effect = effect_of(formula)
     _require_unaffected_conditions(effect, graph)
     given = (graph.adjusted or None) if covariates is None else covariates

@@ -16,8 +16,9 @@ from ctfcalc.graphs.mag import pag_of
 from ctfcalc.graphs.pag import is_visible
 from ctfcalc.graphs.pattern import ARROW, Pattern
 from ctfcalc.graphs.separation import is_separated
+from ctfcalc.identification.adjustment.effects import intervention_of
 from ctfcalc.identification.minimal import smallest_subset
-from ctfcalc.terms.events import Event, Statement, is_nested
+from ctfcalc.terms.events import Event, Statement
 from ctfcalc.terms.formula import Formula, terms_in
 
 
@@ -39,12 +40,9 @@ def _roles(root: Branch, query: Formula) -> Roles | None:
     if len(experiments) != 1:
         return None
     roles = Roles({index[name] for name in experiments.pop()}, set(), set())
+    if any(intervention_of(each) is None for each in terms):
+        return None
     for events, given in terms:
-        world = events[0].world
-        if is_nested(world) or any(event.world != world for event in events):
-            return None
-        if any(event.world not in (world, ()) for event in given):
-            return None
         roles.outcomes.update(index[event.variable] for event in events)
         roles.covariates.update(
             index[e.variable] for e in given if e.world or index[e.variable] not in roles.treatments

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
@@ -18,17 +18,18 @@ import numpy as np
 from ctfcalc.calculus.kernel.problem import Problem
 from ctfcalc.graphs.branches import signature
 from ctfcalc.graphs.diagram import Diagram
+from ctfcalc.graphs.paths import path_back, search_tree
 from ctfcalc.graphs.separation import is_separated
 from ctfcalc.identification.answer import CounterModels
 from ctfcalc.identification.countermodels.bases import domains_for
-from ctfcalc.identification.countermodels.check import query_values
+from ctfcalc.identification.countermodels.check import agree_on_experiment, is_monotonic, query_values
 from ctfcalc.identification.countermodels.search import with_noise
 from ctfcalc.models.discrete import Mechanism, Model
 from ctfcalc.models.evaluation import ExactEvaluator
 from ctfcalc.models.naming import readings
 from ctfcalc.models.tables import TableTooLarge
 from ctfcalc.models.units import rising_parents
-from ctfcalc.terms.events import Event, Statement, variables_in, walk, world_of
+from ctfcalc.terms.events import Event, Statement, variables_in, walk
 from ctfcalc.terms.formula import events_in, term
 
 MOST_PARTS = 150  # pairs of subgraphs that are tried
@@ -46,13 +47,8 @@ def _part(diagram: Diagram, variables: Collection[str]) -> Diagram:
 
 def _routes(diagram: Diagram, start: str, ends: Collection[str]) -> list[set[str]]:
     """The variables of a shortest directed path to each of the ends that has one."""
-    paths, pending = {start: {start}}, [start]
-    for variable in pending:
-        for child in diagram.children[variable]:
-            if child not in paths:
-                paths[child] = paths[variable] | {child}
-                pending.append(child)
-    return [paths[end] for end in sorted(ends) if end in paths]
+    tree = search_tree([start], diagram.children)
+    return [set(path_back(tree, end)) for end in sorted(ends) if end in tree]
 
 
 def _small_sets(problem: Problem, one: Diagram, other: Diagram) -> Iterator[set[str]]:
@@ -88,15 +84,18 @@ def _mechanism(parents: Sequence[str], cumulative: np.ndarray) -> Mechanism:
     return Mechanism(tuple(parents), (), responses, np.array(weights, dtype=object))
 
 
-def _table(model: Model, events: Sequence[str], given: Sequence[str] = (), held: Sequence[str] = ()) -> np.ndarray:
-    """P(events | given, do(held)), with an axis for each of `held`, `given` and `events`."""
-    labels = [(variable, "\0any") for variable in (*held, *given, *events)]
-    if math.prod(len(model.domains[variable]) for variable, _ in labels) > MOST_CELLS:
+def _require_small(shape: Iterable[int]) -> None:
+    if math.prod(shape) > MOST_CELLS:
         raise TableTooLarge("the table is too large")
-    world = world_of(dict.fromkeys(held, "\0any"))
-    asked = term(*([Event(variable, world, "\0any") for variable in side] for side in (events, given)))
-    entries = ExactEvaluator(model, {}).table(asked, frozenset(labels)).along(labels)
-    return np.broadcast_to(entries, [len(model.domains[variable]) for variable, _ in labels])
+
+
+def _conditional(model: Model, variable: str, given: Sequence[str]) -> np.ndarray:
+    """P(variable | given), with an axis for each condition and then one for the variable."""
+    labels = [(name, "\0any") for name in (*given, variable)]
+    _require_small(shape := [len(model.domains[name]) for name, _ in labels])
+    *conditions, outcome = (Event(name, (), value) for name, value in labels)
+    table = ExactEvaluator(model, {}).table(term([outcome], conditions), frozenset(labels))
+    return np.broadcast_to(table.along(labels), shape)
 
 
 def _drawn(problem: Problem, diagram: Diagram, domains: Mapping[str, tuple[str, ...]], draw: int) -> Model:
@@ -105,8 +104,8 @@ def _drawn(problem: Problem, diagram: Diagram, domains: Mapping[str, tuple[str, 
     mechanisms = {}
     for variable, parents in diagram.parents.items():
         shape = [*(len(domains[parent]) for parent in parents), len(domains[variable]) - 1]
-        if (count := math.prod(shape)) > MOST_CELLS:
-            raise TableTooLarge("the table is too large")
+        _require_small(shape)
+        count = math.prod(shape)
         total = (count + 1) * (1 + 2 * draw)
         cuts = np.sort(1 + generator.permutation(total - 1)[:count].reshape(shape))
         for axis in (axis for axis, parent in enumerate(parents) if parent in rising[variable]):
@@ -115,25 +114,16 @@ def _drawn(problem: Problem, diagram: Diagram, domains: Mapping[str, tuple[str, 
     return Model(domains, (), mechanisms)
 
 
-def _is_monotonic(problem: Problem, model: Model) -> bool:
-    rising = rising_parents(model.diagram, problem.monotonic)
-    return all(
-        (np.diff(mechanism.responses, axis=axis) >= 0).all()
-        for variable, mechanism in model.mechanisms.items()
-        for axis, parent in enumerate(mechanism.parents, 1)
-        if parent in rising[variable]
-    )
-
-
 def _agree_on_experiments(problem: Problem, one: Model, other: Model) -> bool:
     variables = sorted(one.domains)
     experiments = {tuple(sorted(source.held.intersection(variables))) for source in problem.available.distributions}
     if problem.available.every_experiment:
         return False  # then the data show the direction of every edge that has an effect
     for held in filter(None, experiments):
-        free = [variable for variable in variables if variable not in held]
-        if free and (_table(one, free, held=held) != _table(other, free, held=held)).any():
-            return False
+        if len(held) < len(variables):
+            _require_small(map(len, one.domains.values()))
+            if not agree_on_experiment(one, other, held):
+                return False
     return True
 
 
@@ -146,11 +136,11 @@ def _pair(problem: Problem, source: Diagram, target: Diagram) -> CounterModels |
     domains = domains_for(problem, source.variables)
     for draw, names in itertools.product(range(DRAWS), readings(problem.query_values, domains, (), 1)):
         one = _drawn(problem, source, domains, draw)
-        tables = {v: _table(one, [v], parents).cumsum(-1)[..., :-1] for v, parents in target.parents.items()}
+        tables = {v: _conditional(one, v, parents).cumsum(-1)[..., :-1] for v, parents in target.parents.items()}
         other = Model(domains, (), {v: _mechanism(parents, tables[v]) for v, parents in target.parents.items()})
         if not _agree_on_experiments(problem, one, other):
             return None
-        if _is_monotonic(problem, other) and (values := query_values(problem, one, other, names)):
+        if is_monotonic(problem, other) and (values := query_values(problem, one, other, names)):
             pair = with_noise(problem, CounterModels((one, other), values, source.variables, names))
             return replace(pair, models=(_in_order(pair.models[0], source), _in_order(pair.models[1], target)))
     return None

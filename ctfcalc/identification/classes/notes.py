@@ -14,7 +14,7 @@ from ctfcalc.identification.assumptions import DIAGRAM
 from ctfcalc.identification.classes.search import BranchSearch, Leaf
 from ctfcalc.terms.events import Event, variables_in, walk
 from ctfcalc.terms.formula import events_in
-from ctfcalc.terms.phrase import Phrase, listing, say, variable_list
+from ctfcalc.terms.phrase import Phrase, abridged, listing, say, variable_list
 
 MOST_LISTED = 8
 NO_MEMBER = say("The search for a diagram that fits the PAG spent its budget. Settle more of its circles.")
@@ -50,8 +50,7 @@ def restated(answer: Answer, graph: Graph) -> Answer:
 
 
 def edge_list(edges: Sequence[Edge]) -> Phrase:
-    more = f" and {len(edges) - MOST_LISTED} more" if len(edges) > MOST_LISTED else ""
-    return say(listing(each.phrase() for each in edges[:MOST_LISTED]), more)
+    return abridged([each.phrase() for each in edges], MOST_LISTED)
 
 
 def either(orientations: Iterable[Sequence[Edge]]) -> Phrase:
@@ -114,9 +113,8 @@ def cover_note(cover: Cover, derivation: Derivation) -> Iterator[Phrase]:
     names, used = cover.branch.pattern.names, variables_in(events)
     clusters = [used.intersection(names[node] for node in each) for each in set(cover.cluster.values())]
     if unordered := sorted(name for each in clusters if len(each) > 1 for name in each):
-        more = f" and {len(unordered) - MOST_LISTED} more" if len(unordered) > MOST_LISTED else ""
         yield say(
-            "In the derivation, hidden causes stand for the edges among ", variable_list(unordered[:MOST_LISTED]), more,
+            "In the derivation, hidden causes stand for the edges among ", variable_list(unordered, MOST_LISTED),
             ", which covers every direction that they may have.",
         )  # fmt: skip
 

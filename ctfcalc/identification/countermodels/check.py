@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from fractions import Fraction
 from typing import Any, NamedTuple
 
@@ -75,29 +75,50 @@ def views(diagram: Diagram, available: Available, variable: str) -> list[DataVie
     return found
 
 
-def _is_admissible(problem: Problem, model: Model) -> bool:
-    diagram, own = problem.diagram, model.diagram
-    rising = rising_parents(own, problem.monotonic)
-    return all(latent.weights.min() > 0 for latent in model.latents) and all(
-        set(mechanism.parents) <= set(diagram.parents[variable])
-        and set(own.siblings[variable]) <= set(diagram.siblings[variable])
-        and all(variable in model.latents[index].between for index in mechanism.latents)
-        and model.domains[variable] == problem.domains.get(variable, model.domains[variable])
-        and mechanism.weights.min() >= 0
-        and (model.kernel(variable) > 0).all()
-        and (model.kernel(variable).sum(-1) == mechanism.total).all()
-        and all(
-            (np.diff(mechanism.responses, axis=axis) >= 0).all()
-            for axis, parent in enumerate(mechanism.parents, 1)
-            if parent in rising[variable]
-        )
+def is_monotonic(problem: Problem, model: Model) -> bool:
+    """Whether every response function rises along the edges between each monotonic cause and its effect."""
+    rising = rising_parents(model.diagram, problem.monotonic)
+    return all(
+        (np.diff(mechanism.responses, axis=axis) >= 0).all()
         for variable, mechanism in model.mechanisms.items()
+        for axis, parent in enumerate(mechanism.parents, 1)
+        if parent in rising[variable]
+    )
+
+
+def _is_admissible(problem: Problem, model: Model) -> bool:
+    """Whether the model is positive, fits the diagram and meets the assumptions."""
+    diagram, own = problem.diagram, model.diagram
+    return (
+        is_monotonic(problem, model)
+        and all(latent.weights.min() > 0 for latent in model.latents)
+        and all(
+            set(mechanism.parents) <= set(diagram.parents[variable])
+            and set(own.siblings[variable]) <= set(diagram.siblings[variable])
+            and all(variable in model.latents[index].between for index in mechanism.latents)
+            and model.domains[variable] == problem.domains.get(variable, model.domains[variable])
+            and mechanism.weights.min() >= 0
+            and (model.kernel(variable) > 0).all()
+            and (model.kernel(variable).sum(-1) == mechanism.total).all()
+            for variable, mechanism in model.mechanisms.items()
+        )
     )
 
 
 def _agree(view: DataView, one: Model, other: Model) -> bool:
     (first, first_total), (second, second_total) = view.table(one), view.table(other)
     return bool((first * second_total == second * first_total).all())
+
+
+def agree_on_experiment(one: Model, other: Model, held: Collection[str]) -> bool:
+    """Whether two models, whose edges may differ, give the other variables the same distribution under do(held)."""
+    worlds = {variable: set(held) for variable in one.domains if variable not in held}
+    tables = []
+    for model in (one, other):
+        view = _view(model.diagram, worlds, set())
+        counts, total = joint(model, view.unrolling, view.labels)
+        tables.append(counts.along(view.labels).astype(object) * Fraction(1, total))
+    return bool((tables[0] == tables[1]).all())  # an axis of length 1, for a setting with no effect, is broadcast
 
 
 def query_values(

@@ -6,12 +6,13 @@ import random
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 from ctfcalc.calculus.kernel.problem import Problem
 from ctfcalc.graphs.diagram import Diagram
 from ctfcalc.graphs.graph import Edge, edge
+from ctfcalc.graphs.paths import path_back, search_tree
 from ctfcalc.identification.answer import IDENTIFIED, UNDEFINED
 from ctfcalc.identification.decide.decision import Decider
 from ctfcalc.identification.minimal import smallest_subset
@@ -39,17 +40,9 @@ def query_variables(problem: Problem) -> set[str]:
     return variables_in(events_in(problem.query)) | {variable for variable, _ in problem.query_values}
 
 
-def nearest_first(diagram: Diagram, start: Iterable[str], stops: Iterable[str] = ()) -> dict[str, str]:
-    """The variables and their ancestors, each with the child through which it was reached. Paths end at `stops`."""
-    reached = dict.fromkeys(reversed(diagram.in_order(start)), "")
-    ends = set(stops).difference(reached)
-    pending = list(reached)
-    for variable in pending:
-        for parent in () if variable in ends else diagram.parents[variable]:
-            if parent not in reached:
-                reached[parent] = variable
-                pending.append(parent)
-    return reached
+def nearest_first(diagram: Diagram, variables: Iterable[str]) -> list[str]:
+    """The variables, and then their ancestors, the nearest first."""
+    return list(search_tree(reversed(diagram.in_order(variables)), diagram.parents))
 
 
 def edges_among(diagram: Diagram, variables: Sequence[str]) -> list[Edge]:
@@ -65,7 +58,7 @@ class Shrinker:
         self.problem = problem
         self._terms = list(dict.fromkeys(terms_in(problem.query)))
         self._named = query_variables(problem)
-        self._ancestors = list(nearest_first(problem.diagram, self._named))
+        self._ancestors = nearest_first(problem.diagram, self._named)
         self._edges = edges_among(problem.diagram, self._ancestors)
         self._work = 0
         self._equals = self._failures(problem.diagram)
@@ -125,11 +118,9 @@ class Shrinker:
         """A shortest directed path between each two of the query's variables that meets no third."""
         links = []
         for end in self.problem.diagram.in_order(self._named):
-            towards = nearest_first(self.problem.diagram, [end], self._named)
-            for variable in sorted(self._named.intersection(towards)):
-                while child := towards[variable]:
-                    links.append(Edge(variable, "->", child))
-                    variable = child
+            tree = search_tree([end], self.problem.diagram.parents, stops=self._named - {end})
+            for start in sorted(self._named.intersection(tree)):
+                links += [Edge(parent, "->", child) for parent, child in pairwise(path_back(tree, start))]
         return links
 
     def _diagram(self, edges: Iterable[Edge]) -> Diagram:

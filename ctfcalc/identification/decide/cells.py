@@ -11,6 +11,7 @@ from functools import cached_property
 from ctfcalc.calculus.kernel.problem import Problem
 from ctfcalc.graphs.network import Network
 from ctfcalc.terms.events import Event
+from ctfcalc.terms.names import linked_groups
 
 Token = str | int  # a value, or the number of a cell whose value is summed over
 Piece = frozenset[tuple[int, Token]]  # cells with their values
@@ -88,20 +89,10 @@ class Cells:
         districts = self.network.diagram.districts({cells[cell][0] for cell in self.value})
         place = {variable: index for index, district in enumerate(districts) for variable in district}
         factors: list[list[int]] = [[] for _ in districts]
-        group = [[index] for index in range(len(districts))]
-        for cell in self.value:
+        summed: list[list[int]] = [[] for _ in districts]  # the cells whose values each factor sums over
+        for cell, value in self.value.items():
             variable, parents = cells[cell]
-            index = place[variable]
-            factors[index].append(cell)
-            for token in parents:
-                if isinstance(token, int) and (one := group[place[cells[token][0]]]) is not (other := group[index]):
-                    small, large = (one, other) if len(one) < len(other) else (other, one)
-                    large += small
-                    for member in small:
-                        group[member] = large
-        pieces = {}
-        for index, members in enumerate(group):
-            if members[0] == index:
-                own = [factors[member] for member in sorted(members)]
-                pieces[frozenset([(cell, self.value[cell]) for factor in own for cell in factor])] = own
-        return pieces
+            factors[place[variable]].append(cell)
+            summed[place[variable]] += [token for token in (*parents, value) if isinstance(token, int)]
+        groups = ([factors[index] for index in group] for group in linked_groups(summed))
+        return {frozenset([(cell, self.value[cell]) for factor in own for cell in factor]): own for own in groups}

@@ -14,8 +14,7 @@ MOST_LISTED = 12
 
 
 def _set_of(variables: set[str]) -> Phrase:
-    more = f" and {len(variables) - MOST_LISTED} more" if len(variables) > MOST_LISTED else ""
-    return say("{", variable_list(sorted(variables)[:MOST_LISTED]), more, "}")
+    return say("{", variable_list(variables, MOST_LISTED), "}")
 
 
 class TwoValues(NamedTuple):

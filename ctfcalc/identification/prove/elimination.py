@@ -24,6 +24,7 @@ from ctfcalc.identification.prove.complements import complement_steps
 from ctfcalc.identification.prove.construction import drop_cancelled, normalise_sides, prove_independent
 from ctfcalc.identification.prove.normalising import Chain, normalise
 from ctfcalc.identification.prove.simplifying import addition_steps, lay_out, simplify
+from ctfcalc.models.naming import binary_domain, by_variable
 from ctfcalc.terms.algebra import expand, tidy
 from ctfcalc.terms.events import Event, own_setting, variables_in
 from ctfcalc.terms.formula import (
@@ -244,19 +245,15 @@ def eliminate_with_binary(problem: Problem) -> tuple[Problem, list[Step], Formul
 
     A variable's two values are those that the query names, or else 0 and 1.
     """
-    named: dict[str, list[str]] = {}
-    for variable, value in sorted(problem.query_values):
-        named.setdefault(variable, []).append(value)
+    named = by_variable(problem.query_values)
     asked = variables_in(events_in(problem.query))
     domains = {}
     for variable in sorted(
         problem.diagram.ancestors(asked).difference(problem.domains), key=lambda v: (v not in asked, v)
     ):
         values = named.get(variable, [])
-        if len(values) == 2 and all(map(is_number, values)):
-            domains[variable] = tuple(sorted(values, key=float))
-        elif set(values) <= {"0", "1"}:
-            domains[variable] = ("0", "1")
+        if (len(values) == 2 and all(map(is_number, values))) or set(values) <= {"0", "1"}:
+            domains[variable] = binary_domain(values)
         elif len(values) == 2 and not any(variable in pair for pair in problem.monotonic):  # their order is unknown
             domains[variable] = tuple(values)
 

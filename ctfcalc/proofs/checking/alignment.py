@@ -8,7 +8,7 @@ from itertools import islice
 from itertools import product as combinations
 
 from ctfcalc.calculus.rewrites import chained
-from ctfcalc.graphs.diagram import Diagram, reach
+from ctfcalc.graphs.diagram import Diagram
 from ctfcalc.graphs.network import exclude
 from ctfcalc.terms.algebra import Monomial, key, spread
 from ctfcalc.terms.events import Event, Pair, values_in
@@ -26,7 +26,7 @@ from ctfcalc.terms.formula import (
     summation,
     terms_in,
 )
-from ctfcalc.terms.names import Names
+from ctfcalc.terms.names import Names, linked_groups
 from ctfcalc.terms.substitution import substitute
 
 MOST_WORLDS = 9  # ways to place the summed events of one line in worlds
@@ -120,19 +120,15 @@ def groups(one: Monomial, other: Monomial) -> list[tuple[Monomial, Monomial]]:
         for factor in members
     ]
     summed = [set(one.names), set(other.names)]
-    joined: dict[int | Pair, list[int | Pair]] = {name: [] for name in one.names + other.names}
-    for index, (side, _, factor) in enumerate(factors):
-        joined[index] = list(subjects_of(factor) | (free_values(factor) & summed[side]))
-        for tie in joined[index]:
-            joined.setdefault(tie, []).append(index)
-    found, seen = [], set[int | Pair]()
-    for first in joined:
-        if first not in seen:
-            seen |= (group := reach([first], joined))
-            ours, theirs = pair = [Monomial(ONE.value, [n for n in names if n in group], [], []) for names in summed]
-            for side, is_below, factor in (factors[i] for i in sorted(i for i in group if isinstance(i, int))):
-                (pair[side].bottoms if is_below else pair[side].tops).append(factor)
-            found.append((ours, theirs))
+    names = one.names + other.names
+    ties = (subjects_of(factor) | (free_values(factor) & summed[side]) for side, _, factor in factors)
+    found = []
+    for group in linked_groups([*([name] for name in names), *ties]):
+        own = {names[index] for index in group if index < len(names)}
+        ours, theirs = pair = [Monomial(ONE.value, [n for n in side if n in own], [], []) for side in summed]
+        for side, is_below, factor in (factors[index - len(names)] for index in group if index >= len(names)):
+            (pair[side].bottoms if is_below else pair[side].tops).append(factor)
+        found.append((ours, theirs))
     return found
 
 

@@ -25,9 +25,9 @@ from ctfcalc.proofs.checking.lemmas import Lemmas
 from ctfcalc.proofs.checking.links import Link
 from ctfcalc.proofs.checking.reasons import reason_against
 from ctfcalc.terms.events import Event, walk
-from ctfcalc.terms.formula import Formula, Term, Value, bound_names, free_values, terms_in
+from ctfcalc.terms.formula import Formula, Term, Value, free_values, terms_in
 from ctfcalc.terms.phrase import Phrase
-from ctfcalc.terms.substitution import rename_sums
+from ctfcalc.terms.substitution import without_clashes
 
 if TYPE_CHECKING:
     from ctfcalc.proofs.checking.models import Counterexample
@@ -106,12 +106,6 @@ class _Written(NamedTuple):
     is_do: bool
 
 
-def _readable(formula: Formula, problem: Problem) -> Formula:
-    """The formula with no summed name that is spelled like a particular value."""
-    named = problem.named_values
-    return formula if bound_names(formula).isdisjoint(named) else rename_sums(formula, named)
-
-
 def _suspects(before: Formula, after: Formula, reason: Phrase | None) -> list[str]:
     """The variables that the reason names, and then those of the terms that change, the rarest first."""
     named = [piece.variable for piece in reason.pieces if isinstance(piece, Event)] if reason else []
@@ -142,7 +136,10 @@ def _judge(line: _Written, earlier: Sequence[_Written], problem: Problem, lemmas
 
 def judge(before: Formula, after: Formula, problem: Problem, is_do: bool = False, number: int = 2) -> Judgement:
     """Whether `after`, as line `number`, equals the line above it. With `is_do`, Pearl's rules are named."""
-    lines = [_Written(n, _readable(each, problem), is_do) for n, each in ((number - 1, before), (number, after))]
+    lines = [
+        _Written(n, without_clashes(each, problem.named_values), is_do)
+        for n, each in ((number - 1, before), (number, after))
+    ]
     return _judge(lines[1], lines[:1], problem, Lemmas(Network(problem.diagram)))[0]
 
 
@@ -158,7 +155,7 @@ def _problem(chain: Chain, file: ProblemFile) -> Problem:
                 check_values(Value(*pair), problem.domains)
         except InputError as error:
             raise on_line(error, line) from None
-    problem = replace(problem, query=_readable(problem.query, problem))
+    problem = replace(problem, query=without_clashes(problem.query, problem.named_values))
     if reason := why_undefined(problem):
         raise on_line(InputError(f"the first line is undefined. {reason}"), chain.lines[0])
     return problem
@@ -166,7 +163,9 @@ def _problem(chain: Chain, file: ProblemFile) -> Problem:
 
 def _check_chain(chain: Chain, file: ProblemFile, lemmas: Lemmas) -> Checked:
     problem = _problem(chain, file)
-    lines = [_Written(each.number, _readable(each.formula, problem), _is_do(each)) for each in chain.lines]
+    lines = [
+        _Written(each.number, without_clashes(each.formula, problem.named_values), _is_do(each)) for each in chain.lines
+    ]
     first = good = lines[0]  # `good` is the last line that was not at fault
     proved, judgements = [first], []  # the lines that equal the first
     for above, line in pairwise(lines):

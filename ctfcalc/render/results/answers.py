@@ -8,7 +8,7 @@ from ctfcalc.render.document import Block, Equation, Heading, Items, Paragraph, 
 from ctfcalc.render.results import countermodels, derivations
 from ctfcalc.terms.available import Available, Distribution
 from ctfcalc.terms.explicit import explicit
-from ctfcalc.terms.phrase import Phrase, listing, say, variable_list
+from ctfcalc.terms.phrase import Phrase, and_more, listing, say, variable_list
 
 VERDICTS = {IDENTIFIED: "Identified", NOT_IDENTIFIABLE: "Not identifiable", UNDEFINED: "Undefined", UNKNOWN: "Unknown"}
 MOST_LISTED = 6  # distributions in a heading, or orientations of a case
@@ -70,7 +70,7 @@ def _case(number: int, case: Case, main: Answer) -> list[Block]:
     if len(choices) == 1:
         shown.append(Paragraph(say("If ", choices[0], ":")))
     elif choices:
-        more = [f"and {len(choices) - MOST_LISTED} more, which JSON lists"] if choices[MOST_LISTED:] else []
+        more = and_more(len(choices) - MOST_LISTED, ", which JSON lists")
         shown += [Paragraph("With any of these directions:"), Items((*choices[:MOST_LISTED], *more))]
     return shown + _secondary(case.answer, main)
 

@@ -8,7 +8,7 @@ from ctfcalc.render.document import AlignedLines, Block, Equation, Heading, Para
 from ctfcalc.terms.events import Pair
 from ctfcalc.terms.explicit import explicit, value_text
 from ctfcalc.terms.formula import Definition, Part, Term, terms_in
-from ctfcalc.terms.phrase import Phrase, listing, say
+from ctfcalc.terms.phrase import Phrase, abridged, say
 
 MOST_LISTED = 6
 
@@ -19,8 +19,7 @@ def part_blocks(parts: Iterable[Definition]) -> list[Block]:
 
 
 def unfinished(pending: Sequence[Term]) -> Phrase:
-    more = f" and {len(pending) - MOST_LISTED} more" if pending[MOST_LISTED:] else ""
-    return say("The last line is not available data yet: it has ", listing(pending[:MOST_LISTED]), more, ".")
+    return say("The last line is not available data yet: it has ", abridged(pending, MOST_LISTED), ".")
 
 
 def blocks(derivation: Derivation) -> list[Block]:

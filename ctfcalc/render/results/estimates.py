@@ -10,7 +10,7 @@ from ctfcalc.render.document import Block, Equation, Heading, Items, Paragraph, 
 from ctfcalc.render.results import answers
 from ctfcalc.terms.available import Distribution
 from ctfcalc.terms.explicit import explicit
-from ctfcalc.terms.phrase import Phrase, listing, say
+from ctfcalc.terms.phrase import Phrase, and_more, listing, say
 
 MOST_STRATA = 5
 
@@ -119,7 +119,7 @@ def _empty_strata(result: Estimate) -> list[Block]:
         say(listing(values), "" if source == Distribution() else f" in {source}")
         for source, values in strata[:MOST_STRATA]
     ]
-    items += [f"and {total - MOST_STRATA:,} more"] * (total > MOST_STRATA)
+    items += and_more(total - MOST_STRATA)
     said = "No case has these values, so the range allows any result there (a mean stays within its observed extremes):"
     shown: list[Block] = [Heading("Empty strata"), Paragraph(said), Items(tuple(items))]
     if any(each.method == "frequencies" for each in leaves):

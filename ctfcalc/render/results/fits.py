@@ -4,7 +4,7 @@ from typing import Any
 
 from ctfcalc.estimation.fit_result import Fit, IndependenceCheck
 from ctfcalc.render.document import Block, Heading, Paragraph, Picture, Tabular, Text, section
-from ctfcalc.terms.phrase import say
+from ctfcalc.terms.phrase import and_more, say
 
 MOST_CHECKS = 50
 MOST_EXAMPLES = 5
@@ -34,7 +34,7 @@ def blocks(fit: Fit) -> list[Block]:
         )
         shown = [Heading("Nothing was tested", 1), Paragraph(reason)]
     doubts: list[Text] = [say(check.statement, f": {check.doubt}.") for check in fit.checks if check.doubt]
-    more = [f"and {len(doubts) - MOST_EXAMPLES:,} more, which JSON lists"] * (len(doubts) > MOST_EXAMPLES)
+    more = and_more(len(doubts) - MOST_EXAMPLES, ", which JSON lists")
     return [
         *shown,
         Picture(fit.graph),
