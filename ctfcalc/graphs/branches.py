@@ -1,4 +1,4 @@
-"""A class of diagrams, and the branches that settling some of its marks leaves."""
+"""A class of diagrams (a CPDAG or a PAG), and its branches: the subclasses in which some more marks are settled."""
 
 from __future__ import annotations
 
@@ -17,14 +17,14 @@ from ctfcalc.graphs.pattern import ARROW, CIRCLE, TAIL, Arc, Pattern, is_pag
 from ctfcalc.graphs.zhang import propagate, selection_triples
 from ctfcalc.terms.explicit import variable_text
 
-NEAR = 60  # variables
+NEAR = 60  # variables whose edges `leading_from` directs
 MOST_SUSPECTS = 200  # triples that are tried as the cause of an empty class
 
 Choice = tuple[int, int, str]  # (a, b, mark): the mark at b on the edge from a
 
 
 def signature(diagram: Diagram) -> Hashable:
-    """What equal diagrams share."""
+    """A key that is the same for diagrams with the same variables and edges."""
     return frozenset(diagram.variables), frozenset(diagram.directed_edges()), tuple(diagram.bidirected_edges())
 
 
@@ -56,7 +56,7 @@ class Branch(ABC):
         """The edges that a user would write to make these choices."""
 
     def shares_independences(self, among: Collection[int]) -> bool:
-        """Whether all diagrams imply the same observed independences among these, which hold their own ancestors."""
+        """Whether all the branch's diagrams imply the same observed independences among an ancestral set of nodes."""
         marks = self.pattern.marks
         ends = ((marks[a][b], marks[c][b]) for a, b, c in self.pattern.unsure if {a, b, c}.issubset(among))
         return not any(CIRCLE in pair and TAIL not in pair for pair in ends)
@@ -119,7 +119,7 @@ class Branch(ABC):
         return paths
 
     def settled_diagram(self, nodes: Iterable[int], confounded: Iterable[Arc] = ()) -> Diagram:
-        """The settled edges among the nodes, with more bidirected edges."""
+        """The diagram of the settled edges among the nodes, with bidirected edges added at the `confounded` pairs."""
         among = set(nodes)
         pairs = [(a, b) for a in among for b in self.siblings(a) if b in among]
         parents = {node: among.intersection(self.pattern.parents(node)) for node in among}
@@ -134,7 +134,7 @@ class Branch(ABC):
         return Graph(variables, tuple(edges), self.graph.latent.intersection(variables)).diagram
 
     def member_diagram(self, confounded: Iterable[Arc] = ()) -> Diagram:
-        """`member`, with more bidirected edges."""
+        """The diagram of `member`, with bidirected edges added at the `confounded` pairs."""
         return self.settled().settled_diagram(range(len(self.pattern)), confounded)
 
 
@@ -170,7 +170,10 @@ class DagBranch(Branch):
 
 
 class MagBranch(Branch):
-    """Diagrams whose MAG fits a PAG. Each is part of its MAG with hidden causes beside some invisible edges."""
+    """Diagrams whose MAG fits a PAG.
+
+    Each is a subgraph of its MAG with bidirected edges added beside some of the invisible edges.
+    """
 
     @cached_property
     def _fitting(self) -> Pattern | None:

@@ -1,4 +1,4 @@
-"""The multi-world graphs of Correa & Bareinboim 2025, Table 1. Each is a `Network`, so one walk separates on all."""
+"""The multi-world graphs of Correa & Bareinboim 2025, Table 1. Each is a `Network`, so one test separates on all."""
 
 from __future__ import annotations
 

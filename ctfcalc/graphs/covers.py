@@ -19,7 +19,7 @@ from ctfcalc.terms.events import Event, walk
 
 
 def _clusters(nodes: Collection[int], parents: Mapping[int, Sequence[int]]) -> dict[int, frozenset[int]]:
-    """The strongly connected component of each of the nodes, which hold their own parents (Kosaraju's algorithm)."""
+    """The strongly connected component of each node of an ancestral set (Kosaraju's algorithm)."""
     children: dict[int, list[int]] = {node: [] for node in nodes}
     finished: list[int] = []
     seen: set[int] = set()
@@ -67,7 +67,7 @@ class Cover:
 
     @cached_property
     def diagram(self) -> Diagram:
-        """It leaves out the variables that matter only within their cluster."""
+        """The cover as a diagram. It leaves out the variables that matter only within their cluster."""
         branch, cluster = self.branch, self.cluster
         kept = {branch.pattern.index[name] for name in self.variables}.union(*self._inputs.values())
         members = {each: each & kept for each in self._inputs}
@@ -84,9 +84,10 @@ class Cover:
         return set() if node in held else reach([node], parents, avoiding=held)
 
     def doubtful_path(self, events: Iterable[Event]) -> list[int]:
-        """A path by which a setting may act within a cluster, or nothing if the cover is true to all the events.
+        """A path by which a setting of the events may act within a cluster, which the cover cannot represent.
 
-        It is a shortest one, of those that start with a circle if there are any.
+        With no such path, the list is empty and the events mean the same on the cover. Otherwise it is a shortest one,
+        of those that start with a circle if there are any.
         """
         pattern, found = self.branch.pattern, []
         for event in {event.counterfactual for event in walk(events) if event.world}:
@@ -116,9 +117,10 @@ class Cover:
             yield added_pairs(pattern, path)
 
     def split(self, among: Collection[int]) -> list[Cover]:
-        """Smaller covers that do the same job together, or none.
+        """Covers with one hidden cause fewer that together stand for the same diagrams, or none.
 
-        There are some if the hidden causes `among` these variables make an inducing path between non-adjacent ones.
+        There are some if the hidden causes `among` these variables make an inducing path between non-adjacent ones,
+        since no diagram of the class then has all of them.
         """
         pairs = [(a, b) for a, b in self.confounded if a in among and b in among]
         choices = min(self._impossible(pairs), key=lambda each: (len(each), each), default=[])

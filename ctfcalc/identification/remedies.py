@@ -128,7 +128,11 @@ def _size(experiments: frozenset[Experiment]) -> tuple[int, int]:
 
 
 class _Experiments:
-    """Setting a district's parents shows that district's factor. The search starts there, and sets fewer."""
+    """The search for experiments that would identify the query.
+
+    An experiment that sets all of a district's parents gives its c-factor. The search starts from those, and then sets
+    fewer variables.
+    """
 
     def __init__(self, problem: Problem, is_identified: Judge, ancestors: list[str]) -> None:
         self._problem, self._is_identified = problem, is_identified
@@ -161,7 +165,7 @@ class _Experiments:
         return self._problem.assuming(available=Available(every_experiment=True))
 
     def _none_can(self) -> bool:
-        """A missing proof settles it only for one term with no further assumptions. Otherwise counter-models must."""
+        """Whether it is proved that no experiments identify the query."""
         problem = self._with_every_experiment()
         if isinstance(problem.query, Term) and not (problem.domains or problem.monotonic):
             return decide(problem, problem.query).verdict == NOT_IDENTIFIABLE
@@ -178,7 +182,7 @@ class _Experiments:
         return self._known[added]
 
     def _failing_districts(self) -> list[Experiment]:
-        """Some sets of variables whose factors are all that is missing."""
+        """Some districts whose c-factors, if they were known, would identify the query."""
         diagram, everything = self._problem.diagram, frozenset(self._ancestors)
         districts = [everything] if self._problem.available.is_partial else []
         for events, given in terms_in(self._problem.query):
@@ -213,7 +217,10 @@ class _Experiments:
         return frozenset(smallest_subset(settings, lambda chosen: self._works(others | {frozenset(chosen)})))
 
     def _exchange(self, experiments: frozenset[Experiment]) -> frozenset[Experiment]:
-        """Several experiments may also shrink at once, by taking over each other's factors."""
+        """The smallest working choice of a subset from each experiment, if there are few enough choices to try all.
+
+        This finds the cases in which several experiments can shrink only together.
+        """
         if len(experiments) == 1 or math.prod(2 ** len(each) for each in experiments) > EXHAUSTIVE:
             return experiments
         inside = map(frozenset, itertools.product(*map(_subsets, sorted(experiments, key=sorted))))

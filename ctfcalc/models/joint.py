@@ -55,9 +55,10 @@ def _constraints(model: Model, unrolling: Unrolling) -> list[LabelledArray]:
 def joint(
     model: Model, unrolling: Unrolling, kept: Collection[Hashable] = (), without: str = ""
 ) -> tuple[LabelledArray, int]:
-    """The events' probability for each value of the kept labels: whole numbers, and their common denominator.
+    """The events' probability for each value of the `kept` labels: whole numbers, and their common denominator.
 
-    It is linear in each variable's weights. To get the coefficients, go `without` it and keep its weights' labels.
+    It is linear in each variable's weights. To get the coefficients for one variable, pass it as `without`, and keep
+    its `weight_labels`.
     """
     tables, total = _constraints(model, unrolling), 1
     latents: set[int] = set()

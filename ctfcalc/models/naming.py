@@ -1,4 +1,4 @@
-"""Domains that hold a query's values, and the members that its names stand for."""
+"""Choosing domains that hold a query's values, and reading its names, such as `x` and `x'`, as members of them."""
 
 from __future__ import annotations
 
@@ -43,17 +43,19 @@ def ordered_variables(problem: Problem) -> set[str]:
 
 
 def readings(
-    values: Collection[Pair], domains: Mapping[str, tuple[str, ...]], telling: Collection[str], most: int
+    values: Collection[Pair], domains: Mapping[str, tuple[str, ...]], distinguished: Collection[str], most: int
 ) -> list[dict[Pair, str]]:
-    """Up to `most` ways to read the names that are not in their variable's domain as distinct, unnamed members.
+    """Up to `most` ways to map the names in `values` to distinct members of the domains that the query does not name.
 
-    The members of a variable that is not `telling` are interchangeable, so one way serves for all.
+    The members of a variable that is not `distinguished` are interchangeable, so one way serves for all.
     """
     choices = []
     for variable, named in by_variable(values).items():
         if variable in domains and (names := [(variable, name) for name in named if name not in domains[variable]]):
             members = [member for member in domains[variable] if member not in named]
-            ways = itertools.islice(itertools.permutations(members, len(names)), most if variable in telling else 1)
+            ways = itertools.islice(
+                itertools.permutations(members, len(names)), most if variable in distinguished else 1
+            )
             choices.append([dict(zip(names, way, strict=True)) for way in ways])
     combined = itertools.islice(itertools.product(*choices), most)
     return [{pair: member for part in parts for pair, member in part.items()} for parts in combined]

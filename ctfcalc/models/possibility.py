@@ -47,7 +47,10 @@ def _is_possible(problem: Problem, events: Sequence[Event]) -> bool | None:
 def _has_unit(
     problem: Problem, events: Sequence[Event], named: Mapping[str, list[str]], closed: Mapping[str, tuple[str, ...]]
 ) -> bool:
-    """A variable that is not `closed` has as many values as it likes, and only its numbers have an order."""
+    """Whether some unit makes the events happen.
+
+    A variable that is not `closed` may have any number of values, of which only the numbers have a known order.
+    """
 
     def values(variable: str) -> tuple[str, ...]:
         return closed.get(variable) or filled(named.get(variable, ()), 0)

@@ -28,7 +28,10 @@ CROWDED = 3  # a variable with more bidirected edges than this has latents of tw
 def response_functions(
     size: int, parents: Mapping[str, int], rising: Collection[str], most: int, generator: np.random.Generator
 ) -> np.ndarray:
-    """The functions of the parents that never fall as a `rising` one rises, or about `most` with the constants."""
+    """The functions of the parents that never fall when a `rising` parent rises.
+
+    If there are too many, it gives the constant ones and a sample, about `most` in all.
+    """
     cells = math.prod(parents.values())
     if cells <= most and size**cells <= most:
         tables = np.arange(size**cells)[:, None] // size ** np.arange(cells)[::-1] % size

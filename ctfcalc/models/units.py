@@ -1,4 +1,7 @@
-"""The search for a unit: values for the cells of the mechanisms' tables that make some events happen."""
+"""The search for a unit that makes some events happen. A unit is one response function for each variable.
+
+Only the cells that the events depend on get a value.
+"""
 
 from __future__ import annotations
 
@@ -39,7 +42,7 @@ def rising_parents(diagram: Diagram, monotonic: Iterable[tuple[str, str]]) -> di
 
 
 class UnitSearch:
-    """Backtracking over the responses in causal order, which jumps back to the latest cause of a dead end.
+    """Backtracking over the responses in causal order. From a dead end it jumps back to the latest choice at fault.
 
     `candidates(variable, taken)` lists the values to try in a free cell, when the variable's other cells have `taken`.
     """

@@ -1,6 +1,7 @@
 """Mathematics as it stands on the page, in no particular markup.
 
-`notation.Notation` turns formulas into boxes. Text, LaTeX and MathML each only spell these eight kinds.
+`notation.Notation` turns formulas into boxes. The writers of text, LaTeX and MathML only say how each kind of box is
+spelled.
 """
 
 from __future__ import annotations

@@ -9,7 +9,7 @@ SPELLED |= {"o->": "∘→", "<-o": "←∘", "o-o": "∘−∘"}
 
 
 def _operator(text: str, before: float = 0, after: float = 0) -> str:
-    """Spaces are given, in ems, so that they do not depend on where a line was broken."""
+    """An operator. Its spaces are given, in ems, so that they do not depend on where a line was broken."""
     return f'<mo lspace="{before}em" rspace="{after}em" stretchy="false">{text}</mo>'
 
 
@@ -44,7 +44,7 @@ def _group(box: Box, tight: bool) -> str:
 
 
 def spell(box: Box, tight: bool = False) -> str:
-    """Scripts are `tight`: their signs have no spaces."""
+    """The box as MathML. Scripts are `tight`: their signs have no spaces."""
     match box:
         case Name(text):
             return f"<mn>{text.replace('-', '−')}</mn>" if is_number(text) else f"<mi>{markup_text(text)}</mi>"

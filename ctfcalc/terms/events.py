@@ -56,15 +56,19 @@ def is_nested(world: World) -> bool:
     return not all(setting.value for setting in world)
 
 
-def experiment_of(events: Sequence[Event]) -> World | None:
+def experiment_of(events: Sequence[Event], conditions: Iterable[Event] = ()) -> World | None:
     """The one experiment that all the events belong to: their common world, if it sets only constants.
+
+    Each of the `conditions` must be in that world too, or else be factual.
 
     >>> trial = world_of({"X": "1"})
     >>> experiment_of([Event("Y", trial), Event("Z", trial)]) == trial, experiment_of([Event("Y", trial), Event("Z")])
     (True, None)
     """
     world = events[0].world
-    return None if any(event.world != world for event in events) or is_nested(world) else world
+    if is_nested(world) or any(event.world != world for event in events):
+        return None
+    return None if conditions and any(event.world not in (world, ()) for event in conditions) else world
 
 
 def own_setting(event: Event) -> Event | None:

@@ -13,7 +13,7 @@ import ctfcalc
 from ctfcalc.errors import InputError
 from ctfcalc.graphs.graph import Edge, Graph
 from ctfcalc.render.formats import render
-from ctfcalc.render.pictures import drawing as pictures
+from ctfcalc.render.pictures import drawing
 from ctfcalc.render.typesetting import typeset
 from ctfcalc.terms.explicit import quoted
 
@@ -147,7 +147,7 @@ def test_the_report_pictures_the_network_that_was_chosen():
 
 
 def test_networks_past_the_limit_are_left_out(long, monkeypatch):
-    monkeypatch.setattr(pictures, "MOST_FIGURES", 2)
+    monkeypatch.setattr(drawing, "MOST_FIGURES", 2)
     report = long.derivation.html()
     assert (report.count("<svg"), report.count("are left out")) == (2, 1)
 
@@ -167,7 +167,7 @@ def test_the_pdf_has_the_pictures_and_names_stay_text(hostile, long):
 @in_print
 def test_a_drawing_is_one_page():
     graph = ctfcalc.parse_graph("learned pag; A o-> C; B o-> C; C -> D; A o-o E; unsure B, C, D")
-    text = pdf_text(pictures.draw(graph).pdf())
+    text = pdf_text(drawing.draw(graph).pdf())
     assert (sorted(text.replace(" ", "").replace("\n", "")), text.count("\f")) == (sorted("ABCDEv\f"), 1)
 
 

@@ -34,7 +34,7 @@ def whole_district(size):
 
 
 def napkins(depth):
-    """Each level of the ladder sheds one pair of variables."""
+    """Napkin graphs inside each other: each round of Tian's algorithm removes one pair of variables."""
     edges = [f"Z{depth} -> X -> Y"]
     for level in range(1, depth + 1):
         edges += [f"W{level} -> Z{level}", f"W{level} <-> Y"]

@@ -63,7 +63,10 @@ class Criterion:
         return self.back_door.ancestors(frozenset[str]().union(*self.effect))
 
     def candidates(self, excluded: Collection[str]) -> set[str]:
-        """The variables of the minimal sets are among these. If any set is valid, they are so together."""
+        """The ancestors that may be adjusted for. Every minimal set lies among them.
+
+        If any set is valid, then so is this whole one.
+        """
         return self.ancestors.difference(self.forbidden, self.effect.conditions, excluded)
 
     def _moral_graph(self) -> dict[Node, list[Node]]:
@@ -77,8 +80,8 @@ class Criterion:
     def minimal_sets(self, excluded: Collection[str]) -> Iterator[tuple[str, ...]]:
         """Each valid set that holds no smaller one, with polynomial delay (Takata 2010), nearest the exposures first.
 
-        Any other minimal separator has one of this one's variables on the exposures' side. The search branches on which
-        is the first.
+        These are the minimal separators of the moral graph. After finding one, the search moves each of its variables
+        in turn to the exposures' side, keeping the earlier ones in the separator, so that no set is found twice.
         """
         near, allowed = self._moral_graph(), self.candidates(excluded)
         exposures, outcomes, _ = self.effect

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from ctfcalc.errors import InputError
-from ctfcalc.terms.events import World, experiment_of
+from ctfcalc.terms.events import experiment_of
 from ctfcalc.terms.formula import Formula, Term, terms_in
 
 FORMS = (
@@ -25,13 +25,8 @@ def is_observed(term: Term) -> bool:
     return all(set(event.world) <= set(term.given) for event in term.events + term.given)
 
 
-def intervention_of(term: Term) -> World | None:
-    """The one experiment that the term asks about, if there is one. Its conditions may also be factual."""
-    return experiment_of([*term.events, *(event for event in term.given if event.world)])
-
-
 def _effect_of(term: Term) -> EffectVariables:
-    if (world := intervention_of(term)) is None:
+    if (world := experiment_of(term.events, term.given)) is None:
         raise InputError(f"{term} speaks of several interventions at once, so no set adjusts for it", FORMS)
     exposures, outcomes = (frozenset(event.variable for event in side) for side in (world, term.events))
     natural = [event for event in term.given if event.variable in exposures and not event.world]

@@ -16,9 +16,8 @@ from ctfcalc.graphs.mag import pag_of
 from ctfcalc.graphs.pag import is_visible
 from ctfcalc.graphs.pattern import ARROW, Pattern
 from ctfcalc.graphs.separation import is_separated
-from ctfcalc.identification.adjustment.effects import intervention_of
 from ctfcalc.identification.minimal import smallest_subset
-from ctfcalc.terms.events import Event, Statement
+from ctfcalc.terms.events import Event, Statement, experiment_of
 from ctfcalc.terms.formula import Formula, terms_in
 
 
@@ -29,6 +28,8 @@ class Roles(NamedTuple):
 
 
 class StandIn(NamedTuple):
+    """An adjustment set, and a small diagram that says only that it is one."""
+
     variables: list[str]
     diagram: Diagram
 
@@ -40,7 +41,7 @@ def _roles(root: Branch, query: Formula) -> Roles | None:
     if len(experiments) != 1:
         return None
     roles = Roles({index[name] for name in experiments.pop()}, set(), set())
-    if any(intervention_of(each) is None for each in terms):
+    if any(experiment_of(each.events, each.given) is None for each in terms):
         return None
     for events, given in terms:
         roles.outcomes.update(index[event.variable] for event in events)

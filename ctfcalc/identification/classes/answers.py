@@ -31,7 +31,7 @@ from ctfcalc.terms.events import Event, variables_in
 from ctfcalc.terms.formula import events_in
 from ctfcalc.terms.phrase import Phrase, say
 
-MOST_POLISHED = 16  # cases that get a search for a short derivation, for each unit of effort
+MOST_SHORTENED = 16  # cases that get a search for a short derivation, for each unit of effort
 MOST_RIVALS = 6  # diagrams of each group that are tried for counter-models
 HOLDS = {IDENTIFIED: True, UNDEFINED: True, NOT_IDENTIFIABLE: False, UNKNOWN: None}
 
@@ -62,6 +62,8 @@ def _on(problem: Problem, diagram: Diagram) -> Problem:
 
 
 class Answerer:
+    """Searches the branches of a class, groups them by estimand, and makes one answer of the groups."""
+
     def __init__(self, problem: Problem, root: Branch, options: Options) -> None:
         self.problem, self.root, self.options = problem, root, options
         self.graph, self.effort = root.graph, max(1, options.effort)
@@ -75,7 +77,7 @@ class Answerer:
         failed = (self.verdicts[verdict] for verdict in (NOT_IDENTIFIABLE, UNDEFINED, UNKNOWN))
         self.groups += [Group(leaves[0], leaves) for leaves in failed if leaves]
 
-    def _polished(self, group: Group) -> Answer:
+    def _with_short_derivation(self, group: Group) -> Answer:
         """The group's answer with a short derivation, if the estimand that it ends in is right in every branch too."""
         leader, options = group.leader, replace(self.options, remedies=False)
         if not (options.derive and options.effort) and not options.avoid and not options.alternatives:
@@ -107,16 +109,16 @@ class Answerer:
         covers = (
             Cover(leaf.branch, variables, leaf.cover.cleared) for leaf in group.leaves if leaf is not group.leader
         )
-        return len(group.leaves) <= MOST_POLISHED and all(
+        return len(group.leaves) <= MOST_SHORTENED and all(
             not cover.doubtful_path(events)
             and is_accepted(replace(derivation, problem=replace(derivation.problem, diagram=cover.diagram)))
             for cover in covers
         )
 
-    def _answer_of(self, group: Group, polish: bool = True) -> Answer:
+    def _answer_of(self, group: Group, shorten: bool = True) -> Answer:
         answer = group.leader.outcome.result
         if answer.verdict == IDENTIFIED:
-            answer = self._polished(group) if polish else answer
+            answer = self._with_short_derivation(group) if shorten else answer
             said = [*notes.nil_notes([leaf.branch for leaf in group.leaves], events_in(self.problem.query))]
             if answer.derivation:
                 said += notes.cover_note(group.leader.cover, answer.derivation)
@@ -135,7 +137,7 @@ class Answerer:
 
     def _cases(self) -> Iterator[Case]:
         for number, group in enumerate(self.groups):
-            answer = self._answer_of(group, polish=number < MOST_POLISHED * self.effort)
+            answer = self._answer_of(group, shorten=number < MOST_SHORTENED * self.effort)
             own = [leaf.branch for leaf in group.leaves]
             if any(leaf.branch in own for other in self.groups if other is not group for leaf in other.leaves):
                 answer = replace(answer, notes=(*answer.notes, notes.OVERLAP))
@@ -145,7 +147,10 @@ class Answerer:
             yield Case(tuple(map(self.root.edges_of, self.search.unexplored_choices())), answer)
 
     def _rival_models(self, probes: Sequence[Leaf[Answer]]) -> CounterModels | None:
-        """It tries any members of the groups, and then those with long paths from the query's variables."""
+        """Models of diagrams in two groups that agree on the data and differ on the query, if any are found.
+
+        It tries any member of each group, and then members whose edges point away from the query's variables.
+        """
         from ctfcalc.identification.classes.models import find_rival_models
 
         groups = [group.leaves[:MOST_RIVALS] for group in self.groups[:MOST_RIVALS]] + [[leaf] for leaf in probes]

@@ -52,7 +52,10 @@ class Confirmer:
         self._places: dict[tuple[Leaf[Answer], frozenset[str], bool], tuple[Diagram, Cover | None]] = {}
 
     def _place(self, leaf: Leaf[Answer], variables: frozenset[str], is_observed: bool) -> tuple[Diagram, Cover | None]:
-        """A diagram whose equations hold throughout the branch, and its cover if it is one."""
+        """A diagram in which to compare estimands: what is equal there is equal in every diagram of the branch.
+
+        If it is the diagram of a cover, that cover comes with it.
+        """
         if (leaf, variables, is_observed) not in self._places:
             cover = None
             for branch in (self.root, leaf.branch) if is_observed else ():
@@ -116,7 +119,7 @@ def _contradicts(choices: Collection[Choice], branch: Branch) -> bool:
 def _shortest(
     root: Branch, branch: Branch, others: Sequence[Branch], arcs: Collection[tuple[int, int]]
 ) -> list[Choice]:
-    """Few of the branch's marks, which no diagram of the other branches has."""
+    """A short list of the branch's marks that no diagram of the other branches has all of."""
 
     def excludes(choices: Collection[Choice]) -> bool:
         possible = [other for other in others if not _contradicts(choices, other)]
@@ -134,7 +137,10 @@ def _shortest(
 
 
 def descriptions(root: Branch, own: Sequence[Branch], others: Sequence[Branch]) -> list[Sequence[Choice]]:
-    """Short lists of choices, each of which leads into the `own` branches. Each of their diagrams meets one."""
+    """Short lists of marks that together describe the `own` branches.
+
+    Every diagram of those branches has all the marks of some list, and no diagram of the `others` does.
+    """
     if len(own) + len(others) > MOST_COMPARED:
         return [branch.choices for branch in own]
     arcs = {(a, b) for branch in (*own, *others) for a, b, _ in branch.choices}

@@ -1,7 +1,7 @@
 """Models of two members of a class that agree on all available data and differ on the query.
 
 The first is a random model of a small part of one member. The second has the same joint distribution, factorised along
-the other member. They agree on experiments only by luck of the structure, which is then checked exactly.
+the other member. Nothing makes them agree on experiments, so that is checked exactly.
 """
 
 from __future__ import annotations
@@ -76,7 +76,10 @@ def _factorises(source: Diagram, target: Diagram) -> bool:
 
 
 def _mechanism(parents: Sequence[str], cumulative: np.ndarray) -> Mechanism:
-    """It turns one uniform draw into a value. `cumulative[*parents, v]` is P(at most v), for all but the last v."""
+    """A mechanism that turns one uniform draw into a value.
+
+    `cumulative[*parents, v]` is the probability of a value up to v, for all but the last v.
+    """
     cuts = sorted({Fraction(0), Fraction(1), *cumulative.ravel().tolist()})
     scale = math.lcm(*(cut.denominator for cut in cuts))
     responses = np.array([(cumulative <= cut).sum(-1) for cut in cuts[:-1]])

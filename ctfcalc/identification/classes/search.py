@@ -1,7 +1,7 @@
 """Branching on the marks of a class that matter to a question, until each branch has one outcome.
 
-A branch is settled from above, when the question holds on a diagram that covers all of its diagrams, or from below,
-when it fails on the edges that they all have. Otherwise one more mark is chosen both ways.
+A branch is finished when the question holds on its cover, a diagram that stands for all of its diagrams, or when it
+fails already on the edges that they all share. Otherwise one more mark is chosen both ways.
 """
 
 from __future__ import annotations
@@ -46,7 +46,10 @@ class Question(Generic[Result]):
 
 @dataclass(frozen=True, eq=False)
 class Leaf(Generic[Result]):
-    """An outcome for all the diagrams under `cover` if it holds, and else for the member with `confounded` pairs."""
+    """A finished branch. If the outcome holds, it does so in all the diagrams that `cover` stands for.
+
+    Otherwise it is the outcome in the branch's `member`, with hidden causes added at the `confounded` pairs.
+    """
 
     branch: Branch
     outcome: Outcome[Result]
@@ -152,7 +155,10 @@ class BranchSearch(Generic[Result]):
         return self._real(failed)
 
     def _from_below(self, cover: Cover, relevant: set[int]) -> Leaf[Result] | None:
-        """A failure that every member has, in a PAG's class perhaps with a hidden cause beside one invisible edge."""
+        """A leaf, if the question fails already on the edges that all diagrams of the branch share.
+
+        In a PAG's class the failure may need a hidden cause beside one invisible edge.
+        """
         branch, pattern = cover.branch, cover.branch.pattern
         directed = ((a, b) for a in sorted(relevant) for b in sorted(branch.suspects(a)) if pattern.is_directed(a, b))
         invisible = [(a, b) for a, b in directed if b in relevant and not is_visible(pattern, a, b, possibly=True)]
@@ -171,7 +177,10 @@ class BranchSearch(Generic[Result]):
         return None
 
     def _real(self, failed: Leaf[Result]) -> list[Leaf[Result]] | Arc:
-        """The failure is final if its diagram still has the member's MAG. If not, a mark further down decides."""
+        """The failed leaf, if its diagram is in the class: the added hidden causes must make no inducing path.
+
+        Otherwise it returns a circle on which the existence of that path depends.
+        """
         branch, member = failed.branch, failed.branch.member
         ancestry = Ancestry(member)
         path = next(inducing_paths(member, ancestry, failed.confounded), None) if failed.confounded else None
@@ -181,7 +190,7 @@ class BranchSearch(Generic[Result]):
         return min((a, b) for a in involved for b, mark in marks[a].items() if b in involved and mark == CIRCLE)
 
     def _nearest(self, branch: Branch, open_marks: list[Arc], focus: Collection[int], path: list[int]) -> Arc:
-        """The circle that is most within the focus, and then nearest to the path or to the question's variables."""
+        """The circle to settle next: one with its ends in `focus`, and near the path or the question's variables."""
         marks = branch.pattern.marks
         pending = path[:1] or sorted(self._nodes(self.question.variables))
         distance = dict.fromkeys(pending, 0)

@@ -21,16 +21,16 @@ from ctfcalc.terms.formula import Term, Value, subformulas, terms_in
 from ctfcalc.terms.names import is_number
 
 MOST_READINGS = 24
-ENTRY_COST = 64  # an entry of a mechanism's table stands for this many of the largest table's
+ENTRY_COST = 64  # a mechanism's table may have only the limit on exact tables, divided by this
 
 
 class Richness(NamedTuple):
-    """How rich a model is."""
+    """How many values and response functions a model has. The search tries the simplest first."""
 
     spare: int  # values that an undeclared variable has beyond those that the query needs; it has at least two
     near: int  # values of the latents of the variable that is to change
     far: int  # values of the other latents
-    randomness: int  # random responses that carry each distribution; with none, responses are parities
+    randomness: int  # how many random response functions get most of the weight; at 0 they are parity functions
 
 
 class ResponseShape(NamedTuple):
@@ -117,8 +117,8 @@ class Bases:
         diagram, self._blamed, doubled = subgraph
         self.problem, self.diagram, self.generator, self._richness = problem, diagram, generator, richness
         self.domains = domains_for(problem, diagram.variables, richness.spare, doubled)
-        telling = ordered_variables(problem) | _averaged(problem)
-        ways = readings(problem.query_values, self.domains, telling, MOST_READINGS)
+        distinguished = ordered_variables(problem) | _averaged(problem)
+        ways = readings(problem.query_values, self.domains, distinguished, MOST_READINGS)
         self.names = ways[generator.integers(len(ways)) if richness.randomness else 0]
         self._rising = rising_parents(diagram, problem.monotonic)
         self.shapes = {variable: self._shape(variable) for variable in diagram.variables}
@@ -152,7 +152,7 @@ class Bases:
         return [unit[variable] for unit in self.units if variable in unit]
 
     def positive_responses(self, variable: str) -> Mixture:
-        """The responses that make each value, and the query's events, possible."""
+        """The response functions that make each value, and the query's events, possible."""
         shape = self.shapes[variable]
         tables = shape.constants() + [
             shape.with_cells(shape.constant(min(cells.values())), cells) for cells in self.cells(variable)
@@ -192,10 +192,10 @@ class Bases:
         return list(zip(pool, self.generator.multinomial(randomness**2, shares).T * shape.size, strict=True))
 
     def _parities(self, variable: str, latents: Sequence[HiddenCause]) -> Mixture:
-        """The parity of all inputs, as in the models that prove a hedge (Shpitser & Pearl 2006).
+        """Response functions that give the parity of all inputs, as in the proof for a hedge (Shpitser & Pearl 2006).
 
-        Where latents have a second bit, a blamed variable takes, as often, the parity of the inputs that the hedge's
-        smaller set has. One mechanism can then choose between the two.
+        If the latents have four values, a variable of the failing district gives half its weight to a second parity:
+        that of the latents' second bits, without the inputs from the rest of the hedge.
         """
         shape, parents = self.shapes[variable], self.diagram.parents[variable]
         values = np.indices([len(latent.weights) for latent in latents])

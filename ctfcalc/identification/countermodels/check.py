@@ -52,10 +52,10 @@ def _view(diagram: Diagram, worlds: Mapping[str, set[str]], given: set[str], is_
 
 
 def views(diagram: Diagram, available: Available, variable: str) -> list[DataView]:
-    """All that the data shows of one variable's mechanism.
+    """The distributions in the available data that depend on one variable's mechanism.
 
-    A distribution over all variables is the product of its districts' factors (Tian & Pearl 2002), and the mechanism
-    enters only one of them.
+    A distribution over all variables is the product of its c-factors (Tian & Pearl 2002), and the mechanism enters only
+    one of them.
     """
     district, found = diagram.district([variable]), []
     others = sorted(district - {variable})

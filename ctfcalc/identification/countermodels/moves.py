@@ -1,8 +1,8 @@
-"""Changes to one variable's weights that leave all available data as it is.
+"""Changes to the weights of one variable's response functions that leave all available data as it is.
 
 With the other mechanisms fixed, the data is linear in these weights. Two kinds of move span its null space. A swap
-changes only how the cells of the variable's table go together, which no single world shows. A shift moves weight
-between the values of a cell, by amounts that depend on the latents and cancel in the data.
+changes only the joint distribution of the responses to different parents' values, which no experiment shows. A shift
+changes the distribution of one response, by amounts that depend on the latents and cancel in the data.
 """
 
 from __future__ import annotations
@@ -21,7 +21,7 @@ from ctfcalc.models.joint import joint, weight_labels
 from ctfcalc.models.tables import TableTooLarge
 
 SWAPS = 8
-MOST_CELLS, MOST_VALUES = 32, 5  # that shifts involve
+MOST_CELLS, MOST_VALUES = 32, 5  # the most cells of a table, and values in a cell, that shifts change
 
 Move = Mixture  # with weights of both signs, which add up to 0 for all values of the latents
 Step = tuple[np.ndarray, np.ndarray]  # two responses that differ in one cell
@@ -73,7 +73,7 @@ class Mover:
         self._rows = len(model.mechanisms[variable].rows)
 
     def swaps(self) -> list[Move]:
-        """Each for all values of the latents at once, and then for each alone."""
+        """Swaps on the cells that the query needs: first for all values of the latents at once, then for each alone."""
         found: dict[bytes, list[np.ndarray]] = {}
         for cells in [cells for cells in self._needed if len(cells) > 1] * SWAPS:
             if (tables := self._swap(cells, plain=not found)) is not None:
@@ -115,6 +115,7 @@ class Mover:
         return [own for own in steps if own]
 
     def shifts(self, model: Model, steps: list[list[Step]], views: Sequence[DataView]) -> list[Move]:
+        """A basis of the combinations of `steps` that change none of the `views`, those with small weights first."""
         flat = [step for own in steps for step in own]
         if not flat or (self._rows == 1 and not all(view.is_partial for view in views)):
             return []

@@ -64,7 +64,7 @@ def find_countermodels(problem: Problem) -> CounterModels | None:
 
 
 def _attempts(subgraphs: Iterator[Subgraph]) -> Iterator[tuple[Subgraph, Richness]]:
-    """Every plan on the smallest subgraph, and then each plan on all the others."""
+    """Every richness on the smallest subgraph, and then each richness on all the others."""
     yield from itertools.product(itertools.islice(subgraphs, 1), RICHNESSES)
     others = list(subgraphs)
     yield from ((subgraph, richness) for richness in RICHNESSES for subgraph in others)
@@ -89,7 +89,10 @@ def _mixture(model: Model, variable: str, times: int = 1) -> Mixture:
 
 
 def _pair_among(bases: Bases, model: Model, variable: str, moves: list[Move]) -> CounterModels | None:
-    """A random combination of the moves tells whether any changes the query, and bisection finds the first."""
+    """A verified pair from the first of the moves that changes the query, if any does.
+
+    A random combination of the moves tells whether there is one, and bisection finds it.
+    """
     if not moves:
         return None
     problem, names = bases.problem, bases.names

@@ -54,6 +54,8 @@ def edges_among(diagram: Diagram, variables: Sequence[str]) -> list[Edge]:
 
 
 class Shrinker:
+    """Finds small subgraphs in which the query still fails."""
+
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
         self._terms = list(dict.fromkeys(terms_in(problem.query)))
@@ -96,7 +98,7 @@ class Shrinker:
                     yield self._smallest(others) + self._links()
 
     def _smallest(self, edges: list[Edge]) -> list[Edge]:
-        """The edges of a plain chain stand or fall together, so they are tested as one."""
+        """A minimal set of the edges with which a term still fails. The edges of an unbranched path count as one."""
         diagram = self.problem.diagram
         leaving = Counter(left for left, _, _ in edges)
         heads: dict[str, Edge] = {}  # the first edge of the chain that each plain variable is on
@@ -137,7 +139,7 @@ class Shrinker:
         return Diagram(parents, siblings)
 
     def _failures(self, diagram: Diagram) -> dict[Term, int]:
-        """The terms that fail, each with the number of terms that equal it. None does if one is undefined."""
+        """The terms that fail, each with the number of terms that equal it. It is empty if a term is undefined."""
         decider = Decider(replace(self.problem, diagram=diagram))
         verdicts = {term: decider.decide(term).verdict for term in self._terms}
         failing = [term for term in self._terms if verdicts[term] != IDENTIFIED]

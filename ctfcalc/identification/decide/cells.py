@@ -1,8 +1,8 @@
-"""A conjunction of counterfactual events as entries of the mechanisms' tables.
+"""A conjunction of counterfactual events, written in terms of the variables' response functions.
 
-A cell is a variable with a value for each of its parents. Responses with the same cell are the same random
-variable. The conjunction's probability is a sum, over the cells that no event gives a value, of a product with
-one factor for each district.
+A cell is one entry of a response function: a variable, with a value for each of its parents. Counterfactuals with the
+same cell are the same random variable. The conjunction's probability is a sum, over the cells that no event gives a
+value, of a product with one c-factor for each district (Correa, Lee & Bareinboim 2021).
 """
 
 from collections.abc import Iterable
@@ -26,7 +26,7 @@ class CellIndex:
 
 
 class Cells:
-    """The cells that some events need. An event with no value only asks for its cell."""
+    """The cells that some events depend on, and their values. An event with no value only adds its cell."""
 
     def __init__(self, network: Network, events: Iterable[Event], table: CellIndex, problem: Problem) -> None:
         self.network, self.table = network, table
@@ -63,7 +63,11 @@ class Cells:
                     self._clash(key[0], str(known), asked, problem)
 
     def _clash(self, variable: str, one: str, other: str, problem: Problem) -> None:
-        """Below an ambiguous cell, a clash depends on which of its values is read, so it proves nothing yet."""
+        """Record that one cell is given two values. That is impossible if the values are known to differ.
+
+        Once an earlier variable is ambiguous, this clash may depend on which of its values was read, so it proves
+        nothing.
+        """
         if not problem.differ(variable, one, other):
             self.ambiguous = self.ambiguous or variable
         elif self.ambiguous in ("", variable):
@@ -84,7 +88,7 @@ class Cells:
 
     @cached_property
     def pieces(self) -> dict[Piece, list[list[int]]]:
-        """Groups of factors that share summed values. A factor is the list of a district's cells."""
+        """The c-factors, in independent groups that share no summed value. Each is the list of a district's cells."""
         cells = self.table.cells
         districts = self.network.diagram.districts({cells[cell][0] for cell in self.value})
         place = {variable: index for index, district in enumerate(districts) for variable in district}

@@ -19,9 +19,10 @@ ANY_OUTCOME = "\0"  # the value at which an expectation's variable is decided; i
 
 
 class NestedDistricts(NamedTuple):
-    """How a district's factor follows from the experiment on `held`.
+    """How Tian's algorithm gets a district's c-factor from the experiment on `held`.
 
-    Each rung is the district's own district among its ancestors within the rung before. The last is the district.
+    Each of `districts` is the district of the target among the target's ancestors within the one before, so its
+    c-factor follows from that one's. The last is the target itself.
     """
 
     held: frozenset[str]
@@ -29,7 +30,7 @@ class NestedDistricts(NamedTuple):
 
 
 class CFactor(NamedTuple):
-    """A consistent factor: Tian's Q[district], at one value for each member and each parent."""
+    """Tian's c-factor Q[district], at one value for each member and each parent."""
 
     district: set[str]
     values: dict[str, Token]
@@ -38,12 +39,14 @@ class CFactor(NamedTuple):
 
 @dataclass
 class Decision:
+    """The verdict on one term, with the c-factors that give its value or the obstacle that stops them."""
+
     verdict: str
     constant: Formula | None = None  # the term's value, if it is the same in every model
     numerator: list[CFactor] = field(default_factory=list)
     denominator: list[CFactor] = field(default_factory=list)
     cancelled: list[Piece] = field(default_factory=list)
-    pieces: tuple[frozenset[Piece], ...] = ()  # those left above and below the bar: terms with the same are equal
+    pieces: tuple[frozenset[Piece], ...] = ()  # of numerator and denominator: terms with the same are equal
     obstacle: TwoValues | Hedge | None = None
     variable: str = ""  # for `undefined` and `unknown`: the one with two values in one cell
 
@@ -75,7 +78,7 @@ class Decider:
         return cells
 
     def reduce(self, term: Term) -> tuple[Decision, list[tuple[Cells, list[list[int]]]]]:
-        """The decision as far as it needs no data, and the factors that are left above and below the bar."""
+        """The part of the decision that needs no data, and the c-factors of each side that do not cancel."""
         events, given = term
         below = self.cells(given) if given else None
         if below and below.impossible:
@@ -99,6 +102,7 @@ class Decider:
         return Decision(IDENTIFIED, None if tops else ONE, cancelled=cancelled, pieces=pieces), factors
 
     def decide(self, term: Term) -> Decision:
+        """A term is identified if each c-factor has one value for each variable and follows from some experiment."""
         decision, sides = self.reduce(term)
         parents, table = self.diagram.parents, self.table.cells
         hedge = None
@@ -121,7 +125,10 @@ class Decider:
         return Decision(NOT_IDENTIFIABLE, obstacle=hedge) if hedge else decision
 
     def nested_districts(self, district: set[str]) -> NestedDistricts | Hedge:
-        """The shortest ladder from an available experiment, preferring one that sets few variables."""
+        """The shortest way to the district's c-factor from an available experiment, or the hedge that rules all out.
+
+        Among equally short ways it prefers an experiment that sets few variables.
+        """
         name = frozenset(district)
         if name not in self._nested:
             experiments = [held for held in self.experiments if held.isdisjoint(district)]
@@ -144,7 +151,7 @@ class Decider:
 
 
 def _enclosing_districts(diagram: Diagram, district: set[str], held: frozenset[str]) -> list[set[str]]:
-    """The rungs down to the district, or down to a larger set that does not shrink: a hedge."""
+    """Ever smaller districts that hold this one. If they stop shrinking before they reach it, the last is a hedge."""
     if all(district.issuperset(diagram.siblings[member]) for member in district):
         return [district]
     districts = [diagram.district(district, diagram.ancestors(district, avoiding=held))]

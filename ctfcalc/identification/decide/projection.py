@@ -18,9 +18,10 @@ def _set_variables(term: Term) -> list[str]:
 
 
 def quick_projection(problem: Problem, term: Term) -> tuple[Decider, Decision]:
-    """The first of three that identifies the term: its own variables, those and their causes, or all variables.
+    """The decision on the first projection that identifies the term, and otherwise on the whole diagram.
 
-    Only where the last would give a long estimand does it look for a minimal projection.
+    It tries the term's own variables, and then those with the parents of the ones that it sets. It looks for a minimal
+    projection only if the whole diagram would give a long estimand.
     """
     own = variables_of(term)
     causes = problem.diagram.parents_of(_set_variables(term)) - own
@@ -50,7 +51,7 @@ def _candidates(problem: Problem, term: Term) -> list[str]:
 
 
 def projections(problem: Problem, term: Term, avoid: Collection[str] = ()) -> Iterator[Decider]:
-    """Projections that identify the term and have no variable to spare, each lacking a variable of an earlier one."""
+    """Minimal latent projections in which the term is identified. Each lacks a variable of an earlier one."""
     own, work = variables_of(term), 0
 
     def identifies(kept: list[str]) -> bool:

@@ -18,7 +18,7 @@ def _set_of(variables: set[str]) -> Phrase:
 
 
 class TwoValues(NamedTuple):
-    """A factor that needs one variable at two values, which no single experiment can give."""
+    """An inconsistent c-factor: it needs one variable at two values, which no single experiment can give."""
 
     variable: str
     one: Token
@@ -46,7 +46,11 @@ class TwoValues(NamedTuple):
 
 
 class Hedge(NamedTuple):
-    """For each experiment that leaves the district alone, a larger confounded set of the district's ancestors."""
+    """Why a district's c-factor is not identified (Shpitser & Pearl 2006).
+
+    `failures` has each experiment that sets no member of the district, with the larger district that cannot be reduced
+    to it.
+    """
 
     district: set[str]
     failures: list[tuple[frozenset[str], set[str]]]

@@ -1,7 +1,7 @@
-"""The search for a chain rule whose every link comes from some source.
+"""The search for a use of the chain rule in which each factor, or link, follows from some available distribution.
 
-It sums over a set of the ancestors of the outcomes. Where a link mentions more than a source has, the variables
-that this source lacks are taken out of the set, which merges that link with its neighbours.
+The product is summed over a set of the outcomes' ancestors. Where a link mentions a variable that a source lacks, that
+variable is taken out of the set, which merges the link with its neighbours.
 """
 
 from __future__ import annotations
@@ -15,7 +15,7 @@ from ctfcalc.identification.partial.shapes import Shape, bits
 
 ATTEMPTS = 60  # sets that are tried for one shape, for each unit of effort
 LONGEST = 16  # links in one use of the chain rule, since each repeats all the earlier ones
-TRIMMING = 40_000  # work that is spent on making a set smaller, likewise
+TRIMMING = 40_000  # work that is spent on making a set smaller, for each unit of effort
 
 
 class Attempt(NamedTuple):
@@ -25,7 +25,10 @@ class Attempt(NamedTuple):
 
 
 class ChainSearch:
-    """`wanted` collects the links that had no plan, and `nearest` those of each search's best attempt."""
+    """Finds plans by the chain rule, and records what a wider search should look for.
+
+    `wanted` collects every link that had no plan, and `nearest` those of each failed search's best attempt.
+    """
 
     def __init__(self, library: Library, effort: int) -> None:
         self.library, self.shapes, self.effort = library, library.shapes, effort
@@ -68,7 +71,10 @@ class ChainSearch:
         return attempt
 
     def _smaller_sets(self, attempt: Attempt) -> list[int]:
-        """The ways to mend the missing link that has the fewest."""
+        """Smaller sets to sum over, each of which may give a missing link a plan.
+
+        They are for the link that has the fewest such sets.
+        """
         choices = []
         for form in attempt.missing:
             lacking = [form.outcomes, *(form.scope & ~each.scope for each in self.library.sources_of(form.outcomes))]
@@ -119,7 +125,7 @@ class ChainSearch:
         return joined[0][1] if joined[0][0] == shape and len(joined) == 1 else combined(CHAIN, shape, joined)
 
     def _nested(self, plan: Plan) -> Plan:
-        """A long chain as a chain of shorter ones, each without the conditions that are idle for all its links."""
+        """A long chain as a chain of shorter ones, each without the conditions that none of its links depends on."""
         while plan.kind == CHAIN and len(plan.parts) > LONGEST:
             groups = []
             for start in range(0, len(plan.parts), LONGEST // 2):

@@ -15,13 +15,13 @@ from ctfcalc.identification.partial.plans import CHAIN, QUOTIENT, READ, Library,
 from ctfcalc.identification.partial.shapes import Shape, bits
 
 MOST_TARGETS = 12
-LINGERING = 20_000  # work that goes on after a find, since the first way to a link is seldom the shortest
+WORK_AFTER_A_FIND = 20_000  # the first way to a link is seldom the shortest
 OTHER_OUTCOME = 2  # the distance between links of different variables, beside that between their scopes
 PAIRS_PER_WORK = 4  # pairs of links that are compared in the time that a walk visits one variable
 
 
 class Closure:
-    """It adds its findings to the library's `derived`."""
+    """The search for all derivable links. It adds their plans to the library's `derived`."""
 
     def __init__(self, library: Library) -> None:
         self.library, self.shapes, self.known = library, library.shapes, library.derived
@@ -41,7 +41,10 @@ class Closure:
         return not self._frontier
 
     def extend(self, wanted: Collection[Shape], nearest: Collection[Shape], limit: int) -> bool:
-        """Go on towards the `nearest` links, up to a limit of work. Whether one that is `wanted` was found."""
+        """Derive more links, those most like `nearest` first, until the count of work reaches `limit`.
+
+        It returns whether it found one that is `wanted`.
+        """
         self._targets = [(form.outcomes, form.scope) for form in nearest][:MOST_TARGETS]
         self._frontier = sorted((self._priority(form), form) for _, form in self._frontier)
         is_found = False
@@ -49,7 +52,7 @@ class Closure:
             self._fresh.clear()
             self._expand(heapq.heappop(self._frontier)[1])
             if not is_found and any(form in wanted for form in self._fresh):
-                is_found, limit = True, min(limit, self.shapes.work + LINGERING)
+                is_found, limit = True, min(limit, self.shapes.work + WORK_AFTER_A_FIND)
         return is_found
 
     def _priority(self, form: Shape) -> int:
@@ -99,7 +102,10 @@ class Closure:
                     yield from (Shape(outcome, held, given ^ bit) for bit in bits(source.outcomes ^ outcome))
 
     def _swap(self, first: Shape, second: Shape) -> None:
-        """If the two are P(b | s) and P(a | b, s) for any s, then they are for the s that is chosen here."""
+        """Apply Bayes' rule, if the two links can be written as P(b | s) and P(a | b, s) for some context s.
+
+        If any context serves, so does the one that is built here.
+        """
         shapes, b, a = self.shapes, first.outcomes, second.outcomes
         context, region = (first.context | second.context) & ~b, shapes.region[first] | shapes.region[second]
         held, given = context & ~region, context & region

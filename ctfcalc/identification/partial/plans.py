@@ -91,7 +91,7 @@ class Library:
 
     @cached_property
     def views(self) -> list[SourceProjection]:
-        """A source counts as an experiment if its conditions might as well have been set."""
+        """A projection for each source that counts as an experiment, because its conditions could as well be set."""
         names = self.shapes.variables
         experiments = [source for source in self.sources if not self.shapes.normal(source).given]
         views = []
@@ -103,7 +103,10 @@ class Library:
         return views
 
     def read(self, form: Shape) -> Plan | None:
-        """The smallest term of the data with this normal form. No further condition could give it that form."""
+        """The smallest term of the data with this normal form, if there is one.
+
+        It is enough to try each source with just the conditions that the form needs.
+        """
         if form not in self._read:
             found = []
             for source in self.sources_of(form.outcomes):
@@ -114,6 +117,7 @@ class Library:
         return self._read[form]
 
     def projected(self, form: Shape) -> Plan | None:
+        """A plan, if the complete algorithm identifies the form in the projection onto one source's variables."""
         if form not in self._projected:
             self._projected[form] = None
             if any(not form.scope & ~source.scope for source in self.sources_of(form.outcomes)):

@@ -22,7 +22,7 @@ from ctfcalc.terms.names import Names
 from ctfcalc.terms.phrase import Phrase, say
 
 BUDGET = 2_000_000  # for each unit of effort, in the work that `Shapes` counts
-REDUCTIONS = 4  # projections on which a counterfactual term is split into terms of one world, likewise
+REDUCTIONS = 4  # projections on which a counterfactual term is split into terms of one world, for each unit of effort
 
 
 class PartialSearch:
@@ -79,11 +79,11 @@ class PartialSearch:
 
     @cached_property
     def _limit(self) -> int:
-        """Counted from the first widening, since the first chains of a large graph are much work too."""
+        """The count of work at which widening stops. The budget starts at the first widening."""
         return self.library.shapes.work + BUDGET * self.effort
 
     def widen(self) -> bool:
-        """Derive more, up to a link that a failed proof needed. Whether there was one."""
+        """Derive more distributions, until one turns up that a failed proof needed. It returns whether one did."""
         chains = self.chains
         is_wider = self._closure.extend(chains.wanted, chains.nearest, self._limit)
         chains.nearest.clear()

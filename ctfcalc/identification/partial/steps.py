@@ -19,7 +19,7 @@ from ctfcalc.terms.formula import Formula, Term, product, ratio, summation, term
 from ctfcalc.terms.names import Names
 
 ROUTE_NODES = 20
-DEAREST_TRIED_TWICE = 100  # the cost of a plan
+MOST_COST_FOR_TWO_PROOFS = 100  # a costlier plan is written out in one way only
 WIDEST_ROUTE = 24  # variables of a term for which a short route is looked for
 
 
@@ -41,13 +41,15 @@ def _respelled(subject: Term, variables: Container[str], world: World) -> Term:
 
 
 class Writer:
+    """Turns plans into steps."""
+
     def __init__(self, library: Library, names: Names, effort: int) -> None:
         self.library, self.shapes, self.names, self.effort = library, library.shapes, names, effort
         self.problem, self.network = library.problem, Network(library.problem.diagram)
 
     def steps(self, subject: Term, plan: Plan) -> list[Step]:
         """The shorter of two proofs. One writes summed variables that the experiment leaves alone as factual."""
-        is_worth_two = self.effort and plan.cost <= DEAREST_TRIED_TWICE and plan.kind in (CHAIN, QUOTIENT)
+        is_worth_two = self.effort and plan.cost <= MOST_COST_FOR_TWO_PROOFS and plan.kind in (CHAIN, QUOTIENT)
         return min((self._steps(subject, plan, factual) for factual in (False, True)[: 1 + is_worth_two]), key=len)
 
     def _steps(self, subject: Term, plan: Plan, factual: bool) -> list[Step]:
@@ -125,7 +127,11 @@ class Writer:
             chain.rewrite(rule, after)
 
     def _to_normal_form(self, shape: Shape, form: Shape, values: Mapping[str, str]) -> list[Term]:
-        """The term; without idle conditions; with those that can be set in its subscripts too; and without those."""
+        """Four equal terms that lead from the shape to its normal form, one rule apart.
+
+        They are the term itself; the term without the conditions that it does not depend on; the same with the
+        conditions that can be set copied into its subscripts (Rule 1); and that without the copied conditions.
+        """
         lean = shape._replace(given=shape.given & form.context)
         exchanged = lean.given & form.held
         end = self.shapes.term(Shape(shape.outcomes, shape.held | exchanged, form.given), values)
@@ -138,7 +144,7 @@ class Writer:
         return [self.shapes.term(shape, values), self.shapes.term(lean, values), both, end]
 
     def _shortened(self, stops: list[Term], rules: list[str]) -> list[Step]:
-        """Steps through the stops, where `rules[i]` leads on from `stops[i]`, that skip as many as they can."""
+        """Steps through `stops` that skip as many of them as they can. `rules[i]` leads on from `stops[i]`."""
         steps, here = [], 0
         while stops[here] != stops[-1]:
             here = max(index for index, stop in enumerate(stops) if stop == stops[here])

@@ -1,4 +1,4 @@
-"""From one factor down its ladder to data: Tian's algorithm, as steps of the calculus."""
+"""From a c-factor to the available data: Tian's algorithm (Tian & Pearl 2002), as steps of the calculus."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ Values = Mapping[str, str]
 
 @dataclass
 class NamedConditional:
-    """A conditional probability on a rung above the data, solved once for all values."""
+    """P(block | conditions) in one of the nested districts. It is derived once, for all values, and named `part`."""
 
     part: Part
     diagram: Diagram
@@ -42,7 +42,10 @@ def _in_world(variables: Iterable[str], world: World, values: Values) -> tuple[E
 
 
 def _blocks(diagram: Diagram, members: set[str], ancestors: set[str]) -> Iterator[tuple[set[str], set[str]]]:
-    """The members in the fewest blocks that no other variable comes between, each with its district so far."""
+    """The members in the fewest runs that are unbroken in some topological order.
+
+    Each run comes with its district among itself and the earlier runs.
+    """
     if len(members) == 1:
         yield members, members
         return
@@ -61,9 +64,9 @@ def _blocks(diagram: Diagram, members: set[str], ancestors: set[str]) -> Iterato
 
 
 class CFactorWriter:
-    """Builds factors' formulas. Where `steps` is a list, the steps that prove them are added to it.
+    """Builds the formulas of c-factors. Where `steps` is a list, the steps that prove them are added to it.
 
-    Level 0 is the experiment itself, and level k is the world in which only the ladder's kth rung is left to respond.
+    Level 0 is the experiment itself. Level k is the world that sets all variables but the kth of the nested districts.
     """
 
     def __init__(self, names: Names) -> None:
@@ -100,7 +103,10 @@ class CFactorWriter:
         values: Values,
         steps: list[Step] | None,
     ) -> Formula:
-        """The cells of whole districts of their own ancestors, as conditional probabilities one level down."""
+        """The c-factor of `members`, as a product of conditional probabilities of the level below.
+
+        The members must be whole districts of the subgraph on their ancestors at that level.
+        """
         below = level - 1
         ancestors = members if len(members) == 1 and not below else self._ancestors(diagram, nested, below, members)
         links, factors, earlier = [], [], set[str]()
@@ -178,7 +184,7 @@ class CFactorWriter:
 
 
 def _prove_link(diagram: Diagram, chain: Chain, goal: Term, values: Values) -> None:
-    """From a block's cells, given earlier cells, to the block given its pillow in one world."""
+    """Rewrite the probability of a block's cells, given the earlier cells, into `goal`, which is in one world."""
     world = goal.events[0].world
     conditions, held = {event.variable for event in goal.given}, {setting.variable for setting in world}
     block = {event.variable for event in goal.events}

@@ -69,7 +69,11 @@ def _neighbours(targets: list[Conjunction], members: dict[Event, tuple[str, ...]
 
 
 def _groups(terms: Sequence[Term], problem: Problem) -> list[tuple[Conjunction, list[Conjunction]]]:
-    """The events that stay as they are, and the rest of each term that has them and shares a counterfactual."""
+    """The conjunctions that are to be treated together, each group with the events that all its members share.
+
+    The shared events are those whose values are in no declared domain. The rest of each member overlaps the others in a
+    counterfactual.
+    """
     groups: list[tuple[Conjunction, list[Conjunction]]] = []
     for each in terms:
         varied = frozenset(event for event in each.events if event.value in problem.members(event.variable))
@@ -89,9 +93,10 @@ def _groups(terms: Sequence[Term], problem: Problem) -> list[tuple[Conjunction, 
 
 
 def complement_steps(terms: Sequence[Term], problem: Problem, is_known: Callable[[Term], bool | None]) -> list[Step]:
-    """Steps that write the failing conjunctions with known ones, and with as few of each other as can be.
+    """Steps that write each unidentified conjunction as a linear combination of identified ones.
 
-    `is_known` gives None once its budget is spent.
+    Where that cannot be done, they leave as few unidentified ones as possible. `is_known` says whether a term is
+    identified, and gives None once its budget is spent.
     """
     steps = []
     for context, targets in _groups(terms, problem):

@@ -80,7 +80,7 @@ class Construction:
     def _sum(
         self, decider: Decider, factors: list[CFactor], used: set[Pair], outcome: str, chain: Chain | None = None
     ) -> Formula:
-        """A conjunction's probability: the sum over its unvalued cells of the product of its factors."""
+        """A conjunction's probability: the product of its c-factors, summed over the cells that have no value."""
         summed: dict[Token, Pair] = {}
         used = set(used)
         for factor in factors:
@@ -153,7 +153,7 @@ def normalise_sides(decider: Decider, chain: Chain) -> bool:
 
 
 def drop_cancelled(decider: Decider, chain: Chain, decision: Decision) -> None:
-    """Rule 2 drops the conditions whose pieces stand both above and below the bar."""
+    """Rule 2 drops the conditions whose c-factors cancel between the numerator and the denominator."""
     normalise_sides(decider, chain)
     variables = {decider.table.cells[cell][0] for piece in decision.cancelled for cell, _ in piece}
     chain.rewrite("independence", term(chain.term.events, [e for e in chain.term.given if e.variable not in variables]))

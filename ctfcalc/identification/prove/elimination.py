@@ -1,7 +1,7 @@
-"""Proofs for queries with a term that fails: its failure may cancel, or a declared assumption may remove it.
+"""Proofs for queries with a term that is not identifiable: it may cancel, or a declared assumption may remove it.
 
-The failing terms are broken into ever smaller conjunctions. After each round, the complement rule and algebra
-try to clear them. This is sound and not complete, so the caller still needs counter-models to say no.
+Such failing terms are broken into ever smaller conjunctions. After each round, the complement rule and algebra try to
+eliminate them. This is sound and not complete, so the caller still needs counter-models to say no.
 """
 
 from __future__ import annotations
@@ -53,7 +53,7 @@ MOST_FAILING = 64  # terms at one time
 
 
 class _Elimination:
-    """The query's formula as the steps so far leave it."""
+    """One attempt. `formula` is the query after the `steps` that have been taken so far."""
 
     def __init__(self, problem: Problem, budget: int) -> None:
         self.problem, self.budget = problem, budget
@@ -84,7 +84,7 @@ class _Elimination:
         self.steps += steps + constants
 
     def rewrite(self, prove: Callable[[Chain], object]) -> bool:
-        """Apply the steps that `prove` takes from each failing term. Whether there were any."""
+        """Apply the steps that `prove` takes from each failing term, and return whether there were any."""
         steps: list[Step] = []
         for subject in self.failing(self.formula):
             prove(Chain(subject, steps))
@@ -98,7 +98,7 @@ class _Elimination:
     def _expansions(self, formula: Formula) -> Iterator[Formula]:
         top, bottom = map(expand, children(formula) if isinstance(formula, Ratio) else (formula, ONE))
         yield ratio(lay_out(top), lay_out(bottom))
-        if not self.failing(bottom):  # or else every monomial would get a copy of it, in vain
+        if not self.failing(bottom):  # dividing out would only copy a failing denominator into each monomial
             yield top if bottom == ONE else expand(formula)
 
     def is_cleared(self) -> bool:
@@ -129,7 +129,10 @@ class _Elimination:
             self.formula = state.replaced(step).formula
 
     def rounds(self) -> Iterator[None]:
-        """Pauses wherever the failing terms may be gone."""
+        """Break the failing terms down further and further, until nothing applies or the budget is spent.
+
+        It yields after each change that may have eliminated them, so that the caller can test `is_cleared`.
+        """
         self.simplify()
         yield
         self.rewrite(self.to_probability)
@@ -172,7 +175,7 @@ class _Elimination:
             chain.rewrite("conditional", ratio(term(events + given), term(given)))
 
     def to_pieces(self, chain: Chain) -> None:
-        """A product of independent conjunctions, in which a counterfactual has the same spelling in every term."""
+        """Factorise into independent conjunctions. Spell equal counterfactuals alike, so that terms cancel."""
         if not normalise(chain, self.decider.diagram, self.problem) or any(map(own_setting, chain.term.events)):
             return  # X[X=x] has no cell: a summed value that it must equal is merged first
         node = self.decider.network.node
@@ -185,7 +188,7 @@ class _Elimination:
         prove_independent([[e for e in chain.term.events if e.variable in own] for own in variables], chain.steps)
 
     def name_causes(self, chain: Chain) -> None:
-        """Write an observed outcome as the response to its observed cause, of which monotonicity speaks."""
+        """Rewrite `X=x, Y=y` as `X=x, Y[X=x]=y` where Y is monotonic in X, so that monotonicity can apply."""
         chain.rewrite("exclusion", excluded(chain.term, self.decider.network))
         observed = [event for event in chain.term.events if not event.world]
         lifted = {
@@ -213,7 +216,10 @@ class _Elimination:
         return False
 
     def split_cell(self, chain: Chain) -> None:
-        """Split on a declared response that the failing factor sums over, first of all one that is at fault."""
+        """Split into cases on a counterfactual with a declared domain that the failing c-factor sums over.
+
+        The counterfactuals behind the two conflicting values are tried first.
+        """
         if not isinstance(obstacle := self.decide(chain.term).obstacle, TwoValues):
             return
         cells, table = obstacle.cells, self.decider.table.cells
@@ -241,9 +247,10 @@ def eliminate_failures(problem: Problem, budget: int = THOROUGH) -> tuple[list[S
 
 
 def eliminate_with_binary(problem: Problem) -> tuple[Problem, list[Step], Formula] | None:
-    """A problem with as few more binary variables as a quick `eliminate_failures` needs, and that rescue.
+    """A quick `eliminate_failures`, with as few more variables declared binary as it needs.
 
-    A variable's two values are those that the query names, or else 0 and 1.
+    It returns the problem with those domains, the steps and their result. A variable's two values are those that the
+    query names, or else 0 and 1.
     """
     named = by_variable(problem.query_values)
     asked = variables_in(events_in(problem.query))

@@ -1,4 +1,4 @@
-"""Steps that move what a conjunction says about its own ancestors into its subscripts."""
+"""Steps that move the values that a conjunction gives to ancestors into the subscripts of their descendants."""
 
 from collections.abc import Iterable
 
@@ -25,7 +25,7 @@ class Chain:
         return self.end
 
     def rewrite(self, rule: str, after: Formula) -> bool:
-        """Whether the chain still ends in a single term."""
+        """Add the step to `after`. It returns whether that is a single term, which can be rewritten further."""
         if after != self.end:
             self.steps.append(Step(rule, self.end, after))
             self.end = after
@@ -70,7 +70,10 @@ def cut(network: Network, events: Iterable[Event]) -> dict[Event, Event]:
 
 
 def normalise(chain: Chain, diagram: Diagram, problem: Problem) -> bool:
-    """Rewrite until each side's AMWN has one node for each cell. Whether the chain still ends in a term."""
+    """Rewrite until the events, and the conditions, each have one node of the AMWN for each cell.
+
+    It returns False if the term turned out to be a number.
+    """
     network = Network(diagram)
     while True:
         if laws.clash(chain.term, problem):

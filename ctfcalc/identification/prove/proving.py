@@ -46,7 +46,7 @@ def estimand(problem: Problem, decisions: dict[Term, tuple[Decider, Decision]], 
 
 
 def conclude(problem: Problem, opening: Sequence[Step], proofs: Sequence[Sequence[Step]]) -> Derivation:
-    """The checked derivation that takes the opening steps, then those of the proofs that apply, and simplifies."""
+    """The checked derivation: the opening steps, then those steps of `proofs` that apply, then simplifications."""
     backwards = dict.fromkeys(step for proof in reversed(proofs) for step in reversed(proof))
     state, used = replay([*opening, *reversed(backwards)], problem)
     state, simplifications = simplify(state, problem)
@@ -56,7 +56,10 @@ def conclude(problem: Problem, opening: Sequence[Step], proofs: Sequence[Sequenc
 
 
 def _generalised(terms: list[Term], names: Names) -> list[Term]:
-    """The terms, with one term for all values in place of those that differ only in a value, as an effect's two do."""
+    """The terms, with those that differ only in their values merged into one that has a name for any value.
+
+    So one proof serves both terms of an effect such as E(Y[X=1]) - E(Y[X=0]).
+    """
     groups: dict[Formula, list[Term]] = {}
     for term in terms:
         values = {(event.variable, event.value) for event in walk(term.events + term.given) if event.value}

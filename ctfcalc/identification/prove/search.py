@@ -23,14 +23,14 @@ from ctfcalc.terms.formula import Formula, Term, product, ratio, summation, term
 from ctfcalc.terms.names import Names
 
 DEEPEST = 4  # splits within splits
-DEAREST_TERM = 40  # of the budget, so that even the largest terms get a few decisions
-ROUTE_NODES = 40
-FILLED_SKETCHES = 3
+MOST_WORK_PER_TERM = 40  # charged to the budget, so that even the largest terms get a few decisions
+ROUTE_NODES = 40  # terms that the search for one route may visit
+FILLED_SKETCHES = 3  # at each depth
 MOST_CUTS = 6  # places to cut a chain; beyond that, neighbouring events of one kind stay together
 
 
 class Cost(NamedTuple):
-    """In order of importance."""
+    """How good a proof is: the size of its estimand, then the number of experimental terms, then its length."""
 
     size: int = 0
     experimental: int = 0
@@ -109,7 +109,7 @@ class ProofSearch:
                 return None
             parents = self.decider.diagram.parents
             work = sum(1 + len(parents[event.variable]) for event in subject.events + subject.given)
-            self.budget -= min(work, DEAREST_TERM)
+            self.budget -= min(work, MOST_WORK_PER_TERM)
             self._decisions[subject] = self.decider.decide(subject)
         return decision if (decision := self._decisions[subject]).verdict == IDENTIFIED else None
 
@@ -205,7 +205,11 @@ class ProofSearch:
                     yield self._through("", subject, goal, depth + 1)
 
     def _additions(self, subject: Term, decision: Decision, depth: int) -> Iterator[list[Event]]:
-        """Counterfactuals to condition on: those that are summed over, other variables, and set ones as they occur."""
+        """Sets of counterfactuals that may be worth conditioning on.
+
+        They are drawn from those that the c-factors sum over, the other ancestors, and the natural values of the
+        variables that the term sets.
+        """
         diagram = self.decider.diagram
         cells = self.decider.cells(subject.events + subject.given)
         unvalued = {f.values[v] for f in decision.numerator for v in f.district}
@@ -224,7 +228,10 @@ class ProofSearch:
         yield from {frozenset(choice): choice for choice in choices}.values()
 
     def _chains(self, subject: Term, added: list[Event], depth: int) -> Iterator[Sketch | None]:
-        """The best way to cut the events and the added ones into a chain, for each of two orders."""
+        """The best use of the chain rule on the term's events and the `added` ones, which are summed over.
+
+        There is one for the causal order, and one for the order with factual events first.
+        """
         used, summed = values_in(subject.events + subject.given), []
         for event in added:
             summed.append(event._replace(value=self.names.reusable(event.variable, used)))

@@ -115,7 +115,7 @@ def _distribution_steps(total: Sum, problem: Problem) -> Iterator[Step]:
 
 
 def folding_steps(formula: Formula, problem: Problem) -> Iterator[Step]:
-    """The laws that would make some part of a settled formula smaller."""
+    """Steps that would each make some part of the formula smaller. The formula must be tidy."""
     pending = [formula]
     for inner in pending:
         if isinstance(inner, Sum | Product | Ratio):
@@ -156,7 +156,11 @@ def simplify(state: State, problem: Problem) -> tuple[State, list[Step]]:
 
 
 def lay_out(formula: Formula) -> Formula:
-    """An equal formula, with shared sums and factors taken out of differences, and second values summed innermost."""
+    """An equal formula that is easier to read.
+
+    Shared sums and factors are taken out of differences. A sum over a second value of a variable, as in the front-door
+    formula, is moved innermost.
+    """
     if isinstance(formula, Addition):
         if is_negative(formula.operands[0]):
             formula = Addition(tuple(sorted(formula.operands, key=is_negative)))

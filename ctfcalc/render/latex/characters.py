@@ -71,7 +71,7 @@ def escape(text: str) -> str:
 
 
 class Respelling:
-    """Makes names settable, and numbers those that would then look the same."""
+    """Transliterates names that the base fonts lack, and numbers those that would then look the same."""
 
     def __init__(self) -> None:
         self._spellings: dict[str, str] = {}

@@ -111,7 +111,7 @@ def _text_width(text: str, in_math: bool) -> float:
 
 
 def width(box: Box) -> float:
-    """In points. A fraction that is too tall to read counts as too wide for any line."""
+    """The box's width in points. A fraction that is too tall to read counts as too wide for any line."""
     match box:
         case Name(text) | Words(text):
             return _text_width(text, isinstance(box, Name))

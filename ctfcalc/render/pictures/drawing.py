@@ -101,7 +101,7 @@ class Drawing:
 
 
 def _subject(given: str | Statement | Sequence[Event], graph: Graph, network: str) -> Statement:
-    """Events on their own become the condition of a statement with no sides."""
+    """The statement to draw. Events on their own are wrapped in one, as its condition."""
     from ctfcalc.grammar.expressions import is_statement, parse_events
     from ctfcalc.inputs import as_statement
 

@@ -39,7 +39,7 @@ def _settings(network: Network, node: int) -> list[Event]:
 
 
 def _constants(network: Network, statement: Statement, name: str) -> dict[tuple[Event, World], Node]:
-    """The nodes of the settings, by setting and world. Only whole copies of the diagram each have their own."""
+    """The node of each setting, by setting and world. Worlds share these, except in a twin or k-plet network."""
     if isinstance(network, PlainWorlds):
         return {(each, world): Node(each, is_fixed=True) for world in network.copies for each in world if each.value}
     if name == "swig":
@@ -83,7 +83,10 @@ def _caption(nodes: Sequence[Node], statement: Statement, name: str, is_open: bo
 
 
 def network_scene(built: Network, statement: Statement, name: str) -> Scene:
-    """The named construction as `built` for the statement. One with only a condition stands for those events."""
+    """The scene of a network that was `built` for the statement.
+
+    A statement with only a condition stands for those events.
+    """
     path = path_in(built, statement)
     tones = {built.node(event): "blue" for event in statement.left}
     tones |= {built.node(event): "gold" for event in statement.right}

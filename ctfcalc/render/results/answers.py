@@ -47,7 +47,7 @@ def _result(answer: Answer, label: str = "", said: Collection[Phrase] = ()) -> l
 
 
 def _secondary(answer: Answer, main: Answer) -> list[Block]:
-    """An answer inside another, without what that one says already."""
+    """The blocks of an answer that is shown inside another, without what the other says already."""
     shown = _result(answer, said=main.notes)
     if answer.if_binary:
         shown += [Paragraph("With binary variables it is identified:"), *_secondary(answer.if_binary, main)]
