@@ -1,6 +1,7 @@
 """Graph text to a `Graph`."""
 
 import re
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from functools import cache, lru_cache
 from itertools import pairwise
@@ -26,7 +27,7 @@ class _Declaration(NamedTuple):
     names: list[Token]
 
 
-class _Builder(Transformer):
+class _StatementBuilder(Transformer):
     start = chain = list
 
     def declaration(self, tokens: list[Token]) -> _Declaration:
@@ -35,7 +36,7 @@ class _Builder(Transformer):
 
 @cache
 def _parser() -> Lark:
-    return build_parser("graph", ["start"], _Builder())
+    return build_parser("graph", ["start"], _StatementBuilder())
 
 
 @lru_cache(maxsize=64)
@@ -45,7 +46,7 @@ def _kind(arrow: str) -> str:
     return "--" if kind == "-" else kind
 
 
-class _Drawing:
+class _GraphStatements:
     """What the statements have said so far, and where."""
 
     def __init__(self) -> None:
@@ -102,12 +103,8 @@ class _Drawing:
                     raise fault(self.latent[name], f"the graph has no variable {variable_text(name)}", fix)
 
     def _check_unsettled_edges(self) -> None:
-        for unsettled, arrow in self.edges.items():
-            if unsettled.kind in UNSETTLED:
-                a, _, b = unsettled
-                for other in (edge(a, kind, b) for kind in ("->", "<-", "<-o", *UNSETTLED)):
-                    if other != unsettled and other in self.edges:
-                        raise _edge_fault(arrow, f"the graph has both {unsettled} and {other}", "Keep one of them.")
+        for unsettled, other in clashing_edges(self.edges):
+            raise _edge_fault(self.edges[unsettled], f"the graph has both {unsettled} and {other}", "Keep one of them.")
 
     def graph(self) -> Graph:
         if not self.variables and not self.latent:
@@ -124,6 +121,14 @@ class _Drawing:
             if len(error.cycle) == 3:
                 error.fix += f" For a hidden common cause write {edge(error.cycle[0], '<->', error.cycle[1])}."
             raise
+
+
+def clashing_edges(edges: Collection[Edge]) -> Iterator[tuple[Edge, Edge]]:
+    """Each edge of unknown direction, with another between the same variables. Only `<->` may stand beside it."""
+    for unsettled in edges:
+        if unsettled.kind in UNSETTLED:
+            others = (edge(unsettled.left, kind, unsettled.right) for kind in ("->", "<-", "<-o", *UNSETTLED))
+            yield from ((unsettled, other) for other in others if other != unsettled and other in edges)
 
 
 def _edge_fault(arrow: Token, cause: str, fix: str) -> InputError:
@@ -149,10 +154,10 @@ def parse_graph(text: str, source: str = "") -> Graph:
             raise InputError(f"the graph is longer than {LONGEST_GRAPH:,} characters", "Check that it is graph text.")
         if plain := _plain_graph(text):
             return plain
-        drawing = _Drawing()
+        statements = _GraphStatements()
         for statement in parse(_parser(), text, "start"):
             if isinstance(statement, _Declaration):
-                drawing.declare(*statement)
+                statements.declare(*statement)
             else:
-                drawing.add_chain(statement)
-        return drawing.graph()
+                statements.add_chain(statement)
+        return statements.graph()

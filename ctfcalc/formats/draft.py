@@ -1,49 +1,37 @@
-"""A graph as another tool describes it. Every format's attributes get their meaning here."""
+"""A graph that is being read from another tool's file or object. Every reader fills a `Draft` and finishes it."""
 
 import json
 import math
 import re
 import warnings
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 from ctfcalc.errors import InputError
-from ctfcalc.graphs.graph import Edge, Graph, edge
+from ctfcalc.formats.attributes import (
+    SAYS_HIDDEN,
+    SPELLINGS,
+    Attributes,
+    edge_meaning,
+    node_meaning,
+    plain,
+    require_harmless_for_graph,
+    word_of,
+)
+from ctfcalc.graphs.graph import UNSETTLED, CycleError, Edge, Graph, edge
 from ctfcalc.terms.explicit import variable_text
 from ctfcalc.terms.values import normal_value
 
-ENDS = {"->": "->", "<-": ">-", "<->": ">>", "--": "--", "o->": "o>", "<-o": ">o", "o-o": "oo"}  # left mark, right mark
-KINDS = {ends: kind for kind, ends in ENDS.items()}
-SPELLINGS = {"-->": "->", "<--": "<-", "---": "--", "@->": "o->", "<-@": "<-o", "@-@": "o-o"}
-SPELLINGS |= {"directed": "->", "bidirected": "<->", "bidirectional": "<->", "undirected": "--"}
-SELECTION_EDGES = ("--o", "o--", "-o", "o-", "--@", "@--")
-ROLES = {
-    name: role
-    for role, names in {
-        "latent": "latent latents hidden unobserved unmeasured",
-        "exposures": "exposure exposures treatment",
-        "outcomes": "outcome outcomes",
-        "adjusted": "adjusted adjustment",
-        "selection": "selected selection",
-    }.items()
-    for name in names.split()
-}
-LAGS = ("lag", "time_lag", "timelag", "tau")
-NO = ("", "0", "0.0", "false", "no", "n", "none", "nan")
-NO_SELECTION = "Selection bias is not modelled. Remove the mark only if the sample was not selected on it."
-NAMED_HIDDEN = "read as measured, despite the name: {}. Mark a hidden variable as latent, or give --latent."
 MOST_EDGES = 2_000_000
-LONGEST_LIST = 5  # of names in a warning
+ROUND_SHAPES = {"circle", "ellipse", "oval"}
+SQUARE_SHAPES = {"box", "rect", "rectangle", "square", "roundrectangle"}
+BOTH_WAYS = (
+    "If arcs both ways stand for one edge, list it once with a column or attribute kind: -- for an unknown direction,"
+    " <-> for a hidden common cause. For a CPDAG of bnlearn, save amat() and name its coding: rows."
+)
 
-Attributes = Mapping[str, Any]
-
-
-def is_set(value: object) -> bool:
-    return str(value).strip().lower() not in NO
-
-
-def kind_between(left_mark: str, right_mark: str) -> str:
-    return KINDS.get(left_mark + right_mark, "--o")
+Link = tuple[Any, str, Any, Attributes]  # an edge between two ids: left, its spelling, right, attributes
 
 
 class Draft:
@@ -53,32 +41,45 @@ class Draft:
         self.y_sign = -1.0 if y_grows_up else 1.0
         self.variables: dict[str, None] = {}
         self.edges: list[Edge] = []
-        self.roles: dict[str, dict[str, None]] = {role: {} for role in ROLES.values()}
+        self.roles: dict[str, dict[str, None]] = defaultdict(dict)  # the variables in each of attributes.ROLES
         self.positions: dict[str, tuple[float, float]] = {}
         self.domains: dict[str, tuple[str, ...]] = {}
         self.unsure: set[tuple[str, str, str]] = set()
         self.learned: str | None = None  # None: a PAG if there are circles
-        self.doubts: dict[str, list[str]] = {}  # a warning, and what it is about
+        self.said_hidden: set[str] = set()  # by a label or a description
+        self.said_observed: set[str] = set()  # by the attribute observed
+        self.shapes: dict[str, str] = {}
+        self.node_hints: dict[str, str] = {}  # why a variable may be hidden
+        self.edge_hints: dict[Edge, str] = {}  # why an edge may be of another kind
 
     def add_node(self, name: str, attributes: Attributes | None = None) -> None:
+        """Add a variable, or say more about one that is there."""
         if not name.strip():
             raise InputError("a variable has no name", "Name it, or remove it.")
         self.variables[name] = None
-        given = {str(key).lower(): value for key, value in (attributes or {}).items()}
-        marks = [key for key, value in given.items() if key in ROLES and is_set(value)]
-        for key in given.keys() & {"role", "roles", "type", "node_type", "status"}:
-            marks += re.findall(r"\w+", str(given[key]).lower())
-        if any(not is_set(given[key]) for key in given.keys() & {"observed", "measured"}):
-            marks.append("latent")
-        for mark in filter(ROLES.__contains__, marks):
-            if ROLES[mark] == "selection":
-                raise InputError(f"the variable {variable_text(name)} is marked for selection", NO_SELECTION)
-            self.roles[ROLES[mark]][name] = None
+        if not attributes:
+            return
+        subject = f"the variable {variable_text(name)}"
+        naming = [key for key, value in attributes.items() if plain(key) in ("label", "name") and str(value) == name]
+        meaning = node_meaning({key: value for key, value in attributes.items() if key not in naming}, subject)
+        for role in meaning.roles:
+            self.roles[role][name] = None
+        if meaning.said_hidden:
+            self.said_hidden.add(name)
+        if meaning.hint:
+            self.node_hints[name] = meaning.hint
+        given = {plain(key): value for key, value in attributes.items() if word_of(value)}
+        if "observed" in given:
+            self.said_observed.add(name)
+        if "shape" in given:
+            self.shapes[name] = word_of(given["shape"])
         if "pos" in given:
             self.place(name, given["pos"], self.y_sign)
         elif "x" in given and "y" in given:
             self.place(name, (given["x"], given["y"]))
-        if "domain" in given and isinstance(values := listed(given["domain"]), list):
+        if "domain" in given:
+            if not isinstance(values := listed(given["domain"]), list):
+                raise InputError(f"the domain of {subject} is no list", 'Write it as ["low", "high"], or remove it.')
             self.declare(name, values)
 
     def place(self, name: str, position: Any, y_sign: float = 1.0) -> None:
@@ -96,38 +97,40 @@ class Draft:
             raise InputError(f"the values of {variable_text(name)} are absent or repeated", "List each value once.")
         self.domains[name] = domain
 
-    def add_edge(self, left: str, kind: str, right: str, attributes: Attributes | None = None) -> None:
-        """`kind` is any tool's spelling of an edge. An attribute that states the kind overrules it."""
+    def add_network(self, nodes: Mapping[Any, Attributes], edges: Iterable[Link], prefer_labels: bool = False) -> None:
+        """Add nodes that are known by ids, and the edges between those ids."""
+        names = names_for({node: label_of(attributes) for node, attributes in nodes.items()}, prefer_labels)
+        for node, attributes in nodes.items():
+            self.add_node(names[node], attributes)
+        for left, link, right, attributes in edges:
+            self.add_edge(names[left], link, names[right], attributes)
+
+    def add_edge(self, left: str, link: str, right: str, attributes: Attributes | None = None) -> None:
+        """`link` is any tool's spelling of the edge's kind, which the attributes may refine."""
         for end in (left, right):
             if end not in self.variables:
                 self.add_node(end)
-        shown = f"{variable_text(left)} and {variable_text(right)}" if attributes or kind not in ENDS else ""
-        for key, value in (attributes or {}).items():
-            key, word = str(key).lower(), str(value).strip().lower()
-            if key in LAGS and is_set(word.strip("(,)[]")):
-                raise InputError(
-                    f"the edge between {shown} has a time lag, which is not modelled",
-                    "Give each variable a node for each time, as in X_0 -> Y_1.",
-                )
-            if key in ("kind", "type", "edge_type") and (word in ENDS or word in SPELLINGS or word in SELECTION_EDGES):
-                kind = word
-            elif key == "bidirected" and is_set(word):
-                kind = "<->"
-        if kind in SELECTION_EDGES:
-            raise InputError(f"the edge between {shown} has a tail and a circle, which allows selection", NO_SELECTION)
-        if (kind := SPELLINGS.get(kind, kind)) not in ENDS:
-            raise InputError(f"the edge between {shown} is of the unknown kind {kind}", f"Use {', '.join(ENDS)}.")
         if len(self.edges) >= MOST_EDGES:
             raise InputError(f"the graph has more than {MOST_EDGES:,} edges")
+        kind, hint = SPELLINGS[link], ""
+        if attributes:
+            if "invis" in word_of(attributes.get("style")):  # such an edge only guides the layout
+                return
+            subject = f"the edge between {variable_text(left)} and {variable_text(right)}"
+            kind, hint = edge_meaning(kind, attributes, subject)
         self.edges.append(edge(left, kind, right))
+        if hint:
+            self.edge_hints[self.edges[-1]] = hint
 
     def add_unsure(self, first: str, middle: str, last: str) -> None:
         self.unsure.add((min(first, last), middle, max(first, last)))
 
     def describe(self, attributes: Attributes) -> None:
-        """Take the attributes of the whole graph that our writers use."""
+        """Take the attributes of the whole graph."""
+        require_harmless_for_graph({key: each for key, each in attributes.items() if key not in ("learned", "unsure")})
         if "learned" in attributes:
-            self.learned = str(attributes["learned"]).lower() if is_set(attributes["learned"]) else ""
+            word = word_of(attributes["learned"])
+            self.learned = "" if word in ("no", "false", "0") else word
             if self.learned not in ("", "cpdag", "pag"):
                 raise InputError(f"the graph is marked as learned {self.learned}", "Write cpdag or pag.")
         triples = listed(attributes.get("unsure", []))
@@ -144,35 +147,74 @@ class Draft:
         if self.learned is None and (self.has("--") or self.unsure) and not self.has("o->", "o-o"):
             self.learned = "cpdag"
 
-    def doubt(self, warning: str, about: str) -> None:
-        self.doubts.setdefault(warning, []).append(about)
-
     def finish(self) -> Graph:
         if not self.variables:
             raise InputError("the graph has no variables")
         learned = ("pag" if self.has("o->", "o-o") else "") if self.learned is None else self.learned
-        for each in self.edges if learned == "pag" else ():
-            if each.kind == "--":
-                raise InputError(f"in an ancestral graph the edge {each} stands for selection", NO_SELECTION)
-        graph = Graph(
-            tuple(self.variables),
-            tuple(self.edges),
-            frozenset(self.roles["latent"]),
-            learned,
-            frozenset(self.unsure),
-            tuple(self.roles["exposures"]),
-            tuple(self.roles["outcomes"]),
-            tuple(self.roles["adjusted"]),
-            self.positions,
-            self.domains,
-        )
-        for name in graph.measured:
-            if name.lower().startswith(("unobserved", "unmeasured")):
-                self.doubt(NAMED_HIDDEN, variable_text(name))
-        for warning, subjects in self.doubts.items():
-            more = ", ..." * (len(subjects) > LONGEST_LIST)
-            warnings.warn(warning.format(", ".join(subjects[:LONGEST_LIST]) + more), stacklevel=2)
-        return graph
+        self._refuse_selection(learned)
+        latent = self._latent_variables(learned)
+        self._refuse_doubtful_edges(latent)
+        try:
+            return Graph(
+                tuple(self.variables),
+                tuple(self.edges),
+                latent,
+                learned,
+                frozenset(self.unsure),
+                tuple(self.roles["exposures"]),
+                tuple(self.roles["outcomes"]),
+                tuple(self.roles["adjusted"]),
+                self.positions,
+                self.domains,
+            )
+        except CycleError as error:
+            error.fix = BOTH_WAYS if len(error.cycle) == 3 else error.fix
+            raise
+
+    def _refuse_selection(self, learned: str) -> None:
+        """Every format's marks of selection end here."""
+        fix = "Selection bias is not modelled. Remove the mark only if the sample was not selected on it."
+        for name in self.roles["selected"]:
+            raise InputError(f"the variable {variable_text(name)} is marked for selection", fix)
+        for each in self.edges:
+            if each.kind in ("--o", "o--") or (each.kind == "--" and learned == "pag"):
+                raise InputError(f"in an ancestral graph the edge {each} stands for selection", fix)
+
+    def _latent_variables(self, learned: str) -> frozenset[str]:
+        """Those that are marked so or called so. A variable that only looks hidden is refused."""
+        marked = self.roles["latent"]
+        unmarked = [name for name in self.variables if name not in marked and name not in self.roles["measured"]]
+        # A search saw all its variables, whatever they are called.
+        called = [name for name in unmarked if name in self.said_hidden or (not learned and SAYS_HIDDEN.search(name))]
+        latent = frozenset((*marked, *called))
+        has_boxes = not SQUARE_SHAPES.isdisjoint(self.shapes.values())
+        for name in (name for name in unmarked if name not in latent):
+            hint = self.node_hints.get(name)
+            if not latent and self.said_observed:
+                hint = hint or "is not marked as observed, as others are"
+            if not latent and has_boxes and self.shapes.get(name) in ROUND_SHAPES:
+                hint = hint or "is drawn round among boxes"
+            if hint:
+                fix = 'Give it the attribute latent=true or measured=true, or the description "latent" or "measured".'
+                raise InputError(f"the variable {variable_text(name)} {hint}, so it may be hidden", fix)
+        if called:
+            names = ", ".join(map(variable_text, called))
+            warnings.warn(
+                f"read as latent, as the name or label says: {names}. Else mark it as measured.", stacklevel=3
+            )
+        return latent
+
+    def _refuse_doubtful_edges(self, latent: frozenset[str]) -> None:
+        for each, hint in self.edge_hints.items():
+            if each.kind != "->" or latent.isdisjoint((each.left, each.right)):  # else the hint is of the hidden end
+                fix = 'Give it the attribute kind, or a label: "<->" for a hidden common cause, "->" for a cause.'
+                raise InputError(f"the edge {each} {hint}, so it may mean something else", fix)
+        if self.has(*UNSETTLED):
+            from ctfcalc.grammar.graphs import clashing_edges
+
+            for unsettled, other in clashing_edges(dict.fromkeys(self.edges)):
+                fix = "Keep one of them. A hidden common cause is <->, with an arrowhead at each end."
+                raise InputError(f"the graph has both {unsettled} and {other}", fix)
 
 
 def listed(value: Any) -> Any:
@@ -183,6 +225,12 @@ def listed(value: Any) -> Any:
         return json.loads(value)
     except (ValueError, RecursionError):
         return value
+
+
+def label_of(attributes: Attributes) -> Any:
+    """What a node is shown as, if anything. igraph calls it `name`, and `\\N` is Graphviz's word for the id."""
+    given = {plain(key): value for key, value in attributes.items()}
+    return next((given[key] for key in ("label", "name") if given.get(key) not in (None, "", r"\N")), None)
 
 
 def names_for(labels: Mapping[Any, Any], prefer_labels: bool = False) -> dict[Any, str]:

@@ -3,18 +3,26 @@
 from typing import Any
 
 from ctfcalc.errors import InputError
-from ctfcalc.formats.draft import ENDS, SELECTION_EDGES, SPELLINGS, Draft, kind_between, names_for
+from ctfcalc.formats.attributes import KINDS, SPELLINGS, Attributes
+from ctfcalc.formats.draft import Draft, Link, names_for
 from ctfcalc.formats.matrices import add_matrix, graph_from_matrix
-from ctfcalc.graphs.graph import Graph
+from ctfcalc.graphs.graph import Graph, edge
+
+GML_DRAWING = {"x": "x", "y": "y", "type": "shape", "style": "style", "outlineStyle": "style"}
+GML_DRAWING |= {"sourceArrow": "arrowtail", "targetArrow": "arrowhead", "arrow": "dir", "source_arrow": "source_arrow"}
 
 
 def graph_from_object(thing: Any, coding: str | None = None) -> Graph:
     """The graph of a networkx, y0, pgmpy, DoWhy or causal-learn object, a list of edges, or an adjacency matrix.
 
-    An edge is `(cause, effect)` or `(left, kind, right)`. A matrix is an array, a list of lists or a DataFrame.
+    An edge is `(cause, effect)` or `(left, kind, right)`. A matrix is an array, a list of lists or a DataFrame,
+    and `coding` says how to read it: `rows`, `columns`, `causal-learn` or `pcalg-pag`. The attributes of nodes and
+    edges are read as in graph files, and an unknown one is refused: see docs/graph-files.md.
 
     >>> graph_from_object([("X", "Y"), ("X", "<->", "Y")])
     <Graph X -> Y; X <-> Y>
+    >>> graph_from_object([[0, 0], [1, 0]], coding="columns")
+    <Graph X1 -> X2>
     """
     if isinstance(thing, Graph):
         return thing
@@ -44,21 +52,44 @@ def graph_from_object(thing: Any, coding: str | None = None) -> Graph:
     )
 
 
-def networkx_draft(network: Any, prefer_labels: bool = False) -> Draft:
+def networkx_draft(network: Any, prefer_labels: bool = False, link: str = "") -> Draft:
+    """`link` is the kind of an edge that states none, if the network's class does not tell."""
     draft = Draft(y_grows_up=True)
-    draft.describe(network.graph)
-    nodes = dict(network.nodes(data=True))
-    names = names_for({node: given.get("label", given.get("name")) for node, given in nodes.items()}, prefer_labels)
-    for node, attributes in nodes.items():
-        draft.add_node(names[node], attributes)
-    for left, right, attributes in network.edges(data=True):
-        kind = "->" if network.is_directed() else "--"
-        if isinstance(marks := attributes.get("marks"), dict):  # pgmpy's ancestral graphs
-            kind, draft.learned = kind_between(marks[left], marks[right]), "pag"
-        elif attributes.get("dir") == "both":
-            kind = "<->"
-        draft.add_edge(names[left], kind, names[right], attributes)
+    settings = dict(network.graph)  # networkx's readers of DOT and GraphML leave their defaults here
+    node_defaults, edge_defaults = (
+        popped(settings, part) | popped(settings, f"{part}_default") for part in ("node", "edge")
+    )
+    draft.describe(popped(settings, "graph") | settings)
+    edges: list[Link] = []
+    for left, right, *key, given in network.edges(data=True, **({"keys": True} if network.is_multigraph() else {})):
+        kind = link or ("->" if network.is_directed() else "--")
+        attributes = edge_defaults | flattened(given) | ({"key": key[0]} if key else {})
+        if marks := popped(attributes, "marks"):  # pgmpy's ancestral graphs
+            kind, draft.learned = KINDS[marks[left] + marks[right]], "pag"
+        edges.append((left, kind, right, attributes))
+    drawn = [given["graphics"] for *_, given in network.edges(data=True) if isinstance(given.get("graphics"), dict)]
+    if any(graphics.keys() & {"sourceArrow", "targetArrow"} for graphics in drawn):  # yEd leaves out a bare end
+        bare = {"dir": "both", "arrowtail": "none", "arrowhead": "none"}
+        edges = [(left, kind, right, bare | dict(attributes)) for left, kind, right, attributes in edges]
+    nodes = {node: node_defaults | flattened(given) for node, given in network.nodes(data=True)}
+    draft.add_network(nodes, edges, prefer_labels)
     return draft
+
+
+def popped(attributes: dict[str, Any], key: str) -> dict[Any, Any]:
+    """Take out an attribute that holds attributes of its own."""
+    return dict(attributes.pop(key)) if isinstance(attributes.get(key), dict) else {}
+
+
+def flattened(given: Attributes) -> dict[str, Any]:
+    """The attributes, with what GML nests under `graphics` in DOT's words."""
+    attributes = dict(given)
+    drawing = {GML_DRAWING[key]: each for key, each in popped(attributes, "graphics").items() if key in GML_DRAWING}
+    if "dir" in drawing:
+        drawing["dir"] = {"last": "forward", "first": "back"}.get(str(drawing["dir"]), drawing["dir"])
+    if drawing.get("source_arrow") == 0:  # Cytoscape's code for no arrowhead
+        del drawing["source_arrow"]
+    return drawing | {"text": popped(attributes, "LabelGraphics").get("text")} | attributes
 
 
 def pgmpy_draft(model: Any, types: set[tuple[str, str]]) -> Draft:
@@ -71,7 +102,9 @@ def pgmpy_draft(model: Any, types: set[tuple[str, str]]) -> Draft:
         draft.add_node(str(node), {"latent": True})
     if ("pgmpy", "PDAG") in types:
         both_ways = {frozenset(map(str, pair)) for pair in model.undirected_edges}
-        draft.edges = [e._replace(kind="--") if frozenset((e.left, e.right)) in both_ways else e for e in draft.edges]
+        draft.edges = [
+            edge(e.left, "--", e.right) if frozenset((e.left, e.right)) in both_ways else e for e in draft.edges
+        ]
         draft.take_as_learned()
     for table in getattr(model, "cpds", ()):
         if values := getattr(table, "state_names", {}).get(table.variable):
@@ -109,7 +142,7 @@ def causal_learn_draft(result: Any) -> Draft:
     draft = Draft()
     names = names_for({index: node.get_name() for index, node in enumerate(general.get_nodes())}, prefer_labels=True)
     for name, node in zip(names.values(), general.get_nodes(), strict=True):
-        draft.add_node(name, {"latent": node.get_node_type().name in ("LATENT", "ERROR")})
+        draft.add_node(name, {"type": node.get_node_type().name.replace("NO_TYPE", "")})
     add_matrix(draft, general.graph.tolist(), "causal-learn")
     for triple in general.ambiguous_triples:
         draft.add_unsure(*(node.get_name() for node in triple))
@@ -127,7 +160,7 @@ def frame_graph(frame: Any, coding: str | None) -> Graph:
         return graph_from_matrix(frame.to_numpy().tolist(), names, row_names, coding)
     if frame.columns.tolist() == list(range(frame.shape[1])):
         return rows_graph(frame.to_numpy().tolist(), coding)
-    return read_cells(frame.to_csv(index=False, quoting=1, lineterminator="\n"), coding)
+    return read_cells(frame.to_csv(index=frame.index.dtype.kind != "i", quoting=1, lineterminator="\n"), coding)
 
 
 def rows_graph(rows: list[Any], coding: str | None) -> Graph:
@@ -136,7 +169,7 @@ def rows_graph(rows: list[Any], coding: str | None) -> Graph:
         return graph_from_matrix(rows, coding=coding)
     draft = Draft()
     for row in rows:
-        if len(row) != 2 and (len(row) != 3 or str(row[1]) not in (*ENDS, *SPELLINGS, *SELECTION_EDGES)):
+        if len(row) != 2 and (len(row) != 3 or str(row[1]) not in SPELLINGS):
             fix = 'Write ("X", "Y") or ("X", "<->", "Y"), with no weight. Give a matrix as a list of lists.'
             raise InputError(f"{row} is not an edge", fix)
         draft.add_edge(str(row[0]), str(row[1]) if len(row) == 3 else "->", str(row[-1]))

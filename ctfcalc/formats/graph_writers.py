@@ -25,13 +25,24 @@ DOT_EDGES = {
 
 
 def write_graph(graph: Graph, format: str) -> str:
-    """The graph as `text`, `dagitty` or `dot`."""
+    """The graph as `text`, `dagitty` or `dot`. Graph text leaves out roles, positions and domains.
+
+    >>> from ctfcalc import parse_graph
+    >>> write_graph(parse_graph("dag { Y <- X }"), "text")
+    'X -> Y'
+    """
     if format not in WRITERS:
         raise InputError(f"there is no graph format {format}", suggestion(format, WRITERS))
     return WRITERS[format](graph)
 
 
 def to_dagitty(graph: Graph) -> str:
+    """The graph in the syntax of DAGitty (Textor et al. 2016), for its web page and its R package.
+
+    >>> from ctfcalc import parse_graph
+    >>> to_dagitty(parse_graph("U -> Y; latent U")).splitlines()
+    ['dag {', 'U [latent]', 'Y', 'U -> Y', '}']
+    """
     kinds = {each.kind for each in graph.edges}
     is_pag = graph.learned == "pag" or bool(kinds & {"o->", "o-o"})
     heading = "pag" if is_pag else "pdag" if graph.learned or "--" in kinds else "dag"
@@ -46,6 +57,12 @@ def to_dagitty(graph: Graph) -> str:
 
 
 def to_dot(graph: Graph) -> str:
+    """The graph in Graphviz's DOT language. What is hidden is drawn dashed.
+
+    >>> from ctfcalc import parse_graph
+    >>> to_dot(parse_graph("X <-> Y")).splitlines()
+    ['digraph {', '  X;', '  Y;', '  X -> Y [dir=both, style=dashed];', '}']
+    """
     lines = [f"{key}={dot_text(as_text(value))}" for key, value in graph_attributes(graph).items()]
     for variable, attributes in node_attributes(graph, y_sign=-1).items():
         listed = [f"{key}={dot_text(as_text(value))}" for key, value in attributes.items()]
@@ -56,7 +73,12 @@ def to_dot(graph: Graph) -> str:
 
 
 def to_networkx(graph: Graph) -> networkx.DiGraph:
-    """A `DiGraph` if every edge is directed, and else a `MultiDiGraph` whose edges have a `kind`."""
+    """A `DiGraph` if every edge is directed, and else a `MultiDiGraph` whose edges have a `kind`.
+
+    >>> from ctfcalc import parse_graph
+    >>> list(to_networkx(parse_graph("X -> Y; X <-> Y")).edges(data="kind"))
+    [('X', 'Y', '->'), ('X', 'Y', '<->')]
+    """
     import networkx
 
     mixed = any(each.kind != "->" for each in graph.edges)
@@ -76,10 +98,14 @@ def graph_attributes(graph: Graph) -> dict[str, Any]:
 
 
 def node_attributes(graph: Graph, y_sign: int) -> dict[str, dict[str, Any]]:
+    from ctfcalc.formats.attributes import SAYS_HIDDEN
+
     nodes: dict[str, dict[str, Any]] = {variable: {} for variable in graph.variables}
     marks = {"latent": graph.latent, "exposure": graph.exposures, "outcome": graph.outcomes, "adjusted": graph.adjusted}
     for variable, attributes in nodes.items():
         attributes.update({mark: True for mark, marked in marks.items() if variable in marked})
+        if variable not in graph.latent and SAYS_HIDDEN.search(variable):  # or its name would make it latent
+            attributes["measured"] = True
         if variable in graph.positions:
             x, y = graph.positions[variable]
             attributes["pos"] = (x, y_sign * y + 0.0)

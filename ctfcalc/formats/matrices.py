@@ -4,12 +4,13 @@ import math
 from collections.abc import Sequence
 
 from ctfcalc.errors import InputError, suggestion
-from ctfcalc.formats.draft import Draft, kind_between, names_for
+from ctfcalc.formats.attributes import KINDS, word_of
+from ctfcalc.formats.draft import Draft, names_for
 from ctfcalc.graphs.graph import Graph
 from ctfcalc.graphs.pattern import ARROW, CIRCLE, TAIL
 
 CODINGS = {
-    "rows": "the row causes the column, as in networkx and bnlearn",
+    "rows": "the row causes the column, as in networkx, igraph and bnlearn",
     "columns": "the column causes the row, as in LiNGAM and pcalg's CPDAGs",
     "causal-learn": "the mark at the row's variable: -1 tail, 1 arrowhead, 2 circle",
     "pcalg-pag": "the mark at the column's variable: 1 circle, 2 arrowhead, 3 tail",
@@ -19,6 +20,10 @@ MARKS = {
     "causal-learn": {-1: TAIL, 1: ARROW, 2: CIRCLE, 4: TAIL, 5: ARROW},
     "pcalg-pag": {1: CIRCLE, 2: ARROW, 3: TAIL},
 }
+MISSING = (
+    "LiNGAM's methods leave such a gap where they find a hidden cause, or no order."
+    ' Write 0 for no edge, and add a hidden common cause with --edge "A <-> B".'
+)
 
 Entries = dict[tuple[int, int], float]  # those that are not zero
 
@@ -50,14 +55,7 @@ def graph_from_matrix(
 def add_matrix(draft: Draft, rows: Sequence[Sequence[object]], coding: str | None) -> None:
     """Add the edges of a matrix over the draft's variables."""
     names = list(draft.variables)
-    entries: Entries = {}
-    for i, row in enumerate(rows):
-        for j, cell in enumerate(row):
-            if cell not in (0, "0", "") and (value := number(cell)) != 0:
-                if not math.isfinite(value) or i == j:
-                    fault = "on the diagonal" if math.isfinite(value) else "which is not a number"
-                    raise InputError(f"the matrix has {cell} in row {names[i]}, column {names[j]}, {fault}")
-                entries[i, j] = value
+    entries = nonzero_entries(rows, names)
     coding = coding or evident_coding(entries)
     if coding not in CODINGS:
         raise InputError(f"there is no coding {coding}", suggestion(coding, CODINGS))
@@ -67,15 +65,37 @@ def add_matrix(draft: Draft, rows: Sequence[Sequence[object]], coding: str | Non
         draft.learned = "pag"
     for (i, j), value in entries.items():
         if coding not in MARKS:
+            if (j, i) in entries and (entries[j, i] != value or (value != 1 and value.is_integer())):
+                cause = f"the entries for {names[i]} and {names[j]} may be a cycle, or a code for another kind of edge"
+                raise InputError(cause, "Write 1 both ways for an edge of unknown direction, or name another coding.")
             draft.add_edge(names[i], "--" if (j, i) in entries else "->", names[j])
             continue
         marks: dict[float, str] = dict(MARKS[coding].items())
         if value not in marks or (other := entries.get((j, i), 0)) not in marks:
             cause = f"the entries for {names[i]} and {names[j]} are no edge in the coding {coding}"
             raise InputError(cause, f"It gives {CODINGS[coding]}.")
-        draft.add_edge(names[i], kind_between(marks[value], marks[other]), names[j])
+        draft.add_edge(names[i], KINDS[marks[value] + marks[other]], names[j])
         if value > 3:
             draft.add_edge(names[i], "<->", names[j])
+
+
+def nonzero_entries(rows: Sequence[Sequence[object]], names: Sequence[str]) -> Entries:
+    """An empty cell is a zero only in a matrix that writes no zeros, or on the diagonal."""
+    entries: Entries = {}
+    writes_zeros = any(cell != "" and number(cell) == 0 for row in rows for cell in row)
+    for i, row in enumerate(rows):
+        for j, cell in enumerate(row):
+            if cell in (0, "0") or (cell == "" and not writes_zeros) or (i == j and not word_of(cell)):
+                continue
+            place = f"in row {names[i]}, column {names[j]}"
+            if not word_of(cell):
+                raise InputError(f"the matrix has a cell that is empty or not a number {place}", MISSING)
+            if value := number(cell):
+                if not math.isfinite(value) or i == j:
+                    fault = "on the diagonal" if math.isfinite(value) else "which is not a number"
+                    raise InputError(f"the matrix has {cell} {place}, {fault}")
+                entries[i, j] = value
+    return entries
 
 
 def number(cell: object) -> float:
@@ -88,9 +108,10 @@ def number(cell: object) -> float:
 
 
 def evident_coding(entries: Entries) -> str:
+    """The one coding that fits. Zeros and ones fit two, with every edge reversed between them."""
     values = set(entries.values())
     paired = sum((j, i) in entries for i, j in entries)
-    if values <= {1} and not paired:
+    if not entries:
         return "rows"
     for coding, own_mark in (("causal-learn", -1), ("pcalg-pag", 3)):
         if paired == len(entries) and own_mark in values and values <= MARKS[coding].keys():

@@ -48,9 +48,9 @@ TRIANGLES = {
     "edge list of R": '"","to","from"\n"1","X","Z"\n"2","Y","Z"\n"3","Y","X"\n',
     "edge list with semicolons": "sep=;\nZ;X\nZ;Y\nX;Y\n",
     "edge list with kinds": "Source,Type,Target\nZ,->,X\nY,<-,Z\nX,directed,Y\n",
-    "matrix": ",X,Y,Z\nZ,1,1,0\nX,0,1,0\nY,0,0,0\n",
-    "matrix of R": "X Y Z\nX 0 1 0\nY 0 0 0\nZ 1 1 0\n",
-    "matrix with a header": "X\tY\tZ\n0\t1.0\t0\n0\t0\t0\n1\t1\t0\n",
+    "matrix": "# coding: rows\n,X,Y,Z\nZ,1,1,0\nX,0,1,0\nY,0,0,0\n",
+    "matrix of R": "# coding: rows\nX Y Z\nX 0 1 0\nY 0 0 0\nZ 1 1 0\n",
+    "matrix with a header": "# coding: rows\nX\tY\tZ\n0\t1.0\t0\n0\t0\t0\n1\t1\t0\n",
     "matrix of causal-learn": "X,Y,Z\n0,-1,1\n1,0,1\n-1,-1,0\n",
     "matrix by columns": "# coding: columns\nX,Y,Z\n0,0,.5\n-2,0,3\n0,0,0\n",
 }
@@ -155,17 +155,6 @@ def test_what_cannot_be_kept_is_refused_by_name(text, message):
     with pytest.raises(InputError, match=message) as caught:
         graph_from_text(text, "study.txt")
     assert caught.value.source == "study.txt"
-
-
-@pytest.mark.parametrize("statement", ["A -> B [label=3]", "A -> B [style=dashed]", "A -> B; A [style=dashed]"])
-def test_drawing_that_may_carry_meaning_is_reported(statement):
-    with pytest.warns(UserWarning, match="time lags|dashed"):
-        assert graph_from_text(f"digraph {{ {statement} }}") == parse_graph("A -> B")
-
-
-def test_a_name_does_not_hide_a_variable():
-    with pytest.warns(UserWarning, match="despite the name"):
-        assert not graph_from_text('dag { "Unobserved Confounders" -> Y }').latent
 
 
 @pytest.mark.filterwarnings("ignore")

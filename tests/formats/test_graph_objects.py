@@ -21,6 +21,12 @@ def test_networkx():
     assert graph_from_object(nx.path_graph(2)) == parse_graph('"0" -- "1"')
 
 
+def test_networkx_keys_and_defaults_are_read():
+    network = nx.MultiDiGraph([("X", "Y", "directed", {}), ("X", "Y", "bidirected", {})])
+    assert graph_from_object(network) == parse_graph("X -> Y; X <-> Y")
+    assert graph_from_object(nx.DiGraph([("X", "Y")], edge={"dir": "back"})) == parse_graph("Y -> X")
+
+
 def test_matrices_and_edge_lists():
     matrix = nx.to_pandas_adjacency(nx.DiGraph([("X1", "X2")]))
     edges = pd.DataFrame({"target": ["X2"], "source": ["X1"]})
@@ -30,9 +36,11 @@ def test_matrices_and_edge_lists():
         matrix.to_numpy(),
         matrix.to_numpy() > 0,
         [[0, 1], [0, 0]],
-        edges,
-        {("X1", "X2")},
     ):
+        assert graph_from_object(thing, coding="rows") == parse_graph("X1 -> X2")
+        with pytest.raises(InputError, match="coding="):
+            graph_from_object(thing)
+    for thing in (edges, edges.set_index("source"), {("X1", "X2")}):
         assert graph_from_object(thing) == parse_graph("X1 -> X2")
     assert graph_from_object(matrix * 0.3, coding="columns") == parse_graph("X2 -> X1")
 
@@ -47,6 +55,11 @@ def test_matrices_and_edge_lists():
         ([("A", "B", 0.5)], "with no weight"),
         (np.zeros((2, 3)), "not square"),
         (np.array([[0, np.nan], [0, 0]]), "not a number"),
+        (pd.DataFrame([[0, None], [None, 0]], columns=["A", "B"]), "empty or not a number in row A, column B"),
+        (pd.DataFrame([[0, 1], [0, 0]], index=["B", "C"], columns=["A", "B"]), "column A and no such row"),
+        (nx.DiGraph([("A", "B", {"confounded": True})]), "confounded=true"),
+        (nx.DiGraph([("A", "B", {"style": '"dashed"'})]), "A -> B is drawn"),
+        (nx.DiGraph([("A", "B")], latents=["A"]), "the graph has latents"),
         (3, "not a graph"),
     ],
 )

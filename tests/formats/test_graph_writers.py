@@ -21,6 +21,7 @@ AWKWARD = [
     "graph",
     "dag",
     "latent",
+    "Unobserved Confounders",
     "a -> b",
     "7",
     "# é",

@@ -15,19 +15,51 @@ GRAPH_NAME = r'(?:"[^"]*+"|[\w.]++)?'
 OPENINGS = (
     (rf"(strict\s+)?(dag|pdag|mag|pag)\b{COMMENTS}{GRAPH_NAME}{COMMENTS}\{{", "dot", "read_dagitty"),
     (rf"(strict\s+)?(di)?graph\b{COMMENTS}{GRAPH_NAME}{COMMENTS}\{{", "dot", "read_dot"),
-    (r"\S++ ++([EOAU]+|\d+) ++@", "dot", "read_old_dagitty"),
+    (r"(\S++ ++([EOAU]+|\d+) *+\n)*+\S++ ++([EOAU]+|\d+) ++@", "dot", "read_old_dagitty"),
     (r"graph\s+nodes\s*:", "lines", "read_tetrad"),
     (r"<nodes>", "lines", "read_fusion"),
     (r"<(\?xml|!--|!doctype|graphml)", "markup", "read_graphml"),
     (rf"((creator|version)\s.*+{COMMENTS})*+graph\s*+\[", "markup", "read_gml"),
     (r"(network|variable)\b[^{};<>]*+\{", "bif", "read_bif"),
 )
+# Text that is not read, though it may pass for an edge list: how it opens, what it is, and the way on.
+UNREAD = (
+    (
+        r"([\w.]++\s*(<-|=)\s*)?(ggdag::)?dagify\(",
+        "this is R code that calls ggdag's dagify",
+        'Save its result in R with writeLines(dag, "graph.dagitty"), and give that file.',
+    ),
+    (
+        r"""([\w.]++\s*(<-|=)\s*['"]\s*(#.*\s*)*+)?[\w.]++([ \t]*\+[ \t]*[\w.]++)*+[ \t]*[=<]?~""",
+        "these are model formulas, as for lavaan, which may imply covariances that they do not list",
+        "Write y ~ x as x -> y, each covariance as x <-> y, and f =~ x as f -> x; latent f.",
+    ),
+    (
+        r"""(\[1\] )?"?(\[[^][|\n]++\])++\[[^][|\n]++\|""",
+        "this is a model string of bnlearn",
+        'Save the network in R with write.csv(arcs(network), "arcs.csv"), and give that file.',
+    ),
+    (
+        r"(\d*+[^\s\d]\S*+ ++([EOAU]+|\d) *+\n){2,}+\s*\n\S",
+        "this may be an edge list, or DAGitty's old model code without positions",
+        'For an edge list, add the first line "from to". For DAGitty, end the first line with a position: @0,0',
+    ),
+)
 R_CALL = r"""(?s)\s*+(?:[\w.]++\s*(?:<-|=)\s*)?(?:dagitty::)?dagitty\(\s*+(['"])(.*)\1\s*+\)\s*+"""
 TABLE_EXTENSIONS = (".csv", ".tsv")
 
 
 def read_graph(path: str | os.PathLike[str], coding: str | None = None) -> Graph:
-    """The graph in a file of any format that we read. `coding` says how to read an adjacency matrix."""
+    """The graph in a file, whose format is recognised from its content; docs/graph-files.md lists the formats.
+
+    `coding` says how to read an adjacency matrix: `rows`, `columns`, `causal-learn` or `pcalg-pag`.
+
+    >>> import pathlib, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     _ = pathlib.Path(folder, "matrix.csv").write_text("X,Y\\n0,1\\n0,0")
+    ...     read_graph(f"{folder}/matrix.csv", coding="rows")
+    <Graph X -> Y>
+    """
     source = name_of(path)
     with located(source):
         content = content_of(path)
@@ -48,7 +80,7 @@ def graph_from_text(text: str, source: str = "", coding: str | None = None) -> G
     <Graph X -> Y; latent U>
     """
     text = plain_lines(text)
-    if coding or not OWN.match(text) or "dagitty(" in text:
+    if coding or not OWN.match(text) or "dagitty(" in text or "~" in text:
         with located(source):
             if graph := foreign_graph(text, source, coding):
                 return graph
@@ -58,6 +90,7 @@ def graph_from_text(text: str, source: str = "", coding: str | None = None) -> G
 
 
 def foreign_graph(text: str, source: str, coding: str | None) -> Graph | None:
+    """The graph, if the text is in another tool's format and not in our own."""
     if "dagitty(" in text and (call := re.fullmatch(R_CALL, text)):
         text = re.sub(r"[^\n]", " ", text[: call.start(2)]) + call[2].replace(f"\\{call[1]}", call[1])
     if text.startswith("sep="):  # a line for Excel
@@ -69,7 +102,12 @@ def foreign_graph(text: str, source: str, coding: str | None) -> Graph | None:
             if re.compile(opening, re.IGNORECASE).match(text, start):
                 graph: Graph = getattr(import_module(f"ctfcalc.formats.graph_files.{module}"), reader)(text)
                 return graph
-    if coding or holds_cells(text, source):
+    if source.lower().endswith(".lgl"):  # its parents look like comments, and the rest like our own text
+        raise InputError("igraph's LGL format is not read", "Save the graph as GraphML.")
+    for opening, cause, fix in UNREAD:
+        if re.compile(opening).match(text, start):
+            raise InputError(cause, fix)
+    if coding or text.startswith(("[[", "array("), start) or holds_cells(text, source):
         from ctfcalc.formats.graph_files.rows import read_cells
 
         return read_cells(text, coding)
@@ -79,6 +117,8 @@ def foreign_graph(text: str, source: str, coding: str | None) -> Graph | None:
 def holds_cells(text: str, source: str) -> bool:
     """Whether the text is an edge list or a matrix, which our own format would refuse or read as bare variables."""
     bare = re.sub(r'(?<!\\)"(?:[^"\\\n]|\\.)*+"|#.*', lambda found: "name" * (found[0][0] == '"'), text)
+    if re.search(r"(?m)\w[ ,;\t]\{'\w+': .*\}$", bare):  # as networkx writes an edge's attributes
+        return True
     named_table = source.lower().endswith(TABLE_EXTENSIONS)
     if re.search(r"->|<-|--|\bo-o\b|[=→←↔]", bare):
         # Only a cell of its own, beside a header or commas, makes an arrow part of an edge list.

@@ -13,7 +13,7 @@ BLOCK = re.compile(
     rf"(network|variable|probability)\b((?:{INSIDE})*+)\{{((?:{INSIDE}|\{{(?:{INSIDE})*+\}})*+)\}}[\s;]*", re.IGNORECASE
 )
 VALUES = re.compile(rf"discrete\s*\[\s*(\d{{1,9}})\s*\]\s*\{{((?:{INSIDE})*+)\}}", re.IGNORECASE)
-POSITION = re.compile(r"position\s*=\s*(\([^()]*\))")
+PROPERTY = re.compile(rf"\bproperty\s((?:[^;\"]++|{QUOTED})*+)", re.IGNORECASE)
 
 
 def read_bif(text: str) -> Graph:
@@ -30,7 +30,7 @@ def read_bif(text: str) -> Graph:
             name, values = heading.strip('"'), VALUES.search(body)
             if name in draft.variables:
                 raise InputError(f"the variable {name} is declared twice", "", text, offset)
-            draft.add_node(name, {"pos": found[1]} if (found := POSITION.search(body)) else {})
+            draft.add_node(name, properties(VALUES.sub("", body)))
             if values:
                 draft.declare(name, items(values[2]))
                 if len(draft.domains[name]) != int(values[1]):
@@ -53,6 +53,15 @@ def read_bif(text: str) -> Graph:
         if name not in families:
             raise InputError(f"the variable {name} has no probability block", "Check that the file is complete.")
     return draft.finish()
+
+
+def properties(body: str) -> dict[str, str]:
+    """A variable's properties as attributes. One that is not `key = value` is a note."""
+    attributes = {}
+    for number, text in enumerate(PROPERTY.findall(body), 1):
+        key, equals, value = (part.strip() for part in text.strip().strip('"').partition("="))
+        attributes[{"position": "pos"}.get(key, key) if equals else f"note {number}"] = value if equals else key
+    return attributes
 
 
 def items(text: str) -> list[str]:

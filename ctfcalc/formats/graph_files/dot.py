@@ -1,6 +1,7 @@
 """Reading DOT and DAGitty. One grammar serves both, since DAGitty's is DOT's with more kinds of edge."""
 
 import re
+import warnings
 from functools import cache
 from itertools import product
 from pathlib import Path
@@ -10,19 +11,15 @@ from urllib.parse import unquote
 from lark import Lark, Token, Tree, UnexpectedInput
 
 from ctfcalc.errors import InputError
-from ctfcalc.formats.draft import MOST_EDGES, Draft, kind_between, names_for
+from ctfcalc.formats.draft import MOST_EDGES, Draft
 from ctfcalc.graphs.graph import Graph
-from ctfcalc.graphs.pattern import ARROW, CIRCLE, TAIL
-from ctfcalc.terms.explicit import variable_text
 
 DEEPEST = 100
 # Both dialects escape a quotation mark and a line end. Only DOT escapes the backslash itself.
 ESCAPES = {True: r'\\(["\n])', False: r'\\(["\n\\])'}
 DAGITTY_FLAGS = {"e": "exposure", "source": "exposure", "o": "outcome", "target": "outcome", "a": "adjusted"}
 DAGITTY_FLAGS |= {"l": "latent", "u": "latent", "s": "selected"}
-DASHED_NODES = "drawn dashed, but read as measured: {}. Mark a hidden variable with latent=true, or give --latent."
-DASHED_EDGES = "drawn dashed, but read as written: {}. Mark a hidden common cause with dir=both."
-NUMBERED_EDGES = "the labels of {} are ignored. If they are time lags, give each variable a node for each time."
+NUMBERED_EDGES = "whole numbers on edges are read as weights. If they are time lags, give each time its own nodes."
 
 Settings = dict[str, str]
 
@@ -35,18 +32,18 @@ def parser(dagitty: bool) -> Lark:
 
 
 def read_dot(text: str) -> Graph:
-    return Reader(text, dagitty=False).read()
+    return DotReader(text, dagitty=False).read()
 
 
 def read_dagitty(text: str) -> Graph:
-    return Reader(text, dagitty=True).read()
+    return DotReader(text, dagitty=True).read()
 
 
-class Reader:
+class DotReader:
     def __init__(self, text: str, dagitty: bool) -> None:
         self.text, self.dagitty = text, dagitty
         self.nodes: dict[str, Settings] = {}
-        self.edges: list[tuple[str, Token, str, Settings]] = []
+        self.edges: list[tuple[str, str, str, Settings]] = []
         self.settings: Settings = {}
 
     def read(self) -> Graph:
@@ -55,9 +52,11 @@ class Reader:
         except UnexpectedInput as error:
             ended = getattr(error, "token", None) == ""
             fault = "ends too early" if ended else "cannot be read here"
+            if self.text.startswith("'", error.pos_in_stream or 0) and not ended:
+                fault = "has a name in single quotes"
             raise InputError(
                 f"this {'DAGitty' if self.dagitty else 'DOT'} text {fault}",
-                "Close each bracket and quotation mark, and put a name in quotes if it holds a space or a sign.",
+                "Close each bracket and quotation mark, and put a name in double quotes if it holds a space or a sign.",
                 self.text,
                 len(self.text.rstrip()) if ended else error.pos_in_stream,
             ) from None
@@ -66,26 +65,16 @@ class Reader:
         draft = Draft(y_grows_up=not self.dagitty)
         draft.learned = "pag" if kind in ("mag", "pag") else None
         draft.describe(self.settings)
-        labels = {node: attributes.get("label") for node, attributes in self.nodes.items()}
-        names = names_for({node: None if label == r"\N" else label for node, label in labels.items()})
-        for node, attributes in self.nodes.items():
-            draft.add_node(names[node], attributes)
-            if is_dashed(attributes) and "latent" not in attributes and names[node] not in draft.roles["latent"]:
-                draft.doubt(DASHED_NODES, variable_text(names[node]))
-        for left, link, right, attributes in self.edges:
-            if "invis" not in attributes.get("style", ""):  # such an edge only guides the layout
-                draft.add_edge(names[left], drawn_kind(str(link), attributes), names[right], attributes)
-                if is_dashed(attributes) and draft.edges[-1].kind != "<->":
-                    draft.doubt(DASHED_EDGES, str(draft.edges[-1]))
-                if re.fullmatch(r"\(?\d[\d, ]*\)?", attributes.get("label", "")):
-                    draft.doubt(NUMBERED_EDGES, str(draft.edges[-1]))
+        draft.add_network(self.nodes, self.edges)
+        if any(re.fullmatch(r"\(?\d[\d, ]*\)?", attributes.get("label", "")) for *_, attributes in self.edges):
+            warnings.warn(NUMBERED_EDGES, stacklevel=2)
         if kind == "pdag":
             draft.take_as_learned()
         return draft.finish()
 
     def name(self, tree: Any) -> str:
-        if isinstance(tree, Token):  # an HTML label
-            return re.sub(r"<[^<>]*>", "", tree[1:-1])
+        if isinstance(tree, Token):  # an HTML label, or an arrow that pydot took for one and left unquoted
+            return str(tree) if tree == "<->" else re.sub(r"<[^<>]*>", "", tree[1:-1])
         if tree.children[0].type == "WORD":
             return str(tree.children[0])
         pieces = (re.sub(ESCAPES[self.dagitty], lambda m: m[1].strip("\n"), each[1:-1]) for each in tree.children)
@@ -116,7 +105,11 @@ class Reader:
             for lefts, link, rights in zip(ends, chain[1::2], ends[1:], strict=False):
                 if len(self.edges) + len(lefts) * len(rights) > MOST_EDGES:
                     raise InputError(f"the graph has more than {MOST_EDGES:,} edges", "", self.text, link.start_pos)
-                self.edges += [(left, link, right, attributes) for left, right in product(lefts, rights)]
+                self.edges += [(left, str(link), right, attributes) for left, right in product(lefts, rights)]
+        if depth:  # a box round some nodes, whose name or label may say what they are
+            caption = settings.get("label") or re.sub(r"(?i)subgraph|cluster|[\W_]", " ", opening).strip()
+            for node in mentioned if caption else ():
+                self.nodes[node][f"note on cluster {depth}"] = caption
         return mentioned
 
     def keyword(self, chain: list[Any]) -> str:
@@ -140,25 +133,6 @@ class Reader:
         for node in nodes:
             self.nodes.setdefault(node, dict(defaults["node"]))
         return nodes
-
-
-def is_dashed(attributes: Settings) -> bool:
-    return any(word in attributes.get("style", "") for word in ("dashed", "dotted"))
-
-
-def drawn_kind(link: str, attributes: Settings) -> str:
-    """The edge as Graphviz draws it."""
-    if link not in ("->", "--") or not attributes.keys() & {"dir", "arrowhead"}:
-        return link
-    direction = attributes.get("dir", "forward" if link == "->" else "none").lower()
-
-    def mark(end: str, drawn: bool) -> str:
-        shape = attributes.get(end, "normal").lower() if drawn else "none"
-        return {"none": TAIL, "odot": CIRCLE}.get(shape, ARROW)
-
-    return kind_between(
-        mark("arrowtail", direction in ("back", "both")), mark("arrowhead", direction in ("forward", "both"))
-    )
 
 
 def read_old_dagitty(text: str) -> Graph:

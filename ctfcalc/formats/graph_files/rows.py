@@ -1,18 +1,24 @@
 """Graphs saved as rows of cells: edge lists and adjacency matrices."""
 
+import ast
 import math
 import re
 import unicodedata
+from collections.abc import Mapping
+from typing import Any
 
 from ctfcalc.errors import InputError
+from ctfcalc.formats.attributes import ROLE_KEYS, ROLES, SPELLINGS, TEXT_KEY, plain, word_of
 from ctfcalc.formats.delimited import NUMBER, SPACES, Row, find_separator, rows_of, usual_width
-from ctfcalc.formats.draft import ENDS, LAGS, SELECTION_EDGES, SPELLINGS, Draft
+from ctfcalc.formats.draft import Draft
 from ctfcalc.formats.matrices import graph_from_matrix, number
 from ctfcalc.graphs.graph import Graph
 
 COMMENT = re.compile(r'("[^"\n]*+")|(?:^|(?<=[ \t]))(?:#|//|%).*', re.MULTILINE)
 CODING = re.compile(r"^#\s*coding:\s*([\w-]+)", re.MULTILINE | re.IGNORECASE)
-NETWORKX_DATA = re.compile(r"[ ,\t]\{('weight': [^{},]+)?\}$", re.MULTILINE)
+NETWORKX_DATA = re.compile(r"[ ,;\t](\{[^{}\n]*+\})[ \t]*$", re.MULTILINE)  # as its write_edgelist ends a line
+PRINTED_ARRAY = re.compile(r"\s*+(?:(?:np\.)?array\()?\[\s*+(\[.*\])[\s,]*\](?:, dtype=\w+)?\)?\s*", re.DOTALL)
+NOT_A_NAME = re.compile(r"^[\[{*]|[~=|\]}]|:( |$)|^\W+$")  # signs of JSON, Pajek, formulas, or lists such as "A: B, C"
 HEADINGS = [
     pair.split("/")
     for pair in (
@@ -20,14 +26,20 @@ HEADINGS = [
         *("source/destination", "origin/destination", "node1/node2", "var1/var2", "variable1/variable2", "name/to"),
     )
 ]
-KIND_HEADINGS = ("kind", "type", "edge", "edgetype", "direction", "interaction")
+NODE_HEADINGS = (*ROLES, *ROLE_KEYS, "x", "y", "label")  # in ggdag's table these are about the variable under `name`
 ADD_HEADER = "An edge list starts with the header from,to. An adjacency matrix is square."
 
 
 def read_cells(text: str, coding: str | None = None) -> Graph:
+    """The graph of an adjacency matrix or, failing that, of an edge list."""
     if not coding and (stated := CODING.search(text)):
         coding = stated[1].lower()
-    text = NETWORKX_DATA.sub("", COMMENT.sub(r"\1", unicodedata.normalize("NFC", text)))
+    text = COMMENT.sub(r"\1", unicodedata.normalize("NFC", text))
+    if printed := PRINTED_ARRAY.fullmatch(text):
+        text = "\n".join(" ".join(row.replace(",", " ").split()) for row in re.findall(r"\[([^][]*)\]", printed[1]))
+    lines = enumerate(text.split("\n"), 1) if "{" in text else ()
+    data = {line: edge_data(found[1], line) for line, content in lines if (found := NETWORKX_DATA.search(content))}
+    text = NETWORKX_DATA.sub("", text)
     separator = find_separator(text)
     rows = list(rows_of(text, separator))
     if not rows:
@@ -36,7 +48,7 @@ def read_cells(text: str, coding: str | None = None) -> Graph:
         return graph
     if coding:
         raise InputError("a coding is given, and this is no square matrix of numbers")
-    graph = read_edge_list(rows, separator)
+    graph = read_edge_list(rows, separator, data)
     spellings: dict[str, str] = {}
     for name in graph.variables:  # nothing declares the names, so a slip would split a variable in two
         key = unicodedata.normalize("NFKC", name).casefold().removesuffix(".")
@@ -44,6 +56,14 @@ def read_cells(text: str, coding: str | None = None) -> Graph:
             fix = "Spell them alike, or more differently if they are two variables."
             raise InputError(f"the edge list has both {spellings[key]} and {name}", fix)
     return graph
+
+
+def edge_data(text: str, line: int) -> dict[str, Any]:
+    """The attributes that networkx prints after an edge."""
+    try:
+        return dict(ast.literal_eval(re.sub(r"np\.\w+\(([^()]*)\)", r"\1", text)))
+    except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
+        raise InputError(f"line {line} is in no graph format that ctfcalc reads", ADD_HEADER) from None
 
 
 def read_matrix(rows: list[Row], coding: str | None) -> Graph | None:
@@ -58,7 +78,7 @@ def read_matrix(rows: list[Row], coding: str | None) -> Graph | None:
         if not 1 < size <= len(rows) or any(len(row.cells) != width for row in rows[-size:]):
             continue
         above, body = rows[:-size], [row.cells[labelled:] for row in rows[-size:]]
-        if any(math.isnan(number(cell)) for cell in {cell for cells in body for cell in cells}):
+        if any(word_of(cell) and math.isnan(number(cell)) for cell in {cell for cells in body for cell in cells}):
             continue
         header = above[-1].cells[-size:] if above and len(above[-1].cells) in (size, width) else None
         if any(row.filled >= size for row in above[: -1 if header else None]) or (header and not all(header)):
@@ -68,7 +88,7 @@ def read_matrix(rows: list[Row], coding: str | None) -> Graph | None:
             row_names = None  # row numbers
         if size > 3 or not (row_names and header and set(header) == set(row_names)):
             # A short list of numbered nodes can be square by chance.
-            zero_diagonal = not any(number(cells[index]) for index, cells in enumerate(body))
+            zero_diagonal = not any(word_of(cells[index]) and number(cells[index]) for index, cells in enumerate(body))
             if size <= 3 and (not zero_diagonal or (header and named_ends(header))):
                 continue
         if header and not labelled and all(map(NUMBER.fullmatch, header)) and len(set(header)) < size:
@@ -79,62 +99,94 @@ def read_matrix(rows: list[Row], coding: str | None) -> Graph | None:
     return None
 
 
-def plain(heading: str) -> str:
-    return re.sub(r"[\W_]", "", heading.lower())
-
-
 def named_ends(cells: list[str]) -> tuple[int, int] | None:
     headings = list(map(plain, cells))
     pairs = ((headings.index(a), headings.index(b)) for a, b in HEADINGS if a in headings and b in headings)
     return next(pairs, None)
 
 
-def is_kind(cell: str) -> bool:
-    return cell.lower() in (*ENDS, *SPELLINGS, *SELECTION_EDGES)
-
-
-def read_edge_list(rows: list[Row], separator: str) -> Graph:
-    draft = Draft()
+def read_edge_list(rows: list[Row], separator: str, data: Mapping[int, dict[str, Any]]) -> Graph:
+    """`data` holds further attributes of the edge in some lines."""
     for position, (_, header) in enumerate(rows[:20]):
         if ends := named_ends(header):
-            for row in rows[position + 1 :]:
-                add_named_row(draft, row, header, ends)
-            return draft.finish()
+            names = {cell for row in rows[position + 1 :] for cell in row.cells[: max(ends) + 1][min(ends) :]} - {""}
+            for line, cells in rows[: position + 1]:  # a title or a header names no variable
+                if sum(map(bool, cells)) in range(2, len(header) + 1) and names & {*cells[min(ends) : max(ends) + 1]}:
+                    raise InputError(f"line {line} may be a header or an edge", ADD_HEADER)
+            return read_headed_list(header, ends, rows[position + 1 :], data)
     width, _ = usual_width(rows)
     if width > 2 and {cell for row in rows[-2:] for cell in row.cells[-width + 1 :]} <= {"0", "1", "-1"}:
         raise InputError("this looks like an adjacency matrix, but is no square of numbers", ADD_HEADER)
     others = {cell for row in rows[1:] for cell in row.cells}
     if separator != SPACES and len(rows) > 2 and others.isdisjoint(filter(None, rows[0].cells[:2])):
         raise InputError(f"line {rows[0].line} may be a header or an edge", ADD_HEADER)
+    return read_bare_list(rows, width, data)
+
+
+def read_bare_list(rows: list[Row], width: int, data: Mapping[int, dict[str, Any]]) -> Graph:
+    """With no header, nothing shows that the text is an edge list, so each line must look like nothing else."""
+    draft = Draft()
+    numbered = None
     for line, cells in rows:
         while not cells[-1]:
             cells.pop()
-        if len(cells) == 3 and is_kind(cells[1]):
+        if len(cells) == 3 and cells[1].lower() in SPELLINGS:
             cells = [cells[0], cells[2], cells[1]]
-        extra = cells[2:]
+        ends, extra = cells[:2], cells[2:]
         weighted = len(extra) == 1 and width > 2 and NUMBER.fullmatch(extra[0])
-        if not all(cells) or (extra and not (weighted or (len(extra) == 1 and is_kind(extra[0])))):
+        if not all(cells) or (extra and not (weighted or (len(extra) == 1 and extra[0].lower() in SPELLINGS))):
             raise InputError(f"line {line} is not an edge from one variable to another", ADD_HEADER)
-        if re.search(r"^[\[{]|:( |$)", cells[0]):  # JSON, or lists such as "A: B, C"
+        if any(map(NOT_A_NAME.search, ends)):
             raise InputError(f"line {line} is in no graph format that ctfcalc reads", ADD_HEADER)
-        if len(cells) == 1:
-            draft.add_node(cells[0])
+        numbered = bool(NUMBER.fullmatch(ends[0])) if numbered is None else numbered
+        if any(bool(NUMBER.fullmatch(end)) != numbered for end in ends):  # as in TGF, and in lists with counts
+            raise InputError(f"line {line} mixes numbers and names, so this may be no edge list", ADD_HEADER)
+        if len(ends) == 1:
+            draft.add_node(ends[0])
         else:
-            draft.add_edge(cells[0], extra[0].lower() if extra and not weighted else "->", cells[1])
+            attributes = {"weight" if weighted else "kind": cell for cell in extra}
+            draft.add_edge(ends[0], "->", ends[1], attributes | data.get(line, {}))
     return draft.finish()
 
 
-def add_named_row(draft: Draft, row: Row, header: list[str], ends: tuple[int, int]) -> None:
-    if any(row.cells[len(header) :]):
-        fix = "Put a name in quotes if it holds the separator."
-        raise InputError(f"line {row.line} has more cells than the header", fix)
-    cells = row.cells + [""] * len(header)
-    left, right = cells[ends[0]], cells[ends[1]]
-    if not left:
-        raise InputError(f"line {row.line} has nothing under {header[ends[0]]}", "Name the edge's first variable.")
-    if right in ("", "NA"):
-        draft.add_node(left)
-        return
-    given = dict(zip(map(plain, header), cells, strict=False))
-    kind = next((given[heading].lower() for heading in KIND_HEADINGS if given.get(heading)), "->")
-    draft.add_edge(left, kind, right, {key: given[key] for key in (*LAGS, "bidirected") if key in given})
+def read_headed_list(
+    header: list[str], ends: tuple[int, int], rows: list[Row], data: Mapping[int, dict[str, Any]]
+) -> Graph:
+    """Each further column is an attribute of the edges. A first one without a heading may number the rows."""
+    draft = Draft()
+    columns: dict[str, int] = {}
+    numbered = all(row.cells[0].isdecimal() for row in rows)
+    for index, heading in enumerate(header):
+        heading = heading or ("index" if numbered and not index else f"column {index + 1}")
+        if index not in ends and columns.setdefault(heading, index) != index:
+            raise InputError(f"two columns are headed {heading}", "Keep one of them.")
+    by_name = plain(header[ends[0]]) == "name"
+    of_nodes = {
+        heading: columns.pop(heading) for heading in list(columns) if by_name and plain(heading) in NODE_HEADINGS
+    }
+    # Where a column writes out even the plain arrow, an empty cell cannot stand for it.
+    spelt_out = [
+        heading
+        for heading, index in columns.items()
+        if any(SPELLINGS.get(cell.lower()) == "->" for row in rows for cell in row.cells[index : index + 1])
+        and not TEXT_KEY.fullmatch(plain(heading))
+    ]
+    for line, cells in rows:
+        if any(cells[len(header) :]):
+            fix = "Put a name in quotes if it holds the separator."
+            raise InputError(f"line {line} has more cells than the header", fix)
+        cells = cells + [""] * len(header)
+        left, right = cells[ends[0]], cells[ends[1]]
+        attributes = {heading: cells[index] for heading, index in columns.items()}
+        alone = right in ("", "NA")
+        if not left or (alone and any(cell.lower() in SPELLINGS for cell in attributes.values())):
+            raise InputError(f"line {line} has nothing under {header[ends[bool(left)]]}", "Name both ends of the edge.")
+        for heading in () if alone else spelt_out:
+            if not word_of(attributes[heading]):
+                raise InputError(f"line {line} has nothing under {heading}", "Write the edge's kind, such as ->.")
+        draft.add_node(left, {heading: cells[index] for heading, index in of_nodes.items()})
+        if not alone:
+            draft.add_edge(left, "->", right, attributes | data.get(line, {}))
+        elif not by_name:  # the line has no edge, so it is about the variable
+            draft.add_node(left, attributes)
+    return draft.finish()
