@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import combinations, permutations
 from typing import Any
 
 from ctfcalc.errors import InputError
@@ -12,17 +13,20 @@ from ctfcalc.estimation.data.coded import Data
 from ctfcalc.estimation.data.usage import columns_used, mean_only
 from ctfcalc.grammar.expressions import Query
 from ctfcalc.graphs.diagram import reach
-from ctfcalc.graphs.graph import Graph
+from ctfcalc.graphs.graph import Graph, edge
 from ctfcalc.identification.answer import IDENTIFIED, UNDEFINED, Answer
 from ctfcalc.identification.request import identify
 from ctfcalc.terms.events import variables_in
-from ctfcalc.terms.formula import events_in
+from ctfcalc.terms.formula import Formula, Part, Term, events_in, subformulas
 
+MOST_ORDERED = 4  # variables, whose orders are all tried
 MOST_VALUES = 8  # a larger domain is not passed on, since no proof goes through so many cases
 
 
 @dataclass(frozen=True)
 class Identifier:
+    """Finds an answer whose estimand, if it has one, these tables can evaluate."""
+
     graph: Graph
     data: Data
     monotonic: frozenset[tuple[str, str]]
@@ -30,7 +34,7 @@ class Identifier:
     shows_proof: bool
 
     def answer(self, query: Query) -> Answer:
-        """It is always derived: the estimand found without a proof can differ, and with it the number."""
+        """The proof is found even if it is not shown, since the estimand found without one can be another."""
         answer = self._derived(query)
         return answer if self.shows_proof else _without_proof(answer)
 
@@ -46,6 +50,7 @@ class Identifier:
         return special if not general or _settled_share(special) > _settled_share(general) else general
 
     def _domains(self, query: Query) -> dict[str, tuple[str, ...]]:
+        """The values in the tables of the query's variables and their possible ancestors, where they are few."""
         causes: dict[str, list[str]] = {name: [] for name in self.graph.variables}
         for left, kind, right in self.graph.edges:
             causes[right] += [left] if kind != "<->" else []
@@ -62,15 +67,15 @@ class Identifier:
         """If the first estimand needs a column that will not do, another is looked for."""
         options = {"domains": domains, "monotonic": sorted(self.monotonic), "try_binary": False}
         answer = identify(query, self.graph, self.data.available, **options)
-        if awkward := self._awkward(answer):
+        if unusable := self._unusable_columns(answer):
             known = [name for name in self.graph.measured if self.data.sources_of(name)]
             avoided = [name for name in self.graph.measured if name not in known or self._cannot_count(name)]
             avoided = [name for name in avoided if name not in variables_in(events_in(query.formula))]
-            if avoided and not self._awkward(
+            if avoided and not self._unusable_columns(
                 other := identify(query, self.graph, answer.available, avoid=avoided, **options)
             ):
                 return other
-            if not any(self._cannot_count(name) if name in known else True for name in awkward):
+            if not any(self._cannot_count(name) if name in known else True for name in unusable):
                 return identify(query, self.graph, self.data.as_recorded(self.graph.measured), **options)
         return answer
 
@@ -79,7 +84,8 @@ class Identifier:
             return self.counts_strata and self.data.is_continuous(name)
         return True
 
-    def _awkward(self, answer: Answer) -> set[str]:
+    def _unusable_columns(self, answer: Answer) -> set[str]:
+        """The variables that an estimand needs and that its table lacks, or that are too fine to count."""
         found = set()
         for each in _with_estimands(answer):
             formulas = [*filter(None, [each.formula]), *(part.value for part in each.parts)]
@@ -88,6 +94,23 @@ class Identifier:
                 found |= {name for name in names if not self.data.holds(source, [name])}
                 found |= set(filter(self._cannot_count, names - means - found))
         return found
+
+
+def is_constant(formula: Formula | None) -> bool:
+    """Whether there is an estimand, and it reads no data."""
+    return formula is not None and not any(isinstance(inner, Term | Part) for inner in subformulas(formula))
+
+
+def is_constant_in_every_graph(query: Formula) -> bool:
+    """Whether the query is shown to be a constant in each order of its variables, with every possible edge."""
+    names = tuple(sorted(variables_in(events_in(query))))
+    if not 0 < len(names) <= MOST_ORDERED:
+        return not names
+    complete = (
+        Graph(names, tuple(edge(a, kind, b) for a, b in combinations(order, 2) for kind in ("->", "<->")))
+        for order in permutations(names)
+    )
+    return all(is_constant(identify(query, graph, derive=False).formula) for graph in complete)
 
 
 def _without_proof(answer: Answer) -> Answer:
@@ -100,7 +123,7 @@ def _with_estimands(answer: Answer) -> Iterable[Answer]:
 
 
 def _settled_share(answer: Answer) -> float:
-    """How much of the class needs no bounds."""
+    """The share of a class's cases that are identified. An answer for the whole graph ranks above any share."""
     if answer.verdict in (IDENTIFIED, UNDEFINED):
         return 2
     return sum(case.answer.verdict == IDENTIFIED for case in answer.cases) / max(len(answer.cases), 1)

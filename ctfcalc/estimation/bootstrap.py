@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from numbers import Integral, Real
+from numbers import Integral
 
 import numpy as np
 
 from ctfcalc.errors import InputError
+from ctfcalc.estimation.result import Interval
 from ctfcalc.parallel import ordered_map, progress
 
 Draw = Callable[[np.random.Generator, int], np.ndarray]  # rows of a quantity's ends, with a column for each draw
@@ -19,8 +20,9 @@ LEAST_DRAWS, MOST_DRAWS = 20, 1_000_000
 
 @dataclass(frozen=True)
 class Bootstrap:
+    """How many draws to make, from which seed, and on which processes. An estimator says what one draw is."""
+
     draws: int = 1000
-    level: float = 0.95
     seed: int = 0
     jobs: int = 1
     scheduler: str | None = None
@@ -31,20 +33,18 @@ class Bootstrap:
                 f"cannot make an interval from {self.draws} draws",
                 f"Ask for {LEAST_DRAWS} to {MOST_DRAWS:,}, or for 0 to leave it out.",
             )
-        if not isinstance(self.level, Real) or not 0 < self.level < 1:
-            raise InputError(f"the level {self.level} is not between 0 and 1", "Write 95% as 0.95.")
         if not isinstance(self.seed, Integral) or self.seed < 0:
             raise InputError(f"the seed {self.seed} is no whole number from 0 up")
 
-    def interval(self, draw: Draw) -> tuple[float, float] | None:
+    def interval(self, draw: Draw, level: float, kind: str = "Bayesian bootstrap") -> Interval:
         """The narrowest interval that holds the percentile interval of each row of the draws."""
-        if not self.draws:
-            return None
         starts = range(0, self.draws, CHUNK)
         chunks = ordered_map(partial(_chunk, draw, self.seed, self.draws), starts, self.jobs, self.scheduler)
         draws = np.concatenate(list(progress(chunks, "bootstrap", len(starts), f"x{CHUNK} draws")), axis=1)
-        lows, highs = np.quantile(draws, [(1 - self.level) / 2, (1 + self.level) / 2], axis=1, method="weibull")
-        return float(lows.min()), float(highs.max())
+        lows, highs = np.quantile(draws, [(1 - level) / 2, (1 + level) / 2], axis=1, method="weibull")
+        return Interval(
+            (float(lows.min()), float(highs.max())), f"{self.draws:,} draws of a {kind}, with seed {self.seed}"
+        )
 
 
 def _chunk(draw: Draw, seed: int, draws: int, start: int) -> np.ndarray:

@@ -2,37 +2,34 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
+from numbers import Real
 from typing import Any
 
 from ctfcalc.errors import InputError
 from ctfcalc.estimation.answers import Identifier
 from ctfcalc.estimation.bootstrap import Bootstrap
-from ctfcalc.estimation.counting.estimator import Counting, Estimand
+from ctfcalc.estimation.counting.estimator import Counting
 from ctfcalc.estimation.data.binning import Bins
 from ctfcalc.estimation.data.choices import value_choices
 from ctfcalc.estimation.data.coded import Data
-from ctfcalc.estimation.data.samples import Scale
 from ctfcalc.estimation.data.sources import tables_of
-from ctfcalc.estimation.data.usage import mean_only, used_as_numbers
-from ctfcalc.estimation.evaluation import Ignorance
+from ctfcalc.estimation.data.usage import used_as_numbers
+from ctfcalc.estimation.estimator import Estimand, Estimator
 from ctfcalc.estimation.regression.estimator import Regression
 from ctfcalc.estimation.regression.learners import Learner, learner_for
-from ctfcalc.estimation.result import Estimate, Range, hull, usage_of
-from ctfcalc.estimation.spans import UNBOUNDED
+from ctfcalc.estimation.reporting import report
+from ctfcalc.estimation.result import Estimate, Origin, hull
 from ctfcalc.graphs.editing import with_edges
 from ctfcalc.graphs.graph import Graph
 from ctfcalc.identification.answer import IDENTIFIED, UNDEFINED
 from ctfcalc.identification.request import separated
 from ctfcalc.inputs import as_domains, as_graph, as_monotonic, as_query, unknown_order
 from ctfcalc.terms.events import Event, Pair
-from ctfcalc.terms.formula import Formula
 from ctfcalc.terms.substitution import substitute
 
 DRAWS, DRAWS_OF_FOREIGN_MODEL = 1000, 200
-ROUNDING = 1e-9
 
 
 def estimate(
@@ -53,25 +50,43 @@ def estimate(
     derive: bool = True,
     **reading: Any,
 ) -> Estimate:
-    """Estimate the query from a table of observations, or from tables such as `{"obs": a, "do(X)": b}`.
+    """The query's value in the population that the data were drawn from, or bounds on it, with a confidence interval.
 
-    `model` is "linear", "logistic" or an object with `fit` and `predict`; without one, strata are counted. The
-    treatment is one of its terms or, with `interactions`, each value of it gets a fit of its own. `bins` maps a column
-    to a number of bins or a list of cut points. `draws=0` leaves out the interval, and `derive=False` the proof. Other
-    keywords, such as `counts` and `weights`, go to `read_table`.
+    If the graph identifies the query, each probability of its estimand is replaced by a frequency or, with a `model`,
+    each mean by a regression: the plug-in g-formula (Robins 1986). Here Z confounds X and Y. The risk is 0.4 higher
+    among the treated, but only 0.25 higher at each value of Z:
 
-    >>> table = {"X": [0, 0, 1, 1], "Y": [0, 1, 0, 1], "n": [30, 10, 15, 45]}
-    >>> estimate("ATE(X, Y)", "X -> Y", table, counts="n").estimate
-    0.5
-    >>> [round(end, 3) for end in estimate("PNS(X, Y)", "X -> Y", table, counts="n", draws=0).bounds]
-    [0.5, 0.75]
+    >>> counts = [60, 20, 10, 10, 10, 10, 20, 60]
+    >>> table = {"Z": [0] * 4 + [1] * 4, "X": [0, 0, 1, 1] * 2, "Y": [0, 1] * 4, "n": counts}
+    >>> result = estimate("ATE(X, Y)", "Z -> X -> Y; Z -> Y", table, counts="n")
+    >>> result.estimate, [round(end, 1) for end in result.interval]
+    (0.25, [0.1, 0.4])
+
+    Otherwise the bounds are the least and the greatest value in the models that fit the graph and the data, found by a
+    linear program (Balke & Pearl 1997). Take the share of people who would have Y=1 if and only if they were treated:
+
+    >>> result = estimate("PNS(X, Y)", "Z -> X -> Y; Z -> Y", table, counts="n", draws=0)
+    >>> result.bounds, result.sharp
+    ((0.25, 0.5), True)
+
+    `data` is a table of observations, or a table for each distribution, as in `{"obs": study, "do(X)": trial}`. Other
+    keywords, such as `counts` and `weights`, go to `read_table`. `bins` maps a column to a number of bins or a list of
+    cut points. `domains` and `monotonic` are as for `identify`, and `derive=False` leaves out the proof.
+
+    `model` is "linear", "logistic" or an object with `fit` and `predict`. The treatment is one of its terms or, with
+    `interactions`, each value of it gets a fit of its own.
+
+    The interval at `level` comes from so many `draws` of a Bayesian bootstrap (Rubin 1981), and `draws=0` leaves it
+    out. `jobs` or a Dask `scheduler` spread the draws, and the result depends only on the `seed`.
     """
     graph = as_graph(graph)
     asked, learner = as_query(query, graph), None if model is None else learner_for(model, interactions)
     if interactions and not learner:
         raise InputError("interactions belong to a model, and counting already allows them all", "Add --model linear.")
     usual = DRAWS_OF_FOREIGN_MODEL if learner and not learner.takes_fractions else DRAWS
-    bootstrap = Bootstrap(usual if draws is None else draws, level, seed, jobs, scheduler)
+    bootstrap = Bootstrap(usual if draws is None else draws, seed, jobs, scheduler)
+    if not isinstance(level, Real) or not 0 < level < 1:
+        raise InputError(f"the level {level} is not between 0 and 1", "Write 95% as 0.95.")
     graph.require(bins or ())
     declared, rising = as_domains(domains, graph), as_monotonic(monotonic, graph)
     listed = {name: values for name, values in graph.domains.items() if len(values) > 1 and name not in (bins or ())}
@@ -80,22 +95,20 @@ def estimate(
     _require_order(rising, tables, declared)
     choices = value_choices(asked, tables)
     identifier = Identifier(graph, tables, rising, learner is None, derive)
-    estimator = _Estimator(tables, rising, learner, bootstrap)
+    analysis = _Analysis(graph, tables, rising, learner, bootstrap)
     rows, shared = [], None if rising else identifier.answer(asked)  # monotonicity needs to know which value is higher
     for values in choices:
         formula = substitute(asked.formula, {pair: value for pair, value in values.items() if pair[1] != value})
         answer = shared or identifier.answer(asked._replace(formula=formula))
         known = values if shared else {(variable, value): value for (variable, _), value in values.items()}
         symbols = tuple((Event(pair[0], (), pair[1]), value) for pair, value in values.items() if pair[1] != value)
-        blank = Estimate(formula, answer, values=symbols, level=level, draws=bootstrap.draws, seed=seed)
-        rows.append(estimator.result(blank, known))
+        row = Estimate(formula, answer, values=symbols, level=level, draws=bootstrap.draws, seed=seed)
+        rows.append(analysis.result(row, known))
     whole = rows[0]
     if whole.values:
         whole = Estimate(asked.formula, whole.answer, rows=tuple(rows), level=level, draws=bootstrap.draws, seed=seed)
-    remarks = tables.notes()
-    if whole.draws and (graph.learned or graph.is_class):
-        remarks.append("The interval takes the graph as known: it leaves out the error of learning it.")
-    return replace(whole, notes=(*whole.notes, *remarks))
+    learned = ("the learned graph is right",) * bool(graph.learned and whole.origin is None)
+    return replace(whole, notes=(*whole.notes, *tables.notes()), assuming=whole.assuming + learned)
 
 
 def _require_order(monotonic: frozenset[tuple[str, str]], data: Data, declared: Collection[str]) -> None:
@@ -104,110 +117,61 @@ def _require_order(monotonic: frozenset[tuple[str, str]], data: Data, declared: 
             raise unknown_order(name, data.scale(name).values)
 
 
-def _rounded(number: float) -> float:
-    """Without the last digits, which depend on the order of additions and so on the number of threads."""
-    return float(f"{number:z.12g}")
-
-
 @dataclass(frozen=True)
-class _Estimator:
+class _Analysis:
+    """Chooses an estimator for each answer, and has it report."""
+
+    graph: Graph
     data: Data
     monotonic: frozenset[tuple[str, str]]
     learner: Learner | None
     bootstrap: Bootstrap
 
-    def result(self, blank: Estimate, values: Mapping[Pair, str]) -> Estimate:
-        answer = blank.answer
+    def result(self, asked: Estimate, values: Mapping[Pair, str]) -> Estimate:
+        """`asked` with its numbers: one set of them or, if the diagrams of a class disagree, one for each case."""
+        answer = asked.answer
         if answer.verdict == IDENTIFIED or len(answer.cases) < 2:
-            return self._single(blank, values, [answer.graph])
+            return self._single(asked, values, [answer.graph])
         cases, errors = [], []
         for case in answer.cases:
-            own = replace(blank, answer=case.answer, orientations=case.orientations)
+            own = replace(asked, answer=case.answer, orientations=case.orientations)
             try:
-                cases.append(
-                    self._single(own, values, [with_edges(answer.graph, edges) for edges in case.orientations])
-                )
+                cases.append(self._single(own, values, [with_edges(answer.graph, each) for each in case.orientations]))
             except InputError as error:
                 errors.append(error)
                 cases.append(replace(own, notes=(f"One case has no number: {error.cause}. {error.fix}".strip(),)))
         if len(errors) == len(cases):
             raise errors[0]
-        standing = [case for case in cases if not case.contradicted and case.verdict != UNDEFINED]
-        spanned = [case.ends for case in standing]
-        return replace(
-            blank, cases=tuple(cases), bounds=hull(spanned), interval=hull(case.interval for case in standing)
-        )
+        return _spanning(replace(asked, cases=tuple(cases)))
 
-    def _single(self, blank: Estimate, values: Mapping[Pair, str], graphs: list[Graph]) -> Estimate:
-        answer = blank.answer
-        if answer.verdict == UNDEFINED:
-            return blank
-        if answer.verdict == IDENTIFIED and answer.formula is not None:
-            estimand = Estimand(answer.formula, answer.parts, answer.available, values)
-            result = self._fitted(blank, estimand, self.learner) if self.learner else self._counted(blank, estimand)
-        else:
-            from ctfcalc.estimation.bounds.estimator import bounded  # HiGHS and scipy take a while to load
+    def _single(self, asked: Estimate, values: Mapping[Pair, str], graphs: list[Graph]) -> Estimate:
+        if asked.verdict == UNDEFINED:
+            return asked
+        result = report(asked, self._estimator(asked, values, graphs), self.data, self.graph, self.bootstrap)
+        if self.learner and not result.model:
+            return replace(result, notes=("Bounds use no regression, so the model plays no part.", *result.notes))
+        return result
+
+    def _estimator(self, asked: Estimate, values: Mapping[Pair, str], graphs: list[Graph]) -> Estimator:
+        answer = asked.answer
+        if answer.verdict != IDENTIFIED or answer.formula is None:
+            from ctfcalc.estimation.bounds.estimator import Bounding  # HiGHS and scipy take a while to load
             from ctfcalc.estimation.bounds.planning import Planner
 
-            result = bounded(blank, graphs, Planner(blank.query, self.data, self.monotonic), self.bootstrap)
-            if self.learner:
-                result = replace(result, notes=("Bounds use no regression, so the model plays no part.", *result.notes))
-        return self._within_range(result)
+            return Bounding(Planner(asked.query, self.data, self.monotonic), graphs, self.bootstrap.seed)
+        estimand = Estimand(answer.formula, answer.parts, answer.available, values)
+        if self.learner:
+            return Regression(estimand, self.data, self.learner, lambda each: bool(separated(each, answer.graph)))
+        return Counting(estimand, self.data)
 
-    def _counted(self, blank: Estimate, estimand: Estimand) -> Estimate:
-        counting = Counting(estimand, self.data)
-        low, high = counting.span.low.item(), counting.span.high.item()
-        result = replace(blank, method="frequencies", usage=usage_of(counting.samples), notes=counting.notes)
-        result = replace(result, interval=self.bootstrap.interval(counting.draw))
-        if high - low <= ROUNDING * max(abs(low), abs(high), ROUNDING):
-            return replace(result, estimate=(low + high) / 2)
-        empty = counting.empty_strata()
-        notes = () if empty else ("The estimand divides by a number that is 0 in these data.",)
-        result = replace(result, empty_strata=empty.heaviest(), empty_count=len(empty), notes=result.notes + notes)
-        return replace(result, bounds=(low, high))
 
-    def _fitted(self, blank: Estimate, estimand: Estimand, learner: Learner) -> Estimate:
-        graph = blank.answer.graph
-        regression = Regression(estimand, self.data, learner, lambda statement: bool(separated(statement, graph)))
-        low, high = regression.span.low.item(), regression.span.high.item()
-        if low != high:
-            raise InputError("the estimand divides by a number that is 0 in these data")
-        return replace(
-            blank,
-            method="regression",
-            estimate=low,
-            interval=self.bootstrap.interval(regression.draw),
-            notes=regression.notes,
-            model=learner.name,
-            regressions=regression.descriptions,
-            usage=usage_of(regression.samples),
-        )
-
-    def _within_range(self, result: Estimate) -> Estimate:
-        """Bounds and intervals are cut to what the query can be. An estimate outside that is pointed out."""
-        least, most = self._possible(result.query)
-
-        def cut(ends: Range | None) -> Range | None:
-            if ends is None:
-                return None
-            low, high = (_rounded(min(max(end, least), most)) for end in ends)
-            return (-math.inf if low < -UNBOUNDED else low, math.inf if high > UNBOUNDED else high)
-
-        number = None if result.estimate is None else _rounded(result.estimate)
-        result = replace(result, estimate=number)
-        if number is not None and not least - ROUNDING <= number <= most + ROUNDING:
-            note = (
-                f"The estimate lies outside the query's range, {least:g} to {most:g}. Unless that is sampling error, "
-                "the data contradict the graph, the model or another assumption."
-            )
-            return replace(result, notes=(*result.notes, note))
-        return replace(result, bounds=cut(result.bounds), interval=cut(hull([result.ends, result.interval])))
-
-    def _possible(self, query: Formula) -> Range:
-        means = mean_only([query])
-
-        def scale(name: str) -> Scale:
-            return self.data.extent(name) if name in means else self.data.scale(name)
-
-        span = Ignorance(scale, self.data.extent).evaluate(query)
-        return span.low.item(), span.high.item()
+def _spanning(whole: Estimate) -> Estimate:
+    """The result for a class, with ranges that hold those of all its cases that the data allow."""
+    standing = [case for case in whole.cases if not case.contradicted and case.verdict != UNDEFINED]
+    bounds = hull(case.ends for case in standing)
+    certain = (Origin.QUERY, Origin.DRAWN, Origin.LEARNED)  # within a case, sampling error cannot touch these
+    interval = hull(case.ends if case.origin in certain else case.interval for case in standing)
+    if bounds and bounds[0] == bounds[1] and all(case.origin for case in standing):
+        return replace(whole, bounds=bounds, origin=standing[0].origin, origin_detail=standing[0].origin_detail)
+    assuming = tuple(dict.fromkeys(each for case in standing for each in case.assuming))
+    return replace(whole, bounds=bounds, interval=interval if whole.draws else None, assuming=assuming)

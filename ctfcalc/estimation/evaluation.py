@@ -11,7 +11,7 @@ import numpy as np
 
 from ctfcalc.errors import InputError
 from ctfcalc.estimation.data.samples import Scale
-from ctfcalc.estimation.spans import Axis, Slot, Span, add, constant, contract, divide, exact, multiply
+from ctfcalc.estimation.spans import Axis, Slot, Span, add, constant, contract, divide, exact, multiply, power
 from ctfcalc.terms.events import Pair
 from ctfcalc.terms.explicit import is_negative
 from ctfcalc.terms.formula import (
@@ -34,7 +34,7 @@ Bound = frozenset[Pair]  # the names that run over all their values, each as an 
 
 
 class SpanEvaluator:
-    """`values` gives the free names their values. A subclass says what a term is worth."""
+    """Evaluates a formula to a `Span`. `values` gives its free names their values, and a subclass gives its terms."""
 
     def __init__(
         self, scale: Callable[[str], Scale], values: Mapping[Pair, str], parts: Sequence[Definition] = ()
@@ -70,7 +70,7 @@ class SpanEvaluator:
             case Ratio(numerator, denominator):
                 return divide(self.evaluate(numerator, bound), self.evaluate(denominator, bound), _is_signed(formula))
             case Power(base, exponent):
-                return reduce(multiply, [self.evaluate(base, bound)] * exponent)
+                return power(self.evaluate(base, bound), exponent)
             case Product(factors):
                 return self._sum((), factors, bound)
             case Sum(names, body):
@@ -123,24 +123,3 @@ def _averaged(weight: Span, names: set[Pair], factors: Sequence[Span]) -> list[S
     empty = exact(weight.high - weight.low, *weight.axes).extremes(kept)
     unseen = reduce(multiply, [factor.extremes(kept) for factor in touched], empty)
     return [*(factor for factor in factors if factor not in touched), seen if weight.is_exact else add(seen, unseen)]
-
-
-def combine(formula: Formula, parts: Mapping[str, Span]) -> Span:
-    """The value of arithmetic on numbers and named parts."""
-    evaluator = SpanEvaluator(lambda variable: Scale(()), {})
-    evaluator.parts.update(parts)
-    return evaluator.evaluate(formula)
-
-
-class Ignorance(SpanEvaluator):
-    """The range of a query before any data: each probability is from 0 to 1, and each mean within its extremes."""
-
-    def __init__(self, scale: Callable[[str], Scale], extent: Callable[[str], Scale]) -> None:
-        super().__init__(scale, {})
-        self.extent = extent
-
-    def term(self, term: Term, bound: Bound) -> Span:
-        if not term.is_expectation:
-            return constant(0, 1)
-        numbers = self.extent(term.events[0].variable).numbers(term.events[0].variable)
-        return constant(numbers[0], numbers[-1])

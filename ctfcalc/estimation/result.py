@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
+from enum import StrEnum
 from typing import TYPE_CHECKING, NamedTuple
 
 from ctfcalc.display import Displayable
@@ -15,7 +16,6 @@ from ctfcalc.terms.formula import Formula
 
 if TYPE_CHECKING:
     from ctfcalc.estimation.counting.empty_strata import Stratum
-    from ctfcalc.estimation.data.samples import Sample
 
 Range = tuple[float, float]
 
@@ -30,8 +30,22 @@ class Usage(NamedTuple):
     weighted: bool
 
 
-def usage_of(samples: Mapping[Distribution, Sample]) -> tuple[Usage, ...]:
-    return tuple(Usage(key, s.size, s.dropped, s.gaps, s.weights is not None) for key, s in samples.items())
+class Interval(NamedTuple):
+    """A confidence interval. `method` ends the sentence "The interval comes from ..."."""
+
+    ends: Range
+    method: str
+
+
+class Origin(StrEnum):
+    """What fixes a number that would be the same however the cases were weighted."""
+
+    QUERY = "query"
+    DRAWN = "drawn graph"
+    LEARNED = "learned graph"
+    CONSTANT = "constant column"
+    SAMPLE = "sample"  # whose outcome does not vary within strata
+    MODEL = "model"
 
 
 def hull(ranges: Iterable[Range | None]) -> Range | None:
@@ -43,8 +57,29 @@ def hull(ranges: Iterable[Range | None]) -> Range | None:
     return min(low for low, _ in known), max(high for _, high in known)
 
 
+@dataclass(frozen=True, repr=False, kw_only=True)
+class Finding:
+    """What an estimator reads from the data as they are: an `estimate`, `bounds`, or that it is `contradicted`."""
+
+    method: str = ""  # "frequencies", "regression" or "linear program"
+    estimate: float | None = None
+    bounds: Range | None = None
+    sharp: bool = False  # no narrower bounds hold in every model that fits the graph and the data
+    contradicted: bool = False  # the data miss the graph's constraints by more than sampling error
+    empty_strata: tuple[Stratum, ...] = ()  # the heaviest of those that the result depends on
+    empty_count: int = 0
+    model: str = ""
+    regressions: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+
+    @property
+    def ends(self) -> Range | None:
+        """The bounds, or the estimate twice."""
+        return self.bounds if self.estimate is None else (self.estimate, self.estimate)
+
+
 @dataclass(frozen=True, repr=False)
-class Estimate(Displayable):
+class Estimate(Finding, Displayable):
     """A query's `estimate` or, where the data do not settle it, its `bounds`. `interval` is for whichever it has.
 
     A query with symbolic values has one of these in `rows` for each choice of values. On a class of graphs
@@ -53,18 +88,12 @@ class Estimate(Displayable):
 
     query: Formula
     answer: Answer
-    method: str = ""  # "frequencies", "regression" or "linear program"
-    estimate: float | None = None
-    bounds: Range | None = None
-    sharp: bool = False
-    interval: Range | None = None
-    contradicted: bool = False  # the data miss the graph's constraints by more than sampling error
-    empty_strata: tuple[Stratum, ...] = ()  # the heaviest of those that the result depends on
-    empty_count: int = 0
-    model: str = ""
-    regressions: tuple[str, ...] = ()
+    interval: Range | None = None  # never of zero width: there is an `origin` instead
+    interval_method: str = ""
+    origin: Origin | None = None
+    origin_detail: str = ""  # the origin in words, which end the sentence "The number comes from ..."
+    assuming: tuple[str, ...] = ()  # what the numbers rest on, beyond what the user stated
     usage: tuple[Usage, ...] = ()
-    notes: tuple[str, ...] = ()
     values: tuple[tuple[Event, str], ...] = ()  # in a row: each symbolic value of the query, and what it stands for
     rows: tuple[Estimate, ...] = ()
     orientations: tuple[tuple[Edge, ...], ...] = ()  # in a case: any one of these lists of edges gives it
@@ -76,11 +105,6 @@ class Estimate(Displayable):
     @property
     def verdict(self) -> str:
         return self.answer.verdict
-
-    @property
-    def ends(self) -> Range | None:
-        """The bounds, or the estimate twice."""
-        return self.bounds if self.estimate is None else (self.estimate, self.estimate)
 
     @property
     def graph(self) -> Graph:

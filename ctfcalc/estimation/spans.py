@@ -96,18 +96,37 @@ def multiply(one: Span, other: Span) -> Span:
     return _finite(Span(one.axes, reduce(np.minimum, corners), reduce(np.maximum, corners)))
 
 
+def power(base: Span, exponent: int) -> Span:
+    """An even power is never negative, which a product of the base with itself would forget."""
+    if exponent % 2 == 0:
+        base = exact(abs(base.low), *base.axes) if base.is_exact else _absolute(base)
+    with np.errstate(over="ignore"):
+        return _finite(base.map(base.axes, lambda array: array**exponent))
+
+
+def _absolute(span: Span) -> Span:
+    return Span(span.axes, np.maximum(span.low, -span.high).clip(min=0), np.maximum(-span.low, span.high))
+
+
 def divide(numerator: Span, denominator: Span, signed: bool) -> Span:
-    """Where the denominator may be zero the ratio is open: upwards, and downwards too if it can be negative."""
+    """The ratio, which is open on each side that a denominator near zero can send it to.
+
+    If the denominator is zero and nothing else, the ratio may be anything; but not negative, unless it is `signed`.
+    """
     low, high = denominator.low, denominator.high
-    zero = (low <= 0) & (high >= 0)
-    if not zero.any():
+    if not ((low <= 0) & (high >= 0)).any():
         inverse = 1 / high
         return multiply(numerator, Span(denominator.axes, inverse, inverse if denominator.is_exact else 1 / low))
-    with np.errstate(divide="ignore"):
-        inverses = Span(denominator.axes, np.where(high == 0, 0, 1 / high), np.where(zero, HUGE, 1 / low))
-    result = multiply(numerator, inverses)
-    undefined = exact(zero, *denominator.axes).along(result.axes).low
-    return Span(result.axes, np.where(undefined & signed, -HUGE, result.low), np.where(undefined, HUGE, result.high))
+    numerator, denominator = _aligned(numerator, denominator)
+    low, high = denominator.low, denominator.high
+    from_below, from_above = (low < 0) & (high >= 0), (low <= 0) & (high > 0)
+    with np.errstate(divide="ignore", over="ignore"):
+        least = np.where(from_below, -HUGE, np.where(high == 0, 0, 1 / high))
+        most = np.where(from_above, HUGE, np.where(low == 0, HUGE, 1 / low))
+    result = multiply(numerator, _finite(Span(denominator.axes, least, most)))
+    zero = (low == 0) & (high == 0)
+    zero |= (from_below | from_above) & (numerator.low == 0) & (numerator.high == 0)
+    return Span(result.axes, np.where(zero & signed, -HUGE, result.low), np.where(zero, HUGE, result.high))
 
 
 def _finite(span: Span) -> Span:

@@ -110,7 +110,7 @@ def test_a_continuous_outcome_gets_manskis_bounds():
     x, y = rng.integers(2, size=500), rng.uniform(-3, 7, 500)
     result = estimate("E(Y[X=1])", BOW, {"X": x, "Y": y}, draws=0)
     assert result.bounds == approx([np.where(x == 1, y, end).mean() for end in (y.min(), y.max())])
-    assert "to lie between" in result.notes[-1]
+    assert "Y stays within its observed range" in result.assuming[0]
 
 
 def test_a_trial_that_lacks_a_covariate_is_still_used():

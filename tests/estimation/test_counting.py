@@ -10,10 +10,11 @@ import pytest
 from pytest import approx
 
 from ctfcalc.errors import InputError
-from ctfcalc.estimation.counting.estimator import Counting, Estimand
+from ctfcalc.estimation.counting.estimator import Counting
 from ctfcalc.estimation.data.coded import Data
 from ctfcalc.estimation.data.sources import tables_of
 from ctfcalc.estimation.estimate import estimate
+from ctfcalc.estimation.estimator import Estimand
 from ctfcalc.grammar.expressions import parse_query
 from ctfcalc.inputs import as_graph
 from ctfcalc.models.random import random_model
@@ -93,8 +94,8 @@ def test_named_parts_are_evaluated_once_for_all_their_values():
     inner, weight = (parse_query(text, model.graph).formula for text in ("P(Y=1 | X=x, Z=z)", "P(Z=z)"))
     parts = (Definition("Q", (("X", "x"), ("Z", "z")), inner),)
     formula = summation([("Z", "z")], product([Part("Q", (("X", "2"), ("Z", "z"))), weight]))
-    span = Counting(Estimand(formula, parts, data.available, {}), data).span
-    assert span.low.item() == approx(float(model.evaluate("P(Y[X=2]=1)")))
+    found = Counting(Estimand(formula, parts, data.available, {}), data).finding
+    assert found.estimate == approx(float(model.evaluate("P(Y[X=2]=1)")))
 
 
 def test_an_empty_stratum_is_named_and_leaves_its_weight_open():
@@ -178,7 +179,7 @@ def test_each_answer_of_a_class_gets_its_number():
     result = from_exact("P(Y[X=1]=1)", "Z -- X; X -> Y; Z -> Y", model, draws=20)
     expected = sorted(float(model.evaluate(query)) for query in ("P(Y[X=1]=1)", "P(Y=1 | X=1)"))
     assert sorted(case.estimate for case in result.cases) == approx(expected) == list(result.bounds)
-    assert result.estimate is None and "takes the graph as known" in result.notes[-1]
+    assert result.estimate is None
 
 
 def test_intervals_cover_the_truth_about_as_often_as_they_say():

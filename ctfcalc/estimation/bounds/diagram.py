@@ -10,16 +10,15 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from ctfcalc.estimation.arithmetic import image
 from ctfcalc.estimation.bounds.objectives import Combination, Conjunction, LinearRatio, Objectives
 from ctfcalc.estimation.bounds.program import LinearForm, Program
 from ctfcalc.estimation.bounds.responses import ProgramTooLarge, ResponseTensor
 from ctfcalc.estimation.counting.empty_strata import EmptyStrata, magnitude, weight_of
 from ctfcalc.estimation.counting.frequencies import Frequencies
 from ctfcalc.estimation.data.samples import Sample, Scale, distinct_columns
-from ctfcalc.estimation.evaluation import combine
 from ctfcalc.estimation.spans import Span, constant, contract, exact
 from ctfcalc.terms.available import Distribution
-from ctfcalc.terms.formula import Part
 
 MOST_COEFFICIENTS = 2_000_000  # that are not zero, in all strata together
 MOST_ROWS = 20_000  # likewise
@@ -29,8 +28,12 @@ TEST_DRAWS = 500
 LEAST_VARIANCE_DRAWN = 0.1
 
 
-class Bounds:
-    """`span` holds the bounds. `constraints` has, for each open district, what each table says of it."""
+class DiagramBounds:
+    """The linear program of one split of one diagram, and in `span` the bounds that it gives.
+
+    Its unknowns are the probabilities of the joint response functions, in each stratum. `constraints` has, for each
+    district with response functions, what each table says of it. `probabilities` has the query's terms.
+    """
 
     def __init__(
         self,
@@ -41,7 +44,8 @@ class Bounds:
         scales: Mapping[str, Scale],
         samples: Mapping[Distribution, Sample],
     ) -> None:
-        self.formula, self.quotients = objectives.formula, objectives.quotients
+        self.formula, self.ratios = objectives.formula, objectives.ratios
+        self.possible = image(self.formula, objectives.possible).span
         self.strata, self.scales, self.samples = [(name,) for name in strata], scales, samples
         self.count = math.prod(len(scales[name]) for name in strata)
         readings = [*(each for group in constraints for each in group), *probabilities.values()]
@@ -60,7 +64,8 @@ class Bounds:
         program = self._program_at(self._limits(self.observed), 0)
         self.misfit = program.misfit()
         self.known = self._fixed_conditions(program)
-        self.span = self._value(self.observed, program)
+        self.ranges = self._ranges(self.observed, program)
+        self.span, self.is_tight = image(self.formula, self.ranges)
 
     def _width(self, reading: ResponseTensor) -> int:
         return math.prod(len(self.scales[axis[0]]) for axis in reading.axes)
@@ -129,42 +134,41 @@ class Bounds:
 
     def _fixed_conditions(self, program: Program) -> set[Conjunction]:
         weights, known = self._weights(self.observed), set()
-        for quotients in self.quotients.values():
-            for condition in (
-                key for quotient in quotients if len(quotient.denominator) == 1 for key in quotient.denominator
-            ):
+        for ratios in self.ratios.values():
+            for condition in (key for ratio in ratios if len(ratio.denominator) == 1 for key in ratio.denominator):
                 form = self._form({condition: 1}, weights, 0)
                 least, most = program.minimum("condition", form), -program.minimum("condition", -form)
                 if most - least < NEGLIGIBLE * most:
                     known.add(condition)
         return known
 
-    def is_known(self, quotient: LinearRatio) -> bool:
-        return self.known.issuperset(quotient.denominator)
+    def is_known(self, ratio: LinearRatio) -> bool:
+        return self.known.issuperset(ratio.denominator)
 
-    def _value(self, frequencies: Frequencies, program: Program) -> Span:
+    def _ranges(self, frequencies: Frequencies, program: Program) -> dict[str, Span]:
+        """The bounds on each part of the query."""
         limits, weights = self._limits(frequencies), self._weights(frequencies)
-        ends = np.zeros((len(self.quotients), 2, frequencies.draws))
+        ends = np.zeros((len(self.ratios), 2, frequencies.draws))
         for draw in range(frequencies.draws):
             self._program_at(limits, draw, program)
-            for index, quotients in enumerate(self.quotients.values()):
-                ends[index, :, draw] = self._range(program, index, quotients, weights, draw)
-        return combine(self.formula, {name: Span((), *pair) for name, pair in zip(self.quotients, ends, strict=True)})
+            for index, ratios in enumerate(self.ratios.values()):
+                ends[index, :, draw] = self._range(program, index, ratios, weights, draw)
+        return {name: Span((), *pair) for name, pair in zip(self.ratios, ends, strict=True)}
 
     def _range(
-        self, program: Program, key: int, quotients: list[LinearRatio], weights: Mapping[Conjunction, Span], draw: int
+        self, program: Program, key: int, ratios: list[LinearRatio], weights: Mapping[Conjunction, Span], draw: int
     ) -> tuple[float, float]:
         """Ratios with a known denominator share one objective. Each other one is bounded alone."""
         low = high = 0.0
         linear: Combination = {}
-        for index, quotient in enumerate(quotients):
-            below = self._form(quotient.denominator, weights, draw)
-            if self.is_known(quotient):
-                divisor = -program.minimum((key, index), -below) if quotient.denominator else 1
-                for conjunction, coefficient in quotient.numerator.items():
+        for index, ratio in enumerate(ratios):
+            below = self._form(ratio.denominator, weights, draw)
+            if self.is_known(ratio):
+                divisor = -program.minimum((key, index), -below) if ratio.denominator else 1
+                for conjunction, coefficient in ratio.numerator.items():
                     linear[conjunction] = linear.get(conjunction, 0) + coefficient / max(divisor, 1e-300)
             else:
-                above = self._form(quotient.numerator, weights, draw)
+                above = self._form(ratio.numerator, weights, draw)
                 low += program.minimum_ratio((key, index, "low"), above, below)
                 high -= program.minimum_ratio((key, index, "high"), -above, below)
         if linear:
@@ -180,11 +184,13 @@ class Bounds:
         v of variance that is drawn. So the draws' drift is √(1 + v) - 1 of the bias, and mirroring undoes only that.
         """
         program = Program(self.matrix, self.count)
-        ends = self.observed.resample(lambda frequencies: self._value(frequencies, program), generator, draws)
+        ends = self.observed.resample(
+            lambda each: image(self.formula, self._ranges(each, program)).span, generator, draws
+        )
         bounds = np.array([self.span.low, self.span.high])
         drift = np.median(ends[:2], axis=1, keepdims=True) - bounds
         bias = drift / (math.sqrt(1 + self.variance_drawn) - 1)
-        return np.vstack([ends, 2 * bounds - ends[:2] + drift - bias])
+        return np.vstack([ends, 2 * bounds - ends[:2] + drift - bias]).clip(self.possible.low, self.possible.high)
 
     @cached_property
     def variance_drawn(self) -> float:
@@ -197,10 +203,11 @@ class Bounds:
 
     @property
     def is_one_program(self) -> bool:
-        """Whether a single objective gives each bound, so that no two parts of the query are bounded apart."""
-        if len(self.quotients) != 1 or not isinstance(self.formula, Part):
-            return not self.quotients
-        varying = [each for quotients in self.quotients.values() for each in quotients if any(each.numerator)]
+        """Whether the query moves with just one objective, so that no two of its parts are bounded apart."""
+        moving = [name for name, span in self.ranges.items() if span.high - span.low > NEGLIGIBLE * abs(span.high)]
+        if len(moving) > 1 or not self.is_tight:
+            return False
+        varying = [each for name in moving for each in self.ratios[name] if any(each.numerator)]
         return len(varying) == 1 or all(map(self.is_known, varying))
 
     @property

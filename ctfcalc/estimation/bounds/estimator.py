@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from ctfcalc.estimation.bootstrap import Bootstrap
 from ctfcalc.estimation.bounds.diagram import NEGLIGIBLE
 from ctfcalc.estimation.bounds.members import added_freedom, coarse_diagrams, diagrams_of
 from ctfcalc.estimation.bounds.planning import Planner, Relaxation
-from ctfcalc.estimation.result import Estimate, Range, hull, usage_of
+from ctfcalc.estimation.data.samples import Sample
+from ctfcalc.estimation.result import Finding, Interval, Range, hull
 from ctfcalc.graphs.graph import Graph
+from ctfcalc.terms.available import Distribution
 from ctfcalc.terms.events import walk
 from ctfcalc.terms.formula import events_in
 
@@ -18,8 +20,43 @@ SIGNIFICANCE = 0.05
 THIN = 0.85  # the share of variance that the draws have in strata of about a dozen cases
 
 
-def bounded(blank: Estimate, graphs: Sequence[Graph], planner: Planner, bootstrap: Bootstrap) -> Estimate:
-    """The least range that holds the bounds of each diagram which the data do not contradict."""
+class Bounding:
+    """The estimator for a query that is not identified.
+
+    It finds the least range that holds the bounds of each diagram which the data do not contradict.
+    """
+
+    samples: Mapping[Distribution, Sample]
+    precision = 1e-9
+
+    def __init__(self, planner: Planner, graphs: Sequence[Graph], seed: int) -> None:
+        distinct, coarse = _distinct_programs(planner, graphs)
+        found = [(_in_diagram(graph, plans, planner, seed), plans) for graph, plans in distinct]
+        standing = [(each, plans) for each, plans in found if not each.contradicted]
+        self.programs = [[plan.bounds for plan in plans] for _, plans in standing]
+        self.finding, plans = max(standing or found[:1], key=lambda pair: pair[0].empty_count)
+        self.samples = {source: sample for plan in reversed(plans) for source, sample in plan.bounds.samples.items()}
+        if standing:
+            notes = [note for each, _ in standing for note in each.notes] + coarse
+            if len(standing) < len(found):
+                notes.append("The data contradict some diagrams of the class, and the bounds are those of the others.")
+            self.finding = replace(
+                self.finding,
+                bounds=hull(each.bounds for each, _ in standing),
+                sharp=not coarse and all(each.sharp for each, _ in standing),
+                notes=tuple(dict.fromkeys(notes)),
+            )
+
+    def interval(self, level: float, bootstrap: Bootstrap) -> Interval | None:
+        drawn = [[bootstrap.interval(each.draw, level) for each in programs] for programs in self.programs]
+        ends = hull(_common([each.ends for each in intervals]) for intervals in drawn)
+        return Interval(ends, drawn[0][0].method) if ends else None
+
+
+def _distinct_programs(
+    planner: Planner, graphs: Sequence[Graph]
+) -> tuple[list[tuple[Graph, list[Relaxation]]], list[str]]:
+    """The programs of each diagram that differs where it matters, and a note if some diagrams had to be coarsened."""
     causes = {setting.variable for event in walk(events_in(planner.query)) for setting in event.world}
     causes |= {name for source in planner.data.tables for name in source.held} | {x for x, _ in planner.monotonic}
     distinct: dict[object, tuple[Graph, list[Relaxation]]] = {}
@@ -36,31 +73,14 @@ def bounded(blank: Estimate, graphs: Sequence[Graph], planner: Planner, bootstra
             shapes = (plan.split.diagram for plan in plans)
             key = tuple((frozenset(each.directed_edges()), frozenset(each.bidirected_edges())) for each in shapes)
             distinct.setdefault(key, (graph, plans))
-    results = [_in_diagram(blank, graph, plans, planner, bootstrap) for graph, plans in distinct.values()]
-    standing = [each for each in results if not each.contradicted]
-    if not standing:
-        return results[0]
-    notes = [note for each in standing for note in each.notes] + coarse
-    if len(standing) < len(results):
-        notes.append("The data contradict some diagrams of the class, and the bounds are those of the others.")
-    return replace(
-        max(standing, key=lambda each: each.empty_count),
-        bounds=hull(each.bounds for each in standing),
-        interval=hull(each.interval for each in standing),
-        sharp=not coarse and all(each.sharp for each in standing),
-        notes=tuple(dict.fromkeys(notes)),
-    )
+    return list(distinct.values()), coarse
 
 
-def _in_diagram(
-    blank: Estimate, graph: Graph, plans: list[Relaxation], planner: Planner, bootstrap: Bootstrap
-) -> Estimate:
-    first = plans[0]
-    samples = {source: sample for plan in reversed(plans) for source, sample in plan.bounds.samples.items()}
-    result = replace(blank, method="linear program", usage=usage_of(samples))
+def _in_diagram(graph: Graph, plans: list[Relaxation], planner: Planner, seed: int) -> Finding:
+    first, result = plans[0], Finding(method="linear program")
     notes, slack = [], [*added_freedom(graph, first.split.diagram, first.split.members), *first.slack]
     for plan in (plan for plan in plans if plan.bounds.misfit.max() > NEGLIGIBLE):
-        chance, fault = plan.bounds.chance_of_misfit(bootstrap.seed), _fault(plan, planner)
+        chance, fault = plan.bounds.chance_of_misfit(seed), _fault(plan, planner)
         if chance < SIGNIFICANCE:
             note = f"The data contradict the graph by more than sampling error, so there are no bounds: {fault}."
             return replace(result, contradicted=True, notes=(note,))
@@ -71,12 +91,6 @@ def _in_diagram(
         slack.append("the data do not fit exactly")
     if slack:
         notes.append(f"The bounds are valid, but may not be sharp: {'; '.join(slack)}.")
-    notes += [
-        f"The bounds take {name} to lie between {float(scale.values[0]):g} and {float(scale.values[-1]):g}, "
-        "as it does in the data."
-        for name, scale in first.bounds.scales.items()
-        if scale.averaged
-    ]
     if first.bounds.variance_drawn < THIN:
         notes.append(
             "The strata hold few cases each. Noise then narrows the bounds, and their interval may cover less often "
@@ -86,7 +100,6 @@ def _in_diagram(
     return replace(
         result,
         bounds=_common([(plan.bounds.span.low.item(), plan.bounds.span.high.item()) for plan in plans]),
-        interval=_common([bootstrap.interval(plan.bounds.draw) for plan in plans]),
         sharp=not slack,
         empty_strata=empty.heaviest(),
         empty_count=len(empty),
@@ -94,12 +107,9 @@ def _in_diagram(
     )
 
 
-def _common(ranges: list[Range | None]) -> Range | None:
+def _common(ranges: list[Range]) -> Range:
     """What the ranges share or, if sampling error has parted them, the gap between them."""
-    known = [each for each in ranges if each]
-    if not known:
-        return None
-    low, high = max(low for low, _ in known), min(high for _, high in known)
+    low, high = max(low for low, _ in ranges), min(high for _, high in ranges)
     return min(low, high), max(low, high)
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ctfcalc.errors import InputError
-from ctfcalc.estimation.bounds.diagram import Bounds
+from ctfcalc.estimation.bounds.diagram import DiagramBounds
 from ctfcalc.estimation.bounds.objectives import Objectives
 from ctfcalc.estimation.bounds.responses import ProgramTooLarge, Responses, ResponseTensor
 from ctfcalc.estimation.bounds.splitting import Split, open_districts, reduced, set_variables, splits, values_met
@@ -24,7 +24,7 @@ WAYS = ["leave it out with --latent, if the query does not name it, which keeps 
 
 
 class Relaxation(NamedTuple):
-    bounds: Bounds
+    bounds: DiagramBounds
     split: Split
     slack: tuple[str, ...]  # why the bounds may not be sharp
     unused: tuple[Distribution, ...]  # the tables that lack a column which this program needs
@@ -141,7 +141,7 @@ class Planner:
             for source, events, given in reading.factors:
                 used.setdefault(source, set()).update(dict(events + given))
         samples = {source: data.sample(source, data.scales(names, averaged)) for source, names in used.items()}
-        bounds = Bounds(objectives, split.strata, constraints, probabilities, scales, samples)
+        bounds = DiagramBounds(objectives, split.strata, constraints, probabilities, scales, samples)
         reasons = {
             f"the program leaves out {_listed(complete - split.members)}": complete - split.members,
             f"the program is split by {_listed(split.loses_ties(observed))}": split.loses_ties(observed),

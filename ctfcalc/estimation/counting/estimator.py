@@ -3,25 +3,28 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import replace
 from functools import reduce
 from itertools import islice, product
 
 import numpy as np
 
+from ctfcalc.estimation.arithmetic import range_of
+from ctfcalc.estimation.bootstrap import Bootstrap
 from ctfcalc.estimation.counting.bundles import bundled, companions, without
 from ctfcalc.estimation.counting.empty_strata import EmptyStrata, magnitude, weight_of
 from ctfcalc.estimation.counting.frequencies import Frequencies, Lookup
 from ctfcalc.estimation.data.coded import Data
-from ctfcalc.estimation.data.samples import Scale
+from ctfcalc.estimation.data.samples import Sample, Scale
 from ctfcalc.estimation.data.usage import columns_used, conditions_of, mean_only, source_of
+from ctfcalc.estimation.estimator import Estimand, arbitrary_notes
 from ctfcalc.estimation.evaluation import Bound, SpanEvaluator
+from ctfcalc.estimation.result import Finding, Interval
 from ctfcalc.estimation.spans import Span, add, constant, contract, exact, multiply
-from ctfcalc.terms.available import Available
+from ctfcalc.terms.available import Distribution
 from ctfcalc.terms.events import Pair
 from ctfcalc.terms.formula import (
-    Definition,
     Formula,
     Part,
     Product,
@@ -29,44 +32,16 @@ from ctfcalc.terms.formula import (
     Term,
     children,
     factors_of,
-    free_values,
 )
 
 MOST_POOLED = 32  # choices of the values that an estimand leaves arbitrary
+SAME = 1e-9  # the ends of a range that differ by this share are one number
 REGRESSION = "use a regression with --model linear or --model logistic"
 
 
-@dataclass(frozen=True)
-class Estimand:
-    """A formula, the distributions that it reads, and the values of the query's names."""
-
-    formula: Formula
-    parts: tuple[Definition, ...]
-    available: Available
-    values: Mapping[Pair, str]
-
-    @property
-    def formulas(self) -> list[Formula]:
-        return [self.formula, *(part.value for part in self.parts)]
-
-    def arbitrary(self, data: Data) -> list[Pair]:
-        """The free names that are neither the query's nor values. The formula holds for any value of them."""
-        inside = (free_values(part.value).difference(part.for_all) for part in self.parts)
-        added = free_values(self.formula).union(*inside).difference(self.values)
-        return sorted(pair for pair in added if data.is_continuous(pair[0]) or pair[1] not in data.scale(pair[0]))
-
-
-def arbitrary_notes(choices: Sequence[Mapping[Pair, str]]) -> tuple[str, ...]:
-    first = choices[0]
-    if len(choices) > 1:
-        use = f"pools {len(choices)} choices, weighted by how often the values occur"
-    else:
-        use = "uses " + ", ".join(f"{variable}={value}" for (variable, _), value in first.items())
-    names = ", ".join(sorted({variable for variable, _ in first}))
-    return (f"The estimand holds for any value of {names}. The result {use}.",) if first else ()
-
-
 class _Counter(SpanEvaluator):
+    """Gives each term its frequency. `choice` has values for the names that the estimand leaves arbitrary."""
+
     def __init__(
         self, estimand: Estimand, scales: Mapping[str, Scale], choice: Mapping[Pair, str], frequencies: Frequencies
     ) -> None:
@@ -96,6 +71,7 @@ class _Counter(SpanEvaluator):
         return Span(mean.axes, mean.low + empty * numbers.min(), mean.low + empty * numbers.max())
 
     def find_empty(self, formula: Formula, bound: Bound, weight: Span, found: EmptyStrata) -> None:
+        """Note the empty strata of the formula's terms. `weight` is the most that the formula is multiplied by."""
         if isinstance(formula, Term):
             found.note(self.lookup(formula, bound), weight)
         elif isinstance(formula, Sum | Product):
@@ -115,7 +91,10 @@ class _Counter(SpanEvaluator):
 
 
 class Counting:
-    """`span` is the value, which is a range if it depends on an empty stratum."""
+    """The plug-in estimator. It finds a range in place of a number if the estimand depends on an empty stratum."""
+
+    samples: Mapping[Distribution, Sample]
+    precision = 1e-12
 
     def __init__(self, estimand: Estimand, data: Data) -> None:
         used = columns_used(estimand.formulas, estimand.available)
@@ -135,8 +114,20 @@ class Counting:
             self.scales = {name: scale for sample in self.samples.values() for name, scale in sample.scales.items()}
         self.observed = Frequencies(self.samples)
         self.choices = self._choices()
-        self.notes = arbitrary_notes([choice for choice, _ in self.choices])
-        self.span = self._value(self.observed)
+        self.finding = self._finding()
+
+    def interval(self, level: float, bootstrap: Bootstrap) -> Interval:
+        return bootstrap.interval(self._draw, level)
+
+    def _finding(self) -> Finding:
+        span = self._value(self.observed)
+        low, high = span.low.item(), span.high.item()
+        found = Finding(method="frequencies", notes=arbitrary_notes([choice for choice, _ in self.choices]))
+        if high - low <= SAME * max(abs(low), abs(high), SAME):
+            return replace(found, estimate=(low + high) / 2)
+        empty = self._empty_strata()
+        notes = found.notes + (() if empty else ("The estimand divides by a number that is 0 in these data.",))
+        return replace(found, bounds=(low, high), empty_strata=empty.heaviest(), empty_count=len(empty), notes=notes)
 
     def _choices(self) -> list[tuple[dict[Pair, str], float]]:
         """Values for the arbitrary names, and their weights: all that leave nothing open, or else the best one."""
@@ -158,12 +149,12 @@ class Counting:
         return sorted(zip(self.scales[variable].values, shares, strict=True), key=lambda pair: -pair[1])
 
     def _at(self, choice: Mapping[Pair, str], frequencies: Frequencies) -> Span:
-        return _Counter(self.estimand, self.scales, choice, frequencies).evaluate(self.estimand.formula)
+        return range_of(self.estimand.formula, _Counter(self.estimand, self.scales, choice, frequencies).evaluate)
 
     def _value(self, frequencies: Frequencies) -> Span:
         return reduce(add, [multiply(self._at(choice, frequencies), constant(share)) for choice, share in self.choices])
 
-    def empty_strata(self) -> EmptyStrata:
+    def _empty_strata(self) -> EmptyStrata:
         found = EmptyStrata(self.observed, self.bundles)
         counter = _Counter(self.estimand, self.scales, self.choices[0][0], self.observed)
         counter.find_empty(self.estimand.formula, frozenset(), constant(1), found)
@@ -171,5 +162,5 @@ class Counting:
             counter.find_empty(value, frozenset(for_all), constant(1), found)
         return found
 
-    def draw(self, generator: np.random.Generator, draws: int) -> np.ndarray:
+    def _draw(self, generator: np.random.Generator, draws: int) -> np.ndarray:
         return self.observed.resample(self._value, generator, draws)

@@ -10,7 +10,7 @@ import numpy as np
 
 from ctfcalc.errors import InputError, suggestion
 from ctfcalc.estimation.data.binning import Bins, binned
-from ctfcalc.estimation.data.samples import Sample, Scale, sample_of
+from ctfcalc.estimation.data.samples import Sample, Scale, constants_in, sample_of
 from ctfcalc.formats.tables.table import Column, Table
 from ctfcalc.terms.available import Available, Distribution
 from ctfcalc.terms.names import is_number
@@ -178,13 +178,7 @@ class Data:
         read = [
             f"{source}: {note}" if several else note for source, table in self.tables.items() for note in table.notes
         ]
-        single = {
-            name: scale.values[0]
-            for each in self._samples.values()
-            for name, scale in each.scales.items()
-            if len(scale) == 1
-        }
-        for name, value in single.items():
+        for name, value in constants_in(self._samples.values()).items():
             read.append(
                 f"{name} is always {value} in the data, and is taken to have no other value. --domain declares more."
             )

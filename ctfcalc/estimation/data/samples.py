@@ -148,6 +148,11 @@ def sample_of(table: Table, cells: Mapping[str, np.ndarray], scales: Mapping[str
     return Sample(cells, scales, counts, weights, size, table.size - size, gaps, seed, grouped)
 
 
+def constants_in(samples: Iterable[Sample]) -> dict[str, str]:
+    """The variables that have only one value, each with it."""
+    return {name: scale.values[0] for each in samples for name, scale in each.scales.items() if len(scale) == 1}
+
+
 def distinct_columns(rows: Iterable[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
     """In a matrix of whole numbers from -1 up: where each distinct column is first, and which of them each one is."""
     keys, limit = np.zeros(1, np.int64), 1

@@ -7,14 +7,16 @@ from collections.abc import Callable, Iterable, Mapping
 import numpy as np
 
 from ctfcalc.errors import InputError
-from ctfcalc.estimation.counting.estimator import Estimand, arbitrary_notes
+from ctfcalc.estimation.arithmetic import combine
+from ctfcalc.estimation.bootstrap import Bootstrap
 from ctfcalc.estimation.data.coded import Data
 from ctfcalc.estimation.data.samples import Sample
 from ctfcalc.estimation.data.usage import columns_used
-from ctfcalc.estimation.evaluation import combine
+from ctfcalc.estimation.estimator import Estimand, arbitrary_notes
 from ctfcalc.estimation.regression.chains import NestedMeans, is_summed
 from ctfcalc.estimation.regression.designs import Designs, Fitting
 from ctfcalc.estimation.regression.learners import Learner, Predictor
+from ctfcalc.estimation.result import Finding, Interval
 from ctfcalc.estimation.spans import Span, exact
 from ctfcalc.terms.available import Distribution
 from ctfcalc.terms.events import Statement
@@ -26,7 +28,10 @@ Rows = Mapping[Distribution, np.ndarray]  # how many cases each row of each samp
 
 
 class Regression:
-    """`span` is the value, and `descriptions` say what was fitted."""
+    """The plug-in estimator with fitted means. `separated` tells which independences the graph implies."""
+
+    samples: Mapping[Distribution, Sample]
+    precision = 1e-9
 
     def __init__(
         self, estimand: Estimand, data: Data, learner: Learner, separated: Callable[[Statement], bool]
@@ -57,9 +62,20 @@ class Regression:
         self.samples = {source: data.sample(source, data.scales(names, quantities)) for source, names in used.items()}
         prepared = Designs(self.samples, data.scales(variables, quantities), learner)
         self.chains = {key: prepared.fittings(chain) for key, chain in chains.chains.items()}
-        self.descriptions, self.arms = tuple(prepared.descriptions), sorted(prepared.arms)
-        self.notes = (*arbitrary_notes([choice]), *prepared.notes)
+        self.arms = sorted(prepared.arms)
         self.span = self._values(self.chains, [{source: sample.cases for source, sample in self.samples.items()}])
+        if self.span.low != self.span.high:
+            raise InputError("the estimand divides by a number that is 0 in these data")
+        self.finding = Finding(
+            method="regression",
+            estimate=self.span.low.item(),
+            model=learner.name,
+            regressions=tuple(prepared.descriptions),
+            notes=(*arbitrary_notes([choice]), *prepared.notes),
+        )
+
+    def interval(self, level: float, bootstrap: Bootstrap) -> Interval:
+        return bootstrap.interval(self._draw, level, "Bayesian " * self.learner.takes_fractions + "bootstrap")
 
     def _values(self, chains: Mapping[str, list[Fitting]], draws: Iterable[Rows]) -> Span:
         values = np.array([[self._value(chain, cases) for chain in chains.values()] for cases in draws])
@@ -79,7 +95,7 @@ class Regression:
                 value = float(predictor(fixed)[0])
         return value
 
-    def draw(self, generator: np.random.Generator, draws: int) -> np.ndarray:
+    def _draw(self, generator: np.random.Generator, draws: int) -> np.ndarray:
         """Each draw's distance from its subset's own value, added to the value from all rows."""
         subsets = {source: self._subset(sample, generator) for source, sample in self.samples.items()}
         chains = {key: [_within(each, subsets[each.source]) for each in chain] for key, chain in self.chains.items()}

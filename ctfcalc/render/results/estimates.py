@@ -22,39 +22,59 @@ def _leaves(result: Estimate) -> Iterator[Estimate]:
 
 
 def _formatter(result: Estimate) -> str:
-    """A format with four decimals, or as many as show four digits of the largest number."""
-    ends = [end for each in _leaves(result) for end in (each.estimate, *(each.bounds or ()), *(each.interval or ()))]
-    largest = max((abs(end) for end in ends if end and math.isfinite(end)), default=1)
+    """Four decimals or four digits of the largest number, and more if a range would seem to be a point."""
+    leaves = list(_leaves(result))
+    ranges = [ends for each in leaves for ends in (each.ends, each.interval) if ends]
+    largest = max((abs(end) for ends in ranges for end in ends if end and math.isfinite(end)), default=1)
+    kind, digits = "f", 4 if 0.01 <= largest < 10 else max(0, 3 - math.floor(math.log10(largest)))
     if not 1e-6 <= largest < 1e12:
-        return "z.3e"
-    return f"z.{max(0, 3 - math.floor(math.log10(largest)))}f" if not 0.01 <= largest < 10 else "z.4f"
+        kind, digits = "e", 3
+    while any(low < high and f"{low:z.{digits}{kind}}" == f"{high:z.{digits}{kind}}" for low, high in ranges):
+        digits += 1
+    return f"z.{digits}{kind}"
 
 
 def _range(ends: Range | None, style: str) -> str:
     return f"[{ends[0]:{style}}, {ends[1]:{style}}]" if ends else ""
 
 
+def _number(ends: Range, style: str) -> str:
+    """The range or, if its ends meet, the number."""
+    return f"{ends[0]:{style}}" if ends[0] == ends[1] else _range(ends, style)
+
+
 def _value(result: Estimate, style: str) -> str:
-    if result.estimate is not None:
-        return f"{result.estimate:{style}}"
-    if result.bounds:
-        return _range(result.bounds, style) + (", sharp" if result.sharp else "")
-    return "contradicted" if result.contradicted else "undefined" if result.verdict == "undefined" else "none"
+    """A cell of the table."""
+    if not result.ends:
+        return "contradicted" if result.contradicted else "undefined" if result.verdict == "undefined" else "none"
+    if result.origin:
+        return f"{_number(result.ends, style)}, from the {result.origin}"
+    meet = result.bounds and result.bounds[0] == result.bounds[1]
+    return _number(result.ends, style) + (", where the bounds meet" if meet else ", sharp" * result.sharp)
 
 
 def _title(result: Estimate) -> str:
-    """What was found, with the number if there is just one."""
+    """What was found, with the number if there is just one, and with what it comes from or rests on."""
     leaves, style = list(_leaves(result)), _formatter(result)
     estimated, bounded = any(each.estimate is not None for each in leaves), any(each.bounds for each in leaves)
     if not (estimated or bounded):
         return "The data contradict the graph" if all(each.contradicted for each in leaves) else "No number"
-    if result.rows or result.cases:
-        return "Estimates and bounds" if estimated and bounded else "Estimates" if estimated else "Bounds"
-    kind = "Estimate" if estimated else "Sharp bounds" if result.sharp else "Bounds"
-    if bounded and result.method == "frequencies" and result.empty_count:
-        kind = "Range left open by empty strata"
+    assumed = _unique(said for each in (*leaves, result) for said in each.assuming)
+    proviso = f", if {' and '.join(assumed)}" if assumed else ""
+    if result.rows or result.cases or not result.ends:
+        if len(reasons := {each.origin_detail for each in leaves}) == 1 and all(reasons):
+            return f"No intervals: the numbers come from {reasons.pop()}"
+        return ("Estimates and bounds" if estimated and bounded else "Estimates" if estimated else "Bounds") + proviso
+    number = _number(result.ends, style)
+    if result.origin:
+        return f"No interval: {number} comes from {result.origin_detail}"
+    kind = "Estimate:" if estimated else "Sharp bounds:" if result.sharp else "Bounds:"
+    if bounded and result.ends[0] == result.ends[1]:
+        kind = "Bounds that meet in this sample:"
+    elif bounded and result.method == "frequencies" and result.empty_count:
+        kind = "Range left open by empty strata:"
     interval = f", {_interval_name(result)} {_range(result.interval, style)}" if result.interval else ""
-    return f"{kind}: {_range(result.bounds, style) or _value(result, style)}{interval}"
+    return f"{kind} {number}{interval}{proviso}"
 
 
 def _interval_name(result: Estimate) -> str:
@@ -71,7 +91,7 @@ def _table(result: Estimate) -> Tabular:
         labelled = [(_directions(number, case), case) for number, case in enumerate(row.cases, 1)]
         for label, each in labelled + [(say("any"), row)] * bool(row.bounds or not row.cases):
             cells: list[Text] = [*(value for _, value in row.values), *[label] * has_cases, _value(each, style)]
-            lines.append((*cells, _range(each.interval, style))[: len(header)])
+            lines.append((*cells, _range(each.interval, style) or "none")[: len(header)])
     return Tabular(tuple(header), tuple(lines))
 
 
@@ -98,13 +118,11 @@ def _methods(result: Estimate) -> Iterator[str]:
         yield from (f"Model: {each.model} regression of {fitted}." for fitted in each.regressions)
         if each.method == "frequencies" and each.usage:
             yield "Each probability of the estimand is a frequency in the data."
-        elif each.method == "regression" and not each.regressions:
+        elif each.method == "regression" and each.usage and not each.regressions:
             yield f"The estimand is made of plain means, so the {each.model} model was not needed."
         elif each.method == "linear program":
             yield "The bounds come from a linear program over response functions, on the values that the tables show."
-    if any(each.interval for each in leaves):
-        kind = "Bayesian " if all(each.model in ("", "linear", "logistic") for each in leaves) else ""
-        yield f"The interval comes from {result.draws:,} draws of a {kind}bootstrap, with seed {result.seed}."
+    yield from (f"The interval comes from {each.interval_method}." for each in leaves if each.interval)
     if any(each.interval and each.bounds for each in leaves):
         yield "Where there are bounds, the interval covers both of them."
 
@@ -153,6 +171,9 @@ def _numbers_record(result: Estimate) -> dict[str, Any]:
     found = {
         "estimate": result.estimate,
         "interval": _ends(result.interval),
+        "origin": result.origin and str(result.origin),
+        "origin_detail": result.origin_detail or None,
+        "assuming": list(result.assuming) or None,
         "bounds": _ends(result.bounds),
         "sharp": result.sharp if result.bounds else None,
         "contradicted": result.contradicted or None,

@@ -1,0 +1,65 @@
+"""The protocol that every estimator follows, and the estimand that most of them are given."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from ctfcalc.estimation.bootstrap import Bootstrap
+from ctfcalc.estimation.data.coded import Data
+from ctfcalc.estimation.data.samples import Sample
+from ctfcalc.estimation.result import Finding, Interval
+from ctfcalc.terms.available import Available, Distribution
+from ctfcalc.terms.events import Pair
+from ctfcalc.terms.formula import Definition, Formula, free_values
+
+
+class Estimator(Protocol):
+    """One way from the tables to a number or a range. Making one does the work for the data as they are.
+
+    It gets its rows from `Data.sample` alone, and must not count on a table to have every value of a variable: a
+    trial may have one arm. What no table shows is left open or refused.
+
+    `reporting.report` does the rest for all estimators alike.
+    """
+
+    finding: Finding
+    samples: Mapping[Distribution, Sample]  # the rows that it used
+    precision: float  # its arithmetic cannot tell apart numbers that differ by this share of the query's range
+
+    def interval(self, level: float, bootstrap: Bootstrap) -> Interval | None:
+        """A confidence interval for the finding, or None if the data allow none.
+
+        An estimator that resamples hands its draws to `bootstrap`. One with a formula for its variance ignores it.
+        """
+
+
+@dataclass(frozen=True)
+class Estimand:
+    """A formula, the distributions that it reads, and the values of the query's names."""
+
+    formula: Formula
+    parts: tuple[Definition, ...]
+    available: Available
+    values: Mapping[Pair, str]
+
+    @property
+    def formulas(self) -> list[Formula]:
+        return [self.formula, *(part.value for part in self.parts)]
+
+    def arbitrary(self, data: Data) -> list[Pair]:
+        """The names for which any value will do, such as the `z` in the napkin graph's estimand."""
+        inside = (free_values(part.value).difference(part.for_all) for part in self.parts)
+        added = free_values(self.formula).union(*inside).difference(self.values)
+        return sorted(pair for pair in added if data.is_continuous(pair[0]) or pair[1] not in data.scale(pair[0]))
+
+
+def arbitrary_notes(choices: Sequence[Mapping[Pair, str]]) -> tuple[str, ...]:
+    first = choices[0]
+    if len(choices) > 1:
+        use = f"pools {len(choices)} choices, weighted by how often the values occur"
+    else:
+        use = "uses " + ", ".join(f"{variable}={value}" for (variable, _), value in first.items())
+    names = ", ".join(sorted({variable for variable, _ in first}))
+    return (f"The estimand holds for any value of {names}. The result {use}.",) if first else ()
