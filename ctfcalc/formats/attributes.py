@@ -80,6 +80,7 @@ HARMLESS_KEY = re.compile(
     "|gradientangle|constraint|(min)?len|decorate|nojustify|layer.*|layout|splines|concentrate|compound|newrank"
     "|ordering|outputorder|ratio|rotat(e|ion)|landscape|center|dpi|resolution|pad|page(dir)?|pack(mode)?|charset"
     "|forcelabels|start|mode|model|epsilon|maxiter|mindist|normalize|root|scale|k|viewport|truecolor"
+    "|(mc|ns)limit1?|remincross|quantum|smoothing|damping|sortv|vertices|samplepoints|background"
     "|[xyzrgbwh]|[xy]end|position|fill|outline|alpha|curved|circular|hierarchic|edgeanchor|timeset"
     # numbering, strengths, statistics of the network, and DoWhy's fitted mechanisms
     r"|(edge|node|su)?id|(igraph)?index|unnamed\d+|sign|strength|score|confidence|prob(ability)?|p(val(ue)?)?|se|eps"
@@ -199,9 +200,6 @@ def edge_meaning(link: str, attributes: Attributes, subject: str) -> tuple[str, 
             if FLAGS.get(word.strip("(,)[]")) != "no":
                 fix = "Give each variable a node for each time, as in X_0 -> Y_1."
                 raise InputError(f"{subject} has a time lag, which is not modelled", fix)
-        elif key in WEIGHT_KEYS:
-            if re.fullmatch(r"-?0*[.,]?0+(e[+-]?\d+)?|-?0\.|false", word):
-                raise InputError(f"{subject} has {given}=0, so it may be no edge", f"Remove the edge, or its {given}.")
         elif (key, word) == ("description", "u"):  # R's causaleffect lists a bidirected edge so, once each way
             stated.add("<->")
         elif TEXT_KEY.fullmatch(key):
@@ -210,7 +208,7 @@ def edge_meaning(link: str, attributes: Attributes, subject: str) -> tuple[str, 
             hint = f"is drawn with the style {word}" if BROKEN_LINE.search(word) else hint
         elif key in KIND_KEYS:
             raise InputError(f"{subject} has {given}={word[:40]}, which is no kind of edge", fix)
-        else:
+        elif key not in WEIGHT_KEYS:
             require_harmless(given, word, subject, fix)
     drawn = drawn_kind(link, attributes, subject)
     if len(kinds := stated | {drawn} - {"->", "--"}) > 1:

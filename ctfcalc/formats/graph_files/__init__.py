@@ -30,7 +30,7 @@ UNREAD = (
         'Save its result in R with writeLines(dag, "graph.dagitty"), and give that file.',
     ),
     (
-        r"""([\w.]++\s*(<-|=)\s*['"]\s*(#.*\s*)*+)?[\w.]++([ \t]*\+[ \t]*[\w.]++)*+[ \t]*[=<]?~""",
+        r"""([\w.]++\s*(<-|=)\s*('|"[ \t]*+\n)\s*+(#.*\s*)*+)?[\w.]++([ \t]*\+[ \t]*[\w.]++)*+[ \t]*[=<]?~""",
         "these are model formulas, as for lavaan, which may imply covariances that they do not list",
         "Write y ~ x as x -> y, each covariance as x <-> y, and f =~ x as f -> x; latent f.",
     ),
@@ -40,7 +40,7 @@ UNREAD = (
         'Save the network in R with write.csv(arcs(network), "arcs.csv"), and give that file.',
     ),
     (
-        r"(\d*+[^\s\d]\S*+ ++([EOAU]+|\d) *+\n){2,}+\s*\n\S",
+        r"((?!(?i:latent) )\d*+[^\s\d]\S*+ ++([EOAU]+|\d) *+\n){2,}+\s*\n\S",
         "this may be an edge list, or DAGitty's old model code without positions",
         'For an edge list, add the first line "from to". For DAGitty, end the first line with a position: @0,0',
     ),
@@ -117,6 +117,9 @@ def foreign_graph(text: str, source: str, coding: str | None) -> Graph | None:
 def holds_cells(text: str, source: str) -> bool:
     """Whether the text is an edge list or a matrix, which our own format would refuse or read as bare variables."""
     bare = re.sub(r'(?<!\\)"(?:[^"\\\n]|\\.)*+"|#.*', lambda found: "name" * (found[0][0] == '"'), text)
+    header = re.match(r"(?i)\s*+(?:from|source)([,;\t])(?:to|target)\b", bare)
+    if header and header[1] != ";":
+        return True
     if re.search(r"(?m)\w[ ,;\t]\{'\w+': .*\}$", bare):  # as networkx writes an edge's attributes
         return True
     named_table = source.lower().endswith(TABLE_EXTENSIONS)
@@ -125,7 +128,7 @@ def holds_cells(text: str, source: str) -> bool:
         arrow_cell = r"(?m)[,;\t] ?(<->|--?>|<--?|---?|o-[>o]|<-o)([,;\t]|$)"
         return bool(re.search(arrow_cell, bare)) and (named_table or "\t" not in bare)
     lines = [line.strip() for line in bare.split("\n") if line.strip()]
-    if named_table or not lines:
+    if named_table or header or not lines:
         return bool(lines)
     if re.search(r"(?m)(^|;)[ \t]*(latent|learned|unsure) ", bare) or (len(lines) < 2 and not source):
         return False

@@ -12,6 +12,7 @@ from ctfcalc.graphs.graph import Graph
 
 GML_TEXT = r'("[^"]*+"|#.*)'
 COMPLETE = "Check that the file is complete."
+STRUCTURE = re.compile(r"id|(source|target)(port)?|directed|edgedefault|parse\..*")  # GraphML's own attributes
 YED_PARTS = {  # an element of yEd's drawing: our name for each of its attributes
     "Arrows": {"source": "arrowtail", "target": "arrowhead"},
     "LineStyle": {"type": "style"},
@@ -77,7 +78,8 @@ def graphml_attributes(element: ElementTree.Element, keys: dict[Any, ElementTree
     """The data of a node, an edge or a graph, with the defaults of their keys."""
     values = {id_: key.find("default") for id_, key in keys.items() if key.get("for", "all") in (element.tag, "all")}
     values |= {data.get("key"): data for data in element.findall("data")}
-    attributes = {"desc": element.findtext("desc", "")}
+    attributes = {key: value for key, value in element.items() if not STRUCTURE.fullmatch(key)}
+    attributes["desc"] = element.findtext("desc", "")
     for id_, data in values.items():
         if data is not None and len(data):
             attributes |= yed_drawing(data)

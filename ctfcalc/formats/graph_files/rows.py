@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ctfcalc.errors import InputError
-from ctfcalc.formats.attributes import ROLE_KEYS, ROLES, SPELLINGS, TEXT_KEY, plain, word_of
+from ctfcalc.formats.attributes import ROLE_KEYS, ROLES, SPELLINGS, TEXT_KEY, WEIGHT_KEYS, plain, word_of
 from ctfcalc.formats.delimited import NUMBER, SPACES, Row, find_separator, rows_of, usual_width
 from ctfcalc.formats.draft import Draft
 from ctfcalc.formats.matrices import graph_from_matrix, number
@@ -26,6 +26,7 @@ HEADINGS = [
         *("source/destination", "origin/destination", "node1/node2", "var1/var2", "variable1/variable2", "name/to"),
     )
 ]
+HEADING_WORDS = {word for pair in HEADINGS for word in pair}
 NODE_HEADINGS = (*ROLES, *ROLE_KEYS, "x", "y", "label")  # in ggdag's table these are about the variable under `name`
 ADD_HEADER = "An edge list starts with the header from,to. An adjacency matrix is square."
 
@@ -118,9 +119,22 @@ def read_edge_list(rows: list[Row], separator: str, data: Mapping[int, dict[str,
     if width > 2 and {cell for row in rows[-2:] for cell in row.cells[-width + 1 :]} <= {"0", "1", "-1"}:
         raise InputError("this looks like an adjacency matrix, but is no square of numbers", ADD_HEADER)
     others = {cell for row in rows[1:] for cell in row.cells}
-    if separator != SPACES and len(rows) > 2 and others.isdisjoint(filter(None, rows[0].cells[:2])):
+    titled = all(set(re.split(r"[\W_]+", cell.lower())) & HEADING_WORDS for cell in rows[0].cells[:2])
+    if (titled or (separator != SPACES and len(rows) > 2)) and others.isdisjoint(filter(None, rows[0].cells[:2])):
         raise InputError(f"line {rows[0].line} may be a header or an edge", ADD_HEADER)
     return read_bare_list(rows, width, data)
+
+
+def add_listed_edge(draft: Draft, line: int, left: str, right: str, attributes: Mapping[str, Any]) -> None:
+    """A list that was made from a matrix also has the pairs with no edge, so a weight of 0 is ambiguous."""
+    for heading, cell in attributes.items():
+        if plain(heading) in WEIGHT_KEYS and cell != "" and number(cell) == 0:
+            raise InputError(f"line {line} has the {heading} 0, so it may be no edge", "Remove the line, or the 0.")
+    draft.add_edge(left, "->", right, attributes)
+
+
+def speaks_of_edge(heading: str, cell: str) -> bool:
+    return cell.lower() in SPELLINGS or (plain(heading) in WEIGHT_KEYS and bool(word_of(cell)))
 
 
 def read_bare_list(rows: list[Row], width: int, data: Mapping[int, dict[str, Any]]) -> Graph:
@@ -145,7 +159,7 @@ def read_bare_list(rows: list[Row], width: int, data: Mapping[int, dict[str, Any
             draft.add_node(ends[0])
         else:
             attributes = {"weight" if weighted else "kind": cell for cell in extra}
-            draft.add_edge(ends[0], "->", ends[1], attributes | data.get(line, {}))
+            add_listed_edge(draft, line, ends[0], ends[1], attributes | data.get(line, {}))
     return draft.finish()
 
 
@@ -173,20 +187,20 @@ def read_headed_list(
     ]
     for line, cells in rows:
         if any(cells[len(header) :]):
-            fix = "Put a name in quotes if it holds the separator."
+            fix = "Put a name in quotes if it holds the separator. Give row numbers a heading, or leave them out."
             raise InputError(f"line {line} has more cells than the header", fix)
         cells = cells + [""] * len(header)
         left, right = cells[ends[0]], cells[ends[1]]
         attributes = {heading: cells[index] for heading, index in columns.items()}
         alone = right in ("", "NA")
-        if not left or (alone and any(cell.lower() in SPELLINGS for cell in attributes.values())):
+        if not left or (alone and any(speaks_of_edge(heading, cell) for heading, cell in attributes.items())):
             raise InputError(f"line {line} has nothing under {header[ends[bool(left)]]}", "Name both ends of the edge.")
         for heading in () if alone else spelt_out:
             if not word_of(attributes[heading]):
                 raise InputError(f"line {line} has nothing under {heading}", "Write the edge's kind, such as ->.")
         draft.add_node(left, {heading: cells[index] for heading, index in of_nodes.items()})
         if not alone:
-            draft.add_edge(left, "->", right, attributes | data.get(line, {}))
+            add_listed_edge(draft, line, left, right, attributes | data.get(line, {}))
         elif not by_name:  # the line has no edge, so it is about the variable
             draft.add_node(left, attributes)
     return draft.finish()
