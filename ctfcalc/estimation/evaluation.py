@@ -100,7 +100,7 @@ def _is_signed(formula: Formula) -> bool:
 
 
 def _distribution(names: Collection[Pair], factors: Sequence[Formula], spans: Sequence[Span]) -> dict[int, set[Pair]]:
-    """Factors that together are a distribution of the summed names, if any are, each with the names that it draws."""
+    """The places of factors whose product is a distribution of the summed names, each with the names of its events."""
     chosen: dict[int, set[Pair]] = {}
     left: set[Axis] = set(names)
     while left:

@@ -16,6 +16,7 @@ from ctfcalc.estimation.estimator import Estimator
 from ctfcalc.estimation.result import Estimate, Origin, Range, Usage, hull
 from ctfcalc.estimation.spans import UNBOUNDED
 from ctfcalc.graphs.graph import Graph
+from ctfcalc.terms.algebra import expand
 from ctfcalc.terms.formula import Formula
 
 ROUNDING = 1e-9
@@ -94,7 +95,7 @@ def _origin(result: Estimate, estimator: Estimator, graph: Graph) -> tuple[Origi
     """What fixes the number: its kind, the words for the headline, and advice."""
     if is_constant_in_every_graph(result.query):
         return Origin.QUERY, "the query itself, not from the data", ""
-    if not is_constant(result.answer.formula):
+    if not is_constant(result.answer.formula and expand(result.answer.formula)):
         if constants := constants_in(estimator.samples.values()):
             listed = " and ".join(f"{name} is always {value}" for name, value in constants.items())
             return Origin.CONSTANT, f"a sample in which {listed}", ""

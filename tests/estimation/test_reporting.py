@@ -37,6 +37,7 @@ def headline(result):
         ("ATE(X, Y)", "Y -> X", PLAIN, {"draws": 0}, 0, "drawn graph", "the drawn graph, not from the data"),
         ("ATE(X, Y)", "X; Y", PLAIN, {"model": "linear"}, 0, "drawn graph", "the drawn graph"),
         ("E(Y[X=1]) / E(Y[X=0])", "learned cpdag; X; Y", PLAIN, {}, 1, "learned graph", "the learned graph"),
+        ("ATE(X, Y) - ETT(X, Y)", "learned cpdag; X -> Y; Z -> Y", NOISY, {}, 0, "learned graph", "the learned graph"),
         ("PNS(X, Y)", "learned pag; X; Y", PLAIN, {}, 0, "learned graph", "the learned graph"),
         ("P(Y[X=1]=1 | X=1, Y=1)", "learned cpdag; X; Y", PLAIN, {}, 1, "query", "the query itself"),
         ("P(Y[X=1]=0, Y[X=0]=1)", BOW, PLAIN, {"monotonic": "X -> Y"}, 0, "drawn graph", "declared monotonicity"),

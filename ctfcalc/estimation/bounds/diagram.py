@@ -52,9 +52,8 @@ class DiagramBounds:
         kept, _ = distinct_columns(row for each in readings for row in each.places)  # functions that act alike are one
         self.constraints = [[each._replace(places=each.places[:, kept]) for each in group] for group in constraints]
         self.probabilities = {key: each._replace(places=each.places[:, kept]) for key, each in probabilities.items()}
-        self.products: list[
-            tuple[np.ndarray, np.ndarray]
-        ] = []  # for each district, which rows multiply which of its own
+        # For each district, which earlier rows multiply which of its own.
+        self.products: list[tuple[np.ndarray, np.ndarray]] = []
         self.matrix = self._matrix(len(kept))
         self.gathers = {
             key: _incidence(each.places, self._width(each)).T.tocsr() for key, each in self.probabilities.items()
@@ -71,12 +70,12 @@ class DiagramBounds:
         return math.prod(len(self.scales[axis[0]]) for axis in reading.axes)
 
     def _entries(self, reading: ResponseTensor) -> np.ndarray:
-        """Those that get a row. Among several districts rows multiply, so one that follows from others is left out."""
+        """The entries that get a constraint. Several districts' constraints multiply, so redundant ones go."""
         entries = reading.places[:, :1] // reading.outcomes * reading.outcomes + np.arange(reading.outcomes)
         return (entries[:, :-1] if len(self.constraints) > 1 else entries).ravel()
 
     def _matrix(self, functions: int) -> Any:
-        """Its first row is all ones. Districts are independent, so products of their rows hold too, as room allows."""
+        """The constraints, after a row of ones. Districts are independent, so products of their rows hold as well."""
         matrix = ones = sparse.csr_array(np.ones((1, functions)))
         for group in self.constraints:
             blocks = [_incidence(each.places, self._width(each)).tocsr()[self._entries(each)] for each in group]
@@ -178,10 +177,12 @@ class DiagramBounds:
         return min(low, high), max(low, high)
 
     def draw(self, generator: np.random.Generator, draws: int) -> np.ndarray:
-        """Noise moves a bound inwards, and its draws further in. So each draw also counts mirrored in the bound.
+        """Bootstrap draws of both bounds, and the same corrected for bias.
 
-        At a kink that bias grows with the noise, which in a draw is √(1 + v) times that in the data, for the share
-        v of variance that is drawn. So the draws' drift is √(1 + v) - 1 of the bias, and mirroring undoes only that.
+        A lower bound is a maximum of noisy numbers, so it is biased inwards, and its draws further still. Where the
+        numbers tie, the bias is proportional to the noise, which in a draw is √(1 + v) times that in the data, for v
+        as in `variance_drawn`. So the draws drift by √(1 + v) - 1 of the bias. They are mirrored in the bound, and
+        moved outwards by the part of the bias that mirroring does not undo.
         """
         program = Program(self.matrix, self.count)
         ends = self.observed.resample(

@@ -48,7 +48,8 @@ class Bounding:
             )
 
     def interval(self, level: float, bootstrap: Bootstrap) -> Interval | None:
-        drawn = [[bootstrap.interval(each.draw, level) for each in programs] for programs in self.programs]
+        """The intervals of one diagram's programs are intersected, so they share the chance of error (Bonferroni)."""
+        drawn = [[bootstrap.interval(each.draw, 1 - (1 - level) / len(own)) for each in own] for own in self.programs]
         ends = hull(_common([each.ends for each in intervals]) for intervals in drawn)
         return Interval(ends, drawn[0][0].method) if ends else None
 
@@ -78,7 +79,7 @@ def _distinct_programs(
 
 def _in_diagram(graph: Graph, plans: list[Relaxation], planner: Planner, seed: int) -> Finding:
     first, result = plans[0], Finding(method="linear program")
-    notes, slack = [], [*added_freedom(graph, first.split.diagram, first.split.members), *first.slack]
+    notes, why_not_sharp = [], [*added_freedom(graph, first.split.diagram, first.split.members), *first.why_not_sharp]
     for plan in (plan for plan in plans if plan.bounds.misfit.max() > NEGLIGIBLE):
         chance, fault = plan.bounds.chance_of_misfit(seed), _fault(plan, planner)
         if chance < SIGNIFICANCE:
@@ -88,9 +89,9 @@ def _in_diagram(graph: Graph, plans: list[Relaxation], planner: Planner, seed: i
             f"Taken as exact, the data contradict the graph: {fault}. Sampling error may explain that, "
             "so the bounds are those of the nearest distributions that the graph allows."
         )
-        slack.append("the data do not fit exactly")
-    if slack:
-        notes.append(f"The bounds are valid, but may not be sharp: {'; '.join(slack)}.")
+        why_not_sharp.append("the data do not fit exactly")
+    if why_not_sharp:
+        notes.append(f"The bounds are valid, but may not be sharp: {'; '.join(why_not_sharp)}.")
     if first.bounds.variance_drawn < THIN:
         notes.append(
             "The strata hold few cases each. Noise then narrows the bounds, and their interval may cover less often "
@@ -100,7 +101,7 @@ def _in_diagram(graph: Graph, plans: list[Relaxation], planner: Planner, seed: i
     return replace(
         result,
         bounds=_common([(plan.bounds.span.low.item(), plan.bounds.span.high.item()) for plan in plans]),
-        sharp=not slack,
+        sharp=not why_not_sharp,
         empty_strata=empty.heaviest(),
         empty_count=len(empty),
         notes=tuple(notes),
@@ -114,6 +115,7 @@ def _common(ranges: list[Range]) -> Range:
 
 
 def _fault(plan: Relaxation, planner: Planner) -> str:
+    """In words, how the data contradict the graph."""
     split, tables = plan.split, len(plan.bounds.samples)
     assumed = " with the declared monotonicity" if planner.monotonic else ""
     fault = f"no model of it{assumed} gives {', '.join(split.inner)} the frequencies that "

@@ -63,7 +63,7 @@ def coarse_diagrams(graph: Graph, variables: Collection[str]) -> list[Diagram]:
 
 
 def added_freedom(graph: Graph, diagram: Diagram, variables: Collection[str]) -> list[str]:
-    """What a program on the variables allows beyond the graph. It is nothing if one hidden cause can drive them all."""
+    """In words, what a program on the variables allows beyond the graph: nothing, if one latent causes them all."""
     if graph.learned == "pag" or (graph.is_class and any(diagram.siblings[name] for name in variables)):
         return ["the program allows every hidden cause that a member of the class may have"]
     children = graph.settled_part.children

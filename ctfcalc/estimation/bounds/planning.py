@@ -24,14 +24,18 @@ WAYS = ["leave it out with --latent, if the query does not name it, which keeps 
 
 
 class Relaxation(NamedTuple):
+    """A linear program that allows every model of the diagram, and perhaps more. So its bounds are valid."""
+
     bounds: DiagramBounds
     split: Split
-    slack: tuple[str, ...]  # why the bounds may not be sharp
+    why_not_sharp: tuple[str, ...]
     unused: tuple[Distribution, ...]  # the tables that lack a column which this program needs
 
 
 @dataclass(frozen=True)
 class Planner:
+    """Makes the relaxations of one query, for any diagram."""
+
     query: Formula  # with no free name
     data: Data
     monotonic: frozenset[tuple[str, str]]
@@ -52,7 +56,7 @@ class Planner:
         return plans
 
     def _fitting(self, diagram: Diagram) -> Relaxation:
-        """A program that is too large hides the mediators that the query does not name, and then all such causes."""
+        """If the program is too large, the mediators that the query does not name become latent, and then the rest."""
         try:
             return self._best(diagram)
         except ProgramTooLarge:
@@ -62,10 +66,11 @@ class Planner:
                 with suppress(ProgramTooLarge):
                     plan = self._best(diagram.project(diagram.ancestors(self.asked) - hidden))
                     reason = f"the full program is too large, so this one leaves out {_listed(hidden)}"
-                    return plan._replace(slack=(reason, *plan.slack))
+                    return plan._replace(why_not_sharp=(reason, *plan.why_not_sharp))
             raise
 
     def _best(self, diagram: Diagram) -> Relaxation:
+        """The first that is small enough: with whole districts, with the query's ancestors, or with outcomes' means."""
         ancestral = diagram.project(diagram.ancestors(self.asked))
         means = {
             name for name in mean_only([self.query]) if self.data.is_numeric(name) and not ancestral.children[name]
@@ -91,7 +96,7 @@ class Planner:
         return Objectives(self.query, self.data.scales(self.asked, averaged).__getitem__)
 
     def _sources(self, diagram: Diagram) -> list[Distribution]:
-        """The tables from which a district can be read, the least disturbed first."""
+        """The tables from which a c-factor can be read, those with the fewest interventions first."""
         tables = self.data.tables
         known = [name for name in diagram.variables if self.data.sources_of(name)]
         whole = [source for source in tables if not source.given and self.data.holds(source, known)]

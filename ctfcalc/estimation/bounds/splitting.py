@@ -56,7 +56,7 @@ class Split:
         return {variable: index for index, variable in enumerate(order)}
 
     def blanket(self, variable: str, among: Collection[str], held: Collection[str]) -> list[str]:
-        """What the variable depends on, of those before it in an ancestral set, when `held` are set."""
+        """The variable's Markov blanket among those before it in an ancestral set, when `held` are set."""
         earlier = {other for other in among if self.rank[other] <= self.rank[variable] and other not in held}
         district = self.diagram.district([variable], earlier)
         return sorted((district | self.diagram.parents_of(district)) - {variable})
@@ -104,7 +104,7 @@ def set_variables(conjunctions: Iterable[Conjunction]) -> set[str]:
 def open_districts(
     diagram: Diagram, conjunctions: Iterable[Conjunction], sources: Collection[Distribution]
 ) -> tuple[frozenset[str], ...]:
-    """Those in which a conjunction sees a variable in two ways, or which every table's experiment disturbs."""
+    """The districts in which a conjunction needs two responses of a variable, or on which every table intervenes."""
     district_of = {name: each for each in map(frozenset, diagram.districts(diagram.variables)) for name in each}
     found: dict[frozenset[str], None] = {}
     for conjunction in conjunctions:

@@ -52,7 +52,7 @@ class Bundle:
 
 
 def companions(formula: Formula, scales: Mapping[str, Scale]) -> list[list[str]]:
-    """The large sets of variables that stand side by side in every term and sum, and that each sum draws at once."""
+    """The sets of variables to bundle: they have many combinations, and occur together in every term and sum."""
     terms = terms_in(formula)
     sums = [each for each in subformulas(formula) if isinstance(each, Sum)]
     barred = {variable for variable, _ in free_values(formula)} | {name for name in scales if scales[name].averaged}

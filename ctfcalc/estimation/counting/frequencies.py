@@ -11,6 +11,7 @@ import numpy as np
 from ctfcalc.estimation.data.samples import Sample
 from ctfcalc.estimation.spans import MOST_CELLS, Slot, Span, exact, require_small
 from ctfcalc.terms.available import Distribution
+from ctfcalc.terms.phrase import abridged
 
 MOST_NAMED = 8
 
@@ -24,21 +25,21 @@ class Lookup(NamedTuple):
 
 
 class Frequencies:
-    """With `multipliers`, these are bootstrap draws.
+    """The samples' conditional frequencies or, with `multipliers` for the rows, a batch of bootstrap draws of them.
 
-    A value that a stratum never showed has no weight in those either, although it is not impossible. With
-    `doubt`, each such value draws a weight too, of on average one case divided by the number of values.
+    A value that a stratum never showed has no weight in the draws either, although it is not impossible. With a
+    `prior`, each such value draws a weight from it, of on average one case divided by the number of values.
     """
 
     def __init__(
         self,
         samples: Mapping[Distribution, Sample],
         multipliers: Mapping[Distribution, np.ndarray] | None = None,
-        doubt: np.random.Generator | None = None,
+        prior: np.random.Generator | None = None,
     ) -> None:
-        self.samples, self.multipliers, self.doubt = samples, multipliers or {}, doubt
+        self.samples, self.multipliers, self.prior = samples, multipliers or {}, prior
         self.draws = max([each.shape[1] for each in self.multipliers.values()], default=1)
-        self.has_unseen = False  # whether `doubt` would change a table that was read
+        self.has_unseen = False  # whether a `prior` would change a table that was read
         self.cells = 0  # in all those tables, for one draw
         self._tables: dict[object, Span] = {}
 
@@ -53,9 +54,7 @@ class Frequencies:
     def _table(self, source: Distribution, events: tuple[str, ...], given: tuple[str, ...]) -> Span:
         sample, variables = self.samples[source], given + events
         cells = math.prod(len(sample.scales[variable]) for variable in variables)
-        require_small(
-            cells, f"the table of {', '.join(variables[:MOST_NAMED])}{', ...' * (len(variables) > MOST_NAMED)}"
-        )
+        require_small(cells, f"the table of {abridged(variables, MOST_NAMED)}")
         self.cells += cells
         outcomes = tuple(range(len(given), len(variables)))
         seen = sample.totals(variables) > 0
@@ -63,24 +62,24 @@ class Frequencies:
         unseen = (occupied & ~seen)[..., 0]
         self.has_unseen |= bool(unseen.any())
         totals = sample.totals(variables, self.multipliers.get(source))
-        if self.doubt:
+        if self.prior:
             share = 1 / math.prod(totals.shape[len(given) : -1])
-            totals[unseen] = self.doubt.standard_gamma(share, (np.count_nonzero(unseen), totals.shape[-1]))
+            totals[unseen] = self.prior.standard_gamma(share, (np.count_nonzero(unseen), totals.shape[-1]))
         shares = totals / (totals.sum(outcomes, keepdims=True) + ~occupied)
         axes = range(len(variables))
         return exact(shares, *axes) if occupied.all() else Span(tuple(axes), shares, shares + ~occupied)
 
     def batches(self, generator: np.random.Generator, draws: int) -> Iterator[list[Frequencies]]:
-        """Draws, as many at once as suits the tables that have been read: plain and, if that differs, with doubt."""
+        """Draws, as many at once as fit in memory: plain and, if that differs, with the prior."""
         largest = max([self.cells, *(0 if sample.grouped else len(sample) for sample in self.samples.values()), 1])
         step = max(1, MOST_CELLS // largest)
         for start in range(0, draws, step):
             size = min(step, draws - start)
             multipliers = {source: sample.multipliers(generator, size) for source, sample in self.samples.items()}
-            yield [Frequencies(self.samples, multipliers, doubt) for doubt in [None, generator][: 1 + self.has_unseen]]
+            yield [Frequencies(self.samples, multipliers, prior) for prior in [None, generator][: 1 + self.has_unseen]]
 
     def resample(self, value: Callable[[Frequencies], Span], generator: np.random.Generator, draws: int) -> np.ndarray:
-        """A value's draws, with a row for each of its ends in each kind of batch."""
+        """Draws of a value: rows for its lower and upper end, and two more if the prior makes a difference."""
         columns = []
         for batch in self.batches(generator, draws):
             spans = list(map(value, batch))

@@ -52,7 +52,7 @@ class Scale:
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """Rows with no gap. Equal rows are merged where that makes them few."""
+    """The rows of a table that have no gap in some columns. Equal rows are merged where that makes them few."""
 
     cells: Mapping[str, np.ndarray]
     scales: Mapping[str, Scale]
@@ -77,8 +77,15 @@ class Sample:
     def mass(self) -> np.ndarray:
         return self.cases if self.weights is None else self.cases * self.weights
 
+    def strata(self, variables: Sequence[str]) -> list[np.ndarray]:
+        """The rows that have each combination of the variables' values, for the combinations that occur."""
+        keys = np.zeros(len(self), np.intp)
+        for variable in variables:
+            keys = keys * len(self.scales[variable]) + self.cells[variable]
+        return [np.flatnonzero(keys == key) for key in np.flatnonzero(np.bincount(keys))]
+
     def multipliers(self, generator: np.random.Generator, draws: int) -> np.ndarray:
-        """A positive factor with mean 1 for each row, or each group of rows, and each draw."""
+        """The weights of the Bayesian bootstrap: a factor with mean 1 for each row, or group of rows, and each draw."""
         if self.grouped:
             return generator.standard_exponential((MOST_UNITS, draws))
         return generator.standard_gamma(self.cases[:, None], (len(self), draws)) / self.cases[:, None]

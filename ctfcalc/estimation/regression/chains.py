@@ -34,7 +34,8 @@ from ctfcalc.terms.formula import product as product_of
 from ctfcalc.terms.names import linked_groups
 from ctfcalc.terms.substitution import substitute
 
-MOST_Chains = 500
+MOST_CHAINS = 500
+SUMMED = "\0"  # starts the name of a summed value, and no value of a table or a query
 
 
 class Stage(NamedTuple):
@@ -54,7 +55,7 @@ Chain = tuple[Stage, ...]  # from the innermost expectation outwards
 
 
 def is_summed(pair: Pair) -> bool:
-    return pair[1].startswith("\0")  # which no value of a table or a query does
+    return pair[1].startswith(SUMMED)
 
 
 @dataclass(frozen=True)
@@ -86,7 +87,7 @@ class NestedMeans:
     def _expanded(self, formula: Formula) -> list[SumOfProducts]:
         match formula:
             case Sum(names, body):
-                fresh = {pair: f"\0{next(self._numbers)}" for pair in names}
+                fresh = {pair: f"{SUMMED}{next(self._numbers)}" for pair in names}
                 bound = SumOfProducts(names=frozenset((pair[0], name) for pair, name in fresh.items()))
                 return [bound * monomial for monomial in self._expanded(substitute(body, fresh))]
             case Addition(operands):
@@ -103,7 +104,7 @@ class NestedMeans:
         return [SumOfProducts(factors=(formula,))]
 
     def _resolved(self, monomial: SumOfProducts) -> Formula:
-        """Chains for the monomial. A discrete name that stands in their way is summed value by value."""
+        """The sum as named chains. Where it is no nested mean, it is written out over a discrete variable."""
         pieces = list(monomial.scalars)
         for names, factors in _connected(monomial):
             if not names and not isinstance(factors[0], Term):
@@ -131,10 +132,11 @@ class NestedMeans:
         return min(discrete, key=lambda n: (n not in blocking, mentioned.count(n[0]) < 2, len(self.data.scale(n[0]))))
 
     def _require_few(self, chains: int) -> None:
-        if chains > MOST_Chains:
-            raise _refusal(f"it would take more than {MOST_Chains} regressions")
+        if chains > MOST_CHAINS:
+            raise _refusal(f"it would take more than {MOST_CHAINS} regressions")
 
     def _chain(self, names: frozenset[Pair], factors: list[Formula]) -> Chain | None:
+        """The factors in an order in which each averages the one before, or None if there is no such order."""
         numbers = [(factor.variable, factor.name) for factor in factors if isinstance(factor, Value)]
         left = [self._stage(factor, numbers) for factor in factors if isinstance(factor, Term)]
         drawn = sorted(pair for stage in left for pair in stage.events if is_summed(pair))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from itertools import compress
@@ -11,7 +12,7 @@ import numpy as np
 
 from ctfcalc.errors import InputError
 from ctfcalc.estimation.data.samples import Sample, Scale
-from ctfcalc.estimation.regression.chains import Chain, Stage, is_summed
+from ctfcalc.estimation.regression.chains import SUMMED, Chain, Stage, is_summed
 from ctfcalc.estimation.regression.learners import Learner
 from ctfcalc.terms.available import Distribution
 from ctfcalc.terms.events import Pair
@@ -62,7 +63,7 @@ class Designs:
                     f"the {self.learner.name} model needs an outcome from 0 to 1, unlike {stage.numbers[0]}",
                     "Use a model of means, such as --model linear, or ask for the probability of one value.",
                 )
-            design = self._design(sample, rows, [(variable, "\0") for variable, _ in own]) if own else None
+            design = self._design(sample, rows, [(variable, SUMMED) for variable, _ in own]) if own else None
             earlier = self._design(sample, rows, features) if any(map(is_summed, features)) else None
             fixed = self._design(sample, rows[:1], own) if own and not any(map(is_summed, own)) else None
             if earlier is not None and (fitted := fittings[-1].design) is not None:
@@ -94,7 +95,7 @@ class Designs:
             ] = None
 
     def _require_settled(self, design: np.ndarray, asked: np.ndarray, features: list[Pair]) -> None:
-        """Refuse predictions that depend on coefficients which the design leaves open."""
+        """Refuse predictions that depend on coefficients which collinear columns leave undetermined."""
         norms, directions = _open_directions(design)
         if not directions.size:
             return
@@ -116,30 +117,29 @@ class Designs:
         return matches
 
     def _rows_and_features(self, stage: Stage) -> tuple[np.ndarray, list[Pair]]:
-        """All cases or, for a plain mean or a regression of their own, those that have the fixed categories."""
+        """The rows to fit and the regressors: one arm's rows without the treatment, or all rows with it."""
         sample, conditions = self.samples[stage.source], sorted(stage.conditions)
         arm = [pair for pair in conditions if not is_summed(pair) and not self.scales[pair[0]].averaged]
         self.arms.update(dict(arm))
         features = [pair for pair in conditions if pair not in arm]
-        if arm and features and not (self.learner.by_arm and self._carries_all_arms(sample, arm, features)):
+        if arm and features and not (self.learner.by_arm and self._can_fit_each_arm(sample, arm, features)):
             return np.arange(len(sample)), conditions
         if not len(rows := np.flatnonzero(self._matching(sample, arm))):
             listed = ", ".join(f"{variable}={value}" for variable, value in arm)
             raise InputError(f"no case has {listed}, so no regression can speak of such cases", RANGE_INSTEAD)
         return rows, features
 
-    def _carries_all_arms(self, sample: Sample, arm: list[Pair], features: list[Pair]) -> bool:
+    def _can_fit_each_arm(self, sample: Sample, arm: list[Pair], features: list[Pair]) -> bool:
         """Whether every arm can be fitted alone. So the two arms of a contrast are always treated alike."""
         rank = self._rank(sample, np.arange(len(sample)), features)
-        sizes = [len(self.scales[variable]) for variable, _ in arm]
-        keys = np.ravel_multi_index([sample.cells[variable] for variable, _ in arm], sizes)
-        cases = np.bincount(keys, sample.cases, int(np.prod(sizes)))
-        return cases.min() >= CASES_PER_FEATURE * rank and all(
-            self._rank(sample, np.flatnonzero(keys == key), features) == rank for key in range(len(cases))
+        arms = sample.strata([variable for variable, _ in arm])
+        return len(arms) == math.prod(len(self.scales[variable]) for variable, _ in arm) and all(
+            sample.cases[rows].sum() >= CASES_PER_FEATURE * rank and self._rank(sample, rows, features) == rank
+            for rows in arms
         )
 
     def _rank(self, sample: Sample, rows: np.ndarray, features: list[Pair]) -> int:
-        design = self._design(sample, rows, [(variable, "\0") for variable, _ in features])
+        design = self._design(sample, rows, [(variable, SUMMED) for variable, _ in features])
         return design.shape[1] - _open_directions(design)[1].shape[1]
 
     def _width(self, variable: str) -> int:

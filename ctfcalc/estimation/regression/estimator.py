@@ -96,7 +96,7 @@ class Regression:
         return value
 
     def _draw(self, generator: np.random.Generator, draws: int) -> np.ndarray:
-        """Each draw's distance from its subset's own value, added to the value from all rows."""
+        """Bootstrap draws. On a subset of a large table, they are shifted to centre on the value from all rows."""
         subsets = {source: self._subset(sample, generator) for source, sample in self.samples.items()}
         chains = {key: [_within(each, subsets[each.source]) for each in chain] for key, chain in self.chains.items()}
         subsets = {source: cases[cases > 0] for source, cases in subsets.items()}
@@ -104,17 +104,10 @@ class Regression:
         values = self._values(chains, drawn).low + self.span.low - self._values(chains, [subsets]).low
         return np.broadcast_to(values, (1, draws))
 
-    def _arms_of(self, sample: Sample) -> list[np.ndarray]:
-        columns = [sample.cells[variable] for variable in self.arms if variable in sample.cells]
-        keys = np.zeros(len(sample), np.intp)
-        for column in columns:
-            keys = keys * (column.max() + 1) + column
-        return [np.flatnonzero(keys == key) for key in np.flatnonzero(np.bincount(keys))]
-
     def _subset(self, sample: Sample, generator: np.random.Generator) -> np.ndarray:
         """How many cases each row stands for, when a large arm is represented by a random part of it."""
         cases = sample.cases.copy()
-        for rows in self._arms_of(sample):
+        for rows in sample.strata([variable for variable in self.arms if variable in sample.cells]):
             if len(rows) > MOST_ROWS_DRAWN and self.learner.takes_fractions:
                 chosen = generator.choice(rows, MOST_ROWS_DRAWN, replace=False)
                 cases[rows], cases[chosen] = 0, cases[chosen] * len(rows) / MOST_ROWS_DRAWN
