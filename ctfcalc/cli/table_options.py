@@ -21,8 +21,8 @@ def add_table_options(parser: ArgumentParser) -> None:
     )
     group.add_argument("--weights", metavar="COLUMN", help="sampling weights, which do not add to the sample's size")
     for flag, metavar, meaning in (
-        ("--missing", "MARK", "a mark for a missing cell, such as '*' or -99"),
-        ("--not-missing", "MARK", "a mark such as NA or '*' that is a category"),
+        ("--missing", "MARK", "a mark for a missing cell, such as '*' or -99; Y=-99 for the column Y alone"),
+        ("--not-missing", "MARK", "a mark such as NA, '*' or Y=999 that is a real value"),
         ("--column", "OLD=NEW", "rename a column; the other options use the new name"),
         ("--columns", "A,B,C", "use only these columns"),
         ("--type", "COLUMN=TYPE", "read a column as a category or a number"),

@@ -1,5 +1,6 @@
 """A file's bytes and text, with the usual failures as clear errors."""
 
+import io
 import os
 import stat
 import sys
@@ -12,6 +13,7 @@ from ctfcalc.errors import InputError
 
 MOST_BYTES = 2 << 30
 ZIP_SIGNATURE = b"PK\x03\x04"  # how an .xlsx file starts
+GZIP_SIGNATURE = b"\x1f\x8b"
 SAVE_AS_TEXT = "Save it as UTF-8 text. Unpack a compressed file first."
 
 _outputs: ContextVar[tuple[tuple[str, os.stat_result], ...]] = ContextVar("outputs", default=())
@@ -87,6 +89,30 @@ def content_of(source: Any) -> bytes:
         content = stream.read(-1 if status and status.st_size else MOST_BYTES + 1)
     refuse_large(len(content))
     return content.encode() if isinstance(content, str) else content
+
+
+@contextmanager
+def parsing(kind: str) -> Iterator[None]:
+    """Surrounds a library that reads a binary format. Given a damaged file, it may raise anything."""
+    try:
+        yield
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:
+        cause = f"this is not a sound {kind} file ({error!s:.200})"
+        raise InputError(cause, "Copy or save it again, or save it as .csv.") from None
+
+
+def unpacked(content: bytes) -> bytes:
+    """What a gzipped file holds. Any other content is returned as it is."""
+    if not content.startswith(GZIP_SIGNATURE):
+        return content
+    import gzip
+
+    with parsing("gzip"):
+        content = gzip.GzipFile(fileobj=io.BytesIO(content)).read(MOST_BYTES + 1)
+    refuse_large(len(content))
+    return content
 
 
 def refuse_large(size: int) -> None:

@@ -10,6 +10,7 @@ import pytest
 from ctfcalc.cli.main import main
 from ctfcalc.errors import InputError
 from ctfcalc.formats.tables import read_table
+from tests.support.table_files import content, read
 
 HEADER = ["weight", "smoking", "dose"]
 ROWS = [[f"{50 + 1.25 * i}", ["None", "Light", "Heavy"][i % 3], str(i * i % 4)] for i in range(24)]
@@ -17,16 +18,6 @@ ROWS = [[f"{50 + 1.25 * i}", ["None", "Light", "Heavy"][i % 3], str(i * i % 4)] 
 
 def saved(separator=",", header=HEADER, rows=ROWS):
     return "".join(separator.join(row) + "\n" for row in [header, *rows] if row)
-
-
-def read(text, **options):
-    return read_table(io.BytesIO(text.encode() if isinstance(text, str) else text), **options)
-
-
-def content(table):
-    return {
-        column.name: [column.labels[code] if code >= 0 else None for code in column.codes] for column in table.columns
-    }
 
 
 def changed(row, column, cell):
@@ -49,6 +40,7 @@ CLEAN = {name: [row[i].removesuffix(".0") for row in ROWS] for i, name in enumer
 NUMBERED = [[str(i + 1), *row] for i, row in enumerate(ROWS)]
 SAME = {
     "commas": saved(),
+    "gzipped": gzip.compress(saved(";").encode()),
     "tabs": saved("\t"),
     "bars": saved("|"),
     "aligned": saved("   ").replace("\n", " \n  "),
@@ -111,7 +103,9 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(name):
         ("x\n1,5\n2,5\n3,1\n", "1 name for 2 columns"),
         ("a,b\n1,é\n".encode("latin-1"), "line 2 is not UTF-8"),
         (saved().encode("utf-16-le"), "NUL"),
-        (gzip.compress(b"a,b\n1,2\n"), "Unpack"),
+        (gzip.compress(saved().encode(), mtime=0)[:-9], "not a sound gzip"),
+        (b"<stata_dta><header>", "not a sound Stata"),
+        (b"$FL2@(#)", "SPSS"),
         (b"PK\x03\x04 broken", "not a sound .xlsx"),
         (b"PAR1", "Parquet"),
     ],

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from ctfcalc.cli.table_options import add_table_options, table_from
 from ctfcalc.errors import InputError
 from ctfcalc.formats.tables import read_table
-from tests.formats.test_table_files import content
+from tests.support.table_files import content
 
 CELLS = {"k": [3, None, 1], "x": [0.5, 2.0, None], "t": ["None", None, "b"], "f": [True, None, False]}
 EXPECTED = {"k": ["3", None, "1"], "x": ["0.5", "2", None], "t": ["None", None, "b"], "f": ["True", None, "False"]}

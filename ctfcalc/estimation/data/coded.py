@@ -199,7 +199,9 @@ def _require_one_spelling(variable: str, columns: Collection[Column]) -> None:
 
 
 def _truth_as_numbers(column: Column) -> Column:
-    """True and False as 1 and 0."""
+    """True and False as 1 and 0, and Stata's labels as their codes."""
+    if column.stored:
+        return column.stored
     if column.is_numeric or column.size > 2 or not {"false", "true"}.issuperset(map(str.lower, column.labels)):
         return column
     numbers = np.array([*(label.lower() == "true" for label in column.labels), np.nan])

@@ -12,8 +12,9 @@ import numpy as np
 from ctfcalc.errors import InputError, suggestion
 from ctfcalc.formats.files import located, name_of
 from ctfcalc.formats.tables.cells import Coded, Sheet
-from ctfcalc.formats.tables.columns import TYPES, Reading, read_column
+from ctfcalc.formats.tables.columns import TYPES, Reading, marks_for, read_column
 from ctfcalc.formats.tables.frames import sheet_in_memory
+from ctfcalc.formats.tables.missing_codes import may_hold_codes, refuse_codes
 from ctfcalc.formats.tables.roles import amounts, holds_row_numbers, refuse_unnamed_counts
 from ctfcalc.formats.tables.table import Column, Table, folded
 from ctfcalc.formats.tables.totals import refuse_totals
@@ -34,13 +35,16 @@ def read_table(
     """Read a path (`-` is standard input), an open file, a pandas or polars DataFrame, a dict of columns or an array.
 
     `counts` names the column that says how many each row stands for; False says that there is none. `missing` adds
-    marks for a missing cell, and `not_missing` makes a mark such as NA or * a category. `rename` maps the table's
-    names to new ones, which the other options use. `types` maps a name to "category" or "number". `sheet` names a
-    workbook's sheet. A `Table` is returned as it is, with only `columns` applied.
+    marks for a missing cell, and `not_missing` keeps a mark such as NA or 999 as a value; written "Y=999", either
+    holds for the column Y alone. `rename` maps the table's names to new ones, which the other options use. `types` maps
+    a name to "category" or "number". `sheet` names a workbook's sheet.
+    A `Table` is returned as it is, with only `columns` applied.
 
     >>> table = read_table({"X": ["yes", "no", None], "Y": [1.5, 2, 3]})
     >>> table["X"].labels, table["X"].codes.tolist(), table["Y"].is_categorical
     (('no', 'yes'), [1, 0, -1], False)
+    >>> read_table({"age": [99, 41], "score": [99, 3]}, missing="score=99").matrix().tolist()
+    [[99.0, nan], [41.0, 3.0]]
     """
     chosen = None if columns is None else tuple(dict.fromkeys(listed(columns)))
     marks, kept = frozenset(listed(missing)), frozenset(listed(not_missing))
@@ -61,7 +65,8 @@ def read_table(
         build = partial(whole_table, origin=origin, marks=marks, kept=kept, types=types or {})
         table = build(cells)
         if origin or counts or weights:
-            refuse_totals(cells, table, kept)
+            summed = [name for name in (counts, weights) if name]
+            refuse_totals(cells, table, summed, lambda name, label: label in marks_for(name, kept))
         if counts is None and weights is None:
             refuse_unnamed_counts(table, chosen or ())
         if counts or weights:
@@ -70,7 +75,9 @@ def read_table(
 
 
 def listed(items: Any) -> list[str]:
-    return [str(item).strip() for item in ([items] if isinstance(items, str | int | float) else items)]
+    if isinstance(items, Mapping):
+        return [f"{name}={item}" for name, each in items.items() for item in listed(each)]
+    return [str(item).strip() for item in ([items] if isinstance(items, str | int | float | np.number) else items)]
 
 
 def renamed(header: Iterable[str], rename: Mapping[str, str]) -> list[str]:
@@ -105,18 +112,27 @@ def whole_table(
     def load(name: str) -> Column:
         with located(origin):
             index = find(name)
-            reading = Reading(name, sheet.place, marks, kept, sheet.decimal, declared.get(index))
+            missing, not_missing = marks_for(name, marks), marks_for(name, kept)
+            reading = Reading(name, sheet.place, missing, not_missing, sheet.decimal, declared.get(index))
             try:
-                column = read_column(sheet.cells(index), reading)
+                cells = sheet.cells(index)
+                if sheet.number_column and not isinstance(cells, Coded):
+                    column = sheet.number_column(index, cells, reading)
+                else:
+                    column = read_column(cells, reading)
             except TypeError as error:
                 raise InputError(f"the column {name} holds cells that are neither numbers nor text ({error})") from None
         column.heading = sheet.header[index]
         return column
 
+    def vet(column: Column, counts: np.ndarray | None) -> None:
+        with located(origin):
+            refuse_codes(column, counts, marks_for(column.name, kept), sheet.place)
+
     def block(names: tuple[str, ...]) -> np.ndarray | None:
         with located(origin):
             numbers = sheet.block(list(map(find, names))) if sheet.block and not (marks or declared) else None
-        if numbers is None or (numbers.dtype.kind == "f" and np.isinf(numbers).any()):
+        if numbers is None or (numbers.dtype.kind == "f" and np.isinf(numbers).any()) or may_hold_codes(numbers):
             return None
         return numbers.astype(np.float64, copy=False)
 
@@ -131,7 +147,8 @@ def whole_table(
             column = f"column {name}" if index else f"first column, {name}," if name else "first column"
             notes += (f"The {column} numbers the rows and is not a variable.",)
             names = names[:index] + names[index + 1 :]
-    return Table(names, sheet.rows, load, source=origin, remarks=notes, block=block, header=tuple(sheet.header))
+    header = tuple(sheet.header)
+    return Table(names, sheet.rows, load, source=origin, remarks=notes, block=block, header=header, vet=vet)
 
 
 def with_amounts(

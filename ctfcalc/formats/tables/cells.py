@@ -26,6 +26,7 @@ class Sheet:
     place: Callable[[int], str] = lambda row: f"row {row + 1}"
     decimal: str = "."  # "," or, where either may be meant, ""
     notes: tuple[str, ...] = ()
+    number_column: Callable[..., Any] | None = None  # reads a column of numbers, in a format that gives them meanings
 
 
 def code_objects(objects: Sequence[Any]) -> Coded:

@@ -1,8 +1,9 @@
 """What a column's cells mean: which are missing, which are numbers, and which labels are one category."""
 
 import re
+import shlex
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,7 +15,7 @@ from ctfcalc.formats.tables.table import MOST_CATEGORIES, Column, folded
 from ctfcalc.terms.values import normal_value
 
 USUAL_MARKS = frozenset({"NA", "N/A", "n/a", "NaN", "nan", "NAN", "NULL", "null", "#N/A", "<NA>", "\\N"})
-DOUBTFUL_MARK = re.compile(r"[*?._–—-]+|#[A-Z/0]+[!?]|n\.? ?a\.?|n/a|null|nan|\(?missing\)?", re.IGNORECASE)
+DOUBTFUL_MARK = re.compile(r"[*?._–—-]+|\.[a-z]|#[A-Z/0]+[!?]|n\.? ?a\.?|n/a|null|nan|\(?missing\)?", re.IGNORECASE)
 NUMBER = re.compile(r"[+-]?((\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?|inf|infinity)", re.IGNORECASE | re.ASCII)
 GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234 and 1.234 have two readings
 DRESSED_NUMBER = re.compile(r"[('+-]*[$€£¥]? ?[+-]?\d[\d.,'’\s]*(%|[$€£¥]|-)?\)?")
@@ -36,6 +37,23 @@ class Reading:
     categorical: bool | None  # as the user declared it
 
 
+def marks_for(name: str, marks: frozenset[str]) -> frozenset[str]:
+    """The marks for every column, and those written NAME=MARK for this one."""
+    prefix = re.compile(rf"{re.escape(name)} *= *", re.IGNORECASE)
+    own = {mark[found.end() :] for mark in marks if (found := prefix.match(mark))}
+    return marks | own | {normal_value(mark) for mark in marks | own}
+
+
+def ask_if_missing(marks: Collection[str]) -> str:
+    missing, real = (" ".join(f"{flag}={quoted(mark)}" for mark in marks) for flag in ("--missing", "--not-missing"))
+    return f"Give {missing} if so, or else {real}."
+
+
+def quoted(mark: str) -> str:
+    """For a shell, and always in quotes, to show where the mark ends."""
+    return shlex.quote(mark) if "'" in mark else f"'{mark}'"
+
+
 def read_column(cells: Cells, reading: Reading) -> Column:
     if not isinstance(cells, Coded):
         return number_column(cells, reading)
@@ -46,6 +64,8 @@ def read_column(cells: Cells, reading: Reading) -> Column:
         notes.append(f"In the column {reading.name}, {' and '.join(marks)} was read as a missing cell.")
     absent = {"", *marks, *reading.missing}
     labels = {index: text for index, text in enumerate(texts) if text not in absent}
+    if reading.missing:  # -99 also names -99.0
+        labels = {index: text for index, text in labels.items() if normal_value(text) not in absent}
 
     def refuse(index: int, fault: str, fix: str) -> InputError:
         where = reading.place(int(np.argmax(cells.codes == index)))
@@ -96,14 +116,9 @@ def check_words(words: list[int], labels: dict[int, str], seen: list[int], readi
     """Refuse text that is more likely a missing cell or a mistyped number than a category."""
     words = [index for index in words if labels[index] not in reading.not_missing]
     signs = any(set(labels[index]) == {"+"} for index in words)  # as in a test's result, + or -
-    for index in words:
-        if DOUBTFUL_MARK.fullmatch(labels[index]) and not (signs and set(labels[index]) == {"-"}):
-            mark = labels[index]
-            raise refuse(
-                index,
-                "which may mark a missing cell",
-                f"Give --missing='{mark}' if it does, or --not-missing='{mark}' if it is a category.",
-            )
+    marks = [i for i in words if DOUBTFUL_MARK.fullmatch(labels[i]) and not (signs and set(labels[i]) == {"-"})]
+    if marks:
+        raise refuse(marks[0], "which may mark a missing cell", ask_if_missing([labels[i] for i in marks[:5]]))
     if reading.categorical or not (words or reading.categorical is False):
         return
     declare = f"If the column holds categories, give --type '{reading.name}=category'."
@@ -142,7 +157,7 @@ def is_word(label: str) -> bool:
 
 def number_column(numbers: np.ndarray, reading: Reading, notes: tuple[str, ...] = ()) -> Column:
     if marks := [float(mark) for mark in reading.missing if is_number(mark)]:
-        numbers = np.where(np.isin(numbers, marks), np.nan, numbers)
+        numbers = np.where(np.isin(numbers, np.array(marks, np.result_type(numbers, 0.0))), np.nan, numbers)
     if numbers.dtype.kind == "f" and (infinite := np.isinf(numbers)).any():
         row = int(infinite.argmax())
         raise InputError(

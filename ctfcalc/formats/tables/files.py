@@ -1,9 +1,10 @@
-"""Tables in delimited text and in workbooks, read by pandas once their layout is known."""
+"""Tables in files. Delimited text and workbooks are read by pandas once their layout is known."""
 
 import io
 import re
 import warnings
 from functools import cache
+from importlib.util import find_spec
 from itertools import islice
 from typing import Any
 
@@ -11,30 +12,58 @@ import pandas as pd
 
 from ctfcalc.errors import InputError
 from ctfcalc.formats.delimited import SPACES, find_separator, rows_of, unguarded
-from ctfcalc.formats.files import ZIP_SIGNATURE, content_of, decoded, plain_lines
+from ctfcalc.formats.files import ZIP_SIGNATURE, content_of, decoded, parsing, plain_lines, unpacked
 from ctfcalc.formats.tables.cells import Cells, Coded, Sheet
 from ctfcalc.formats.tables.columns import USUAL_MARKS
-from ctfcalc.formats.tables.frames import NUMBER_KINDS, pandas_cells
+from ctfcalc.formats.tables.frames import NUMBER_KINDS, pandas_cells, pandas_sheet
 from ctfcalc.formats.tables.layout import find_layout
 
-OTHER_SIGNATURES = {b"\xd0\xcf\x11\xe0": "an old or encrypted Excel", b"PAR1": "a Parquet", b"<stata": "a Stata"}
+STATA_SIGNATURE = re.compile(rb"<stata_dta>|[\x66-\x73][\x00-\x02]\x01")  # older: version, byte order and type
+OTHER_SIGNATURES = {
+    b"\xd0\xcf\x11\xe0": "an old or encrypted Excel",
+    b"$FL2@": "an SPSS",
+    b"$FL3@": "an SPSS",
+    b"HEADER RECORD*******LIB": "a SAS",
+    bytes(12) + b"\xc2\xea\x81\x60": "a SAS",
+    b"ARROW1": "an Arrow",
+}
 
 
 def read_sheet(source: Any, missing: frozenset[str], not_missing: frozenset[str], sheet: str | None) -> Sheet:
-    content = content_of(source)
-    marks = (USUAL_MARKS - not_missing) | missing | {""}
+    """The file's cells. Its format is told by its first bytes, so it may have any name, or come through a pipe."""
+    content = unpacked(content_of(source))
+    kept = {mark.rpartition("=")[2].strip() for mark in not_missing}  # even if only one column keeps it
+    marks = (USUAL_MARKS - kept) | missing | {""}
     if content.startswith(ZIP_SIGNATURE):
         from ctfcalc.formats.tables.workbooks import workbook_text
 
-        return text_sheet(workbook_text(content, sheet), ",", marks)
+        with parsing(".xlsx"):
+            text = workbook_text(content, sheet)
+        return text_sheet(text, ",", marks)
     for signature, kind in OTHER_SIGNATURES.items():
         if content.startswith(signature):
             raise InputError(f"this is {kind} file", "Save it as .csv or .xlsx, or pass a DataFrame in Python.")
     if sheet is not None:
         raise InputError(f"this is not a workbook, so it has no sheet {sheet}", "Leave out --sheet.")
+    if STATA_SIGNATURE.match(content):
+        from ctfcalc.formats.tables.stata import stata_sheet
+
+        with parsing("Stata"):
+            return stata_sheet(content)
+    if content.startswith(b"PAR1\x15") or content[:4] == content[-4:] == b"PAR1":  # a column may be named PAR1
+        with parsing("Parquet"):
+            return parquet_sheet(content)
     text = plain_lines(decoded(content))
     del content
     return text_sheet(text, find_separator(text), marks)
+
+
+def parquet_sheet(content: bytes) -> Sheet:
+    if not find_spec("pyarrow"):
+        raise InputError("a Parquet file needs the library pyarrow", "Install it: pip install pyarrow")
+    frame = pd.read_parquet(io.BytesIO(content), engine="pyarrow")
+    named = [name for name in frame.index.names if name is not None and name not in frame.columns]
+    return pandas_sheet(frame.reset_index(named) if named else frame)  # in the file, a named index is a column
 
 
 def text_sheet(text: str, separator: str, marks: frozenset[str]) -> Sheet:

@@ -82,7 +82,8 @@ def hidden_role(table: Table, name: str) -> str:
         found = found or bool(COUNT_NAME.fullmatch(name) and all(other.is_categorical for other in others))
     else:
         sizes = [other.size for other in others if other.size > 1]
-        fills_grid = len(sizes) > 1 and math.prod(sizes) <= (2 if table.rows > 5 else 1) * table.rows
+        values_recur = all(size * 3 <= table.rows * 2 for size in sizes)  # unlike a measurement's, or a name's
+        fills_grid = len(sizes) > 1 and values_recur and math.prod(sizes) <= (2 if table.rows > 5 else 1) * table.rows
         found = fills_grid and (not whole or numbers.max() > MOST_CATEGORIES) and has_distinct_rows(others, table.rows)
     return ("counts" if whole else "weights") if found else ""
 

@@ -39,7 +39,8 @@ class Column:
         """`cells` are finite numbers or NaN; with `labels` they are indexes into those, or -1."""
         self.name, self.notes = name, notes
         self.heading = name  # as the table spells it, which may be in another letter case
-        self._cells, self._labels, self._categorical = cells, labels, categorical
+        self.stored: Column | None = None  # the numbers that a Stata file keeps behind these categories
+        self.cells, self._labels, self._categorical = cells, labels, categorical
 
     @property
     def is_numeric(self) -> bool:
@@ -53,7 +54,7 @@ class Column:
             return self._categorical
         if not self.is_numeric:
             return True
-        first = {cell for cell in self._cells[:GLANCE].tolist() if cell == cell}
+        first = {cell for cell in self.cells[:GLANCE].tolist() if cell == cell}
         if len(first) > MOST_CATEGORIES or any(cell % 1 for cell in first):
             return False
         levels = self._coding[1]
@@ -67,21 +68,21 @@ class Column:
                 f"the column {self.name} holds text, such as {', '.join(self.labels[:3])}, where numbers are needed",
                 "Name one of its values, or code it as numbers.",
             )
-        return self._cells.astype(np.float64, copy=False)
+        return self.cells.astype(np.float64, copy=False)
 
     @cached_property
     def missing(self) -> np.ndarray:
         """True for each missing cell."""
-        return np.isnan(self._cells) if self.is_numeric else self._cells < 0
+        return np.isnan(self.cells) if self.is_numeric else self.cells < 0
 
     @cached_property
     def has_missing(self) -> bool:
-        return not (self.is_numeric and self._cells.dtype.kind != "f") and bool(self.missing.any())
+        return not (self.is_numeric and self.cells.dtype.kind != "f") and bool(self.missing.any())
 
     @cached_property
     def codes(self) -> np.ndarray:
         """Each cell's index in `labels`, or -1 if it is missing. The type is `intp`."""
-        return self._coding[0] if self.is_numeric else self._cells.astype(np.intp, copy=False)
+        return self._coding[0] if self.is_numeric else self.cells.astype(np.intp, copy=False)
 
     @cached_property
     def labels(self) -> tuple[str, ...]:
@@ -113,9 +114,9 @@ class Column:
     @cached_property
     def _coding(self) -> tuple[np.ndarray, np.ndarray]:
         if not self.has_missing:
-            return code_numbers(self._cells)
-        codes = np.full(len(self._cells), -1, np.intp)
-        codes[~self.missing], levels = code_numbers(self._cells[~self.missing])
+            return code_numbers(self.cells)
+        codes = np.full(len(self.cells), -1, np.intp)
+        codes[~self.missing], levels = code_numbers(self.cells[~self.missing])
         return codes, levels
 
 
@@ -149,6 +150,7 @@ class Table:
     remarks: tuple[str, ...] = ()  # what was assumed about the table as a whole
     block: Callable[[tuple[str, ...]], np.ndarray | None] | None = None  # the columns at once, if all are plain numbers
     header: tuple[str, ...] = ()  # every column of the source, chosen or not
+    vet: Callable[[Column, np.ndarray | None], None] | None = None  # refuses a variable's doubtful values, given counts
     _used: dict[str, Column] = field(default_factory=dict, init=False)
     _askers: dict[str, str] = field(default_factory=dict, init=False)  # the name by which each heading was found
 
@@ -158,6 +160,8 @@ class Table:
             if (other := self._askers.setdefault(column.heading, name)) != name:
                 cause = f"{other} and {name} both fit the one column {column.heading}"
                 raise InputError(cause, "Give each variable a column with its exact name.", source=self.source)
+            if self.vet:
+                self.vet(column, self.counts)
             self._used[name] = column
         return self._used[name]
 

@@ -16,23 +16,18 @@ MOST_CELLS = 50_000_000
 
 def workbook_text(content: bytes, sheet: str | None) -> str:
     """The text of the named sheet, or of the only visible one that has cells."""
-    try:
-        with zipfile.ZipFile(io.BytesIO(content)) as archive, warnings.catch_warnings():
-            refuse_large(sum(member.file_size for member in archive.infolist()))
-            warnings.simplefilter("ignore")  # about styles and extensions that openpyxl drops
-            workbook = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
-            names = [each.title for each in workbook.worksheets if sheet or each.sheet_state == "visible"]
-            if sheet is not None and sheet not in names:
-                raise InputError(f"the workbook has no sheet {sheet}", suggestion(sheet, names))
-            filled = [sheet] if sheet else [name for name in names if has_cells(workbook[name])]
-            if len(filled) > 1:
-                fix = "Choose one with --sheet, or save it as a file of its own."
-                raise InputError(f"the workbook has the sheets {', '.join(filled)}", fix)
-            return sheet_text(workbook[filled[0]]) if filled else ""
-    except InputError:
-        raise
-    except Exception as error:  # openpyxl passes on whatever its zip and XML readers raise
-        raise InputError(f"this is not a sound .xlsx workbook ({error})", "Save it as .csv or .xlsx.") from None
+    with zipfile.ZipFile(io.BytesIO(content)) as archive, warnings.catch_warnings():
+        refuse_large(sum(member.file_size for member in archive.infolist()))
+        warnings.simplefilter("ignore")  # about styles and extensions that openpyxl drops
+        workbook = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
+        names = [each.title for each in workbook.worksheets if sheet or each.sheet_state == "visible"]
+        if sheet is not None and sheet not in names:
+            raise InputError(f"the workbook has no sheet {sheet}", suggestion(sheet, names))
+        filled = [sheet] if sheet else [name for name in names if has_cells(workbook[name])]
+        if len(filled) > 1:
+            fix = "Choose one with --sheet, or save it as a file of its own."
+            raise InputError(f"the workbook has the sheets {', '.join(filled)}", fix)
+        return sheet_text(workbook[filled[0]]) if filled else ""
 
 
 def has_cells(sheet: Any) -> bool:
