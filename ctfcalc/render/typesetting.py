@@ -12,6 +12,10 @@ INSTALL = (
     "Install LaTeX with TikZ: texlive-latex-base and texlive-pictures on Debian or Ubuntu, MacTeX on macOS, "
     "MiKTeX on Windows. HTML and SVG need none of these."
 )
+INSTALL_TIKZ = (
+    'Install it: texlive-pictures on Debian or Ubuntu, "tlmgr install pgf" in TeX Live, the package pgf in MiKTeX. '
+    "HTML and SVG need no TikZ."
+)
 MOST_SECONDS = 300
 
 
@@ -31,7 +35,10 @@ def typeset(document: str) -> bytes:
         if run.returncode == 0:
             return Path(folder, "report.pdf").read_bytes()
     log = (run.stdout + run.stderr).decode("utf-8", "replace")
-    if missing := re.search(r"File `(.+?)' not found", log):
+    missing = re.search(r"File `(.+?)' not found", log)
+    if missing and missing[1].startswith(("tikz", "pgf")):
+        raise InputError(f"the pictures in a PDF need TikZ, which your LaTeX lacks ({missing[1]})", INSTALL_TIKZ)
+    if missing:
         raise InputError(f"a PDF needs LaTeX's {missing[1]}, which was not found", INSTALL)
     complaint = re.search(r"^! (.*)", log, re.MULTILINE)
     cause = complaint[1].strip() if complaint else f"status {run.returncode}"

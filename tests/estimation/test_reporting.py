@@ -22,7 +22,7 @@ from tests.support.tables import INSTRUMENT, LIPID
 BOW = "X -> Y; X <-> Y"
 PLAIN = {"X": [0, 0, 1, 1] * 5, "Y": [0, 1, 1, 1] * 5}
 CONSTANT = {"X": [0, 1] * 10, "Y": [1] * 20}
-STEPPED = {"X": [0, 1, 2, 3] * 5, "Y": [1, 2, 0, 9] * 5}
+STEPPED = {"X": [0, 1, 2, 3] * 5, "Y": [1, 2, 0, 6] * 5}
 NOISY = dict(zip("ZXY", np.random.default_rng(0).normal(size=(3, 50)), strict=True)) | {"X": [0, 1] * 25}
 
 
@@ -87,8 +87,8 @@ def test_a_narrow_interval_gets_the_digits_that_part_its_ends():
 
 
 def test_bounds_on_a_mean_say_that_they_take_the_range_from_the_sample():
-    assert headline(estimate("ATE(X, Y)", BOW, STEPPED, draws=0)).endswith("Y stays within its observed range, 0 to 9")
-    assert not estimate("ATE(X, Y)", BOW, STEPPED, draws=0, domains={"Y": [0, 1, 2, 9]}).assuming
+    assert headline(estimate("ATE(X, Y)", BOW, STEPPED, draws=0)).endswith("Y stays within its observed range, 0 to 6")
+    assert not estimate("ATE(X, Y)", BOW, STEPPED, draws=0, domains={"Y": [0, 1, 2, 6]}).assuming
     assert not estimate("ATE(X, Y)", BOW, PLAIN, draws=0).assuming
 
 

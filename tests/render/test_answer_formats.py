@@ -15,7 +15,7 @@ from ctfcalc.render.formats import blocks_of, render
 from ctfcalc.render.style import NOTATIONS
 from ctfcalc.terms.formula import Definition, Part
 from ctfcalc.terms.phrase import say
-from tests.render.test_latex import AWKWARD, compiled, in_article, needs_pdflatex
+from tests.support.latex import AWKWARD, compiled, in_article, needs_pdflatex
 
 FRONT_DOOR = "X -> Z -> Y; X <-> Y"
 NAPKIN = "W -> Z -> X -> Y; W <-> X; W <-> Y"

@@ -2,8 +2,6 @@
 
 import random
 import re
-import shutil
-import subprocess
 from fractions import Fraction
 from string import ascii_letters
 
@@ -17,26 +15,7 @@ from ctfcalc.terms.events import Event, Statement
 from ctfcalc.terms.formula import Number, Power, Ratio, addition, negative, product, summation, term
 from ctfcalc.terms.names import numbered_name
 from ctfcalc.terms.phrase import say
-
-needs_pdflatex = pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
-
-AWKWARD = ["é", "Größe", "Łódź", "a_b", "5%", "R&D", "#1", r"\input{x}", "}{", "~^$", "возраст", "年龄", "θ", "😀"]
-AWKWARD += ["[1em]", "*", "a\x1b[31m\nb", "W" * 90, "''``--", "e\u0301", "<|>", "x y", "\u200b", "ΑΒ"]
-
-
-def compiled(source, folder):
-    """The log of a run that must succeed with nothing outside the margins and no character lost."""
-    (folder / "page.tex").write_text(source, encoding="ascii")
-    command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "-no-shell-escape", "page.tex"]
-    done = subprocess.run(command, cwd=folder, capture_output=True, timeout=120)
-    log = (folder / "page.log").read_text(encoding="latin-1")
-    assert done.returncode == 0, log[-1500:]
-    assert re.findall(r"Overfull.*|Missing character.*", log) == []
-    return log
-
-
-def in_article(fragment):
-    return f"\\documentclass{{article}}\\usepackage{{amsmath}}\\begin{{document}}\n{fragment}\n\\end{{document}}"
+from tests.support.latex import AWKWARD, compiled, in_article, needs_pdflatex, needs_poppler, pdf_text
 
 
 def random_event(rng, names, depth, size):
@@ -111,11 +90,11 @@ def test_huge_shapes_break_across_pages(tmp_path):
 
 
 @needs_pdflatex
-@pytest.mark.skipif(not shutil.which("pdftotext"), reason="pdftotext is not installed")
+@needs_poppler
 def test_a_command_in_a_name_is_printed(tmp_path):
     name = r"\input{x} 5% #1 & $"
     compiled(write_blocks([Equation((Event(name),)), Paragraph(name)], Style(standalone=True)), tmp_path)
-    text = subprocess.run(["pdftotext", "page.pdf", "-"], cwd=tmp_path, capture_output=True, text=True).stdout
+    text = pdf_text((tmp_path / "page.pdf").read_bytes())
     assert text.replace(" ", "").count(name.replace(" ", "")) == 2
 
 

@@ -1,10 +1,8 @@
 """The report in a browser and as PDF, and results in a notebook."""
 
-import os
 import shutil
 import subprocess
 import sys
-from importlib.util import find_spec
 from itertools import pairwise
 
 import pytest
@@ -16,20 +14,15 @@ from ctfcalc.render.formats import render
 from ctfcalc.render.pictures import drawing
 from ctfcalc.render.typesetting import typeset
 from ctfcalc.terms.explicit import quoted
+from tests.support.latex import needs_pdflatex, needs_poppler, needs_tikz, pdf_text
+from tests.support.tools import needs
 
 BACK_DOOR = "Z -> X -> Y; Z -> Y"
 HOSTILE = ["</pre><script>", '"]; x', r"\input{x}"]
 QUIET = "--disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update"
 
 
-def needs(*programs, modules=()):
-    """Skips a test whose tools are missing, except in CI."""
-    missing = [name for name in programs if not shutil.which(name)] + [name for name in modules if not find_spec(name)]
-    return pytest.mark.skipif(bool(missing) and not os.environ.get("CI"), reason=f"needs {', '.join(missing)}")
-
-
 in_browser = needs("chromium", modules=["playwright"])
-in_print = needs("pdflatex", "pdftotext")
 
 
 @pytest.fixture(scope="module")
@@ -152,11 +145,8 @@ def test_networks_past_the_limit_are_left_out(long, monkeypatch):
     assert (report.count("<svg"), report.count("are left out")) == (2, 1)
 
 
-def pdf_text(pdf):
-    return subprocess.run(["pdftotext", "-", "-"], input=pdf, capture_output=True, check=True).stdout.decode()
-
-
-@in_print
+@needs_tikz
+@needs_poppler
 def test_the_pdf_has_the_pictures_and_names_stay_text(hostile, long):
     text = pdf_text(render([hostile, long, ctfcalc.identify("P(y_x)", "X -> Y; X <-> Y")], "pdf"))
     assert text.count("Causal diagram.") == 3
@@ -164,17 +154,25 @@ def test_the_pdf_has_the_pictures_and_names_stay_text(hostile, long):
     assert all(name.replace(" ", "") in text.replace(" ", "") for name in HOSTILE)
 
 
-@in_print
+@needs_tikz
+@needs_poppler
 def test_a_drawing_is_one_page():
     graph = ctfcalc.parse_graph("learned pag; A o-> C; B o-> C; C -> D; A o-o E; unsure B, C, D")
     text = pdf_text(drawing.draw(graph).pdf())
     assert (sorted(text.replace(" ", "").replace("\n", "")), text.count("\f")) == (sorted("ABCDEv\f"), 1)
 
 
-@in_print
+@needs_pdflatex
 def test_a_missing_package_is_named():
     with pytest.raises(InputError, match=r"(?s)needs LaTeX's absent\.sty.*texlive-pictures"):
         typeset("\\documentclass{article}\\usepackage{absent}\\begin{document}\\end{document}")
+
+
+@needs_pdflatex
+def test_without_tikz_the_error_names_it(monkeypatch):
+    monkeypatch.setenv("TEXINPUTS", ".")
+    with pytest.raises(InputError, match=r"(?s)need TikZ, which your LaTeX lacks.*texlive-pictures"):
+        typeset("\\RequirePackage{tikz}\\documentclass{article}\\begin{document}\\end{document}")
 
 
 def test_without_latex_the_error_says_what_to_install(hostile, monkeypatch, tmp_path):
