@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import replace
+from fractions import Fraction
 from typing import Any
 
 from ctfcalc.calculus.kernel.problem import Problem
 from ctfcalc.errors import InputError, suggestion
 from ctfcalc.grammar.expressions import Query, parse_query, parse_statement, parse_variables
+from ctfcalc.grammar.vocabulary import with_values
 from ctfcalc.graphs.diagram import Diagram
 from ctfcalc.graphs.graph import Graph
 from ctfcalc.terms.available import Available
@@ -22,6 +24,7 @@ from ctfcalc.terms.substitution import without_clashes
 from ctfcalc.terms.values import normal_value
 
 Domains = dict[str, tuple[str, ...]]
+BINARY = ("0", "1")
 OBSERVATIONS = Available()
 
 
@@ -41,7 +44,7 @@ def as_graph(graph: Any) -> Graph:
 def _require_measured(variables: Iterable[str], graph: Graph) -> None:
     for variable in variables:
         if variable in graph.latent:
-            raise InputError(f"{variable_text(variable)} is latent", "Ask only about measured variables.")
+            raise InputError(f"{variable_text(variable)} is latent", "Name only measured variables.")
         if variable not in graph.settled_part:
             graph.require([variable])
 
@@ -53,10 +56,10 @@ def _marked_effect(graph: Graph) -> Formula:
     return term(Event(variable, world, numbered_name(variable, 0)) for variable in graph.outcomes)
 
 
-def as_query(query: Any, graph: Graph) -> Query:
+def as_query(query: Any, graph: Graph, premises: Premises | None = None) -> Query:
     """A query, from text, a sympy expression or a formula. None stands for the graph's marked effect."""
     if isinstance(query, str):
-        return parse_query(query, graph)
+        return parse_query(query, with_values(graph, premises.domains) if premises else graph)
     if isinstance(query, Query):
         return query
     if query is None:
@@ -107,20 +110,46 @@ def as_available(available: Any, graph: Graph) -> Available:
     return parse_available(texts, graph)
 
 
-def as_domains(domains: Any, graph: Graph) -> Domains:
-    """Declared domains, from a mapping or the word "binary". Numbers are put in increasing order."""
+def _written_domains(texts: list[str], graph: Graph) -> Domains:
+    """From texts such as "X=0,1". The word "binary" covers the variables that have no domain of their own."""
+    declared: Domains = {}
+    for text in (each for each in texts if each != "binary"):
+        from ctfcalc.grammar.assumptions import parse_domain
+
+        variable, values = parse_domain(text, graph)
+        if declared.setdefault(variable, values) != values:
+            raise InputError(f"{variable_text(variable)} has two domains", "List all its values in one.")
+    return dict.fromkeys(graph.measured, BINARY) | declared if "binary" in texts else declared
+
+
+def as_domains(domains: Any, graph: Graph, ordered: Container[str] = ()) -> Domains:
+    """Declared domains, from a mapping, the word "binary" or a list of texts.
+
+    Numbers are put in increasing order. The variables whose order matters, the `ordered` ones, must list them so.
+    """
     if isinstance(domains, str) and domains == "binary":
-        return dict.fromkeys(graph.measured, ("0", "1"))
+        return dict.fromkeys(graph.measured, BINARY)
+    if isinstance(domains, list) and all(isinstance(text, str) for text in domains):
+        domains = _written_domains(domains, graph)
     if domains is not None and not isinstance(domains, Mapping):
         raise InputError(f"cannot read the domains {domains!r}", 'Give a mapping such as {"X": [0, 1]}, or "binary".')
     declared = {}
     for variable, values in (domains or {}).items():
-        graph.require([str(variable)])
+        _require_measured([str(variable)], graph)
         listed = [] if isinstance(values, str) or not isinstance(values, Iterable) else list(map(normal_value, values))
         if len(listed) < 2 or len(set(listed)) < len(listed) or "" in listed:
             raise InputError(f"the domain of {variable_text(str(variable))} must list two or more different values")
-        if variable not in graph.latent:
-            declared[str(variable)] = tuple(sorted(listed, key=float) if all(map(is_number, listed)) else listed)
+        increasing = sorted(listed, key=Fraction) if all(map(is_number, listed)) else listed
+        if variable in ordered and isinstance(values, set | frozenset):
+            if not all(map(is_number, listed)):
+                raise unknown_order(variable, sorted(listed))
+        elif variable in ordered and increasing != listed:
+            cause = (
+                f"monotonicity needs one order for {variable_text(variable)}, and its domain is not in numeric order"
+            )
+            fix = f"List it as {','.join(increasing)}. For another order, give the values names, such as low,high."
+            raise InputError(cause, fix)
+        declared[str(variable)] = tuple(increasing)
     return declared
 
 
@@ -137,7 +166,7 @@ def as_monotonic(monotonic: Any, graph: Graph) -> frozenset[tuple[str, str]]:
 
 def _file_domains(formula: Formula, graph: Graph) -> Domains:
     """The domains that came with the graph, for the variables that the query depends on."""
-    relevant = graph.settled_part.ancestors(variables_in(events_in(formula)))
+    relevant = graph.settled_part.ancestors(variables_in(events_in(formula))) - graph.latent
     return as_domains({v: values for v, values in graph.domains.items() if v in relevant and len(values) > 1}, graph)
 
 
@@ -175,20 +204,23 @@ def as_premises(
 ) -> Premises:
     """The premises that the arguments of `identify` state. Each that is given replaces its part of `stated`."""
     stated = stated or Premises()
+    rising = stated.monotonic if monotonic is None else as_monotonic(monotonic, graph)
+    ordered = {variable for pair in rising for variable in pair}
+    declared = as_domains(stated.domains if domains is None else domains, graph, ordered)
+    for variable in sorted(ordered.difference(declared)):
+        if not all(map(is_number, values := graph.domains.get(variable, ()))):
+            raise unknown_order(variable, values)
     return replace(
         stated,
         available=stated.available if available is None else as_available(available, graph),
-        domains=as_domains(stated.domains if domains is None else domains, graph),
-        monotonic=stated.monotonic if monotonic is None else as_monotonic(monotonic, graph),
+        domains=declared,
+        monotonic=rising,
     )
 
 
 def premises_for(formula: Formula, graph: Graph, premises: Premises) -> Premises:
     """The premises with what the graph itself declares. A query that does not fit them is refused."""
     if graph.domains:
-        for variable in sorted(set().union(*premises.monotonic).difference(premises.domains)):
-            if not all(map(is_number, values := graph.domains.get(variable, ()))):
-                raise unknown_order(variable, values)
         premises = replace(premises, domains={**_file_domains(formula, graph), **premises.domains})
     if premises.domains:
         check_values(formula, premises.domains)

@@ -18,8 +18,8 @@ def _variables(items: list[Item], reader: EventReader, seen: set[str]) -> frozen
     variables = []
     for item in items:
         if isinstance(item, Equation):
-            cause = "available data cover every value of their variables"
-            raise fault(item.value.head, cause, f"Write {item.head} with no value.")
+            cause = f"data at only one value of {item.head} cannot be used"
+            raise fault(item.value.head, cause, "List only distributions that you have at every value.")
         variables.append(reader.variable(item))
         if variables[-1] in seen:
             raise fault(item.head, f"{variable_text(variables[-1])} is named twice", "Remove one.")

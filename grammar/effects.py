@@ -10,7 +10,7 @@ from typing import NamedTuple
 from lark import Token
 
 from ctfcalc.errors import InputError, suggestion
-from ctfcalc.grammar.events import EventReader, is_do, value_of
+from ctfcalc.grammar.events import EventReader, is_do
 from ctfcalc.grammar.parsing import fault
 from ctfcalc.grammar.paths import mediators_between, read_path, response_along
 from ctfcalc.grammar.syntax import Call, Contrast, Equation, Item, Route
@@ -98,7 +98,8 @@ def _usage(effect: Effect, token: Token, cause: str) -> InputError:
 def _change(item: Item, reader: EventReader) -> tuple[Event, Event]:
     """The two values of `X: a -> b`, which are 0 and 1 for a bare X."""
     if isinstance(item, Contrast):
-        variable, values = reader.named(item.head), (value_of(item.before), value_of(item.after))
+        variable = reader.named(item.head)
+        values = reader.value(variable, item.before), reader.value(variable, item.after)
         if values[0] == values[1]:
             raise fault(item.after.head, f"{item.head} does not change", "Give two different values.")
     else:

@@ -10,7 +10,7 @@ from ctfcalc.grammar.vocabulary import vocabulary_of
 from ctfcalc.graphs.graph import Graph
 from ctfcalc.terms.events import Event, World
 from ctfcalc.terms.explicit import variable_text
-from ctfcalc.terms.names import numbered_name
+from ctfcalc.terms.names import is_named_after, numbered_name
 from ctfcalc.terms.values import normal_value
 
 
@@ -41,14 +41,31 @@ class EventReader:
         self.owners.setdefault(value, set()).add(variable)
         return value
 
-    def variable(self, item: Item) -> str:
-        """A variable on its own, in any letter case."""
+    def variable(self, item: Item, by_value: bool = False) -> str:
+        """A variable on its own, in any letter case. With `by_value`, a value such as x' may stand for it."""
         if isinstance(item, Response) and item.subscript is None:
-            return self.named(item.head)
+            return self.named(item.head, by_value)
         raise fault(item.head, "only a variable's name can stand here", "Leave out values, subscripts and brackets.")
 
-    def named(self, token: Token) -> str:
-        return self.vocabulary.read(token, may_split=False)[0].variable
+    def named(self, token: Token, by_value: bool = False) -> str:
+        variable, value = self.vocabulary.read(token, may_split=False)[0]
+        if not by_value and value not in ("", numbered_name(variable, 0)):
+            name = variable_text(variable)
+            cause = f"{token} is one value of {name}, and a variable's name belongs here"
+            raise fault(token, cause, f"Write {name} if you mean the variable, with all its values.")
+        return variable
+
+    def value(self, variable: str, response: Response) -> str:
+        """A value of the variable. Another variable's name must be in quotes, or in this one's domain."""
+        value = value_of(response)
+        if not (self.graph and response.head.type == "WORD" and self.vocabulary.has_variable(value)):
+            return value
+        if is_named_after(variable, value) or value in self.graph.domains.get(variable, ()):
+            return value
+        name = variable_text(variable)
+        cause = f"{value} is a variable, so it is unclear what it means as a value of {name}"
+        fix = f'For a constant of that name write "{value}" in quotes, or declare the domain of {name}.'
+        raise fault(response.head, cause, f"{fix} One variable cannot be set or compared to another.")
 
     def written(self, item: Item) -> Event:
         """The event as it is written: a bare variable has no value yet."""
@@ -72,7 +89,7 @@ class EventReader:
             name, value = variable_text(variable), numbered_name(variable, 0)
             fix = f"For a value write {name}={value}. In a subscript, {name}={name}[] is the natural {name}."
             raise fault(response.head, f"{name}={name} gives {name} no value", fix)
-        return value_of(response)
+        return self.value(variable, response)
 
     def event(self, item: Item) -> Event:
         variable, world, value = self.written(item)

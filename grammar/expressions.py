@@ -77,7 +77,8 @@ def bare_variables(text: str, graph: Graph | None) -> set[str]:
         return {event.variable for event in map(EventReader(graph).event, plain) if not event.world}
 
 
-def parse_variables(text: str, graph: Graph | None) -> tuple[str, ...]:
-    """Measured variables between commas. Blank text has none."""
+def parse_variables(text: str, graph: Graph | None, by_value: bool = False) -> tuple[str, ...]:
+    """Measured variables between commas. Blank text has none. With `by_value`, x' stands for X."""
     with Reading(text):
-        return tuple(dict.fromkeys(map(EventReader(graph).variable, item_list(text)))) if text.strip() else ()
+        reader, items = EventReader(graph), item_list(text) if text.strip() else []
+        return tuple(dict.fromkeys(reader.variable(item, by_value) for item in items))

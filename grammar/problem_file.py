@@ -12,6 +12,7 @@ from ctfcalc.grammar.assumptions import parse_available, parse_domain, parse_mon
 from ctfcalc.grammar.expressions import Query, is_statement, parse_query, parse_statement, parse_variables
 from ctfcalc.grammar.graphs import parse_graph
 from ctfcalc.grammar.parsing import BRACKET, ESCAPE, Reading
+from ctfcalc.grammar.vocabulary import with_values
 from ctfcalc.graphs.graph import Graph
 from ctfcalc.terms.available import Available
 from ctfcalc.terms.events import Statement
@@ -265,4 +266,4 @@ def parse_problem_file(
             raise InputError("the problem has no graph", HOW_TO_GIVE_A_GRAPH, reader.text, 0, source)
         graph = reader.graph(load_graph)
     premises = Premises(reader.available(graph), reader.domains(graph), frozenset(reader.monotonic(graph)))
-    return ProblemFile(graph, premises, tuple(reader.entries(graph)))
+    return ProblemFile(graph, premises, tuple(reader.entries(with_values(graph, premises.domains))))

@@ -2,6 +2,8 @@
 
 import re
 import unicodedata
+from collections.abc import Mapping
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 from weakref import ref
@@ -11,11 +13,12 @@ from lark import Token
 from ctfcalc.errors import InputError, suggestion
 from ctfcalc.grammar.parsing import fault, spelling
 from ctfcalc.graphs.graph import Graph
-from ctfcalc.terms.explicit import variable_text
+from ctfcalc.terms.explicit import quoted, variable_text
 from ctfcalc.terms.names import DECORATION, numbered_name, stem
 
 LONGEST_SHORTHAND = 300  # characters; a longer word is only ever a variable's name
 LONGEST_DECORATION = 20
+QUOTED_OR_VALUE = re.compile(r""""(?:[^"\\]|\\.)*+"|(?<==)([^\W\d][\w'*]*+)(?!\[)""")
 GLUED_DIGITS = re.compile(r"[0-9]{2}")
 
 
@@ -43,6 +46,9 @@ class Vocabulary:
             for word in {_folded(variable), _folded(stem(variable))}:
                 index.setdefault(word, []).append(variable)
         return index
+
+    def has_variable(self, word: str) -> bool:
+        return word in self._variables
 
     def variable(self, token: Token) -> str:
         """The variable that the token names in full."""
@@ -135,3 +141,20 @@ def vocabulary_of(graph: Graph | None) -> Vocabulary:
     if (key := id(graph)) not in _VOCABULARIES:
         _VOCABULARIES[key] = ref(graph, lambda _: _VOCABULARIES.pop(key)), Vocabulary(graph)
     return _VOCABULARIES[key][1]
+
+
+def with_values(graph: Graph, domains: Mapping[str, tuple[str, ...]]) -> Graph:
+    """The graph to read text against, so that a declared value that is spelled like a variable needs no quotes."""
+    is_variable = vocabulary_of(graph).has_variable
+    alike = {variable: values for variable, values in domains.items() if any(map(is_variable, values))}
+    return replace(graph, domains={**graph.domains, **alike}) if alike else graph
+
+
+def unambiguous(text: str, graph: Graph) -> str:
+    """Text in the explicit form, with quotes round each value that is spelled like one of the graph's variables.
+
+    >>> unambiguous("P(Y[A=L, L=L[]]=y)", Graph(("A", "L", "Y")))
+    'P(Y[A="L", L=L[]]=y)'
+    """
+    is_variable = vocabulary_of(graph).has_variable
+    return QUOTED_OR_VALUE.sub(lambda found: quoted(found[1]) if found[1] and is_variable(found[1]) else found[0], text)

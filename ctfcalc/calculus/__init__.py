@@ -3,8 +3,7 @@
 The public functions read text, so they live in a later layer. Each is imported on first use, and never by the kernel.
 """
 
-import importlib
-from typing import Any
+from ctfcalc.lazy import lazy_exports
 
 _HOMES = {
     "ctfcalc.identification.stepwise": ["NotApplicable", "Working", "start"],
@@ -28,15 +27,4 @@ _HOMES = {
         "by_unnesting",
     ],
 }
-_MODULE_OF = {name: module for module, names in _HOMES.items() for name in names}
-__all__ = sorted(_MODULE_OF)
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _MODULE_OF:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module(_MODULE_OF[name]), name)
-
-
-def __dir__() -> list[str]:
-    return __all__
+__all__, __getattr__, __dir__ = lazy_exports(__name__, _HOMES)

@@ -10,13 +10,12 @@ from ctfcalc.cli.options import (
     add_assumption_options,
     add_graph_options,
     add_notation_options,
-    assumptions_from,
     graph_from,
+    premises_from,
     style_from,
 )
 from ctfcalc.errors import InputError
 from ctfcalc.graphs.constructions import CONSTRUCTIONS
-from ctfcalc.render.pictures.drawing import draw
 
 EXTENSIONS = {".svg": "svg", ".tikz": "tikz", ".tex": "latex", ".pdf": "pdf"}  # each is a method of `Drawing`
 
@@ -47,10 +46,10 @@ def _format(arguments: argparse.Namespace) -> str:
 def run(arguments: argparse.Namespace) -> int:
     format, graph, obstacle = _format(arguments), graph_from(arguments), None
     if arguments.obstacle:
-        answer = api.identify(arguments.obstacle, graph, **assumptions_from(arguments, graph), derive=False)
+        answer = api.identify(arguments.obstacle, graph, premises=premises_from(arguments, graph), derive=False)
         if (obstacle := answer.witness) is None:
             raise InputError(f"the query has no obstacle to mark: its verdict is {answer.verdict}", "Drop --obstacle.")
-    drawing = draw(graph, arguments.statement, arguments.network, obstacle=obstacle, **style_from(arguments, graph))
+    drawing = api.draw(graph, arguments.statement, arguments.network, obstacle, **style_from(arguments, graph))
     write_output(arguments.output, getattr(drawing, format)())
     print(drawing.caption, file=sys.stderr)
     return 0

@@ -10,10 +10,10 @@ from ctfcalc.cli.options import (
     add_graph_options,
     add_output_options,
     add_parallel_options,
-    assumptions_from,
     count,
     emit,
     graph_from,
+    premises_from,
     style_from,
 )
 from ctfcalc.cli.table_options import add_table_options, pairs, reading_from
@@ -65,7 +65,7 @@ def run(arguments: argparse.Namespace) -> int:
         model=arguments.model,
         interactions=arguments.interactions,
         bins=_bins(arguments),
-        **assumptions_from(arguments, graph),
+        premises=premises_from(arguments, graph),
         draws=arguments.draws,
         level=arguments.level,
         seed=arguments.seed,

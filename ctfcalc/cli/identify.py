@@ -6,11 +6,11 @@ from ctfcalc.cli.options import (
     add_assumption_options,
     add_graph_options,
     add_output_options,
-    assumptions_from,
     count,
     emit,
     format_from,
     graph_from,
+    premises_from,
     style_from,
 )
 from ctfcalc.errors import InputError
@@ -47,14 +47,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from ctfcalc import api
-    from ctfcalc.inputs import as_available, as_variables
+    from ctfcalc.inputs import as_variables
     from ctfcalc.terms.available import Distribution
 
     graph, format = graph_from(arguments), format_from(arguments)
     style_from(arguments, graph)  # refuses a bad style before the work, not after it
+    premises = premises_from(arguments, graph)
     if arguments.adjust is not None:
         covariates = None if arguments.adjust is True else as_variables(arguments.adjust or [], graph)
-        available = as_available(arguments.available or None, graph)
+        available = premises.available
         if not available.every_experiment and Distribution() not in available.distributions:
             raise InputError("--adjust needs observational data on all variables", "Name those you lack with --latent.")
         emit(api.adjust(arguments.query, graph, covariates, avoid=arguments.avoid), arguments)
@@ -62,7 +63,7 @@ def run(arguments: argparse.Namespace) -> int:
     answer = api.identify(
         arguments.query,
         graph,
-        **assumptions_from(arguments, graph),
+        premises=premises,
         derive=not arguments.no_derivation,
         effort=arguments.effort,
         avoid=arguments.avoid,

@@ -14,6 +14,7 @@ from ctfcalc.errors import InputError, suggestion
 
 if TYPE_CHECKING:
     from ctfcalc.graphs.graph import Graph
+    from ctfcalc.terms.premises import Premises
 
 EXTENSIONS = {".txt": "text", ".tex": "latex", ".json": "json", ".jsonl": "json", ".ctf": "ctf"}
 EXTENSIONS |= {".html": "html", ".htm": "html", ".pdf": "pdf"}
@@ -57,7 +58,7 @@ def _given_graph(given: str) -> Graph:
         return api.read_graph(given)
     if named_like_a_file:
         raise InputError(f"there is no file {given}", 'Check the name, or give the graph as text: -g "X -> Y".')
-    return api.as_graph(given)
+    return api.parse_graph(given)
 
 
 def add_assumption_options(parser: argparse.ArgumentParser, available: bool = True) -> None:
@@ -71,19 +72,11 @@ def add_assumption_options(parser: argparse.ArgumentParser, available: bool = Tr
     group.add_argument("--monotonic", action="append", default=[], metavar="EDGE", help=summary)
 
 
-def assumptions_from(arguments: argparse.Namespace, graph: Graph) -> dict[str, Any]:
-    """The keywords `domains`, `monotonic` and, if the command has it, `available` of `ctfcalc.identify`."""
-    declared: dict[str, tuple[str, ...]] = {}
-    for text in arguments.domain:
-        from ctfcalc.grammar.assumptions import parse_domain
+def premises_from(arguments: argparse.Namespace, graph: Graph) -> Premises:
+    from ctfcalc.inputs import as_premises
 
-        variable, values = parse_domain(text, graph)
-        if declared.setdefault(variable, tuple(values)) != tuple(values):
-            raise InputError(f"{variable} has two domains", "List all its values in one --domain.")
-    if arguments.binary:
-        declared = dict.fromkeys(graph.measured, ("0", "1")) | declared
-    assumptions = {"domains": declared or None, "monotonic": arguments.monotonic}
-    return assumptions | ({"available": arguments.available or ["obs"]} if "available" in arguments else {})
+    domains = arguments.domain + ["binary"] * arguments.binary
+    return as_premises(graph, getattr(arguments, "available", None) or None, domains, arguments.monotonic)
 
 
 def add_parallel_options(parser: argparse.ArgumentParser) -> None:

@@ -40,13 +40,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    from ctfcalc import api
     from ctfcalc.formats.files import located, name_of
-    from ctfcalc.identification import problem_files
 
     problem, format = problem_from(arguments), format_from(arguments)
     style_from(arguments, problem.graph)  # refuses a bad style before the work, not after it
     with located(name_of(arguments.file)):
-        answers = problem_files.run(
+        answers = api.run(
             problem,
             derive=not arguments.no_derivation,
             effort=arguments.effort,

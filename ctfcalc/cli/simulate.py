@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from ctfcalc.cli.files import write_output
-from ctfcalc.cli.options import add_assumption_options, add_graph_options, assumptions_from, count, graph_from
+from ctfcalc.cli.options import add_assumption_options, add_graph_options, count, graph_from, premises_from
 from ctfcalc.errors import InputError
 from ctfcalc.formats.delimited import guarded
 
@@ -56,8 +56,8 @@ def run(arguments: argparse.Namespace) -> int:
     graph = graph_from(arguments)
     if not graph.measured:
         raise InputError("the graph has no measured variable", 'Give one, as in -g "X -> Y".')
-    assumptions = assumptions_from(arguments, graph)
-    model = random_model(graph, assumptions["domains"], arguments.seed, assumptions["monotonic"])
+    premises = premises_from(arguments, graph)
+    model = random_model(graph, premises.domains, arguments.seed, premises.monotonic)
     drawn = draw(model, arguments.rows, held_values(model, ", ".join(arguments.do) or None), arguments.seed)
     columns = {variable: drawn[variable] for variable in graph.measured}
     write_output(arguments.output, b"".join(_csv(model.domains, columns, arguments.rows)).decode())

@@ -6,7 +6,6 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import combinations, permutations
-from typing import Any
 
 from ctfcalc.errors import InputError
 from ctfcalc.estimation.data.coded import Data
@@ -15,9 +14,12 @@ from ctfcalc.grammar.expressions import Query
 from ctfcalc.graphs.diagram import reach
 from ctfcalc.graphs.graph import Graph, edge
 from ctfcalc.identification.answer import IDENTIFIED, UNDEFINED, Answer
-from ctfcalc.identification.request import identify
+from ctfcalc.identification.request import answer_query
+from ctfcalc.identification.solve import Options
+from ctfcalc.terms.available import Available
 from ctfcalc.terms.events import variables_in
 from ctfcalc.terms.formula import Formula, Part, Term, events_in, subformulas
+from ctfcalc.terms.premises import Premises
 
 MOST_ORDERED = 4  # variables, whose orders are all tried
 MOST_VALUES = 8  # a larger domain is not passed on, since no proof goes through so many cases
@@ -29,7 +31,7 @@ class Identifier:
 
     graph: Graph
     data: Data
-    monotonic: frozenset[tuple[str, str]]
+    premises: Premises  # the tables supply the available data and the domains
     counts_strata: bool  # as opposed to fitting regressions
     shows_proof: bool
 
@@ -40,7 +42,7 @@ class Identifier:
 
     def _derived(self, query: Query) -> Answer:
         """The answer for any domains if that gives a number, since it assumes least. Else that for the data's."""
-        general = None if self.monotonic else self._usable(query, None)
+        general = None if self.premises.monotonic else self._usable(query, {})
         if general and general.verdict in (IDENTIFIED, UNDEFINED):
             return general
         domains = self._domains(query)
@@ -55,7 +57,7 @@ class Identifier:
         for left, kind, right in self.graph.edges:
             causes[right] += [left] if kind != "<->" else []
             causes[left] += [right] if kind in ("--", "o-o") else []
-        ordered = {name for pair in self.monotonic for name in pair}
+        ordered = {name for pair in self.premises.monotonic for name in pair}
         domains = {}
         for name in sorted(reach(variables_in(events_in(query.formula)) | ordered, causes) - self.graph.latent):
             with suppress(InputError):  # a column that is needed raises it again
@@ -63,20 +65,22 @@ class Identifier:
                     domains.update({name: values} if len(values) <= MOST_VALUES or name in ordered else {})
         return domains
 
-    def _usable(self, query: Query, domains: Any) -> Answer:
+    def _usable(self, query: Query, domains: dict[str, tuple[str, ...]]) -> Answer:
         """If the first estimand needs a column that will not do, another is looked for."""
-        options = {"domains": domains, "monotonic": sorted(self.monotonic), "try_binary": False}
-        answer = identify(query, self.graph, self.data.available, **options)
+
+        def identify(available: Available, avoid: Iterable[str] = ()) -> Answer:
+            premises = replace(self.premises, available=available, domains=domains)
+            return answer_query(query, self.graph, premises, Options(avoid=frozenset(avoid), try_binary=False))
+
+        answer = identify(self.data.available)
         if unusable := self._unusable_columns(answer):
             known = [name for name in self.graph.measured if self.data.sources_of(name)]
             avoided = [name for name in self.graph.measured if name not in known or self._cannot_count(name)]
             avoided = [name for name in avoided if name not in variables_in(events_in(query.formula))]
-            if avoided and not self._unusable_columns(
-                other := identify(query, self.graph, answer.available, avoid=avoided, **options)
-            ):
+            if avoided and not self._unusable_columns(other := identify(answer.available, avoided)):
                 return other
             if not any(self._cannot_count(name) if name in known else True for name in unusable):
-                return identify(query, self.graph, self.data.as_recorded(self.graph.measured), **options)
+                return identify(self.data.as_recorded(self.graph.measured))
         return answer
 
     def _cannot_count(self, name: str) -> bool:
@@ -110,7 +114,8 @@ def is_constant_in_every_graph(query: Formula) -> bool:
         Graph(names, tuple(edge(a, kind, b) for a, b in combinations(order, 2) for kind in ("->", "<->")))
         for order in permutations(names)
     )
-    return all(is_constant(identify(query, graph, derive=False).formula) for graph in complete)
+    quick = Options(derive=False, try_binary=False)
+    return all(is_constant(answer_query(Query(query), graph, Premises(), quick).formula) for graph in complete)
 
 
 def _without_proof(answer: Answer) -> Answer:

@@ -24,9 +24,10 @@ from ctfcalc.estimation.result import Estimate, Origin, hull
 from ctfcalc.graphs.editing import with_edges
 from ctfcalc.graphs.graph import Graph
 from ctfcalc.identification.answer import IDENTIFIED, UNDEFINED
-from ctfcalc.identification.request import separated
-from ctfcalc.inputs import as_domains, as_graph, as_monotonic, as_query, unknown_order
+from ctfcalc.identification.request import answer_statement
+from ctfcalc.inputs import as_domains, as_graph, as_premises, as_query, unknown_order
 from ctfcalc.terms.events import Event, Pair
+from ctfcalc.terms.premises import Premises
 from ctfcalc.terms.substitution import substitute
 
 DRAWS, DRAWS_OF_FOREIGN_MODEL = 1000, 200
@@ -41,7 +42,8 @@ def estimate(
     interactions: bool = False,
     bins: Mapping[str, Bins] | None = None,
     domains: Any = None,
-    monotonic: Any = (),
+    monotonic: Any = None,
+    premises: Premises | None = None,
     draws: int | None = None,
     level: float = 0.95,
     seed: int = 0,
@@ -80,7 +82,8 @@ def estimate(
     out. `jobs` or a Dask `scheduler` spread the draws, and the result depends only on the `seed`.
     """
     graph = as_graph(graph)
-    asked, learner = as_query(query, graph), None if model is None else learner_for(model, interactions)
+    premises = as_premises(graph, None, domains, monotonic, premises)
+    asked, learner = as_query(query, graph, premises), None if model is None else learner_for(model, interactions)
     if interactions and not learner:
         raise InputError("interactions belong to a model, and counting already allows them all", "Add --model linear.")
     usual = DRAWS_OF_FOREIGN_MODEL if learner and not learner.takes_fractions else DRAWS
@@ -88,13 +91,17 @@ def estimate(
     if not isinstance(level, Real) or not 0 < level < 1:
         raise InputError(f"the level {level} is not between 0 and 1", "Write 95% as 0.95.")
     graph.require(bins or ())
-    declared, rising = as_domains(domains, graph), as_monotonic(monotonic, graph)
-    listed = {name: values for name, values in graph.domains.items() if len(values) > 1 and name not in (bins or ())}
+    declared, rising = dict(premises.domains), premises.monotonic
+    listed = {
+        name: values
+        for name, values in graph.domains.items()
+        if len(values) > 1 and name not in {*(bins or ()), *graph.latent}
+    }
     graph, every_domain = replace(graph, domains={}), as_domains(listed, graph) | declared
     tables = Data(tables_of(data, graph, reading), every_domain, bins or {}, seed, used_as_numbers(asked.formula))
     _require_order(rising, tables, declared)
     choices = value_choices(asked, tables)
-    identifier = Identifier(graph, tables, rising, learner is None, derive)
+    identifier = Identifier(graph, tables, premises, learner is None, derive)
     analysis = _Analysis(graph, tables, rising, learner, bootstrap)
     rows, shared = [], None if rising else identifier.answer(asked)  # monotonicity needs to know which value is higher
     for values in choices:
@@ -161,7 +168,9 @@ class _Analysis:
             return Bounding(Planner(asked.query, self.data, self.monotonic), graphs, self.bootstrap.seed)
         estimand = Estimand(answer.formula, answer.parts, answer.available, values)
         if self.learner:
-            return Regression(estimand, self.data, self.learner, lambda each: bool(separated(each, answer.graph)))
+            return Regression(
+                estimand, self.data, self.learner, lambda each: bool(answer_statement(each, answer.graph))
+            )
         return Counting(estimand, self.data)
 
 

@@ -19,7 +19,7 @@ from ctfcalc.graphs.branches import whole_class
 from ctfcalc.graphs.diagram import Diagram, reach
 from ctfcalc.graphs.graph import Graph
 from ctfcalc.graphs.mag import SearchTooLong
-from ctfcalc.identification.request import separated
+from ctfcalc.identification.request import answer_statement
 from ctfcalc.inputs import as_graph
 from ctfcalc.parallel import progress
 from ctfcalc.terms.available import Distribution
@@ -103,7 +103,7 @@ def implied_independences(graph: Graph) -> list[Statement]:
     statements = list(_pairwise(root.member_diagram()))
     if root.shares_independences(range(len(root.pattern))):
         return statements
-    return [statement for statement in statements if separated(statement, graph)]
+    return [statement for statement in statements if answer_statement(statement, graph)]
 
 
 def _pairwise(diagram: Diagram) -> Iterator[Statement]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from enum import StrEnum
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -20,14 +21,53 @@ from ctfcalc.terms.premises import Premises
 if TYPE_CHECKING:
     from ctfcalc.models.discrete import Model
 
-IDENTIFIED, NOT_IDENTIFIABLE, UNDEFINED, UNKNOWN = "identified", "not_identifiable", "undefined", "unknown"
+
+class _Word(StrEnum):
+    """A member is its text in every way, also inside a list that is printed."""
+
+    __repr__ = str.__repr__
+
+
+class Verdict(_Word):
+    UNKNOWN = "unknown"  # no solver settled it within its budget
+    # Of a query:
+    IDENTIFIED = "identified"
+    NOT_IDENTIFIABLE = "not_identifiable"
+    UNDEFINED = "undefined"
+    # Of a separation statement:
+    SEPARATED = "separated"
+    NOT_SEPARATED = "not_separated"
+    # Of an adjustment set, and of the search for some:
+    VALID = "valid"
+    INVALID = "invalid"
+    FOUND = "found"
+    NO_SET = "no_set"
+
+
+IDENTIFIED, NOT_IDENTIFIABLE = Verdict.IDENTIFIED, Verdict.NOT_IDENTIFIABLE
+UNDEFINED, UNKNOWN = Verdict.UNDEFINED, Verdict.UNKNOWN
+
+
+class WitnessKind(_Word):
+    TWO_VALUES = "two values"
+    HEDGE = "hedge"
+    RECANTING_WITNESS = "recanting witness"
+    COUNTER_MODELS = "counter-models"
+    DIRECTIONS = "directions"
+
+
+class RemedyKind(_Word):
+    EXPERIMENTS = "experiments"
+    EDGES = "edges"
+    BINARY = "binary"
+    BOTH = "both"  # experiments together with binary variables
 
 
 @dataclass(frozen=True)
 class Witness:
     """The obstacle to identification."""
 
-    kind: str  # "two values", "hedge", "recanting witness", "counter-models" or "directions"
+    kind: WitnessKind
     description: Phrase
     variables: tuple[str, ...] = ()  # those that are needed at two values, or the hedge's larger set
     district: tuple[str, ...] = ()  # those whose joint factor fails
@@ -50,7 +90,7 @@ class CounterModels:
 class Remedy:
     """A change that would make the query identifiable. With nothing in `changes`, none of this kind can."""
 
-    kind: str  # "experiments", "edges", "binary", or "both" experiments and binary variables
+    kind: RemedyKind
     changes: tuple[str, ...]  # as the user would write them: "do(X)", "X <-> Y" or "X"
     description: Phrase
 
@@ -65,7 +105,7 @@ class Case:
 
 @dataclass(frozen=True, repr=False)
 class Answer(Displayable):
-    verdict: str
+    verdict: Verdict
     query: Formula
     graph: Graph
     premises: Premises
@@ -98,7 +138,7 @@ class Answer(Displayable):
 class Separation(Displayable):
     """True when the graph implies the statement."""
 
-    verdict: str  # "separated", "not_separated" or "unknown"
+    verdict: Verdict
     statement: Statement
     graph: Graph
     path: Path | None = None
@@ -107,4 +147,4 @@ class Separation(Displayable):
     network: str = "amwn"  # the construction that it was judged on
 
     def __bool__(self) -> bool:
-        return self.verdict == "separated"
+        return self.verdict == Verdict.SEPARATED

@@ -2,15 +2,17 @@
 
 from ctfcalc.calculus.kernel.problem import Problem
 from ctfcalc.identification.answer import IDENTIFIED, Answer
+from ctfcalc.identification.decide.divisors import doubtful_divisors
 from ctfcalc.terms.algebra import is_single_valued
 from ctfcalc.terms.events import Event, Pair
-from ctfcalc.terms.formula import Definition, Term, free_values, terms_in
+from ctfcalc.terms.formula import Definition, free_values, terms_in
 from ctfcalc.terms.names import is_number
 from ctfcalc.terms.phrase import Phrase, listing, say, variable_list
 
 DIAGRAM = say("The graph is right: it shows every direct cause and every hidden common cause.")
 POSITIVITY = say("Positivity: the available distributions give every combination of values a probability above 0.")
 POSSIBLE = say("The query's condition has a probability above 0.")
+NOT_ZERO = say("What the query divides by is not 0.")
 ANY_DOMAIN = say("A variable with no declared domain may have any finite number of values.")
 MOST_LISTED = 8
 
@@ -49,13 +51,13 @@ def assumptions(problem: Problem, answer: Answer) -> tuple[Phrase, ...]:
         stated.append(POSITIVITY)
         conditions = [term.given for term in terms_in(problem.query) if term.given]
         stated += [POSSIBLE] if conditions else []
-        if answer.derivation and all(map(is_single_valued, conditions)) and not (problem.domains or problem.monotonic):
+        stated += [NOT_ZERO] if doubtful_divisors(problem.query) else []
+        if answer.derivation and all(map(is_single_valued, conditions)) and not problem.premises.restricts_models:
             relies_on_distinct = any(step.rule == "contradiction" for step in answer.derivation.steps)
-        if not isinstance(answer.formula, Term) or answer.formula.events[0].world:
-            for variable, name in sorted(free_values(answer.formula).union(*map(_unbound, answer.parts))):
-                if not problem.is_fixed(variable, name):
-                    any_value = say(Event(variable, (), name), " stands for any one value of ", Event(variable))
-                    stated.append(say(any_value, ": each gives the same result."))
+        for variable, name in sorted(free_values(answer.formula).union(*map(_unbound, answer.parts))):
+            if not problem.is_fixed(variable, name):
+                any_value = say(Event(variable, (), name), " stands for any one value of ", Event(variable))
+                stated.append(say(any_value, ": each gives the same result."))
     elif len(problem.domains) < len(problem.diagram.variables):
         stated.append(ANY_DOMAIN)
     if relies_on_distinct:

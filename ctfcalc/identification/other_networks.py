@@ -3,7 +3,7 @@
 from ctfcalc.graphs.constructions import CounterfactualGraph, construction
 from ctfcalc.graphs.graph import Graph
 from ctfcalc.graphs.separation import is_separated, path_in
-from ctfcalc.identification.answer import Separation
+from ctfcalc.identification.answer import Separation, Verdict
 from ctfcalc.identification.assumptions import DIAGRAM
 from ctfcalc.terms.events import Statement
 from ctfcalc.terms.phrase import Phrase, say
@@ -20,14 +20,14 @@ def separated_on(statement: Statement, graph: Graph, network: str) -> Separation
     path = path_in(built, statement)
     by_values = isinstance(built, CounterfactualGraph) and bool(built.values)
     notes = [f"Judged on the {title}."]
-    verdict = "separated" if path is None else "not_separated"
+    verdict = Verdict.SEPARATED if path is None else Verdict.NOT_SEPARATED
     if path is None and by_values:
         notes.append("The statement holds at the condition's values, and perhaps at no others.")
     elif path and caveat and is_separated(graph.diagram, statement):
-        verdict = "unknown"
+        verdict = Verdict.UNKNOWN
         notes = [f"The {title} misses this independence, because {caveat}. The AMWN shows that it holds."]
     elif path and by_values:
-        verdict = "unknown"
+        verdict = Verdict.UNKNOWN
         notes = [f"The {title} has an open path, but may miss an independence: {caveat}."]
     assumptions: tuple[Phrase, ...] = (DIAGRAM,)
     if graph.learned:

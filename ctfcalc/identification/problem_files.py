@@ -1,4 +1,4 @@
-"""Opening a problem file, and answering all that it asks."""
+"""Opening a problem file."""
 
 from __future__ import annotations
 
@@ -9,8 +9,6 @@ from ctfcalc.errors import InputError
 from ctfcalc.formats.files import content_of, decoded, located, name_of, plain_lines
 from ctfcalc.grammar.problem_file import Line, ProblemFile, StatementLine, parse_problem_file
 from ctfcalc.graphs.graph import Graph
-from ctfcalc.identification.answer import Answer, Separation
-from ctfcalc.identification.request import identify, separated
 from ctfcalc.inputs import as_graph
 
 
@@ -41,28 +39,3 @@ def read_problem(source: Any, graph: Any = None) -> ProblemFile:
 
 def on_line(error: InputError, line: Line | StatementLine) -> InputError:
     return InputError(f"line {line.number}: {error.cause}", error.fix)
-
-
-def run(source: Any, graph: Any = None, **options: Any) -> list[Answer | Separation]:
-    """The answers to a problem file's statements, and to the first line of each of its derivations.
-
-    `source` is a path or the file's text. `options` are the keywords of `identify`, such as `effort`.
-
-    >>> [answer.verdict for answer in run("graph { X -> Y; X <-> Y }; P(y | do(x)); Y[X=x] _||_ X")]
-    ['not_identifiable', 'not_separated']
-    """
-    problem = read_problem(source, graph)
-    if not problem.entries and not (problem.graph.exposures and problem.graph.outcomes):
-        raise InputError("the problem file asks nothing", "Add a line with a query, such as P(Y | do(X)).")
-    stated = {"premises": problem.premises, **options}
-    answers: list[Answer | Separation] = []
-    for entry in problem.entries:
-        line = entry if isinstance(entry, StatementLine) else entry.lines[0]
-        try:
-            if isinstance(line, StatementLine):
-                answers.append(separated(line.statement, problem.graph))
-            else:
-                answers.append(identify(line.query, problem.graph, **stated))
-        except InputError as error:
-            raise on_line(error, line) from None
-    return answers or [identify(None, problem.graph, **stated)]

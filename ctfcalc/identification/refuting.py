@@ -3,7 +3,8 @@
 from dataclasses import replace
 
 from ctfcalc.calculus.kernel.problem import Problem
-from ctfcalc.identification.answer import NOT_IDENTIFIABLE, Answer, Witness
+from ctfcalc.identification.answer import NOT_IDENTIFIABLE, Answer, Witness, WitnessKind
+from ctfcalc.identification.completeness import decision_is_complete
 from ctfcalc.identification.decide.decision import Decision
 from ctfcalc.terms.algebra import spread
 from ctfcalc.terms.formula import Term, free_values, operands_of, terms_in
@@ -11,8 +12,8 @@ from ctfcalc.terms.phrase import say
 
 
 def is_settled(problem: Problem, failures: dict[Term, Decision]) -> bool:
-    """Whether the decision procedure is complete here: nothing is declared, and one term fails, in a plain sum."""
-    if problem.domains or problem.monotonic or any(made.verdict != NOT_IDENTIFIABLE for made in failures.values()):
+    """Whether the failure is final: the decision procedure is complete here, and one term fails, in a plain sum."""
+    if not decision_is_complete(problem) or any(made.verdict != NOT_IDENTIFIABLE for made in failures.values()):
         return False
     failing = [spread(each) for each in operands_of(problem.query) if not failures.keys().isdisjoint(terms_in(each))]
     (coefficient, names, tops, bottoms), *others = failing
@@ -33,7 +34,9 @@ def refute(problem: Problem, blank: Answer, failures: dict[Term, Decision], with
     # A line of a proof by hand may have names that stand for any value, and a pair needs particular ones.
     pair = find_countermodels(problem) if free_values(problem.query) <= problem.query_values else None
     if pair or settled:
-        witness = witness or Witness("counter-models", say("Two models agree on the data and differ on the query."))
+        witness = witness or Witness(
+            WitnessKind.COUNTER_MODELS, say("Two models agree on the data and differ on the query.")
+        )
         notes = () if pair else (say("The search for small counter-models found none within its budget."),)
         shown = pair if with_models else None
         return replace(blank, verdict=NOT_IDENTIFIABLE, witness=witness, countermodels=shown, notes=notes)

@@ -12,7 +12,8 @@ from typing import Any, TypeVar
 from ctfcalc.calculus.kernel.problem import Problem
 from ctfcalc.graphs.diagram import Diagram
 from ctfcalc.graphs.graph import Edge
-from ctfcalc.identification.answer import NOT_IDENTIFIABLE, Remedy
+from ctfcalc.identification.answer import NOT_IDENTIFIABLE, Remedy, RemedyKind
+from ctfcalc.identification.completeness import decision_is_complete
 from ctfcalc.identification.countermodels.subgraphs import edges_among, nearest_first, query_variables
 from ctfcalc.identification.decide.decision import Decider, NestedDistricts, decide
 from ctfcalc.identification.minimal import smallest_subset
@@ -84,7 +85,7 @@ def _absent_edges(problem: Problem, is_identified: Judge, ancestors: list[str]) 
     for absent in map(sorted, _smallest_subsets(bidirected, works)):
         causes = "cause" if len(absent) == 1 else "causes"
         description = say(f"Ruling out the hidden common {causes} ", listing(each.phrase() for each in absent), ".")
-        yield Remedy("edges", tuple(map(str, absent)), description)
+        yield Remedy(RemedyKind.EDGES, tuple(map(str, absent)), description)
 
 
 def _with_binary(problem: Problem, binary: Iterable[str]) -> Problem:
@@ -104,7 +105,9 @@ def _two_valued(binary: list[str]) -> Phrase:
 
 
 def _binary_remedy(binary: list[str]) -> Remedy:
-    return Remedy("binary", tuple(map(variable_text, sorted(binary))), say("Declaring that ", _two_valued(binary)))
+    return Remedy(
+        RemedyKind.BINARY, tuple(map(variable_text, sorted(binary))), say("Declaring that ", _two_valued(binary))
+    )
 
 
 def _both(problem: Problem, is_identified: Judge, ancestors: list[str]) -> Iterator[Remedy]:
@@ -115,7 +118,7 @@ def _both(problem: Problem, is_identified: Judge, ancestors: list[str]) -> Itera
             _Experiments(_with_binary(problem, binary), is_identified, ancestors).remedies(), 1
         ):
             description = say(*trial.description.pieces[:-1], ", together with declaring that ", _two_valued(binary))
-            yield Remedy("both", (*trial.changes, *_binary_remedy(binary).changes), description)
+            yield Remedy(RemedyKind.BOTH, (*trial.changes, *_binary_remedy(binary).changes), description)
 
 
 def _subsets(variables: Iterable[str]) -> list[Experiment]:
@@ -143,7 +146,7 @@ class _Experiments:
     def remedies(self) -> Iterator[Remedy]:
         if self._problem.available.every_experiment or not self._is_identified(self._with_every_experiment()):
             if self._none_can():
-                yield Remedy("experiments", (), say("Experiments alone cannot identify it."))
+                yield Remedy(RemedyKind.EXPERIMENTS, (), say("Experiments alone cannot identify it."))
             return
         spared = self._failing_districts()
 
@@ -159,7 +162,7 @@ class _Experiments:
             names = [say("do(", variable_list(own), ")") if own else say("obs") for own in held]
             kind = "The experiment " if len(held) == 1 and held[0] else "The experiments " if all(held) else "The data "
             description = say(kind, listing(names, " and "), ", with all other variables measured", ".")
-            yield Remedy("experiments", tuple(str(Distribution(frozenset(own))) for own in held), description)
+            yield Remedy(RemedyKind.EXPERIMENTS, tuple(str(Distribution(frozenset(own))) for own in held), description)
 
     def _with_every_experiment(self) -> Problem:
         return self._problem.assuming(available=Available(every_experiment=True))
@@ -167,7 +170,7 @@ class _Experiments:
     def _none_can(self) -> bool:
         """Whether it is proved that no experiments identify the query."""
         problem = self._with_every_experiment()
-        if isinstance(problem.query, Term) and not (problem.domains or problem.monotonic):
+        if isinstance(problem.query, Term) and decision_is_complete(problem):
             return decide(problem, problem.query).verdict == NOT_IDENTIFIABLE
         from ctfcalc.identification.countermodels.search import find_countermodels
 

@@ -10,8 +10,10 @@ from ctfcalc.calculus.kernel.problem import Problem
 from ctfcalc.graphs.graph import Graph
 from ctfcalc.identification.answer import IDENTIFIED, NOT_IDENTIFIABLE, UNDEFINED, UNKNOWN, Answer
 from ctfcalc.identification.assumptions import assumptions
+from ctfcalc.identification.completeness import decision_is_complete
 from ctfcalc.identification.decide.decision import is_identified
 from ctfcalc.identification.decide.definedness import why_undefined
+from ctfcalc.identification.decide.divisors import verdict_on_divisors
 from ctfcalc.identification.decide.projection import quick_projection
 from ctfcalc.identification.prove import proving
 from ctfcalc.identification.refuting import is_settled, refute
@@ -56,16 +58,20 @@ def can_be_proved(problem: Problem) -> bool:
     """Whether a quick attempt identifies the query, with its declared assumptions."""
     if is_identified(problem):
         return True
-    if isinstance(problem.query, Term) and not (problem.domains or problem.monotonic):
+    if isinstance(problem.query, Term) and decision_is_complete(problem):
         return False
     from ctfcalc.identification.prove.elimination import QUICK, eliminate_failures
 
-    return eliminate_failures(problem, QUICK) is not None and not why_undefined(problem)
+    return eliminate_failures(problem, QUICK) is not None and not (
+        why_undefined(problem) or verdict_on_divisors(problem)
+    )
 
 
 def _verdict(problem: Problem, blank: Answer, options: Options) -> Answer:
     if reason := why_undefined(problem):
         return replace(blank, verdict=UNDEFINED, notes=(reason,))
+    if doubt := verdict_on_divisors(problem):
+        return replace(blank, verdict=doubt[0], notes=(doubt[1],))
     if problem.available.is_partial:
         from ctfcalc.identification.partial.solve import solve_partial
 
@@ -132,7 +138,7 @@ def _if_binary(problem: Problem, no: Answer, options: Options) -> Answer | None:
     """The identified answer when as few variables as can be are binary, if a quick attempt finds one."""
     from ctfcalc.identification.prove.elimination import eliminate_with_binary
 
-    if not (found := eliminate_with_binary(problem)) or why_undefined(found[0]):
+    if not (found := eliminate_with_binary(problem)) or why_undefined(found[0]) or verdict_on_divisors(found[0]):
         return None
     narrower, opening, formula = found
     blank = Answer(UNKNOWN, no.query, no.graph, narrower.premises)

@@ -16,6 +16,7 @@ from ctfcalc.calculus.kernel.replay import State, replay
 from ctfcalc.calculus.kernel.rules import RULES
 from ctfcalc.errors import InputError
 from ctfcalc.grammar.expressions import has_do
+from ctfcalc.grammar.vocabulary import with_values
 from ctfcalc.graphs.diagram import Diagram
 from ctfcalc.graphs.graph import Graph, graph_of
 from ctfcalc.identification.decide.definedness import why_undefined
@@ -115,6 +116,7 @@ def start(
     """
     graph = inputs.as_graph(graph)
     premises = inputs.as_premises(graph, available, domains, monotonic, premises)
+    graph = with_values(graph, premises.domains)
     problem = inputs.as_problem(inputs.as_query(query, graph).formula, graph, premises, one_diagram(graph))
     if reason := why_undefined(problem):
         raise InputError(f"the query is undefined. {reason}")

@@ -108,8 +108,9 @@ class Model:
         """
         if isinstance(formula, str):
             from ctfcalc.grammar.expressions import parse_query
+            from ctfcalc.grammar.vocabulary import with_values
 
-            formula = parse_query(formula, self.graph).formula
+            formula = parse_query(formula, with_values(self.graph, self.domains)).formula
         elif not isinstance(formula, Formula):
             from ctfcalc.terms.symbolic import from_sympy
 

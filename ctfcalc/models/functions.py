@@ -22,6 +22,7 @@ from ctfcalc.terms.values import normal_value
 
 MOST_CALLS = 1_000_000  # of one function
 ROUNDING = Fraction(1, 10**15)  # the relative error of a float that stands for a simple fraction
+NOISE, MOST_NOISE = 1e-12, 1e-6  # the relative and the absolute difference up to which two results are one value
 
 Function = Callable[..., Any] | tuple[Sequence[str], Callable[..., Any]]
 Weights = list[tuple[Any, int]]  # each value of an exogenous variable, and its whole weight
@@ -107,6 +108,38 @@ def _responses(
     return rows
 
 
+def _are_close(one: float, other: float) -> bool:
+    return abs(one - other) <= min(NOISE * max(abs(one), abs(other)), MOST_NOISE)
+
+
+def _denoised(number: float) -> float:
+    """The short decimal that the float misses by rounding alone, as 0.1 * 3 misses 0.3; or else the float itself."""
+    if not math.isfinite(number) or number.is_integer():
+        return number
+    if abs(number) < NOISE and abs(number.as_integer_ratio()[0]) < 2**10:  # the last bits that a subtraction left
+        return 0.0
+    short = float(f"{number:.9g}")
+    return short if _are_close(number, short) else number
+
+
+def _meant(results: Iterable[Any], declared: Iterable[Any]) -> dict[Any, Any]:
+    """The value that each result stands for. Floats that differ only by rounding share one, a declared one if any."""
+    meant = {result: _denoised(float(result)) if isinstance(result, float) else result for result in results}
+    preferred = {value for value in declared if isinstance(value, float)}
+    runs: list[list[float]] = []
+    for number in sorted(
+        preferred.union(each for each in meant.values() if isinstance(each, float) and math.isfinite(each))
+    ):
+        if runs and _are_close(runs[-1][0], number) and not (number.is_integer() and runs[-1][0].is_integer()):
+            runs[-1].append(number)
+        else:
+            runs.append([number])
+    chosen = {
+        number: min(run, key=lambda each: (each not in preferred, len(repr(each)))) for run in runs for number in run
+    }
+    return {result: chosen.get(value, value) if isinstance(value, float) else value for result, value in meant.items()}
+
+
 def _domain(variable: str, results: Iterable[Any], declared: Sequence[Any] | None) -> dict[str, Any]:
     """The text of each value, and the value as the children's functions get it."""
     found = {normal_value(result): result for result in results}
@@ -128,7 +161,8 @@ def structural_model(
     An exogenous variable maps its values to their probabilities, or lists equally likely values, or is the probability
     of 1 against 0. One that several functions take joins their variables by bidirected edges. A variable's values are
     those that its function can return, unless `domains` lists more. In place of a function, `(names, function)` gives
-    it the named variables as positional arguments.
+    it the named variables as positional arguments. This is a structural causal model (Pearl 2009, Causality,
+    Definition 7.1.6).
 
     >>> model = structural_model({"X": lambda U: U, "Y": lambda X, U, N: X & U | N}, {"U": 0.5, "N": 0.1})
     >>> model
@@ -158,10 +192,13 @@ def structural_model(
         rows = _responses(variable, names, call, parents, noise, shared)
         tables = list(dict.fromkeys(table for row in rows for table in row))
         require_room([len(rows), len(tables)], f"the mechanism of {variable}")
-        results = dict.fromkeys(result for table in tables for result in table)
-        values[variable] = _domain(variable, results, (domains or {}).get(variable))
+        declared = (domains or {}).get(variable)
+        results = _meant(
+            dict.fromkeys(result for table in tables for result in table), () if declared is None else declared
+        )
+        values[variable] = _domain(variable, results.values(), declared)
         places = {text: index for index, text in enumerate(values[variable])}
-        codes = {result: places[normal_value(result)] for result in results}
+        codes = {result: places[normal_value(value)] for result, value in results.items()}
         responses = np.array([[codes[result] for result in table] for table in tables])
         weights = whole_numbers(np.array([[row[table] for table in tables] for row in rows], dtype=object))
         mechanisms[variable] = Mechanism(

@@ -34,9 +34,10 @@ def held_values(model: Model, do: Settings | None) -> dict[str, int]:
     if not isinstance(do, str):
         return {variable: model.index(variable, normal_value(value)) for variable, value in (do or {}).items()}
     from ctfcalc.grammar.expressions import parse_events
+    from ctfcalc.grammar.vocabulary import with_values
 
     held: dict[str, int] = {}
-    for variable, world, value in parse_events(do, model.graph):
+    for variable, world, value in parse_events(do, with_values(model.graph, model.domains)):
         if world or not value:
             raise InputError(f"{variable_text(variable)} is not set to a plain value", "Write it as in X=1.")
         if held.setdefault(variable, model.index(variable, value)) != model.index(variable, value):

@@ -10,6 +10,7 @@ from typing import Any
 from ctfcalc.calculus.explain.outline import Lemma, Line, outline
 from ctfcalc.calculus.kernel.derivation import NAMING, Derivation
 from ctfcalc.errors import InputError
+from ctfcalc.grammar.vocabulary import unambiguous
 from ctfcalc.graphs.graph import Graph, graph_of
 from ctfcalc.identification.answer import Answer, Separation
 from ctfcalc.proofs.checking.report import CORRECT, Report
@@ -105,19 +106,24 @@ def _report(report: Report) -> Iterator[list[str]]:
         yield [*_chain(chain.start, chain.lines), *_comments([*faults, checks.ending(checked), *checked.assumptions])]
 
 
-def _parts(result: Any, **style: Any) -> tuple[list[str], Iterable[list[str]]]:
-    """The result's header, and its paragraphs."""
+def _contents(result: Any, **style: Any) -> tuple[Graph, Premises, Iterable[list[str]]]:
     match result:
         case Answer(graph=graph, premises=premises):
-            return header(graph, premises), _answer(result, **style)
+            return graph, premises, _answer(result, **style)
         case Separation(graph=graph, statement=statement):
-            return header(graph, Premises()), [[str(statement), *_described(result, **style)]]
+            return graph, Premises(), [[str(statement), *_described(result, **style)]]
         case Derivation(problem=problem):
             graph = getattr(result, "graph", None) or graph_of(problem.diagram)
-            return header(graph, problem.premises), _derivation(result)
+            return graph, problem.premises, _derivation(result)
         case Report(file=file):
-            return header(file.graph, file.premises), _report(result)
+            return file.graph, file.premises, _report(result)
     raise InputError("a problem file holds only queries, statements and derivations", "Choose another format.")
+
+
+def _parts(result: Any, **style: Any) -> tuple[list[str], Iterable[list[str]]]:
+    """The result's header, and its paragraphs."""
+    graph, premises, paragraphs = _contents(result, **style)
+    return header(graph, premises), ([unambiguous(line, graph) for line in lines] for lines in paragraphs)
 
 
 def write_ctf(result: Any, **style: Any) -> str:

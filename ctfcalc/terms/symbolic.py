@@ -49,11 +49,30 @@ class _Wrapper(sympy.Expr):
     def __reduce_ex__(self, protocol: object) -> tuple[Any, ...]:
         return _wrap, (type(self), self.formula)
 
-    def _eval_subs(self, old: sympy.Basic, new: sympy.Basic) -> sympy.Basic | None:
+    xreplace = sympy.Basic.xreplace  # that of an atom would not call `_xreplace`
+
+    def _with_values(self, rule: Mapping[Any, Any]) -> Any:
+        """The expression with all the rule's changes of free values made at once. Its other keys are passed over."""
+        free, values = free_values(self.formula), {}
+        for old, new in rule.items():
+            if isinstance(old, ValueSymbol) and old.pair in free:
+                values[old.pair] = _value_name(new, old.pair[0])
+            elif mark := _placeholder(old):
+                values.update({pair: _value_name(new, pair[0]) for pair in free if pair[1] == mark})
+        if not values:
+            return self
+        changed = substitute(self.formula, values)
+        return _wrap(Unevaluated, changed) if isinstance(self, Unevaluated) else to_sympy(changed)
+
+    def _eval_subs(self, old: sympy.Basic, new: sympy.Basic) -> sympy.Basic:
         """Replacing a `ValueSymbol` changes that value wherever it is free."""
-        if not isinstance(old, ValueSymbol) or (pair := old.pair) not in free_values(self.formula):
-            return None
-        return _wrap(type(self), substitute(self.formula, {pair: _value_name(new, pair[0])}))
+        return self._with_values({old: new})
+
+    def _xreplace(self, rule: Mapping[Any, Any]) -> tuple[Any, bool]:
+        if self in rule:
+            return rule[self], True
+        changed = self._with_values(rule) if isinstance(rule, Mapping) else self  # sympy's own rules are functions
+        return changed, changed is not self
 
     def _sympystr(self, printer: Any) -> str:
         return explicit(rename_sums(self.formula))
@@ -140,23 +159,27 @@ class Summation(_Wrapper):
         bound = {name.pair for name in names}
         return {self} | {symbol for symbol in body.free_symbols if bound.isdisjoint(_free_in([symbol]))}
 
-    def _inside(self, change: Callable[[sympy.Expr], sympy.Expr], mentioned: Iterable[Any]) -> sympy.Expr:
+    def _inside(self, change: Callable[[sympy.Expr], sympy.Expr], mentioned: list[Any]) -> sympy.Expr:
         """The sum of the changed body, whose summed names are first moved out of the change's way."""
-        renamed = rename_sums(self.formula, avoiding=_free_in(mentioned))
+        symbols = {("", each.name) for each in mentioned if isinstance(each, sympy.Symbol)}
+        renamed = rename_sums(self.formula, avoiding=_free_in(mentioned) | symbols)
         assert isinstance(renamed, Sum)
         changed = change(body := to_sympy(renamed.body))
         return self if changed == body else to_sympy(Sum(renamed.names, from_sympy(changed)))
 
     def _eval_subs(self, old: sympy.Basic, new: sympy.Basic) -> sympy.Basic:
         if isinstance(old, ValueSymbol):
-            changed = super()._eval_subs(old, new)
-            return self if changed is None else changed
-        return self._inside(lambda body: body.subs(old, new), [old, new])
+            return super()._eval_subs(old, new)
+        inner = _stand_in(new)
+        return self._inside(lambda body: body.subs(old, inner), [old, new])
 
     def _xreplace(self, rule: Mapping[Any, Any]) -> tuple[Any, bool]:
         if self in rule:
             return rule[self], True
-        mentioned = [*rule, *rule.values()] if isinstance(rule, Mapping) else []  # sympy's own rules are functions
+        mentioned = []
+        if isinstance(rule, Mapping):
+            rule = {**rule, **{_stand_in(old): new for old, new in rule.items()}}
+            mentioned = [*rule, *rule.values()]
         changed = self._inside(lambda body: body.xreplace(rule), mentioned)
         return changed, changed is not self
 
@@ -192,13 +215,30 @@ def _free_in(expressions: Iterable[Any]) -> set[Pair]:
     return found
 
 
-def _value_name(value: sympy.Basic, variable: str) -> str:
+def _placeholder(expression: Any) -> str:
+    """A name for a `Dummy`, or else "". For a simultaneous `subs`, sympy first puts a product of two in each place."""
+    factors = sympy.Mul.make_args(expression) if isinstance(expression, sympy.Dummy | sympy.Mul) else ()
+    if factors and all(isinstance(factor, sympy.Dummy) for factor in factors):
+        return f"_dummy{max(factor.dummy_index for factor in factors)}"
+    return ""
+
+
+def _stand_in(expression: Any) -> Any:
+    """What takes the place of a `Dummy` inside a sum, which holds only formulas."""
+    return _wrap(PartSymbol, Part(mark, ())) if (mark := _placeholder(expression)) else expression
+
+
+def _value_name(value: Any, variable: str) -> str:
+    if mark := _placeholder(value):
+        return mark
     if isinstance(value, ValueSymbol) and value.pair[0] == variable:
         return value.pair[1]
     if isinstance(value, sympy.Symbol):
         return value.name
-    if value.is_Rational or value.is_Float:
-        return normal_value(value if value.is_Integer else float(value))
+    if isinstance(value, int | sympy.Integer):
+        return normal_value(int(value))
+    if isinstance(value, float | Fraction | sympy.Rational | sympy.Float):
+        return normal_value(float(value))
     raise InputError(f"{value} is not a value of {variable}", "Give a number, or a ValueSymbol of that variable.")
 
 

@@ -7,12 +7,13 @@ from contextlib import suppress
 import pytest
 
 import ctfcalc
+from ctfcalc.api import run
 from ctfcalc.cli.main import main
 from ctfcalc.cli.prompt import session as prompt_session
 from ctfcalc.cli.prompt.commands import COMMANDS, OVERVIEW
 from ctfcalc.cli.prompt.session import Session
 from ctfcalc.errors import InputError
-from ctfcalc.identification.problem_files import read_problem, run
+from ctfcalc.identification.problem_files import read_problem
 from ctfcalc.models.random import random_model
 from ctfcalc.proofs.checking.report import check
 

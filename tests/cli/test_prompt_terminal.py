@@ -13,10 +13,10 @@ from prompt_toolkit.input import create_pipe_input
 from prompt_toolkit.output import DummyOutput
 
 from ctfcalc import api
+from ctfcalc.api import run
 from ctfcalc.cli.main import main
 from ctfcalc.cli.prompt import terminal as prompt_terminal
 from ctfcalc.cli.prompt.session import Session
-from ctfcalc.identification.problem_files import run
 
 CONTROL_C, CONTROL_D = "\x03", "\x04"
 

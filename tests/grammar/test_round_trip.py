@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from ctfcalc.errors import InputError
 from ctfcalc.grammar.expressions import parse_query, parse_statement
 from ctfcalc.grammar.graphs import parse_graph
+from ctfcalc.grammar.vocabulary import unambiguous
 from ctfcalc.graphs.graph import Graph, edge
 from ctfcalc.terms import formula as f
 from ctfcalc.terms.events import Event, Statement, walk
@@ -19,7 +20,7 @@ from tests.support.awkward_formulas import HOSTILE, QUICK, counterfactuals, even
 def test_formulas(formula):
     graph = Graph(tuple({"X", *HOSTILE, *(event.variable for event in _everything(formula))}))
     assert parse_query(str(formula), None, {"Q1"}).formula == formula
-    assert parse_query(str(formula), graph, {"Q1"}).formula == formula
+    assert parse_query(unambiguous(str(formula), graph), graph, {"Q1"}).formula == formula
 
 
 def _everything(formula):

@@ -113,3 +113,19 @@ def test_names_stay_text_in_a_spreadsheet(capsys):
 def test_the_command_refuses(capsys, arguments, message):
     status, rows, errors = simulate(capsys, "-g", "X -> Y; Z", *arguments)
     assert (status, rows) == (2, []) and message in errors
+
+
+@pytest.mark.parametrize(
+    ("function", "domain"),
+    [
+        (lambda X, V: 0.1 * X + 0.3 * V, ("0", "0.3", "0.6")),
+        (lambda X, V: 0.1 * X - 0.3 * V, ("-0.3", "0", "0.3")),
+        (lambda X, V: 1 - 2 / 3 if V else 1 / 3, (str(1 / 3),)),
+        (lambda X, V: 1e-20 * V + (X > 0), ("0", "0.00000000000000000001", "1")),
+        (lambda X, V: 1e14 + V / 2, ("100000000000000", "100000000000000.5")),
+    ],
+)
+def test_floats_that_differ_by_rounding_alone_are_one_value(function, domain):
+    functions = {"X": lambda A: A, "V": lambda B: B, "Y": function}
+    assert structural_model(functions, {"A": [0, 3], "B": 0.5}).domains["Y"] == domain
+    assert structural_model(functions, {"A": [0, 3], "B": 0.5}, {"Y": list(map(float, domain))}).domains["Y"] == domain

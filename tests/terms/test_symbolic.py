@@ -93,3 +93,21 @@ def test_numbers_are_exact_and_other_things_are_refused():
     for foreign in (sympy.Symbol("a"), sympy.sqrt(parse("P(y)")), parse("P(y)") / 0, sympy.oo, float("nan"), [1], True):
         with pytest.raises(InputError):
             from_sympy(foreign)
+
+
+def read(text):
+    return to_sympy(parse_query(text, None).formula)
+
+
+@pytest.mark.parametrize(
+    "replace", [lambda whole, rule: whole.xreplace(rule), lambda whole, rule: whole.subs(rule, simultaneous=True)]
+)
+def test_values_and_terms_are_replaced_at_once(replace):
+    y, a, b = ValueSymbol("Y", "y"), ValueSymbol("X", "a"), ValueSymbol("X", "b")
+    assert replace(read("value(Y=y) * P(Y=y)"), {y: 1}) == read("P(Y=1)")
+    for text in ("P(Y[X={0}]=y | X={1})", "value(X={0}) * sum[z](value(X={1}) * P(Y[X={0}]=y, Z=z))"):
+        assert replace(read(text.format("a", "b")), {a: b, b: a}) == read(text.format("b", "a"))
+    one, other, text = read("P(X=a)"), read("P(X=b)"), "P(X={}) * sum[z](P(X={}) * P(Z=z))"
+    assert replace(read(text.format("a", "b")), {one: other, other: one}) == read(text.format("b", "a"))
+    for new in (ValueSymbol("X", "x"), sympy.Symbol("x")):
+        assert replace(read("sum[x](P(Y[X=a]=y, X=x))"), {a: new}) == read("sum[b](P(Y[X=x]=y, X=b))")

@@ -18,7 +18,7 @@ from ctfcalc.errors import InputError
 from ctfcalc.formats.files import content_of, decoded, located, plain_lines
 from ctfcalc.grammar.problem_file import GRAPH, Chain
 from ctfcalc.identification.problem_files import read_problem
-from ctfcalc.inputs import as_premises
+from ctfcalc.inputs import as_domains
 from ctfcalc.render.formats import FORMATS, render
 
 
@@ -64,7 +64,7 @@ class Files:
         settings = replace(problem, entries=())
         items = (item._replace(loaded_with=settings) if item.kind == QUESTION else item for item in items_of(source))
         sheet, document = Sheet(problem.graph, tuple(items)), len(self.saved)
-        as_premises(sheet.graph, stated=sheet.settings.premises)  # refuses a bad domain
+        as_domains(sheet.settings.premises.domains, sheet.graph)  # refuses a bad domain
         chains = [number for number, entry in enumerate(problem.entries) if isinstance(entry, Chain)]
         self.homes[document], self.saved[document], self.folders[document] = Home(path, content), sheet.text(), folder
         loaded = replace(state, sheet=sheet, document=document, answer=None)

@@ -14,6 +14,7 @@ from ctfcalc.cli.prompt.sheet import QUESTION, Item
 from ctfcalc.cli.prompt.state import Plan, Reply, State
 from ctfcalc.errors import InputError
 from ctfcalc.grammar.expressions import is_statement, parse_query
+from ctfcalc.grammar.vocabulary import unambiguous
 from ctfcalc.identification.stepwise import Working, start
 from ctfcalc.inputs import premises_for
 from ctfcalc.proofs.checking.links import about
@@ -48,7 +49,7 @@ def _problem(state: State, item: Item) -> Problem:
 
 def _last_line(state: State, item: Item) -> Working:
     """A derivation that starts at the item's last line, and knows the values of its query."""
-    problem, formula = _problem(state, item), parse_query(item.bodies[-1], state.graph).formula
+    problem, formula = _problem(state, item), parse_query(item.bodies[-1], state.reading_graph).formula
     formula = without_clashes(formula, problem.named_values)
     return Working(about(formula, problem), (), formula, graph=state.graph, uses_do=state.uses_do)
 
@@ -94,7 +95,7 @@ def _shown(state: State, number: int, move: Move) -> str:
 def _extended(state: State, item: Item, moves: Sequence[Move]) -> Reply:
     shown = [_shown(state, number, move) for number, move in enumerate(moves, len(item.bodies) + 1)]
     for formula, reason in moves:
-        item = item.with_line(f"{explicit(formula)}  # {inert(str(reason))}")
+        item = item.with_line(f"{unambiguous(explicit(formula), state.graph)}  # {inert(str(reason))}")
     return _with_item(state, item), [*shown, *_standing(state, item)]
 
 
@@ -114,7 +115,7 @@ def derive(state: State, text: str) -> Reply:
         state = replace(state, current=int(text) - 1)
     elif text:
         if not is_statement(text):
-            premises_for(parse_query(text, state.graph).formula, state.graph, sheet.settings.premises)
+            premises_for(parse_query(text, state.reading_graph).formula, state.graph, sheet.settings.premises)
         asked = [item.text for item in sheet.questions]
         sheet = sheet if text in asked else sheet.with_item(Item(QUESTION, text))
         state = replace(state, sheet=sheet, current=[*asked, text].index(text))
@@ -134,7 +135,7 @@ def derive(state: State, text: str) -> Reply:
 
 def next_line(state: State, text: str) -> Reply:
     item = _sound_item(state)
-    parse_query(text, state.graph)
+    parse_query(text, state.reading_graph)
     item = item.with_line(text)
     _refuse_fault(state, report := _report(state, item))
     line = checks.chain_of(report.derivations[-1]).lines[-1]

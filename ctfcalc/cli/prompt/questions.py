@@ -21,7 +21,7 @@ def _answering(sheet: Sheet, text: str) -> Callable[[bool], Any]:
     @cache
     def answer(countermodels: bool) -> Any:
         if is_statement(text):
-            return api.separated(text, sheet.graph)
+            return api.separated(text, sheet.reading_graph)
         return api.identify(
             text, sheet.graph, premises=sheet.settings.premises, countermodels=countermodels, remedies=True
         )

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from ctfcalc.errors import InputError
 from ctfcalc.grammar.parsing import BRACKET
 from ctfcalc.grammar.problem_file import KEYWORDS, Chain, ProblemFile, parse_problem_file, passages
+from ctfcalc.grammar.vocabulary import with_values
 from ctfcalc.graphs.graph import Graph
 from ctfcalc.inputs import as_domains, premises_for
 from ctfcalc.terms.explicit import value_text, variable_text
@@ -111,12 +112,18 @@ class Sheet:
 
     def read(self, *items: Item) -> ProblemFile:
         """What the items mean on this graph."""
-        return parse_problem_file(_joined(items), graph=self.graph)
+        asks = any(item.kind == QUESTION for item in items)
+        return parse_problem_file(_joined(items), graph=self.reading_graph if asks else self.graph)
 
     @cached_property
     def settings(self) -> ProblemFile:
         """The graph and the assumptions."""
         return self.read(*self.of_kind(*ASSUMPTIONS))
+
+    @cached_property
+    def reading_graph(self) -> Graph:
+        """The graph to read a question against, which knows the declared values."""
+        return with_values(self.graph, self.settings.premises.domains)
 
     def misfit(self, item: Item) -> str:
         """Why an assumption or a question has no meaning on this sheet, if it has none."""

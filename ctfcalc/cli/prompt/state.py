@@ -13,6 +13,7 @@ from ctfcalc.cli.prompt.sheet import Sheet
 from ctfcalc.errors import InputError
 from ctfcalc.grammar.expressions import has_do
 from ctfcalc.grammar.problem_file import ProblemFile
+from ctfcalc.grammar.vocabulary import with_values
 from ctfcalc.graphs.graph import Graph
 
 
@@ -39,6 +40,10 @@ class State:
         if not self.sheet.graph.variables:
             raise InputError("there is no graph yet", "Type its edges, as in Z -> X -> Y; Z -> Y, or load a file.")
         return self.sheet.graph
+
+    @property
+    def reading_graph(self) -> Graph:
+        return with_values(self.graph, self.sheet.settings.premises.domains)
 
     def on(self, sheet: Sheet) -> State:
         return replace(self, sheet=sheet)

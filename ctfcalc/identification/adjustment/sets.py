@@ -15,9 +15,9 @@ from ctfcalc.graphs.separation import Path
 from ctfcalc.identification.adjustment.criterion import Criterion, colliders
 from ctfcalc.identification.adjustment.effects import EffectVariables, effect_of
 from ctfcalc.identification.adjustment.proofs import derive
-from ctfcalc.identification.answer import IDENTIFIED, UNKNOWN, Answer
+from ctfcalc.identification.answer import IDENTIFIED, UNKNOWN, Answer, Verdict
 from ctfcalc.identification.assumptions import DIAGRAM, assumptions
-from ctfcalc.identification.request import separated
+from ctfcalc.identification.request import answer_statement
 from ctfcalc.inputs import as_graph, as_query, as_variables
 from ctfcalc.terms.events import Event, Statement, world_of
 from ctfcalc.terms.explicit import variable_text
@@ -27,7 +27,7 @@ from ctfcalc.terms.phrase import Phrase, listing, say, variable_list
 from ctfcalc.terms.premises import Premises
 from ctfcalc.terms.substitution import without_clashes
 
-VALID, INVALID, FOUND, NO_SET = "valid", "invalid", "found", "no_set"
+VALID, INVALID, FOUND, NO_SET = Verdict.VALID, Verdict.INVALID, Verdict.FOUND, Verdict.NO_SET
 MOST_SETS = 100
 
 
@@ -78,7 +78,7 @@ def _why_open(diagram: Diagram, path: Path, given: Collection[str]) -> list[Phra
     return reasons
 
 
-def _proved(unanswered: Adjustment, verdict: str, diagram: Diagram, covariates: Collection[str]) -> Adjustment:
+def _proved(unanswered: Adjustment, verdict: Verdict, diagram: Diagram, covariates: Collection[str]) -> Adjustment:
     problem = Problem(unanswered.query, diagram)
     derivation = derive(problem, covariates)
     result = replace(unanswered, verdict=verdict, formula=derivation.estimand, derivation=derivation)
@@ -136,7 +136,7 @@ def _judged_in_class(unanswered: Adjustment, effect: EffectVariables) -> Adjustm
     world = world_of({variable: numbered_name(variable, 0) for variable in effect.exposures})
     responses = tuple(Event(variable, world) for variable in sorted(effect.outcomes))
     others = (tuple(map(Event, sorted(side))) for side in (effect.exposures, covariates | effect.conditions))
-    separation = separated(statement := Statement(responses, *others), unanswered.graph)
+    separation = answer_statement(statement := Statement(responses, *others), unanswered.graph)
     if separation:
         result = _proved(
             unanswered, VALID, whole_class(unanswered.graph).member_diagram(), covariates - effect.conditions

@@ -19,7 +19,9 @@ from ctfcalc.identification.answer import (
     Answer,
     Case,
     CounterModels,
+    Verdict,
     Witness,
+    WitnessKind,
 )
 from ctfcalc.identification.assumptions import assumptions
 from ctfcalc.identification.classes import notes
@@ -69,7 +71,7 @@ class Answerer:
         self.graph, self.effort = root.graph, max(1, options.effort)
         self.unanswered = Answer(UNKNOWN, problem.query, self.graph, problem.premises)
         self.search = BranchSearch(root, query_question(problem, self.graph, options.derive), self.effort).run()
-        self.verdicts: dict[str, list[Leaf[Answer]]] = {verdict: [] for verdict in HOLDS}
+        self.verdicts: dict[Verdict, list[Leaf[Answer]]] = {verdict: [] for verdict in HOLDS}
         for leaf in self.search.leaves:
             self.verdicts[leaf.outcome.result.verdict].append(leaf)
         self.confirmer = Confirmer(problem, root, self.verdicts[IDENTIFIED])
@@ -176,7 +178,7 @@ class Answerer:
             reason = say("The answer depends on ", marks, ", and the data cannot tell the directions apart.")
             stated = assumptions(self.problem, self.unanswered)
         shown = pair if self.options.countermodels else None
-        witness = Witness("directions", reason)
+        witness = Witness(WitnessKind.DIRECTIONS, reason)
         return replace(
             self.unanswered, verdict=NOT_IDENTIFIABLE, witness=witness, countermodels=shown, assumptions=stated
         )

@@ -21,6 +21,7 @@ from ctfcalc.graphs.diagram import Diagram
 from ctfcalc.graphs.paths import path_back, search_tree
 from ctfcalc.graphs.separation import is_separated
 from ctfcalc.identification.answer import CounterModels
+from ctfcalc.identification.completeness import countermodels_apply
 from ctfcalc.identification.countermodels.bases import domains_for
 from ctfcalc.identification.countermodels.check import agree_on_experiment, is_monotonic, query_values
 from ctfcalc.identification.countermodels.search import with_noise
@@ -151,6 +152,8 @@ def _pair(problem: Problem, source: Diagram, target: Diagram) -> CounterModels |
 
 def find_rival_models(problem: Problem, groups: Sequence[Sequence[Diagram]]) -> CounterModels | None:
     """A pair of models of diagrams in two different groups, or None if the search ends without one."""
+    if not countermodels_apply(problem):
+        return None
     pairs = ((one, other) for a, b in itertools.permutations(groups, 2) for one in a for other in b)
     searches = [(one, other, _small_sets(problem, one, other)) for one, other in itertools.islice(pairs, MOST_PARTS)]
     rounds = itertools.zip_longest(*(zip(itertools.repeat(pair), sets) for *pair, sets in searches))

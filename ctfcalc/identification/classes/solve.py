@@ -13,7 +13,16 @@ from ctfcalc.graphs.diagram import Diagram
 from ctfcalc.graphs.graph import Graph
 from ctfcalc.graphs.mag import SearchTooLong
 from ctfcalc.graphs.separation import open_path
-from ctfcalc.identification.answer import IDENTIFIED, NOT_IDENTIFIABLE, UNKNOWN, Answer, Remedy, Separation
+from ctfcalc.identification.answer import (
+    IDENTIFIED,
+    NOT_IDENTIFIABLE,
+    UNKNOWN,
+    Answer,
+    Remedy,
+    RemedyKind,
+    Separation,
+    Verdict,
+)
 from ctfcalc.identification.assumptions import assumptions
 from ctfcalc.identification.classes import notes
 from ctfcalc.identification.classes.adjustment import find_adjustment
@@ -62,7 +71,7 @@ def _remedies(problem: Problem, root: Branch) -> Iterator[Remedy]:
         quick = Options(derive=False, try_binary=False)
         if (_without_branching(wider, root, quick) or Answerer(wider, root, quick).answer()).verdict == IDENTIFIED:
             experiments = listing([say("do(", variable_list(each.held), ")") for each in added], " and ")
-            yield Remedy("experiments", tuple(map(str, added)), say("Data from ", experiments, "."))
+            yield Remedy(RemedyKind.EXPERIMENTS, tuple(map(str, added)), say("Data from ", experiments, "."))
 
 
 def solve_class(query: Formula, graph: Graph, premises: Premises, options: Options) -> Answer:
@@ -104,7 +113,7 @@ def separated_in_class(statement: Statement, graph: Graph) -> Separation:
     if not any(event.world for event in events) and root.shares_independences(root.possible_ancestors(variables)):
         path = open_path(root.member_diagram(), statement)
         remarks = (say("Every diagram of the class has an open path."),) if path and graph.is_class else ()
-        return Separation("not_separated" if path else "separated", statement, graph, path, stated, remarks)
+        return Separation(Verdict.NOT_SEPARATED if path else Verdict.SEPARATED, statement, graph, path, stated, remarks)
 
     def judge(diagram: Diagram) -> Outcome[None]:
         path = open_path(diagram, statement)
@@ -118,8 +127,8 @@ def separated_in_class(statement: Statement, graph: Graph) -> Separation:
             said = [say("The path is open if ", notes.edge_list(edges), ".")] if edges else []
             said += notes.confounding_note(leaf)
             return Separation(
-                "not_separated", statement, graph, open_path(leaf.diagram, statement), stated, tuple(said)
+                Verdict.NOT_SEPARATED, statement, graph, open_path(leaf.diagram, statement), stated, tuple(said)
             )
     if search.unexplored:
         return Separation(UNKNOWN, statement, graph, None, stated, (notes.budget_note(search),))
-    return Separation("separated", statement, graph, None, stated)
+    return Separation(Verdict.SEPARATED, statement, graph, None, stated)

@@ -16,6 +16,7 @@ import numpy as np
 
 from ctfcalc.calculus.kernel.problem import Problem
 from ctfcalc.identification.answer import CounterModels
+from ctfcalc.identification.completeness import countermodels_apply
 from ctfcalc.identification.countermodels.bases import Bases, Mixture, Richness, domains_for
 from ctfcalc.identification.countermodels.check import query_values, verified_values, views
 from ctfcalc.identification.countermodels.moves import Budget, Move, Mover, with_mixture
@@ -48,6 +49,8 @@ RESPONSE_COST = 4000  # of one variable in one term of one model
 
 def find_countermodels(problem: Problem) -> CounterModels | None:
     """A verified pair, or None if the search ends without one. The same problem always gives the same pair."""
+    if not countermodels_apply(problem):
+        return None
     generator, budget = np.random.default_rng(0), Budget(BUDGET)
     terms = len(terms_in(problem.query))
     for subgraph, richness in _attempts(Shrinker(problem).subgraphs()):

@@ -13,7 +13,7 @@ from ctfcalc.calculus.kernel.problem import Problem
 from ctfcalc.graphs.diagram import Diagram
 from ctfcalc.graphs.graph import Edge, edge
 from ctfcalc.graphs.paths import path_back, search_tree
-from ctfcalc.identification.answer import IDENTIFIED, UNDEFINED
+from ctfcalc.identification.answer import IDENTIFIED, UNDEFINED, WitnessKind
 from ctfcalc.identification.decide.decision import Decider
 from ctfcalc.identification.minimal import smallest_subset
 from ctfcalc.terms.events import variables_in
@@ -165,5 +165,7 @@ class Shrinker:
         decider = Decider(replace(self.problem, diagram=diagram))
         witnesses = [witness for term in self._terms if (witness := decider.decide(term).witness)]
         blamed = {variable for witness in witnesses for variable in witness.district}
-        doubled = {variable for witness in witnesses if witness.kind != "hedge" for variable in witness.variables}
+        doubled = {
+            variable for witness in witnesses if witness.kind != WitnessKind.HEDGE for variable in witness.variables
+        }
         return Subgraph(diagram, blamed, doubled)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ctfcalc.calculus.kernel.problem import Problem
 from ctfcalc.graphs.diagram import Diagram
 from ctfcalc.graphs.network import Network
-from ctfcalc.identification.answer import IDENTIFIED, NOT_IDENTIFIABLE, UNDEFINED, UNKNOWN, Witness
+from ctfcalc.identification.answer import IDENTIFIED, NOT_IDENTIFIABLE, UNDEFINED, UNKNOWN, Verdict, Witness
 from ctfcalc.identification.decide.cells import CellIndex, Cells, Piece, Token
 from ctfcalc.identification.decide.witnesses import Hedge, TwoValues
 from ctfcalc.terms.events import Event, variables_in
@@ -41,7 +41,7 @@ class CFactor(NamedTuple):
 class Decision:
     """The verdict on one term, with the c-factors that give its value or the obstacle that stops them."""
 
-    verdict: str
+    verdict: Verdict
     constant: Formula | None = None  # the term's value, if it is the same in every model
     numerator: list[CFactor] = field(default_factory=list)
     denominator: list[CFactor] = field(default_factory=list)

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from ctfcalc.graphs.diagram import Diagram
-from ctfcalc.identification.answer import Witness
+from ctfcalc.identification.answer import Witness, WitnessKind
 from ctfcalc.identification.decide.cells import Cells, Token
 from ctfcalc.terms.available import Distribution
 from ctfcalc.terms.events import Event
@@ -42,7 +42,7 @@ class TwoValues(NamedTuple):
             Event(self.variable), " is needed at two values, ", self._value(self.one), " and ", self._value(self.other),
             ", in the joint distribution of ", subject, ". No experiment shows one unit at both.",
         )  # fmt: skip
-        return Witness("two values", description, (self.variable,), tuple(sorted(district)))
+        return Witness(WitnessKind.TWO_VALUES, description, (self.variable,), tuple(sorted(district)))
 
 
 class Hedge(NamedTuple):
@@ -60,7 +60,7 @@ class Hedge(NamedTuple):
         needed = say("The query needs the response of ", district, " to its causes")
         if not self.failures:
             description = say(needed, ", and every available experiment interferes with it.")
-            return Witness("hedge", description, (), tuple(sorted(self.district)))
+            return Witness(WitnessKind.HEDGE, description, (), tuple(sorted(self.district)))
         hedges = [
             say(_set_of(larger), f" in {Distribution(held) if held else 'the observational data'}")
             for held, larger in self.failures[:MOST_LISTED]
@@ -69,7 +69,7 @@ class Hedge(NamedTuple):
             needed, ", and a hedge confounds it: ", listing(hedges, "; "),
             ". A hedge's variables are joined by hidden causes, and all lead to ", district, " within it.",
         )  # fmt: skip
-        return Witness("hedge", description, tuple(sorted(self.failures[0][1])), tuple(sorted(self.district)))
+        return Witness(WitnessKind.HEDGE, description, tuple(sorted(self.failures[0][1])), tuple(sorted(self.district)))
 
 
 def recanting(diagram: Diagram, along: Collection[Sequence[str]]) -> Witness | None:
@@ -84,5 +84,5 @@ def recanting(diagram: Diagram, along: Collection[Sequence[str]]) -> Witness | N
                     Event(variable), " is a recanting witness: it lies on a chosen path, and also starts the edge ",
                     Event(variable), Symbol("->"), Event(child), ", which is not chosen.",
                 )  # fmt: skip
-                return Witness("recanting witness", description, (variable,), (variable,))
+                return Witness(WitnessKind.RECANTING_WITNESS, description, (variable,), (variable,))
     return None

@@ -18,7 +18,6 @@ from ctfcalc.identification.partial.shapes import EVERY_EXPERIMENT
 from ctfcalc.identification.prove import proving
 from ctfcalc.identification.solve import Options, identified, solve
 from ctfcalc.terms.algebra import key
-from ctfcalc.terms.available import Available, Distribution
 from ctfcalc.terms.events import variables_in
 from ctfcalc.terms.formula import Formula, Term, events_in, terms_in
 from ctfcalc.terms.phrase import Phrase, say, variable_list
@@ -29,8 +28,9 @@ ALTERNATIVE_TRIES = 8  # for each alternative that is asked for
 
 
 def _in_full(problem: Problem) -> Problem:
-    experiments = dict.fromkeys(source.held for source in problem.available.distributions)
-    return problem.assuming(available=Available(tuple(map(Distribution, experiments))))
+    """The problem with each distribution over all variables, from which the user's own follow."""
+    sources = (replace(source, variables=None, given=frozenset()) for source in problem.available.distributions)
+    return problem.assuming(available=replace(problem.available, distributions=tuple(dict.fromkeys(sources))))
 
 
 class _Attempts:
@@ -44,8 +44,7 @@ class _Attempts:
     def _rescues(self) -> list[Opening]:
         """The query once its terms have cancelled, or declared assumptions have turned them into others."""
         problem = self.problem
-        is_declared = bool(problem.domains or problem.monotonic)
-        if isinstance(problem.query, Term) and not is_declared:
+        if isinstance(problem.query, Term) and not problem.premises.restricts_models:
             return []
         from ctfcalc.identification.prove.elimination import eliminate_failures
 

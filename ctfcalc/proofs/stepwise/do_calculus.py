@@ -55,7 +55,7 @@ def _acting(before: Term) -> list[Term]:
 def _proposals(working: Working, term: Any, rule: int, add: str, drop: str) -> list[tuple[Formula, Formula]]:
     parts = [part for part in subjects(working, term) if isinstance(part, Term)]
     if add or drop:
-        added, dropped = parse_events(add, working.graph), parse_variables(drop, working.graph)
+        added, dropped = parse_events(add, working.graph), parse_variables(drop, working.graph, by_value=True)
         if any(event.world for event in added):
             raise InputError(f"cannot add {add!r} by the do-calculus", "Give plain values, as in Z=z.")
         return [(part, _rewritten(part, rule, added, dropped)) for part in parts]

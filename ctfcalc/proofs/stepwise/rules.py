@@ -33,7 +33,7 @@ def by_rule(derivation: Derivation, rule: str, to: Any, *, term: Any = None) -> 
 
 def _resubscripting(working: Working, rule: str, add: str, drop: str) -> Callable[[Term], Formula]:
     """Changes the subscripts of each event for which the rule allows it or, if there is none, of all."""
-    settings, dropped = parse_events(add, working.graph), parse_variables(drop, working.graph)
+    settings, dropped = parse_events(add, working.graph), parse_variables(drop, working.graph, by_value=True)
     if any(setting.world for setting in settings):
         raise InputError(f"cannot add {add!r} as settings", "Give plain values, as in X=x, or the result with to=.")
 

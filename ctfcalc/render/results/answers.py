@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from typing import Any
 
+from ctfcalc.grammar.vocabulary import unambiguous
 from ctfcalc.identification.answer import IDENTIFIED, NOT_IDENTIFIABLE, UNDEFINED, UNKNOWN, Answer, Case
 from ctfcalc.render.document import Block, Equation, Heading, Items, Paragraph, Picture, Text, section
 from ctfcalc.render.results import countermodels, derivations
@@ -96,10 +97,10 @@ def blocks(answer: Answer) -> list[Block]:
 def record(answer: Answer) -> dict[str, Any]:
     """Keys with nothing to say are left out, except `assumptions`."""
     witness, pair = answer.witness, answer.countermodels
-    found: dict[str, Any] = {"verdict": answer.verdict, "query": explicit(answer.query)}
+    found: dict[str, Any] = {"verdict": answer.verdict, "query": unambiguous(explicit(answer.query), answer.graph)}
     optional = {
         "label": answer.label,
-        "estimand": answer.formula is not None and explicit(answer.formula),
+        "estimand": answer.formula is not None and unambiguous(explicit(answer.formula), answer.graph),
         "parts": derivations.part_records(answer.parts),
         "witness": witness
         and {

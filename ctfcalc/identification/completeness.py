@@ -1,0 +1,20 @@
+"""For which problems each way of saying "no" is sound. A failure anywhere else gives `unknown`.
+
+Each lists the `Premises.kinds` that it takes into account, so a new kind of premise is outside all of them until its
+solver is extended and says so here.
+"""
+
+from ctfcalc.calculus.kernel.problem import Problem
+
+DECISION: frozenset[str] = frozenset()  # whole tables, and nothing declared (Correa & Bareinboim 2025, Theorem 3.2)
+COUNTER_MODELS = frozenset({"domains", "monotonic", "variables", "given"})  # what their exact check tests
+
+
+def decision_is_complete(problem: Problem) -> bool:
+    """Whether a term that the decision procedure fails on is not identifiable."""
+    return problem.premises.kinds <= DECISION
+
+
+def countermodels_apply(problem: Problem) -> bool:
+    """Whether a pair of models that passes the exact check meets all the premises, and so refutes the query."""
+    return problem.premises.kinds <= COUNTER_MODELS
