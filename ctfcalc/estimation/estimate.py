@@ -163,9 +163,9 @@ class _Analysis:
         answer = asked.answer
         if answer.verdict != IDENTIFIED or answer.formula is None:
             from ctfcalc.estimation.bounds.estimator import Bounding  # HiGHS and scipy take a while to load
-            from ctfcalc.estimation.bounds.planning import Planner
+            from ctfcalc.estimation.bounds.relaxations import Relaxer
 
-            return Bounding(Planner(asked.query, self.data, self.monotonic), graphs, self.bootstrap.seed)
+            return Bounding(Relaxer(asked.query, self.data, self.monotonic), graphs, self.bootstrap.seed)
         estimand = Estimand(answer.formula, answer.parts, answer.available, values)
         if self.learner:
             return Regression(

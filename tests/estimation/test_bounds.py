@@ -6,7 +6,7 @@ import pytest
 from pytest import approx
 
 from ctfcalc.errors import InputError
-from ctfcalc.estimation.bounds import members, planning
+from ctfcalc.estimation.bounds import members, relaxations
 from ctfcalc.estimation.estimate import estimate
 from ctfcalc.models.random import random_model
 from tests.support.tables import INSTRUMENT, LIPID, exact_table, from_exact
@@ -71,7 +71,7 @@ def test_the_program_is_split_by_covariates():
 def test_splitting_loses_nothing_when_bounds_are_called_sharp(graph, monkeypatch):
     model = random_model(graph, 2, 3)
     split = from_exact("PN(X, Y)", graph, model)
-    monkeypatch.setattr(planning, "splits", lambda whole, *_: [whole])
+    monkeypatch.setattr(relaxations, "splits", lambda whole, *_: [whole])
     assert split.sharp and split.bounds == approx(from_exact("PN(X, Y)", graph, model).bounds)
 
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 from ctfcalc.estimation.bootstrap import Bootstrap
 from ctfcalc.estimation.bounds.diagram import NEGLIGIBLE
 from ctfcalc.estimation.bounds.members import added_freedom, coarse_diagrams, diagrams_of
-from ctfcalc.estimation.bounds.planning import Planner, Relaxation
+from ctfcalc.estimation.bounds.relaxations import Relaxation, Relaxer
 from ctfcalc.estimation.data.samples import Sample
 from ctfcalc.estimation.result import Finding, Interval, Range, hull
 from ctfcalc.graphs.graph import Graph
@@ -29,13 +29,17 @@ class Bounding:
     samples: Mapping[Distribution, Sample]
     precision = 1e-9
 
-    def __init__(self, planner: Planner, graphs: Sequence[Graph], seed: int) -> None:
-        distinct, coarse = _distinct_programs(planner, graphs)
-        found = [(_in_diagram(graph, plans, planner, seed), plans) for graph, plans in distinct]
-        standing = [(each, plans) for each, plans in found if not each.contradicted]
-        self.programs = [[plan.bounds for plan in plans] for _, plans in standing]
-        self.finding, plans = max(standing or found[:1], key=lambda pair: pair[0].empty_count)
-        self.samples = {source: sample for plan in reversed(plans) for source, sample in plan.bounds.samples.items()}
+    def __init__(self, relaxer: Relaxer, graphs: Sequence[Graph], seed: int) -> None:
+        distinct, coarse = _distinct_programs(relaxer, graphs)
+        found = [(_in_diagram(graph, relaxations, relaxer, seed), relaxations) for graph, relaxations in distinct]
+        standing = [(each, relaxations) for each, relaxations in found if not each.contradicted]
+        self.programs = [[relaxation.bounds for relaxation in relaxations] for _, relaxations in standing]
+        self.finding, relaxations = max(standing or found[:1], key=lambda pair: pair[0].empty_count)
+        self.samples = {
+            source: sample
+            for relaxation in reversed(relaxations)
+            for source, sample in relaxation.bounds.samples.items()
+        }
         if standing:
             notes = [note for each, _ in standing for note in each.notes] + coarse
             if len(standing) < len(found):
@@ -55,33 +59,33 @@ class Bounding:
 
 
 def _distinct_programs(
-    planner: Planner, graphs: Sequence[Graph]
+    relaxer: Relaxer, graphs: Sequence[Graph]
 ) -> tuple[list[tuple[Graph, list[Relaxation]]], list[str]]:
     """The programs of each diagram that differs where it matters, and a note if some diagrams had to be coarsened."""
-    causes = {setting.variable for event in walk(events_in(planner.query)) for setting in event.world}
-    causes |= {name for source in planner.data.tables for name in source.held} | {x for x, _ in planner.monotonic}
+    causes = {setting.variable for event in walk(events_in(relaxer.query)) for setting in event.world}
+    causes |= {name for source in relaxer.data.tables for name in source.held} | {x for x, _ in relaxer.monotonic}
     distinct: dict[object, tuple[Graph, list[Relaxation]]] = {}
-    named, coarse = causes | planner.asked, []
+    named, coarse = causes | relaxer.asked, []
     for graph in graphs:
-        if not (diagrams := diagrams_of(graph, planner.asked, causes)):
+        if not (diagrams := diagrams_of(graph, relaxer.asked, causes)):
             diagrams = coarse_diagrams(graph, named)
             coarse = [
                 f"Too many directions are unknown to go through, so the bounds use only {', '.join(sorted(named))}. "
                 "Settling edges with --edge may narrow them."
             ]
         for diagram in diagrams:
-            plans = planner.plans(diagram)
-            shapes = (plan.split.diagram for plan in plans)
+            relaxations = relaxer.relaxations(diagram)
+            shapes = (relaxation.split.diagram for relaxation in relaxations)
             key = tuple((frozenset(each.directed_edges()), frozenset(each.bidirected_edges())) for each in shapes)
-            distinct.setdefault(key, (graph, plans))
+            distinct.setdefault(key, (graph, relaxations))
     return list(distinct.values()), coarse
 
 
-def _in_diagram(graph: Graph, plans: list[Relaxation], planner: Planner, seed: int) -> Finding:
-    first, result = plans[0], Finding(method="linear program")
+def _in_diagram(graph: Graph, relaxations: list[Relaxation], relaxer: Relaxer, seed: int) -> Finding:
+    first, result = relaxations[0], Finding(method="linear program")
     notes, why_not_sharp = [], [*added_freedom(graph, first.split.diagram, first.split.members), *first.why_not_sharp]
-    for plan in (plan for plan in plans if plan.bounds.misfit.max() > NEGLIGIBLE):
-        chance, fault = plan.bounds.chance_of_misfit(seed), _fault(plan, planner)
+    for relaxation in (relaxation for relaxation in relaxations if relaxation.bounds.misfit.max() > NEGLIGIBLE):
+        chance, fault = relaxation.bounds.chance_of_misfit(seed), _fault(relaxation, relaxer)
         if chance < SIGNIFICANCE:
             note = f"The data contradict the graph by more than sampling error, so there are no bounds: {fault}."
             return replace(result, contradicted=True, notes=(note,))
@@ -100,7 +104,9 @@ def _in_diagram(graph: Graph, plans: list[Relaxation], planner: Planner, seed: i
     empty = first.bounds.empty_strata()
     return replace(
         result,
-        bounds=_common([(plan.bounds.span.low.item(), plan.bounds.span.high.item()) for plan in plans]),
+        bounds=_common(
+            [(relaxation.bounds.span.low.item(), relaxation.bounds.span.high.item()) for relaxation in relaxations]
+        ),
         sharp=not why_not_sharp,
         empty_strata=empty.heaviest(),
         empty_count=len(empty),
@@ -114,10 +120,10 @@ def _common(ranges: list[Range]) -> Range:
     return min(low, high), max(low, high)
 
 
-def _fault(plan: Relaxation, planner: Planner) -> str:
+def _fault(relaxation: Relaxation, relaxer: Relaxer) -> str:
     """In words, how the data contradict the graph."""
-    split, tables = plan.split, len(plan.bounds.samples)
-    assumed = " with the declared monotonicity" if planner.monotonic else ""
+    split, tables = relaxation.split, len(relaxation.bounds.samples)
+    assumed = " with the declared monotonicity" if relaxer.monotonic else ""
     fault = f"no model of it{assumed} gives {', '.join(split.inner)} the frequencies that "
     fault += "the tables show" if tables > 1 else "the table shows"
     outer = split.diagram.parents_of(split.members).difference(split.strata)

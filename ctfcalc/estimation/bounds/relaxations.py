@@ -33,7 +33,7 @@ class Relaxation(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Planner:
+class Relaxer:
     """Makes the relaxations of one query, for any diagram."""
 
     query: Formula  # with no free name
@@ -44,16 +44,16 @@ class Planner:
     def asked(self) -> set[str]:
         return variables_in(events_in(self.query))
 
-    def plans(self, diagram: Diagram) -> list[Relaxation]:
+    def relaxations(self, diagram: Diagram) -> list[Relaxation]:
         """Programs whose bounds all hold. A table that lacks columns gets one on the variables that it has."""
-        plans = [self._fitting(diagram)]
-        for source in plans[0].unused:
+        relaxations = [self._fitting(diagram)]
+        for source in relaxations[0].unused:
             if self.data.holds(source, self.asked):
                 with suppress(ProgramTooLarge):
-                    plans.append(
+                    relaxations.append(
                         self._best(diagram.project([v for v in diagram.variables if self.data.holds(source, [v])]))
                     )
-        return plans
+        return relaxations
 
     def _fitting(self, diagram: Diagram) -> Relaxation:
         """If the program is too large, the mediators that the query does not name become latent, and then the rest."""
@@ -64,9 +64,9 @@ class Planner:
             mediators = unnamed & diagram.descendants(set_variables([tuple(events_in(self.query))]))
             for hidden in filter(None, dict.fromkeys(map(frozenset, (mediators, unnamed)))):
                 with suppress(ProgramTooLarge):
-                    plan = self._best(diagram.project(diagram.ancestors(self.asked) - hidden))
+                    relaxation = self._best(diagram.project(diagram.ancestors(self.asked) - hidden))
                     reason = f"the full program is too large, so this one leaves out {_listed(hidden)}"
-                    return plan._replace(why_not_sharp=(reason, *plan.why_not_sharp))
+                    return relaxation._replace(why_not_sharp=(reason, *relaxation.why_not_sharp))
             raise
 
     def _best(self, diagram: Diagram) -> Relaxation:
@@ -117,13 +117,13 @@ class Planner:
         *coarser, finest = splits(whole, causes.union(*unreadable), held, observed)
         for split in coarser:
             try:
-                yield self._plan(objectives, split, averaged, sources, complete, observed)
+                yield self._relaxation(objectives, split, averaged, sources, complete, observed)
             except ProgramTooLarge:
                 if first_only:
                     raise
-        yield self._plan(objectives, finest, averaged, sources, complete, observed)
+        yield self._relaxation(objectives, finest, averaged, sources, complete, observed)
 
-    def _plan(
+    def _relaxation(
         self,
         objectives: Objectives,
         split: Split,
