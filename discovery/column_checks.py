@@ -6,7 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from ctfcalc.discovery.independence import IndependenceTest
+from ctfcalc.discovery.independence.discrete import StratifiedTest
 from ctfcalc.discovery.independence.fisher import FisherZ
+from ctfcalc.discovery.independence.mixed import Mixed
 from ctfcalc.discovery.moments import VANISHING, cholesky, moments
 from ctfcalc.errors import InputError
 from ctfcalc.formats.tables.table import MOST_CATEGORIES, Column, Table
@@ -39,8 +41,8 @@ def check_columns(table: Table, test: IndependenceTest) -> list[str]:
         _refuse_constants([test.names[node] for node in np.flatnonzero(test.correlations.diagonal() == 0)])
         return _check_sums(test.names, test.correlations, table.rows)
     _refuse_constants([column.name for column in table.columns if _is_constant(column, test.name != "fisherz")])
-    is_discrete = test.name in ("g2", "chi2")
-    categories = [c for c in table.columns if is_discrete or (test.name == "mixed" and c.is_categorical)]
+    is_discrete = isinstance(test, StratifiedTest)
+    categories = [c for c in table.columns if is_discrete or (isinstance(test, Mixed) and c.is_categorical)]
     _refuse_recodings(categories)
     numbers = replace(table, names=tuple(sorted(set(table.names).difference(column.name for column in categories))))
     counters = [column.name for column in numbers.columns if _counts_rows(column)]

@@ -15,10 +15,19 @@ WORTH_MERGING = 16  # rows for each possible combination of values
 MOST_REPEATS = 4  # rows are written out by their counts if that makes no more than so many times as many
 
 
-class Counter:
+def _totals(cells: np.ndarray, weights: np.ndarray | None, size: int) -> np.ndarray:
+    if weights is None or weights.dtype.kind != "c":
+        return np.bincount(cells, weights, size)
+    totals = np.zeros(size, complex)
+    np.add.at(totals, cells, weights)
+    return totals
+
+
+class CellCounter:
     """Counts small tables by `bitwise_count` on rows packed 64 to a word, and large or weighted ones by `bincount`."""
 
     def __init__(self, columns: Sequence[Column], weights: np.ndarray | None) -> None:
+        """Complex weights are two sets of weights, which are added up in one pass."""
         self.sizes = np.array([max(column.size, 1) for column in columns])
         self._spans = [max(column.size + column.has_missing, 1) for column in columns]  # a gap has the last code
         self._codes = [
@@ -27,10 +36,12 @@ class Counter:
         ]
         self._weights = weights
         if math.prod(self._spans) * WORTH_MERGING <= len(self._codes[0]):
-            totals = np.bincount(self._joint(range(len(columns))), weights)
+            totals = _totals(self._joint(range(len(columns))), weights, math.prod(self._spans))
             present = np.flatnonzero(totals)
             self._codes, self._weights = list(np.unravel_index(present, self._spans)), totals[present]
-        elif weights is not None and weights.sum() <= MOST_REPEATS * len(weights) and not (weights % 1).any():
+        elif weights is None or weights.dtype.kind == "c":
+            return
+        elif weights.sum() <= MOST_REPEATS * len(weights) and not (weights % 1).any():
             rows = np.repeat(np.arange(len(weights)), weights.astype(np.intp))
             self._codes, self._weights = [codes[rows] for codes in self._codes], None
 
@@ -77,7 +88,7 @@ class Counter:
         """The table of `given..., x, y`, as strata by x by y. A stratum that has no row may be left out."""
         spans, sizes = [self._spans[node] for node in nodes], self.sizes[nodes].tolist()
         if math.prod(spans) <= max(4 * len(self._codes[0]), math.prod(spans[-2:])):
-            counts = np.bincount(self._joint(nodes), self._weights, math.prod(spans)).reshape(spans)
+            counts = _totals(self._joint(nodes), self._weights, math.prod(spans)).reshape(spans)
             counts = counts[tuple(map(slice, sizes))].reshape(-1, *sizes[-2:])
             return counts[counts.any((1, 2))]
         complete = np.logical_and.reduce([self._codes[node] < size for node, size in zip(nodes, sizes, strict=True)])
@@ -88,7 +99,7 @@ class Counter:
             strata, count = (seen.cumsum() - 1)[strata], int(seen.sum())
         cells = (strata * sizes[-2] + self._codes[nodes[-2]][complete]) * sizes[-1] + self._codes[nodes[-1]][complete]
         weights = None if self._weights is None else self._weights[complete]
-        return np.bincount(cells, weights, count * sizes[-2] * sizes[-1]).reshape(count, *sizes[-2:])
+        return _totals(cells, weights, count * sizes[-2] * sizes[-1]).reshape(count, *sizes[-2:])
 
     def strata(self, x: np.ndarray, y: np.ndarray, given: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Pairs of an array of two-way tables (rows by columns by strata), and the question that each belongs to."""
@@ -99,17 +110,17 @@ class Counter:
         breaks = np.flatnonzero(np.diff(shapes[:, order]).any(0)) + 1
         tables: list[np.ndarray] = []
         owners: list[np.ndarray] = []
-        held = 0
+        held, kind = 0, complex if self._weights is not None and self._weights.dtype.kind == "c" else float
         for group in np.split(order, breaks) if len(order) else ():
             for counts, questions in self._same_shape(nodes[:, group].T, shapes[:, group[0]].tolist(), group):
                 if tables and (held > MOST_CELLS_AT_ONCE or counts.shape[1:] != tables[0].shape[:2]):
-                    yield np.concatenate(tables, 2, dtype=float), np.concatenate(owners)
+                    yield np.concatenate(tables, 2, dtype=kind), np.concatenate(owners)
                     tables, owners, held = [], [], 0
                 tables.append(counts.transpose(1, 2, 0))
                 owners.append(questions)
                 held += counts.size
         if tables:
-            yield np.concatenate(tables, 2, dtype=float), np.concatenate(owners)
+            yield np.concatenate(tables, 2, dtype=kind), np.concatenate(owners)
 
     def _same_shape(
         self, nodes: np.ndarray, shape: list[int], questions: np.ndarray

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from ctfcalc.discovery.doubts import doubt
 from ctfcalc.discovery.method import Method, Orientation, set_text, worded
-from ctfcalc.discovery.skeleton import Separation, Skeleton
+from ctfcalc.discovery.skeleton import SeparatingSet, Skeleton
 from ctfcalc.errors import InputError
 from ctfcalc.graphs.pattern import CIRCLE
 
@@ -23,7 +23,7 @@ class Evidence:
         index = self.orientation.pattern.index
         return index[min(a, b)], index[max(a, b)]
 
-    def separation(self, a: str, b: str) -> Separation | None:
+    def separation(self, a: str, b: str) -> SeparatingSet | None:
         return next(iter(self.skeleton.separations([self._nodes(a, b)]).values()), None)
 
     def why(self, a: str, b: str) -> str:

@@ -168,6 +168,8 @@ FCI = Method("FCI", "pag", "FCI allows hidden common causes, and assumes no sele
 def fci(table: Any, test: str | Function | None = None, alpha: float = 0.01, **options: Any) -> LearnedGraph:
     """Learn a PAG: the class of diagrams, with hidden common causes, that fits a table. The arguments are `pc`'s.
 
+    This is FCI (Spirtes, Glymour & Scheines 2000), with the rules of Zhang (2008).
+
     >>> from ctfcalc import parse_graph
     >>> fci(parse_graph("A -> C; B <-> C; C -> D"))
     <LearnedGraph learned pag; A o-> C; B o-> C; C -> D>

@@ -16,7 +16,7 @@ from ctfcalc.discovery.column_checks import check_columns, check_shape, listing
 from ctfcalc.discovery.doubts import doubts
 from ctfcalc.discovery.explanations import Evidence
 from ctfcalc.discovery.independence import IndependenceTest
-from ctfcalc.discovery.independence.choice import independence_test, unchecked_test
+from ctfcalc.discovery.independence.choice import FOR_BOTH_TYPES, TESTS, independence_test, with_codes
 from ctfcalc.discovery.independence.given import Function, FunctionTest, Oracle
 from ctfcalc.discovery.knowledge import Constraints, Knowledge
 from ctfcalc.discovery.knowledge.files import parse_knowledge, read_knowledge
@@ -66,8 +66,7 @@ def learn(
     notes = [*_notes(method, skeleton, colliders, table), *orientation.notes]
     shares = {}
     if bootstrap and table is not None:
-        test_of = partial(unchecked_test, key=tester.name, is_default=test is None)
-        again = partial(_edges, method, test_of, alpha, depth, constraints, colliders)
+        again = partial(_edges, method, TESTS[tester.name], alpha, depth, constraints, colliders)
         shares = frequencies(table, again, bootstrap, seed, jobs, scheduler)
         notes.append(f"The bootstrap learned the graph again from {bootstrap:,} resamples, with the seed {seed}.")
     for caution in cautions:
@@ -149,6 +148,7 @@ def _prepare(
     if callable(test):
         return None, FunctionTest(table.select(table.names).names, test), unused
     check_shape(table)
+    table = with_codes(table, test)
     return table, independence_test(table, test), unused
 
 
@@ -169,11 +169,13 @@ def _table_notes(table: Table, test: IndependenceTest) -> list[str]:
     size = f"{table.rows:,} rows" if table.counts is None else f"{table.size:,} cases in {table.rows:,} rows"
     if table.weights is not None and (weights := row_weights(table)) is not None:
         size += f", whose weights make an effective size of {weights.sum():,.0f}"
-    kind = {"fisherz": " read as numbers", "mixed": ""}.get(test.name, " read as categories")
+    kind = "" if test.name in FOR_BOTH_TYPES else f" read as {'numbers' if test.name == 'fisherz' else 'categories'}"
     notes = [f"The table has {size}, and {len(table.names):,} variables{kind}."]
-    if test.name == "mixed":
+    if test.name in FOR_BOTH_TYPES:
         numbers = [column.name for column in table.columns if not column.is_categorical]
         notes.append(f"Read as numbers: {listing(sorted(numbers)) if numbers else 'none'}. The others are categories.")
+    if test.name in ("fisherz", "mixed"):
+        notes.append("The test takes effects among numbers to be linear, which --test nonlinear does not.")
     if test.incomplete:
         gappy = listing(sorted(test.incomplete))
         cells = sum(int(table[name].missing.sum()) for name in test.incomplete)

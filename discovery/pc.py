@@ -14,8 +14,11 @@ PC = Method("PC", "cpdag", "PC assumes that no common cause is hidden.", orient_
 def pc(table: Any, test: str | Function | None = None, alpha: float = 0.01, **options: Any) -> LearnedGraph:
     """Learn the class of DAGs that fits a table: a path, a DataFrame, a dict of columns or an array.
 
-    `test` is "fisherz", "g2", "chi2", "mixed", or a function `(x, y, given) -> p-value` on names. By default it
-    follows the columns' types. With a `Graph` in place of the table, d-separation in it answers the tests.
+    This is PC (Spirtes, Glymour & Scheines 2000), in the order-independent form of Colombo & Maathuis (2014).
+
+    `test` is by default "fisherz" for numbers, "haldane" for categories and "mixed" for both. It may also be
+    "nonlinear", "g2", "chi2", or a function `(x, y, given) -> p-value` on names.
+    With a `Graph` in place of the table, d-separation in it answers the tests.
 
     The options are `colliders` ("sepset", "conservative" or "majority"), `knowledge` (a `Knowledge` or a Tetrad file),
     `depth` (the largest conditioning set), `exclude` (columns to leave out), `bootstrap` (a number of resamples) with

@@ -25,7 +25,7 @@ LONG_RUN = 10_000  # times the test's batch: so many tests in one round earn a w
 TIE = 1e-9  # p-values with a smaller relative difference are equal
 
 
-class Separation(NamedTuple):
+class SeparatingSet(NamedTuple):
     given: frozenset[int]  # the set with the largest p-value, or the union of those that tie
     p_value: float
     example: tuple[int, ...]  # one of those sets, the first by name
@@ -183,7 +183,7 @@ class Skeleton:
         kept = p_values >= largest[pair] * (1 - TIE)
         return Found(found.x[kept], found.y[kept], found.given[:, kept]), p_values[kept]
 
-    def separations(self, pairs: Iterable[Pair]) -> dict[Pair, Separation]:
+    def separations(self, pairs: Iterable[Pair]) -> dict[Pair, SeparatingSet]:
         """The best separation of each pair that has one. Many pairs at once are much quicker than one at a time."""
         tied: dict[Pair, dict[tuple[int, ...], float]] = {}
         for each in self.candidates((min(pair), max(pair)) for pair in pairs):
@@ -191,4 +191,6 @@ class Skeleton:
             for (a, b, *given), p_value in zip(np.vstack(found).T.tolist(), p_values.tolist(), strict=True):
                 tied.setdefault((a, b), {})[tuple(sorted(given, key=self.names.__getitem__))] = p_value
         chosen = {pair: min(sets, key=lambda given: [self.names[n] for n in given]) for pair, sets in tied.items()}
-        return {pair: Separation(frozenset().union(*tied[pair]), tied[pair][one], one) for pair, one in chosen.items()}
+        return {
+            pair: SeparatingSet(frozenset().union(*tied[pair]), tied[pair][one], one) for pair, one in chosen.items()
+        }

@@ -12,7 +12,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from ctfcalc.discovery.independence import Block
+from ctfcalc.discovery.independence import QuestionBlock
 
 CELLS_IN_BLOCK = 1 << 16  # questions, times the variables in each
 SETS_AT_ONCE = 1 << 17
@@ -61,7 +61,7 @@ def _first_positions(size: int) -> np.ndarray:
 
 def blocks(
     pools: Pools, x: np.ndarray, y: np.ndarray, size: int, start: int = 0, stop: int = COUNTLESS
-) -> Iterator[Block]:
+) -> Iterator[QuestionBlock]:
     """The questions on each `x[i]` and `y[i]`, given the sets from x's pool that have a rank from `start` to `stop`.
 
     `x` is sorted. A set that holds y is not asked about.
@@ -85,6 +85,6 @@ def blocks(
             part = slice(done, done + max(1, CELLS_IN_BLOCK // ((size + 1) * len(rows))))
             some, given = owners[part], sets[:, part]
             others = y.take(firsts[some] + rows, mode="clip")
-            yield Block(some, others, given, (rows < partners[some]) & (others != given[:, None]).all(0))
+            yield QuestionBlock(some, others, given, (rows < partners[some]) & (others != given[:, None]).all(0))
             done = part.stop
         start += width

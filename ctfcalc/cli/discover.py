@@ -22,7 +22,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("table", help="a table, or - for standard input; with --test oracle, a graph")
     add = parser.add_argument_group("search").add_argument
     add("--method", choices=["pc", "fci"], default="pc", type=str.lower, help="fci allows hidden common causes")
-    add("--test", type=str.lower, help="fisherz, g2, chi2, mixed or oracle; by default it follows the columns' types")
+    add("--test", type=str.lower, help="fisherz, haldane or mixed (by default, by type); nonlinear, g2, chi2 or oracle")
     add("--alpha", type=float, default=0.01, help="the level of each test (default 0.01); less gives fewer edges")
     add("--colliders", choices=["sepset", "conservative", "majority"], default="sepset", type=str.lower)
     add("--depth", type=count, metavar="N", help="condition on at most N variables")

@@ -17,7 +17,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     table.add_argument("--data", metavar="FILE", help="the same, as `estimate` takes it")
     add_graph_options(parser)
     group = parser.add_argument_group("tests")
-    group.add_argument("--test", help="g2, chi2, fisherz or mixed (default: by the types of each statement's columns)")
+    group.add_argument("--test", help="as in discover (default: haldane on categories, and else nonlinear)")
     group.add_argument("--alpha", type=float, default=0.05, help="the level for all tests together (default: 0.05)")
     add_table_options(parser)
     add_output_options(parser)

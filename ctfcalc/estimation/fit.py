@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ctfcalc.discovery.independence.choice import default_test, independence_test
+from ctfcalc.discovery.independence.choice import independence_test, with_codes
 from ctfcalc.errors import InputError
 from ctfcalc.estimation.data.coded import Data
 from ctfcalc.estimation.fit_result import Fit, IndependenceCheck
@@ -31,7 +31,8 @@ MOST_VARIABLES = 500
 def fit(graph: Any, table: Any, *, alpha: float = 0.05, test: str | None = None, **reading: Any) -> Fit:
     """Test one independence for each pair of variables that the graph separates, with Holm's correction (1979).
 
-    `test` is "g2", "chi2", "fisherz" or "mixed". By default it follows the types of each statement's columns.
+    By default a statement on categories gets the test "haldane", and any other "nonlinear". `test` may name any of
+    those that `pc` takes.
     Other keywords, such as `counts` and `weights`, go to `read_table`.
 
     >>> table = {"A": [0, 0, 1, 1], "B": [0, 1, 0, 1], "n": [40, 10, 10, 40]}
@@ -47,7 +48,8 @@ def fit(graph: Any, table: Any, *, alpha: float = 0.05, test: str | None = None,
     for variable in graph.measured:
         data.columns(variable)
     statements = implied_independences(graph)
-    results = _tested(statements, read, test)
+    typed = with_codes(read.select(graph.measured), test)
+    results = _tested(statements, typed, test)
     p_values = np.array([results[statement][1] for statement in statements])
     checks = [
         IndependenceCheck(
@@ -56,7 +58,7 @@ def fit(graph: Any, table: Any, *, alpha: float = 0.05, test: str | None = None,
         for statement, *pair in zip(statements, p_values, holm(p_values), strict=True)
     ]
     checks.sort(key=lambda check: 2 if check.p_value is None else check.p_value)
-    notes = data.notes()
+    notes = list(dict.fromkeys([*data.notes(), *typed.notes]))
     if gaps := [name for name in graph.measured if read[name].has_missing]:
         notes.append(f"Cells are missing in {', '.join(gaps)}. Each test uses the rows that have its variables.")
     if graph.learned:
@@ -77,7 +79,8 @@ def _tested(statements: list[Statement], table: Table, name: str | None) -> dict
     by_test: dict[str, dict[Statement, list[str]]] = {}
     for statement in statements:
         names = [event.variable for event in statement.left + statement.right + statement.given]
-        by_test.setdefault(name or default_test(table.select(names)), {})[statement] = names
+        default = "haldane" if all(table[each].is_categorical for each in names) else "nonlinear"
+        by_test.setdefault(name or default, {})[statement] = names
     results = {}
     for kind, group in by_test.items():
         test = independence_test(table.select(sorted({each for names in group.values() for each in names})), kind)

@@ -13,7 +13,7 @@ Pair = tuple[int, int]  # the smaller index first
 Question = tuple[int, int, Sequence[int]]  # is the first independent of the second, given the rest?
 
 
-class Block(NamedTuple):
+class QuestionBlock(NamedTuple):
     """Questions that share work: is `x[i]` independent of `y[j, i]` given `given[:, i]`, wherever `wanted[j, i]`?"""
 
     x: np.ndarray
@@ -73,7 +73,7 @@ class IndependenceTest:
             found[rows[0]] = self.p_values(rows[1], rows[2], rows[3:])
         return found
 
-    def accepts(self, block: Block, alpha: float) -> np.ndarray:
+    def accepts(self, block: QuestionBlock, alpha: float) -> np.ndarray:
         """True for each wanted question whose p-value is above `alpha`."""
         accepted = np.zeros_like(block.wanted)
         accepted[block.wanted] = self.p_values(*block.where(block.wanted)) > alpha

@@ -1,32 +1,73 @@
 """The test that a table gets, by name or by the types of its columns."""
 
 from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
 
 from ctfcalc.discovery.independence import IndependenceTest
 from ctfcalc.discovery.independence.discrete import ChiSquared, GSquared
 from ctfcalc.discovery.independence.fisher import FisherZ
+from ctfcalc.discovery.independence.haldane import Haldane
 from ctfcalc.discovery.independence.mixed import Mixed
+from ctfcalc.discovery.independence.nonlinear import Nonlinear
 from ctfcalc.errors import InputError, suggestion
 from ctfcalc.formats.tables.table import GLANCE, MOST_CATEGORIES, Column, Table
 
 TESTS: dict[str, Callable[[Table], IndependenceTest]] = {
-    "fisherz": FisherZ,
-    "g2": GSquared,
-    "chi2": ChiSquared,
-    "mixed": Mixed,
+    test.name: test for test in (FisherZ, Haldane, GSquared, ChiSquared, Mixed, Nonlinear)
 }
 SPELLINGS = {"fisher": "fisherz", "gsq": "g2", "gsquared": "g2", "chisq": "chi2", "chisquared": "chi2"}
-MOST_NUMBER_CODES = 32  # a discrete test that is asked for by name reads so many different numbers as categories
+FOR_BOTH_TYPES = ("mixed", "nonlinear")
+MOST_NUMBER_CODES = 32  # so many different numbers may be the codes of categories
 MOST_LEVELS = 200
 MOST_INDICATORS = 5000  # of the mixed test
 
 
-def default_test(table: Table) -> str:
+def _has_only_fractions(table: Table) -> bool:
+    """Whether each column plainly holds quantities. It is much quicker than asking a column at a time."""
     cells = table.block and table.block(table.names)
-    if cells is not None and (cells[:GLANCE] % 1 > 0).any(0).all():  # much quicker than a column at a time
+    return cells is not None and bool((cells[:GLANCE] % 1 > 0).any(0).all())
+
+
+def _holds_codes(column: Column, table: Table) -> bool:
+    """Whether a column of more than ten whole numbers is safer read as categories.
+
+    The numbers must be few and repeat. Counts and scores are told apart by their histogram: one smooth hill.
+    """
+    if column.is_categorical or column.is_declared or (column.numbers[:GLANCE] % 1 > 0).any():
+        return False
+    if column.size > min(MOST_NUMBER_CODES, table.size / 2) or (column.levels % 1).any():
+        return False
+    heights = np.bincount(column.codes + 1, table.counts)[1:]
+    steps = np.abs(np.diff(heights / heights.max(), prepend=0, append=0))
+    return not (max(steps[0], steps[-1]) < 0.4 and steps.max() < 0.6 and steps.sum() < 3)
+
+
+def with_codes(table: Table, name: str | None) -> Table:
+    """The table as the test of that name reads it. The default tests take codes, such as 1 to 20, for categories."""
+    if (name is not None and _key(name) not in ("haldane", "nonlinear")) or _has_only_fractions(table):
+        return table
+    columns = {column.name: column for column in table.columns}
+    coded = [column for column in columns.values() if _holds_codes(column, table)]
+    for column in coded:
+        note = f"The {column.size} whole numbers of {column.name} were read as categories: --type can say otherwise."
+        columns[column.name] = Column(column.name, column.numbers, categorical=True, notes=(*column.notes, note))
+    return replace(table, load=columns.__getitem__, block=None) if coded else table
+
+
+def default_test(table: Table) -> str:
+    if _has_only_fractions(table):
         return "fisherz"
     kinds = {column.is_categorical for column in table.columns}
-    return "mixed" if len(kinds) > 1 else "g2" if True in kinds else "fisherz"
+    return "mixed" if len(kinds) > 1 else "haldane" if True in kinds else "fisherz"
+
+
+def _key(name: str) -> str:
+    key = "".join(filter(str.isalnum, str(name).lower()))
+    if (key := SPELLINGS.get(key, key)) not in TESTS:
+        raise InputError(f"there is no test {name}", suggestion(str(name), [*TESTS, "oracle"]))
+    return key
 
 
 def independence_test(table: Table, name: str | None = None) -> IndependenceTest:
@@ -34,33 +75,25 @@ def independence_test(table: Table, name: str | None = None) -> IndependenceTest
 
     >>> from ctfcalc.formats.tables import read_table
     >>> test = independence_test(read_table({"A": [0, 0, 1, 1] * 9, "B": [0, 1, 0, 1] * 9, "C": [0, 1, 1, 0] * 9}))
-    >>> test.name, test.ask([(0, 1, []), (0, 1, [2])]).round(6).tolist()
-    ('g2', [1.0, 0.0])
+    >>> test.name, test.ask([(0, 1, []), (0, 1, [2])]).round(4).tolist()
+    ('haldane', [1.0, 0.0])
     """
-    key = default_test(table) if name is None else "".join(filter(str.isalnum, str(name).lower()))
-    key = SPELLINGS.get(key, key)
-    if key not in TESTS:
-        raise InputError(f"there is no test {name}", suggestion(str(name), [*TESTS, "oracle"]))
+    key = default_test(table) if name is None else _key(name)
     if key != "fisherz":
-        categories = [column for column in table.columns if key != "mixed" or column.is_categorical]
+        categories = [column for column in table.columns if key not in FOR_BOTH_TYPES or column.is_categorical]
         for column in categories:
             _require_categories(column, table.size)
-        if key == "mixed" and sum(column.size - 1 for column in categories) > MOST_INDICATORS:
+        if key in FOR_BOTH_TYPES and sum(column.size - 1 for column in categories) > MOST_INDICATORS:
             raise InputError(
-                f"the columns have more than {MOST_INDICATORS:,} categories in all, too many for the mixed test",
+                f"the columns have more than {MOST_INDICATORS:,} categories in all, too many for the {key} test",
                 "Merge rare categories, or choose fewer columns with --columns.",
             )
     try:
-        return unchecked_test(table, key, is_default=name is None)
+        return TESTS[key](table)
     except InputError as error:
         if key == "fisherz" and not all(column.is_numeric for column in table.columns):
             error.fix = "Give --test mixed, or leave the column out."
         raise
-
-
-def unchecked_test(table: Table, key: str, is_default: bool) -> IndependenceTest:
-    """A test that is asked for by name is the textbook's, so that its results match those of other tools."""
-    return GSquared(table, textbook=False) if is_default and key == "g2" else TESTS[key](table)
 
 
 def _require_categories(column: Column, cases: int) -> None:

@@ -7,7 +7,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from ctfcalc.discovery.independence import Block, IndependenceTest
+from ctfcalc.discovery.independence import IndependenceTest, QuestionBlock
 from ctfcalc.discovery.moments import CELLS_AT_ONCE, VANISHING, moments, row_weights, standardised
 from ctfcalc.formats.tables.table import Table
 
@@ -104,7 +104,7 @@ class FisherZ(IndependenceTest):
         """The partial correlation whose p-value is `alpha`."""
         return float(np.tanh(-NormalDist().inv_cdf(alpha / 2) / np.sqrt(self.cases - size - 3)))
 
-    def accepts(self, block: Block, alpha: float) -> np.ndarray:
+    def accepts(self, block: QuestionBlock, alpha: float) -> np.ndarray:
         if self.incomplete:
             return super().accepts(block, alpha)
         failed, accepted = block.wanted, np.zeros_like(block.wanted)

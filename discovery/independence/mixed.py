@@ -1,8 +1,8 @@
 """A test for tables that mix numbers and categories.
 
 Where a number takes part it is the degenerate Gaussian test (Andrews, Ramsey & Cooper 2019): a category becomes its
-indicator columns, and Wilks's lambda, with Bartlett's correction, tests their partial correlations. Otherwise it is G².
-Either way, a variable that the conditioning set determines is not taken to be independent.
+indicator columns, and Wilks's lambda, with Bartlett's correction, tests their partial correlations. Otherwise it is
+the default test on categories. Either way, a variable that the given set determines gets no answer.
 """
 
 from collections.abc import Sequence
@@ -12,7 +12,8 @@ from itertools import accumulate
 import numpy as np
 
 from ctfcalc.discovery.independence import IndependenceTest
-from ctfcalc.discovery.independence.discrete import GSquared, no_variation
+from ctfcalc.discovery.independence.discrete import no_variation
+from ctfcalc.discovery.independence.haldane import Haldane
 from ctfcalc.discovery.moments import CELLS_AT_ONCE, Moments, cholesky, moments, row_weights
 from ctfcalc.formats.tables.table import Table
 
@@ -35,17 +36,18 @@ def wilks(cases: np.ndarray, correlations: np.ndarray, x_width: int, y_width: in
 
 
 class Mixed(IndependenceTest):
-    name, title = "mixed", "the degenerate Gaussian test, or G² among categories alone"
+    name, title = "mixed", "the degenerate Gaussian test, or haldane among categories alone"
     batch = 200
 
     def __init__(self, table: Table) -> None:
         super().__init__(table.names)
+        self._table = table
         self._columns, self._rows, self._weights = table.columns, table.rows, row_weights(table)
         self.incomplete = tuple(column.name for column in self._columns if column.has_missing)
         self._is_category = np.array([column.is_categorical for column in self._columns])
         self._category_index = self._is_category.cumsum() - 1
         categories = tuple(column.name for column in self._columns if column.is_categorical)
-        self._discrete = GSquared(replace(table, names=categories), textbook=False) if categories else None
+        self._discrete = Haldane(replace(table, names=categories)) if categories else None
         self._widths = [max(column.size - 1, 1) if column.is_categorical else 1 for column in self._columns]
         self._places = [
             range(end - width, end) for width, end in zip(self._widths, accumulate(self._widths), strict=True)
@@ -95,8 +97,6 @@ class Mixed(IndependenceTest):
         return found
 
     def compute(self, x: np.ndarray, y: np.ndarray, given: np.ndarray) -> np.ndarray:
-        from scipy.special import chdtrc
-
         nodes, found = np.vstack([given, x, y]), np.empty(len(x))
         discrete = self._is_category[nodes].all(0)
         if self._discrete and discrete.any():
@@ -104,16 +104,25 @@ class Mixed(IndependenceTest):
             found[discrete] = self._discrete.compute(inner[-2], inner[-1], inner[:-2])
             outer = np.flatnonzero(self._is_category).tolist()
             self.thin.update((outer[a], outer[b]) for a, b in self._discrete.thin)
-        statistic, x_rank, y_rank, cases, needed = self._statistics(nodes[:, ~discrete].T.tolist())
+        found[~discrete] = self._with_numbers(nodes[:, ~discrete].T.tolist())
+        return found
+
+    def _with_numbers(self, questions: list[list[int]]) -> np.ndarray:
+        """The p-value of each list `given..., x, y`, in which some column is a number."""
+        from scipy.special import chdtrc
+
+        statistic, x_rank, y_rank, cases, needed = self._statistics(questions)
         freedom = x_rank * y_rank
         p_values = chdtrc(np.maximum(freedom, 1), statistic)
-        found[~discrete] = np.where((freedom > 0) & (cases >= needed), p_values, np.nan)
-        return found
+        return np.where((freedom > 0) & (cases >= needed), p_values, np.nan)
 
     def doubt(self, x: int, y: int, given: Sequence[int]) -> str:
         if self._discrete and self._is_category[[x, y, *given]].all():
             a, b, *rest = self._category_index[[x, y, *given]].tolist()
             return self._discrete.doubt(a, b, rest)
+        return self._doubt_with_numbers(x, y, given)
+
+    def _doubt_with_numbers(self, x: int, y: int, given: Sequence[int]) -> str:
         _, x_rank, y_rank, cases, needed = self._statistics([[*given, x, y]])[:, 0]
         if cases < needed:
             return f"the test has only {cases:.0f} rows"

@@ -26,6 +26,11 @@ class Knowledge:
 
     An edge is text, as in "A -> B", or a pair `(cause, effect)`, where each end may be a list of names.
     To forbid "A -- B" forbids both directions. A `*` in a name stands for any characters.
+
+    >>> from ctfcalc import parse_graph
+    >>> from ctfcalc.discovery import pc
+    >>> pc(parse_graph("A -> B -> C"), knowledge=Knowledge(tiers=[["A"], ["B", "C"]]))
+    <LearnedGraph learned cpdag; A -> B; B -> C>
     """
 
     tiers: Sequence[Names] = ()

@@ -15,6 +15,15 @@ ARROWS = ("->", "-->")
 
 
 def read_knowledge(path: str | os.PathLike[str]) -> Knowledge:
+    """The tiers and the required and forbidden edges of a knowledge file, in Tetrad's format.
+
+    >>> import pathlib, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "knowledge.txt")
+    ...     _ = path.write_text("addtemporal\\n1 age sex\\n2 income")
+    ...     [list(tier) for tier in read_knowledge(path).tiers]
+    [['age', 'sex'], ['income']]
+    """
     with located(name_of(path)):
         return parse_knowledge(decoded(content_of(path)), name_of(path))
 

@@ -60,6 +60,11 @@ def compare(work, cells, test, peers=("andrey-core",), target=None):
         yield Row(work, "Python", seconds, peer, peer_seconds, goal, remark=f"the same {len(theirs):,} edges")
 
 
+def beside_g2(work, cells):
+    ours, theirs = (timed(partial(pc, cells, test))[0] for test in (None, "g2"))
+    return Row(work, "Python", ours, "our G²", theirs, 1 / 1.2)
+
+
 def through_command(work, cells, *flags):
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "table.csv")
@@ -83,11 +88,16 @@ def measure(options):
     if options.data and (path := options.data / "discovery/bnlearn/alarm.txt").exists():
         alarm = np.loadtxt(path, int, skiprows=1)
         yield from compare("PC, G², alarm: 37 variables, 10,000 rows", alarm, "g2", PEERS, 2)
+        yield beside_g2("PC, default test, alarm", alarm)
     if options.quick:
         return
     yield from compare(work.format(1000), large, "fisherz", target=5)
     network = sample(discrete_sample, 200, 3, 10_000)
     yield from compare("PC, G², 200 variables of mean degree 3, 10,000 rows", network, "g2", target=2)
+    yield beside_g2("PC, default test, 200 categorical variables, 10,000 rows", network)
+    yield beside_g2("PC, default test, 50 categorical variables, 300 rows", sample(discrete_sample, 50, 3, 300))
+    few = sample(linear_sample, 10, 3, 2000)
+    yield from compare("PC, nonlinear test, 10 variables, 2,000 rows", few, "nonlinear", ())
     dense = sample(linear_sample, 50, 12, 5000, weights=(0.1, 0.4))
     yield from compare("PC, Fisher's Z, dense: 50 variables of mean degree 12, 5,000 rows", dense, "fisherz")
     yield from compare("PC, Fisher's Z, 20 variables, a million rows", sample(linear_sample, 20, 3, 10**6), "fisherz")

@@ -31,7 +31,7 @@ kinds = pytest.mark.parametrize("kind", ["numbers", "categories", "mixed"])
 def test_the_default_test_follows_the_types(kind):
     learned = pc(table(kind))
     assert learned == TRUTH and not learned.warnings
-    assert learned.test == {"numbers": "fisherz", "categories": "g2", "mixed": "mixed"}[kind]
+    assert learned.test == {"numbers": "fisherz", "categories": "haldane", "mixed": "mixed"}[kind]
 
 
 @kinds
@@ -90,7 +90,7 @@ def test_a_sum_of_categories_keeps_its_edges_unless_the_textbook_test_is_named()
         pc(frame, "g2")
     with pytest.warns(DiscoveryWarning, match=r"c -- d is kept.* given \{a, b\}, c is determined"):
         learned = pc(frame, bootstrap=3)
-    assert learned == TRUTH and learned.test == "g2" and learned.frequency("c", "d") == 1
+    assert learned == TRUTH and learned.test == "haldane" and learned.frequency("c", "d") == 1
     with pytest.warns(DiscoveryWarning, match="c -- d is kept"):
         assert pc(frame, "mixed") == TRUTH
 
@@ -247,7 +247,7 @@ def test_the_command(tmp_path, capsys):
     knowledge.write_text("/knowledge\naddtemporal\n1 a e\n2 c\n", encoding="utf-8-sig")
     assert main(["discover", path, "--exclude", "e", "--knowledge", str(knowledge), "--why", "a", "d"]) == 0
     text = capsys.readouterr().out
-    assert parse_graph(text) == TRUTH and "(g2)" in text and "# a and d are not adjacent" in text
+    assert parse_graph(text) == TRUTH and "(haldane)" in text and "# a and d are not adjacent" in text
     assert main(["discover", path, "--columns", "c,d", "--tier", "a,d", "--tier", "c", "--format", "json"]) == 0
     assert json.loads(capsys.readouterr().out)["edges"] == [["d", "->", "c"]]
     assert main(["discover", path, "--exclude", "e", "-o", str(dot := tmp_path / "learned.dot")]) == 0

@@ -1,12 +1,13 @@
 """Each test against a plain computation from its definition."""
 
-from itertools import combinations
+from itertools import combinations, permutations
 
 import numpy as np
 import pytest
 from scipy import stats
 
 from ctfcalc.discovery.independence.choice import independence_test
+from ctfcalc.discovery.independence.haldane import shuffled
 from ctfcalc.formats.tables import read_table
 from tests.support.samples import discrete_sample, linear_sample, named, random_parents
 
@@ -62,7 +63,7 @@ def test_long_tables_are_counted_rightly_whether_merged_or_packed(variables):
     cells = np.random.default_rng(3).integers(0, 4, (90_001, variables)).astype(float)
     cells[::7, 0] = np.nan
     expected = plain_discrete(complete(cells, 0, 1, [2]), 0)
-    assert independence_test(read_table(cells)).ask([(0, 1, [2])]) == pytest.approx([expected])
+    assert independence_test(read_table(cells), "g2").ask([(0, 1, [2])]) == pytest.approx([expected])
 
 
 def mixed_sample(rows, seed, gaps=0.0):
@@ -82,7 +83,7 @@ def test_the_mixed_test_is_close_to_the_f_test(gaps):
     test = independence_test(read_table(cells))
     assert test.name == "mixed"
     assert test.ask([(0, 5, [1, 4])]) == pytest.approx([expected], rel=1e-3)
-    assert test.ask([(0, 1, [2])]) == pytest.approx([plain_discrete(complete(cells, 0, 1, [2]), 0)])
+    assert test.ask([(0, 1, [2])]) == pytest.approx(independence_test(read_table(cells[:, :3])).ask([(0, 1, [2])]))
 
 
 def test_the_mixed_test_keeps_its_level():
@@ -113,4 +114,24 @@ def test_weights_do_not_inflate_the_sample(cells):
     weights = np.where(np.arange(len(cells)) < 120, 5000, 1e-9)
     weighted = independence_test(read_table(named(cells) | {"w": weights}, weights="w"))
     questions = QUESTIONS[:2]
-    assert weighted.ask(questions) == pytest.approx(independence_test(read_table(cells[:120])).ask(questions), rel=1e-6)
+    tolerance = 1e-6 if weighted.name == "fisherz" else 0.2  # on categories, weights bring estimated design effects
+    assert weighted.ask(questions) == pytest.approx(
+        independence_test(read_table(cells[:120])).ask(questions), tolerance
+    )
+
+
+@pytest.mark.parametrize(("x", "y"), [("001", "011"), ("0012", "0101"), ("0000112", "0011123"), ("0001111", "0000111")])
+def test_the_mean_and_variance_are_those_of_all_shuffles(x, y):
+    tables = np.zeros((4, 4, len(shuffles := list(permutations(map(int, y))))))
+    np.add.at(tables, (list(map(int, x)), shuffles, np.arange(len(shuffles))[:, None]), 1)
+    statistics, means, variances, *_ = shuffled(tables)
+    assert (means[0], variances[0]) == pytest.approx((statistics.mean(), statistics.var()))
+
+
+@pytest.mark.parametrize("cells", [sample(discrete_sample, 300, 6, 0.05), mixed_sample(300, 6, 0.05)])
+@pytest.mark.parametrize("name", [None, "nonlinear"])
+def test_the_order_of_rows_and_columns_and_of_questions_is_of_no_account(cells, name):
+    columns = named(cells)
+    turned = independence_test(read_table({key: columns[key][::-1] for key in reversed(columns)}), name)
+    one_by_one = [turned.ask([(5 - x, 5 - y, [5 - each for each in given])])[0] for x, y, given in QUESTIONS]
+    assert independence_test(read_table(columns), name).ask(QUESTIONS) == pytest.approx(one_by_one, rel=1e-4)

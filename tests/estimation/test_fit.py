@@ -50,6 +50,9 @@ def test_the_true_graph_passes_and_a_missing_edge_is_found():
 def test_each_statement_gets_the_test_that_suits_its_columns():
     rng = np.random.default_rng(0)
     table = {"A": rng.normal(size=300), "B": rng.normal(size=300), "C": rng.choice(["u", "v"], 300)}
-    tests = {str(check.statement): check.test for check in fit("A; B; C", table).checks}
-    assert tests == {"A _||_ B": "fisherz", "A _||_ C": "mixed", "B _||_ C": "mixed"}
+    table["D"] = rng.integers(15, size=300)
+    result = fit("A -> B -> C; B -> D; A -> D", table)
+    assert {check.test for check in result.checks} == {"nonlinear"} and "15 whole numbers of D" in result.text()
+    assert [check.test for check in fit("C; D", table).checks] == ["haldane"]
+    assert [check.test for check in fit("A; B", table, test="fisherz").checks] == ["fisherz"]
     assert "The graph implies no independence" in fit("A -> B", table).text()

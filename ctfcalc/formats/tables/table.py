@@ -47,6 +47,11 @@ class Column:
         """Whether the column has `numbers`. It may be categorical as well."""
         return self._labels is None
 
+    @property
+    def is_declared(self) -> bool:
+        """Whether the user said if the cells are categories or quantities."""
+        return self._categorical is not None
+
     @cached_property
     def is_categorical(self) -> bool:
         """Whether the cells are text or a few whole numbers, unless the user declared otherwise."""
