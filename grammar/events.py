@@ -58,14 +58,14 @@ class EventReader:
     def value(self, variable: str, response: Response) -> str:
         """A value of the variable. Another variable's name must be in quotes, or in this one's domain."""
         value = value_of(response)
-        if not (self.graph and response.head.type == "WORD" and self.vocabulary.has_variable(value)):
+        if not (self.graph and response.head.type == "WORD" and self.vocabulary.looks_like_a_variable(value)):
             return value
         if is_named_after(variable, value) or value in self.graph.domains.get(variable, ()):
             return value
         name = variable_text(variable)
-        cause = f"{value} is a variable, so it is unclear what it means as a value of {name}"
+        cause = f"{value} is spelled like a variable, so it is unclear what it means as a value of {name}"
         fix = f'For a constant of that name write "{value}" in quotes, or declare the domain of {name}.'
-        raise fault(response.head, cause, f"{fix} One variable cannot be set or compared to another.")
+        raise fault(response.head, cause, f"{fix} {name} can be set only to a response of its own: {name}={name}[...].")
 
     def written(self, item: Item) -> Event:
         """The event as it is written: a bare variable has no value yet."""

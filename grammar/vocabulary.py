@@ -47,8 +47,15 @@ class Vocabulary:
                 index.setdefault(word, []).append(variable)
         return index
 
-    def has_variable(self, word: str) -> bool:
-        return word in self._variables
+    def looks_like_a_variable(self, word: str) -> bool:
+        """Whether the word is a variable's name, perhaps with a subscript as in `W_x` or `W_0`."""
+        if word in self._variables:
+            return True
+        return len(word) <= LONGEST_SHORTHAND and any(
+            word[:at] in self._variables and (word[at + 1 :].isdecimal() or self._meanings(word[at + 1 :]))
+            for at, letter in enumerate(word)
+            if letter == "_"
+        )
 
     def variable(self, token: Token) -> str:
         """The variable that the token names in full."""
@@ -145,7 +152,7 @@ def vocabulary_of(graph: Graph | None) -> Vocabulary:
 
 def with_values(graph: Graph, domains: Mapping[str, tuple[str, ...]]) -> Graph:
     """The graph to read text against, so that a declared value that is spelled like a variable needs no quotes."""
-    is_variable = vocabulary_of(graph).has_variable
+    is_variable = vocabulary_of(graph).looks_like_a_variable
     alike = {variable: values for variable, values in domains.items() if any(map(is_variable, values))}
     return replace(graph, domains={**graph.domains, **alike}) if alike else graph
 
@@ -156,5 +163,5 @@ def unambiguous(text: str, graph: Graph) -> str:
     >>> unambiguous("P(Y[A=L, L=L[]]=y)", Graph(("A", "L", "Y")))
     'P(Y[A="L", L=L[]]=y)'
     """
-    is_variable = vocabulary_of(graph).has_variable
-    return QUOTED_OR_VALUE.sub(lambda found: quoted(found[1]) if found[1] and is_variable(found[1]) else found[0], text)
+    is_variable = vocabulary_of(graph).looks_like_a_variable
+    return QUOTED_OR_VALUE.sub(lambda found: quoted(found[1]) if is_variable(found[1] or "") else found[0], text)

@@ -48,10 +48,16 @@ def ask(request, capsys, tmp_path):
 
 @pytest.mark.parametrize("query", ["E(Y[A=L])", "E(Y | do(A=L))", "P(A=L)", "ATE(A: H -> L, Y)", "E(Y[A=L] - Y)"])
 def test_a_value_that_is_spelled_like_a_variable_needs_quotes_or_a_domain(ask, query):
-    assert "l is a variable" in ask(query, REGIME)
-    assert "l is a variable" in ask(query, REGIME, domains={"Y": ["0", "1"]})
+    assert "l is spelled like a variable" in ask(query, REGIME)
+    assert "l is spelled like a variable" in ask(query, REGIME, domains={"Y": ["0", "1"]})
     assert "positivity" in ask(query.replace("L", '"L"'), REGIME)
     assert "positivity" in ask(query, REGIME, domains={"A": ["L", "H"]})
+
+
+@pytest.mark.parametrize("word", ["M_x", "M_0", "M_x'"])
+def test_so_does_one_that_is_spelled_like_a_response(ask, word):
+    assert "m=m[...]" in ask(f"E(Y[X=1, M={word}])", "X -> M -> Y; X -> Y")
+    assert "positivity" in ask(f"E(Y[X=1, M={word.lower()}])", "X -> M -> Y; X -> Y")
 
 
 def test_such_a_value_is_written_so_that_it_reads_back():
@@ -82,6 +88,11 @@ def test_so_do_the_other_functions_and_a_stored_file_still_opens():
             call()
     with pytest.raises(InputError, match="needs the order"):
         ctfcalc.identify("P(y_x)", "X -> Y", domains={"Y": {"ill", "well"}}, monotonic="X -> Y")
+
+
+def test_a_graph_files_numbers_rise_in_their_own_order():
+    graph = replace(ctfcalc.parse_graph("X -> Y"), domains={"Y": ("1", "0")})
+    assert ctfcalc.random_model(graph, monotonic="X -> Y").evaluate("P(Y[X=0]=1, Y[X=1]=0)") == 0
 
 
 def test_a_latent_variable_takes_no_domain(ask):

@@ -12,9 +12,11 @@ from ctfcalc.errors import InputError
 from ctfcalc.graphs.diagram import Diagram
 from ctfcalc.graphs.graph import Graph, graph_of
 from ctfcalc.models.discrete import HiddenCause, Mechanism, Model
+from ctfcalc.models.naming import in_order
 from ctfcalc.models.tables import require_room
 from ctfcalc.models.units import rising_parents
 from ctfcalc.terms.explicit import variable_text
+from ctfcalc.terms.names import is_number
 from ctfcalc.terms.values import normal_value
 
 Sizes = int | Mapping[str, int | Sequence[Any]]
@@ -84,14 +86,22 @@ def random_model(
 
     `sizes` is the number of values (0, 1, ...) of all variables, or maps some variables to their number or to the
     values themselves. The others have the graph's own domain, or two values. For each "X -> Y" or (X, Y) in
-    `monotonic`, raising X never lowers Y.
+    `monotonic`, raising X never lowers Y. Each variable draws a response function, its value for every value of its
+    parents, with random weights (Balke & Pearl 1994).
+
+    >>> random_model("X -> Y", {"Y": 3}, monotonic="X -> Y").evaluate("P(Y[X=0]=2, Y[X=1]=0)")
+    Fraction(0, 1)
     """
     if isinstance(graph, str):
         from ctfcalc.grammar.graphs import parse_graph
 
         graph = parse_graph(graph)
     diagram = graph if isinstance(graph, Diagram) else graph.diagram
-    domains = _domains(diagram, {} if isinstance(graph, Diagram) else graph.domains, {} if sizes is None else sizes)
+    pairs, known = list(_pairs(diagram, monotonic)), {} if isinstance(graph, Diagram) else dict(graph.domains)
+    for variable in known.keys() & set().union(*pairs):  # a file lists numbers in any order
+        if all(map(is_number, known[variable])):
+            known[variable] = in_order(known[variable])
+    domains = _domains(diagram, known, {} if sizes is None else sizes)
     generator = np.random.default_rng(seed)
     latents: list[HiddenCause] = []
     attached: dict[str, list[int]] = {variable: [] for variable in domains}
@@ -100,7 +110,7 @@ def random_model(
             attached[end].append(len(latents))
         size = 2 if any(len(diagram.siblings[end]) > CROWDED for end in ends) else 3
         latents.append(HiddenCause(ends, _weights([size], 3 * size, generator)))
-    rising = rising_parents(diagram, _pairs(diagram, monotonic))
+    rising = rising_parents(diagram, pairs)
     mechanisms = {}
     for variable, domain in domains.items():
         parents = {parent: len(domains[parent]) for parent in diagram.parents[variable]}

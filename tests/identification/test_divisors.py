@@ -38,6 +38,10 @@ def test_other_divisors_that_are_always_zero(divisor, keywords):
     assert ctfcalc.identify(f"1 / ({divisor})", CHAIN, **keywords).verdict in ("undefined", "unknown")
 
 
+def test_a_negative_power_divides_too():
+    assert ctfcalc.identify("(E(Y) - P(Y=1))**-2", CHAIN, domains="binary").verdict == "undefined"
+
+
 def test_binary_variables_are_no_remedy_if_they_leave_no_value():
     def if_binary(divisor):
         return ctfcalc.identify(f"P(Y[X=1]=1 | X=0) / ({divisor})", "X -> Y; X <-> Y", ["obs", "do(X)"]).if_binary

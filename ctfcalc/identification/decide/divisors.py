@@ -3,18 +3,21 @@
 One model in which the query has a value shows that all is well. Without one, the query is never called identified.
 """
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from itertools import product as combinations
+from typing import TYPE_CHECKING
 
 from ctfcalc.calculus.kernel.problem import Problem
 from ctfcalc.errors import InputError
 from ctfcalc.identification.answer import UNDEFINED, UNKNOWN, Verdict
 from ctfcalc.identification.decide.definedness import why_undefined
 from ctfcalc.terms.algebra import is_positive
-from ctfcalc.terms.events import Event, variables_in
+from ctfcalc.terms.events import Event, Pair, variables_in
 from ctfcalc.terms.formula import (
     ONE,
     ZERO,
@@ -32,11 +35,15 @@ from ctfcalc.terms.formula import (
     product,
     subformulas,
     summation,
+    terms_in,
     value_of,
 )
 from ctfcalc.terms.names import is_number
 from ctfcalc.terms.phrase import Phrase, say
 from ctfcalc.terms.substitution import substitute
+
+if TYPE_CHECKING:
+    from ctfcalc.models.discrete import Model
 
 MODELS = 4  # each has one more value than the last, where no domain is declared
 MOST_READINGS = 6  # of names such as x', in one model
@@ -51,6 +58,14 @@ def doubtful_divisors(query: Formula) -> list[Formula]:
     ]
 
 
+def _is_defined(formula: Formula, model: Model, names: dict[Pair, str]) -> bool:
+    try:
+        model.evaluate(formula, names)
+    except ZeroDivisionError:
+        return False
+    return True
+
+
 def _has_value(problem: Problem) -> Iterator[bool]:
     """For each of some random models that meet the premises, whether the query has a value in it."""
     from ctfcalc.models.naming import by_variable, filled, readings
@@ -61,6 +76,7 @@ def _has_value(problem: Problem) -> Iterator[bool]:
     ancestors, named = problem.diagram.ancestors(asked), by_variable(values)
     kept = (ancestors if len(ancestors) <= MOST_VARIABLES else asked).union(*problem.monotonic)
     diagram = problem.diagram.project(kept)
+    closed = [each for each in terms_in(problem.query) if free_values(each) <= values]
     for seed in range(MODELS):
         domains = {}
         for variable in kept:
@@ -70,12 +86,10 @@ def _has_value(problem: Problem) -> Iterator[bool]:
         with suppress(InputError):  # too large a model shows nothing
             model = random_model(diagram, domains, seed, problem.monotonic)
             for names in readings(values, domains, domains, MOST_READINGS):
-                try:
-                    model.evaluate(problem.query, names)
-                except ZeroDivisionError:
-                    yield False
-                else:
+                if _is_defined(problem.query, model, names):
                     yield True
+                elif all(_is_defined(each, model, names) for each in closed):  # or else a condition is to blame
+                    yield False
 
 
 def _without_last_members(problem: Problem, events: tuple[Event, ...], given: tuple[Event, ...]) -> Formula:
