@@ -164,6 +164,17 @@ def test_a_workbook_names_its_sheets():
         read(book, sheet="second")
 
 
+def test_merged_cells_and_uncalculated_formulas_are_not_read_as_missing():
+    rows = [["Study"], ["arm", "dose", "twice"], ["a", 3, 6], [None, 2, "=2*B4"], ["b", 4, 8], [None, 5, 10]]
+    book = openpyxl.load_workbook(io.BytesIO(workbook(Data=rows)))
+    for span in ("A1:C1", "A3:A4"):
+        book["Data"].merge_cells(span)
+    book.save(stream := io.BytesIO())
+    assert content(read(stream.getvalue(), columns=["arm"])) == {"arm": ["a", "a", "b", None]}
+    with pytest.raises(InputError, match="line 4, a formula that was never calculated"):
+        read(stream.getvalue())["twice"]
+
+
 def test_a_workbook_that_unpacks_too_large_is_refused(monkeypatch):
     monkeypatch.setattr("ctfcalc.formats.files.MOST_BYTES", 10_000)
     with zipfile.ZipFile(stream := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:

@@ -20,6 +20,7 @@ NUMBER = re.compile(r"[+-]?((\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?|inf|infinity)", re.I
 GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234 and 1.234 have two readings
 DRESSED_NUMBER = re.compile(r"[('+-]*[$€£¥]? ?[+-]?\d[\d.,'’\s]*(%|[$€£¥]|-)?\)?")
 PLAIN_NUMBERS = "Save the numbers plainly, as in 1234.5, with no unit and no mark between thousands."
+UNCALCULATED = "#UNCALCULATED!"  # stands for a workbook's formula that was saved without its value
 TYPES = {"category": True, "number": False}
 
 Refuse = Callable[[int, str, str], InputError]  # of a label's index, its fault and a fix
@@ -117,6 +118,8 @@ def check_words(words: list[int], labels: dict[int, str], seen: list[int], readi
     words = [index for index in words if labels[index] not in reading.not_missing]
     signs = any(set(labels[index]) == {"+"} for index in words)  # as in a test's result, + or -
     marks = [i for i in words if DOUBTFUL_MARK.fullmatch(labels[i]) and not (signs and set(labels[i]) == {"-"})]
+    if marks and labels[marks[0]] == UNCALCULATED:
+        raise refuse(marks[0], "a formula that was never calculated", "Open the workbook in a spreadsheet and save it.")
     if marks:
         raise refuse(marks[0], "which may mark a missing cell", ask_if_missing([labels[i] for i in marks[:5]]))
     if reading.categorical or not (words or reading.categorical is False):

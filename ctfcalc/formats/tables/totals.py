@@ -15,7 +15,7 @@ import numpy as np
 from ctfcalc.errors import InputError
 from ctfcalc.formats.tables.cells import Coded, Sheet
 from ctfcalc.formats.tables.roles import LARGEST_GRID, readable
-from ctfcalc.formats.tables.table import Column, Table
+from ctfcalc.formats.tables.table import Column, Table, code_numbers
 
 TOTAL = re.compile(r"(grand |sub[ -]?)?totals?:?|sum", re.IGNORECASE)
 MAYBE_TOTAL = re.compile(r"\b((sub)?totals?|sum|all|overall|both)\b", re.IGNORECASE)
@@ -81,10 +81,12 @@ def _total_rows(sheet: Sheet, table: Table, summed: list[str]) -> Iterator[tuple
         grid = [
             key for key in others if key.codes.max() * 2 <= sheet.rows or isinstance(sheet.cells(key.position), Coded)
         ]
+        combinations = sum((_hashed(key) for key in grid if summed), np.zeros(sheet.rows, np.uint64))
         for key in others:
             found = [*_block_totals(amounts, key, is_tabulation)]
             if summed and is_tabulation and (amounts.units >= 0).all():
-                found += _margins(amounts, key, [each for each in grid if each is not key])
+                is_in_grid = any(each is key for each in grid)
+                found += _margins(amounts, key, combinations - _hashed(key) if is_in_grid else combinations)
             for row in (int(marked.argmax()) for marked in found):
                 yield row, next((each.position for each in [key, *others] if each.codes[row]), index)
         if sheet.rows > 3 and _odds_of_blocks(amounts, np.arange(sheet.rows) == sheet.rows - 1) >= CONVINCING:
@@ -92,6 +94,11 @@ def _total_rows(sheet: Sheet, table: Table, summed: list[str]) -> Iterator[tuple
     for key in keys:
         if key.words and _ends_alone(key) and TOTAL.fullmatch(_label(sheet, sheet.rows - 1, key.position)):
             yield sheet.rows - 1, key.position
+
+
+def _hashed(key: Key) -> np.ndarray:
+    """Summed over columns, these numbers tell the rows' combinations of values apart."""
+    return np.random.default_rng(key.position).integers(2**64, size=key.codes.max() + 1, dtype=np.uint64)[key.codes]
 
 
 def _ends_alone(key: Key) -> bool:
@@ -168,15 +175,17 @@ def _odds_of_blocks(amounts: Amounts, marked: np.ndarray) -> float:
     return amounts.joint_odds(amounts.units[row - step + 1 : row] for row, step in np.c_[rows, steps][own])
 
 
-def _margins(amounts: Amounts, key: Key, others: list[Key]) -> Iterator[np.ndarray]:
-    """Rows with a value that stands for several others of its column, for each combination of the other columns."""
-    values, first_rows, value_of = np.unique(key.codes, return_index=True, return_inverse=True)
-    if len(values) < 3:
+def _margins(amounts: Amounts, key: Key, combinations: np.ndarray) -> Iterator[np.ndarray]:
+    """Rows with a value that stands for several others of its column, in each combination of the other columns."""
+    value_of, values = code_numbers(key.codes)
+    sums = np.bincount(value_of, amounts.units)
+    np.minimum.at(first_rows := np.full(len(values), len(value_of)), value_of, np.arange(len(value_of)))
+    order = np.argsort(first_rows)
+    may_be_nested = any(np.isin(each, each.cumsum()[1:]).any() for each in (sums[order], sums[order[::-1]]))
+    if len(values) < 3 or not (may_be_nested or sums.max() * 3 > sums.sum()):
         return
-    group_of = np.zeros(len(value_of), np.intp)
-    for other in others:
-        group_of = np.unique(group_of * (other.codes.max() + 1) + other.codes, return_inverse=True)[1]
-    cells, order = (group_of.max() + 1) * len(values), np.argsort(first_rows)
+    group_of = np.unique(combinations, return_inverse=True)[1]
+    cells = (group_of.max() + 1) * len(values)
     if cells > MOST_NESTED + 4 * len(value_of):
         return
     grid = np.bincount(group_of * len(values) + value_of, amounts.units, cells).reshape(-1, len(values))[:, order]

@@ -2,16 +2,22 @@
 
 import csv
 import io
+import re
 import warnings
 import zipfile
 from typing import Any
 
 import openpyxl
+from openpyxl.utils import coordinate_to_tuple, range_boundaries
 
 from ctfcalc.errors import InputError, suggestion
 from ctfcalc.formats.files import refuse_large
+from ctfcalc.formats.tables.columns import UNCALCULATED
 
 MOST_CELLS = 50_000_000
+# openpyxl shows neither of these when it streams a sheet's values, and gives such cells as empty.
+MERGED = re.compile(rb'mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"')
+BARE_FORMULA = re.compile(rb'<c r="([A-Z]+\d+)"(?![^>]*t="str")[^>]*><f\b[^<]*(?:</f>)?(?:<v ?/>|<v></v>)?</c>')
 
 
 def workbook_text(content: bytes, sheet: str | None) -> str:
@@ -27,7 +33,9 @@ def workbook_text(content: bytes, sheet: str | None) -> str:
         if len(filled) > 1:
             fix = "Choose one with --sheet, or save it as a file of its own."
             raise InputError(f"the workbook has the sheets {', '.join(filled)}", fix)
-        return sheet_text(workbook[filled[0]]) if filled else ""
+        if not filled:
+            return ""
+        return sheet_text(chosen := workbook[filled[0]], archive.read(chosen._worksheet_path))
 
 
 def has_cells(sheet: Any) -> bool:
@@ -35,7 +43,7 @@ def has_cells(sheet: Any) -> bool:
     return any(cell is not None for row in sheet.values for cell in row)
 
 
-def sheet_text(sheet: Any) -> str:
+def sheet_text(sheet: Any, xml: bytes) -> str:
     sheet.reset_dimensions()  # some programs state them wrongly
     rows: list[list[str]] = []
     width = 0
@@ -47,6 +55,23 @@ def sheet_text(sheet: Any) -> str:
         width = max(width, len(row))
         if len(rows) * max(width, 10) > MOST_CELLS:
             raise InputError(f"the sheet spans more than {MOST_CELLS:,} cells", "Save it as .csv.")
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(row and row + [""] * (width - len(row)) for row in rows)
+    rows = [row and row + [""] * (width - len(row)) for row in rows]
+    restore_cells(rows, xml)
+    csv.writer(text := io.StringIO(), lineterminator="\n").writerows(rows)
     return text.getvalue() if width else ""
+
+
+def restore_cells(rows: list[list[str]], xml: bytes) -> None:
+    """Mark the formulas that have no saved value, and repeat a merged cell in each row that it spans."""
+    for place in BARE_FORMULA.findall(xml) if b"<f" in xml else ():
+        line, column = coordinate_to_tuple(place.decode())
+        if line <= len(rows) and column <= len(rows[line - 1]):
+            rows[line - 1][column - 1] = UNCALCULATED
+    budget = MOST_CELLS
+    for span in MERGED.findall(xml):
+        column, top, _, bottom = range_boundaries(span.decode())
+        first, *others = rows[top - 1 : bottom] or [[]]
+        if (budget := budget - len(others)) < 0:
+            raise InputError("the sheet's merged cells overlap", "Save it as .csv.")
+        for row in filter(None, others) if column <= len(first) else ():
+            row[column - 1] = first[column - 1]
