@@ -11,8 +11,8 @@ import numpy as np
 
 from ctfcalc.errors import InputError, suggestion
 from ctfcalc.formats.files import located, name_of
-from ctfcalc.formats.tables.cells import Coded, Sheet
-from ctfcalc.formats.tables.columns import TYPES, Reading, marks_for, read_column
+from ctfcalc.formats.tables.cells import Coded, RawTable
+from ctfcalc.formats.tables.columns import TYPES, ColumnOptions, marks_for, read_column
 from ctfcalc.formats.tables.frames import sheet_in_memory
 from ctfcalc.formats.tables.missing_codes import may_hold_codes, refuse_codes
 from ctfcalc.formats.tables.roles import amounts, holds_row_numbers, refuse_unnamed_counts
@@ -90,7 +90,7 @@ def renamed(header: Iterable[str], rename: Mapping[str, str]) -> list[str]:
 
 
 def whole_table(
-    sheet: Sheet, origin: str, marks: frozenset[str], kept: frozenset[str], types: Mapping[str, str]
+    sheet: RawTable, origin: str, marks: frozenset[str], kept: frozenset[str], types: Mapping[str, str]
 ) -> Table:
     """The table of all the sheet's variables, none of them read yet."""
     indexes = {name: index for index, name in enumerate(sheet.header)}
@@ -113,7 +113,7 @@ def whole_table(
         with located(origin):
             index = find(name)
             missing, not_missing = marks_for(name, marks), marks_for(name, kept)
-            reading = Reading(name, sheet.place, missing, not_missing, sheet.decimal, declared.get(index))
+            reading = ColumnOptions(name, sheet.place, missing, not_missing, sheet.decimal, declared.get(index))
             try:
                 cells = sheet.cells(index)
                 if sheet.number_column and not isinstance(cells, Coded):
@@ -152,7 +152,7 @@ def whole_table(
 
 
 def with_amounts(
-    table: Table, sheet: Sheet, counts: str | None, weights: str | None, build: Callable[[Sheet], Table]
+    table: Table, sheet: RawTable, counts: str | None, weights: str | None, build: Callable[[RawTable], Table]
 ) -> Table:
     """The table with these columns as its counts and weights, and without the rows that stand for nobody."""
     headings = [table.load(name).heading for name in (counts, weights) if name]
@@ -172,7 +172,7 @@ def with_amounts(
     )
 
 
-def only_rows(sheet: Sheet, rows: np.ndarray) -> Sheet:
+def only_rows(sheet: RawTable, rows: np.ndarray) -> RawTable:
     def cells(index: int) -> np.ndarray | Coded:
         every = sheet.cells(index)
         return Coded(every.codes[rows], every.distinct) if isinstance(every, Coded) else every[rows]

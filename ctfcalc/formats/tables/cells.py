@@ -18,7 +18,9 @@ Cells = np.ndarray | Coded  # an array holds numbers, with NaN for a missing cel
 
 
 @dataclass(frozen=True)
-class Sheet:
+class RawTable:
+    """`cells` gives a column by its position, and `place` says where a row stands in the source, for messages."""
+
     header: Sequence[str]
     rows: int
     cells: Callable[[int], Cells]

@@ -27,7 +27,7 @@ Refuse = Callable[[int, str, str], InputError]  # of a label's index, its fault 
 
 
 @dataclass(frozen=True)
-class Reading:
+class ColumnOptions:
     """How to read the cells of one column."""
 
     name: str
@@ -46,16 +46,18 @@ def marks_for(name: str, marks: frozenset[str]) -> frozenset[str]:
 
 
 def ask_if_missing(marks: Collection[str]) -> str:
-    missing, real = (" ".join(f"{flag}={quoted(mark)}" for mark in marks) for flag in ("--missing", "--not-missing"))
+    missing, real = (
+        " ".join(f"{flag}={shell_quoted(mark)}" for mark in marks) for flag in ("--missing", "--not-missing")
+    )
     return f"Give {missing} if so, or else {real}."
 
 
-def quoted(mark: str) -> str:
+def shell_quoted(mark: str) -> str:
     """For a shell, and always in quotes, to show where the mark ends."""
     return shlex.quote(mark) if "'" in mark else f"'{mark}'"
 
 
-def read_column(cells: Cells, reading: Reading) -> Column:
+def read_column(cells: Cells, reading: ColumnOptions) -> Column:
     if not isinstance(cells, Coded):
         return number_column(cells, reading)
     seen = np.bincount(cells.codes.astype(np.intp) + 1, minlength=len(cells.distinct) + 1)[1:].tolist()
@@ -113,7 +115,9 @@ def is_number(text: str) -> bool:
     return NUMBER.fullmatch(text) is not None
 
 
-def check_words(words: list[int], labels: dict[int, str], seen: list[int], reading: Reading, refuse: Refuse) -> None:
+def check_words(
+    words: list[int], labels: dict[int, str], seen: list[int], reading: ColumnOptions, refuse: Refuse
+) -> None:
     """Refuse text that is more likely a missing cell or a mistyped number than a category."""
     words = [index for index in words if labels[index] not in reading.not_missing]
     signs = any(set(labels[index]) == {"+"} for index in words)  # as in a test's result, + or -
@@ -136,7 +140,7 @@ def check_words(words: list[int], labels: dict[int, str], seen: list[int], readi
         raise refuse(index, "among numbers", f"Correct it, or give --missing='{labels[index]}'. {declare}")
 
 
-def merge_labels(labels: dict[int, str], seen: list[int], reading: Reading, refuse: Refuse) -> dict[int, str]:
+def merge_labels(labels: dict[int, str], seen: list[int], reading: ColumnOptions, refuse: Refuse) -> dict[int, str]:
     """Each label's category: words that differ in case or in a final period take their commonest spelling.
 
     For codes, such as the genotypes AA and Aa, case may matter, so the user must say.
@@ -158,7 +162,7 @@ def is_word(label: str) -> bool:
     return usual_case and (len(label) > 2 or label.lower() == "no")
 
 
-def number_column(numbers: np.ndarray, reading: Reading, notes: tuple[str, ...] = ()) -> Column:
+def number_column(numbers: np.ndarray, reading: ColumnOptions, notes: tuple[str, ...] = ()) -> Column:
     if marks := [float(mark) for mark in reading.missing if is_number(mark)]:
         numbers = np.where(np.isin(numbers, np.array(marks, np.result_type(numbers, 0.0))), np.nan, numbers)
     if numbers.dtype.kind == "f" and (infinite := np.isinf(numbers)).any():

@@ -13,7 +13,7 @@ import pandas as pd
 from ctfcalc.errors import InputError
 from ctfcalc.formats.delimited import SPACES, find_separator, rows_of, unguarded
 from ctfcalc.formats.files import ZIP_SIGNATURE, content_of, decoded, parsing, plain_lines, unpacked
-from ctfcalc.formats.tables.cells import Cells, Coded, Sheet
+from ctfcalc.formats.tables.cells import Cells, Coded, RawTable
 from ctfcalc.formats.tables.columns import USUAL_MARKS
 from ctfcalc.formats.tables.frames import NUMBER_KINDS, pandas_cells, pandas_sheet
 from ctfcalc.formats.tables.layout import find_layout
@@ -29,7 +29,7 @@ OTHER_SIGNATURES = {
 }
 
 
-def read_sheet(source: Any, missing: frozenset[str], not_missing: frozenset[str], sheet: str | None) -> Sheet:
+def read_sheet(source: Any, missing: frozenset[str], not_missing: frozenset[str], sheet: str | None) -> RawTable:
     """The file's cells. Its format is told by its first bytes, so it may have any name, or come through a pipe."""
     content = unpacked(content_of(source))
     kept = {mark.rpartition("=")[2].strip() for mark in not_missing}  # even if only one column keeps it
@@ -58,7 +58,7 @@ def read_sheet(source: Any, missing: frozenset[str], not_missing: frozenset[str]
     return text_sheet(text, find_separator(text), marks)
 
 
-def parquet_sheet(content: bytes) -> Sheet:
+def parquet_sheet(content: bytes) -> RawTable:
     if not find_spec("pyarrow"):
         raise InputError("a Parquet file needs the library pyarrow", "Install it: pip install pyarrow")
     frame = pd.read_parquet(io.BytesIO(content), engine="pyarrow")
@@ -66,7 +66,7 @@ def parquet_sheet(content: bytes) -> Sheet:
     return pandas_sheet(frame.reset_index(named) if named else frame)  # in the file, a named index is a column
 
 
-def text_sheet(text: str, separator: str, marks: frozenset[str]) -> Sheet:
+def text_sheet(text: str, separator: str, marks: frozenset[str]) -> RawTable:
     layout = find_layout(text, separator, marks)
     width, skipped = len(layout.header), layout.first_line - 1
     start = 0
@@ -117,7 +117,7 @@ def text_sheet(text: str, separator: str, marks: frozenset[str]) -> Sheet:
         return f"line {found.line}" if found else f"row {row + 1}"
 
     header = [unguarded(layout.header[index]) for index in kept]
-    return Sheet(header, len(frame), cells, None, place, "," if layout.decimal_comma else "", layout.notes)
+    return RawTable(header, len(frame), cells, None, place, "," if layout.decimal_comma else "", layout.notes)
 
 
 def may_be_ragged(frame: pd.DataFrame, body: str, separator: str) -> bool:

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from ctfcalc.errors import InputError
-from ctfcalc.formats.tables.cells import Cells, Coded, Sheet, code_objects
+from ctfcalc.formats.tables.cells import Cells, Coded, RawTable, code_objects
 
 NUMBER_KINDS = "iuf"
 SOURCES = "Give a path, a pandas or polars DataFrame, a dict of columns or a two-dimensional array."
 
 
-def sheet_in_memory(source: Any) -> Sheet:
+def sheet_in_memory(source: Any) -> RawTable:
     if hasattr(source, "iloc") and hasattr(source, "columns"):
         return pandas_sheet(source)
     if library(source) == "polars" and hasattr(source, "lazy"):
@@ -37,7 +37,7 @@ def numbered_header(width: int) -> list[str]:
     return [f"X{number}" for number in range(1, width + 1)]
 
 
-def array_sheet(array: np.ndarray) -> Sheet:
+def array_sheet(array: np.ndarray) -> RawTable:
     if array.ndim != 2:
         raise InputError(f"the array has the shape {array.shape}, not one of rows by columns", SOURCES)
     if isinstance(array, np.matrix):
@@ -48,17 +48,17 @@ def array_sheet(array: np.ndarray) -> Sheet:
             return None
         return array if indexes == list(range(array.shape[1])) else array[:, indexes]
 
-    return Sheet(numbered_header(array.shape[1]), len(array), lambda index: cells_of(array[:, index]), block)
+    return RawTable(numbered_header(array.shape[1]), len(array), lambda index: cells_of(array[:, index]), block)
 
 
-def rows_sheet(rows: list[Any] | tuple[Any, ...]) -> Sheet:
+def rows_sheet(rows: list[Any] | tuple[Any, ...]) -> RawTable:
     if all(isinstance(row, Mapping) for row in rows):
         names = dict.fromkeys(name for row in rows for name in row)
         return mapping_sheet({name: [row.get(name) for row in rows] for name in names})
     return array_sheet(np.array(rows, dtype=object))
 
 
-def mapping_sheet(columns: Mapping[Any, Any]) -> Sheet:
+def mapping_sheet(columns: Mapping[Any, Any]) -> RawTable:
     header, contents = list(map(str, columns)), list(columns.values())
     for name, content in zip(header, contents, strict=True):
         listed = hasattr(content, "__len__") and not isinstance(content, str | bytes | set | Mapping)
@@ -69,10 +69,10 @@ def mapping_sheet(columns: Mapping[Any, Any]) -> Sheet:
                 f"the column {name} has {len(content)} cells, and {header[0]} has {len(contents[0])}",
                 "Write None for a missing cell.",
             )
-    return Sheet(header, len(contents[0]) if contents else 0, lambda index: cells_of(contents[index]))
+    return RawTable(header, len(contents[0]) if contents else 0, lambda index: cells_of(contents[index]))
 
 
-def pandas_sheet(frame: Any) -> Sheet:
+def pandas_sheet(frame: Any) -> RawTable:
     frame = frame.copy(deep=False)  # the caller may add or drop columns later
     labels = frame.columns.tolist()
     header = numbered_header(len(labels)) if labels == list(range(len(labels))) else list(map(str, labels))
@@ -87,8 +87,8 @@ def pandas_sheet(frame: Any) -> Sheet:
     is_wide_or_short = len(labels) > 100 or len(frame) < 20_000  # a Series for each column would cost more than a copy
     if is_wide_or_short and all(plain) and len(set(types)) == 1:
         matrix = frame.to_numpy()
-        return Sheet(header, len(frame), lambda index: matrix[:, index], block)
-    return Sheet(header, len(frame), lambda index: cells_of(frame.iloc[:, index]), block)
+        return RawTable(header, len(frame), lambda index: matrix[:, index], block)
+    return RawTable(header, len(frame), lambda index: cells_of(frame.iloc[:, index]), block)
 
 
 def cells_of(column: Any) -> Cells:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection
 import numpy as np
 
 from ctfcalc.errors import InputError
-from ctfcalc.formats.tables.cells import Coded, Sheet
+from ctfcalc.formats.tables.cells import Coded, RawTable
 from ctfcalc.formats.tables.table import MOST_CATEGORIES, Column, Table
 
 UNNAMED = re.compile(r"|Unnamed: 0|\.\.\.1|row[._ ]?names?", re.IGNORECASE)
@@ -18,7 +18,7 @@ LARGEST_GRID = 5000  # rows; a larger table holds counts only if a column's name
 LARGEST_TOTAL = 2**53  # floats count exactly up to here
 
 
-def holds_row_numbers(sheet: Sheet, index: int) -> bool:
+def holds_row_numbers(sheet: RawTable, index: int) -> bool:
     """Whether the column only labels the rows, as R and pandas write it. Any but the first needs a telling name."""
     name = sheet.header[index]
     if index and not (name and (UNNAMED.fullmatch(name) or ROW_NUMBER_NAME.fullmatch(name))):

@@ -12,8 +12,15 @@ import numpy as np
 import pandas as pd
 
 from ctfcalc.errors import InputError
-from ctfcalc.formats.tables.cells import Cells, Sheet
-from ctfcalc.formats.tables.columns import DOUBTFUL_MARK, Reading, ask_if_missing, is_number, number_column, text_of
+from ctfcalc.formats.tables.cells import Cells, RawTable
+from ctfcalc.formats.tables.columns import (
+    DOUBTFUL_MARK,
+    ColumnOptions,
+    ask_if_missing,
+    is_number,
+    number_column,
+    text_of,
+)
 from ctfcalc.formats.tables.frames import pandas_cells
 from ctfcalc.formats.tables.table import Column
 from ctfcalc.terms.values import normal_value
@@ -25,7 +32,7 @@ LABELLED_AS = {2147483621 + rank: MISSING[mark] for rank, mark in enumerate(MARK
 NO_ANSWER = re.compile(r"\b(missing|refus|don.?t know|do not know|unknown|no answer|not (appl|asked|stated))", re.I)
 
 
-def stata_sheet(content: bytes) -> Sheet:
+def stata_sheet(content: bytes) -> RawTable:
     with warnings.catch_warnings(), pd.io.stata.StataReader(io.BytesIO(content)) as reader:
         warnings.simplefilter("ignore", pd.errors.PerformanceWarning)
         frame = reader.read(convert_categoricals=False, convert_missing=True)
@@ -39,14 +46,14 @@ def stata_sheet(content: bytes) -> Sheet:
             return pandas_cells(column)
         return np.array([cell if isinstance(cell, int | float) else MISSING[str(cell)] for cell in column.tolist()])
 
-    def column(index: int, numbers: np.ndarray, reading: Reading) -> Column:
+    def column(index: int, numbers: np.ndarray, reading: ColumnOptions) -> Column:
         named = {LABELLED_AS.get(int(code), float(code)): text_of(text) for code, text in labels[index].items()}
         return labelled_column(_as_typed(numbers), {code: text for code, text in named.items() if text}, reading)
 
-    return Sheet(list(frame.columns), len(frame), cells, number_column=column)
+    return RawTable(list(frame.columns), len(frame), cells, number_column=column)
 
 
-def labelled_column(numbers: np.ndarray, labels: Mapping[float, str], reading: Reading) -> Column:
+def labelled_column(numbers: np.ndarray, labels: Mapping[float, str], reading: ColumnOptions) -> Column:
     """Categories in the order of their codes if every value has a label, and otherwise the numbers."""
     marks = {code: mark for mark, code in MISSING.items()}
     present = np.unique(numbers).tolist() if labels or numbers.max() >= np.float64(MISSING["."]) else []

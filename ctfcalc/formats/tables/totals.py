@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ctfcalc.errors import InputError
-from ctfcalc.formats.tables.cells import Coded, Sheet
+from ctfcalc.formats.tables.cells import Coded, RawTable
 from ctfcalc.formats.tables.roles import LARGEST_GRID, readable
 from ctfcalc.formats.tables.table import Column, Table, code_numbers
 
@@ -56,7 +56,7 @@ class Key(NamedTuple):
     words: list[int]  # the codes of English words for a total
 
 
-def refuse_totals(sheet: Sheet, table: Table, summed: list[str], is_real: Callable[[str, str], bool]) -> None:
+def refuse_totals(sheet: RawTable, table: Table, summed: list[str], is_real: Callable[[str, str], bool]) -> None:
     """`summed` names the counts and weights, if there are any. `is_real` says if a column's label is vouched for."""
     for row, index in _total_rows(sheet, table, summed):
         label = _label(sheet, row, index)
@@ -65,12 +65,12 @@ def refuse_totals(sheet: Sheet, table: Table, summed: list[str], is_real: Callab
             raise InputError(cause, f"Remove it and any like it, or give --not-missing='{label}' if it is a category.")
 
 
-def _label(sheet: Sheet, row: int, index: int) -> str:
+def _label(sheet: RawTable, row: int, index: int) -> str:
     cells = sheet.cells(index)
     return str(cells.distinct[cells.codes[row]]).strip() if isinstance(cells, Coded) else f"{cells[row]:.15g}"
 
 
-def _total_rows(sheet: Sheet, table: Table, summed: list[str]) -> Iterator[tuple[int, int]]:
+def _total_rows(sheet: RawTable, table: Table, summed: list[str]) -> Iterator[tuple[int, int]]:
     """The first row of each set of totals, and the column that marks it."""
     keys = list(_keys(sheet, bool(summed)))
     is_tabulation = len(sheet.header) <= MOST_KEYS and (bool(summed) or sheet.rows <= LARGEST_GRID)
@@ -106,7 +106,7 @@ def _ends_alone(key: Key) -> bool:
     return bool(key.codes[-1] and (key.codes == key.codes[-1]).sum() == 1)
 
 
-def _keys(sheet: Sheet, with_numbers: bool) -> Iterator[Key]:
+def _keys(sheet: RawTable, with_numbers: bool) -> Iterator[Key]:
     for index in range(len(sheet.header)):
         with suppress(TypeError):  # cells of no known kind matter only once they are used
             if isinstance(cells := sheet.cells(index), Coded):
@@ -117,7 +117,7 @@ def _keys(sheet: Sheet, with_numbers: bool) -> Iterator[Key]:
                 yield Key(index, column.codes + 1, [])
 
 
-def _summable(sheet: Sheet, table: Table, summed: list[str], every: bool) -> Iterator[tuple[int, Column]]:
+def _summable(sheet: RawTable, table: Table, summed: list[str], every: bool) -> Iterator[tuple[int, Column]]:
     """The counts and weights or, without any, the columns of numbers: all, or those that end in their largest."""
     names = summed or table.names
     if not (summed or every):
