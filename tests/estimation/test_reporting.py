@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from pytest import approx
 
+from ctfcalc.api import identify
 from ctfcalc.cli.main import main
 from ctfcalc.estimation.bootstrap import Bootstrap
 from ctfcalc.estimation.data.coded import Data
@@ -14,7 +15,6 @@ from ctfcalc.estimation.data.sources import tables_of
 from ctfcalc.estimation.estimate import estimate
 from ctfcalc.estimation.reporting import report
 from ctfcalc.estimation.result import Estimate, Finding, Interval
-from ctfcalc.identification.request import identify
 from ctfcalc.render.formats import render
 from ctfcalc.terms.available import Distribution
 from tests.support.tables import INSTRUMENT, LIPID
