@@ -6,7 +6,7 @@ from ctfcalc.errors import InputError
 from ctfcalc.grammar.events import EventReader, is_do, value_of
 from ctfcalc.grammar.formulas import PROBABILITY
 from ctfcalc.grammar.parsing import Reading, fault
-from ctfcalc.grammar.syntax import Call, Equation, Item, Response, Route, item_list
+from ctfcalc.grammar.syntax import Call, EquationNode, Item, Response, Route, item_list
 from ctfcalc.graphs.graph import Graph
 from ctfcalc.terms.available import Available, Distribution
 from ctfcalc.terms.explicit import variable_text
@@ -17,7 +17,7 @@ KINDS_OF_DATA = "Write obs, do(X), all, or a distribution such as P(Y | do(Z), W
 def _variables(items: list[Item], reader: EventReader, seen: set[str]) -> frozenset[str]:
     variables = []
     for item in items:
-        if isinstance(item, Equation):
+        if isinstance(item, EquationNode):
             cause = f"data at only one value of {item.head} cannot be used"
             raise fault(item.value.head, cause, "List only distributions that you have at every value.")
         variables.append(reader.variable(item))
@@ -74,7 +74,7 @@ def parse_domain(text: str, graph: Graph | None) -> tuple[str, tuple[str, ...]]:
     with Reading(text):
         first, *others = item_list(text)
         example = "Write one variable and its values, as in X=0,1."
-        if not isinstance(first, Equation) or first.subscript is not None:
+        if not isinstance(first, EquationNode) or first.subscript is not None:
             raise fault(first.head, "this is not a domain", example)
         variable = EventReader(graph).named(first.head)
         values: dict[str, None] = {}

@@ -13,7 +13,7 @@ from ctfcalc.errors import InputError, suggestion
 from ctfcalc.grammar.events import EventReader, is_do
 from ctfcalc.grammar.parsing import fault
 from ctfcalc.grammar.paths import mediators_between, read_path, response_along
-from ctfcalc.grammar.syntax import Call, Contrast, Equation, Item, Route
+from ctfcalc.grammar.syntax import Call, Contrast, EquationNode, Item, Route
 from ctfcalc.graphs.graph import Edge
 from ctfcalc.terms.events import Event, World
 from ctfcalc.terms.explicit import variable_text
@@ -106,7 +106,7 @@ def _change(item: Item, reader: EventReader) -> tuple[Event, Event]:
         try:
             variable, values = reader.variable(item), ("0", "1")
         except InputError as error:
-            if isinstance(item, Equation | Route):
+            if isinstance(item, EquationNode | Route):
                 error.fix = f"To choose its values write {item.head}: a -> b."
             raise
     before, after = (Event(variable, (), reader.attach(variable, value)) for value in values)
@@ -115,7 +115,7 @@ def _change(item: Item, reader: EventReader) -> tuple[Event, Event]:
 
 def _plain_event(item: Item, reader: EventReader) -> Event:
     """A variable, with its value if `=` gives it one."""
-    if not isinstance(item, Equation):
+    if not isinstance(item, EquationNode):
         return Event(reader.variable(item))
     event = reader.event(item)
     if event.world:
@@ -127,7 +127,7 @@ def _outcomes(effect: Effect, item: Item, reader: EventReader) -> tuple[Event, E
     if not effect.of_causation:
         outcome = _plain_event(item, reader)
         return outcome, outcome
-    if not isinstance(item, Equation):
+    if not isinstance(item, EquationNode):
         return _change(item, reader)
     outcome = _plain_event(item, reader)
     if outcome.value in ("0", "1"):

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from lark import Token
 
 from ctfcalc.grammar.parsing import fault, spelling
-from ctfcalc.grammar.syntax import Call, Equation, Item, Response
+from ctfcalc.grammar.syntax import Call, EquationNode, Item, Response
 from ctfcalc.grammar.vocabulary import vocabulary_of
 from ctfcalc.graphs.graph import Graph
 from ctfcalc.terms.events import Event, World
@@ -69,14 +69,14 @@ class EventReader:
 
     def written(self, item: Item) -> Event:
         """The event as it is written: a bare variable has no value yet."""
-        if not isinstance(item, Response | Equation):
+        if not isinstance(item, Response | EquationNode):
             raise _misplaced(item)
         (variable, value), subscript = self.vocabulary.read(item.head, may_split=item.subscript is None)
         if subscript:
             world: World = (Event(subscript.variable, (), self.attach(*subscript)),)
         else:
             world = self.world(item.subscript) if item.subscript else ()
-        if isinstance(item, Equation):
+        if isinstance(item, EquationNode):
             if value not in ("", numbered_name(variable, 0)):
                 name = variable_text(variable)
                 fix = f"Write {name} before the equals sign. For a potential outcome write {name}[X=1]."
@@ -99,7 +99,7 @@ class EventReader:
         return self.written(item).counterfactual
 
     def setting(self, item: Item) -> Event:
-        if isinstance(item, Equation) and item.subscript is None and item.value.subscript is not None:
+        if isinstance(item, EquationNode) and item.subscript is None and item.value.subscript is not None:
             variable, inner = self.named(item.head), self.named(item.value.head)
             if inner != variable:
                 name = variable_text(variable)
@@ -107,7 +107,7 @@ class EventReader:
                 raise fault(item.value.head, cause, f"Write {name}={name}[...].")
             return Event(variable, self.world(item.value.subscript))
         variable, world, value = self.written(item)
-        if not world and not (isinstance(item, Response | Equation) and item.subscript is not None):
+        if not world and not (isinstance(item, Response | EquationNode) and item.subscript is not None):
             return Event(variable, (), self.attach(variable, value))
         if value:
             name = variable_text(variable)

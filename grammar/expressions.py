@@ -8,7 +8,7 @@ from ctfcalc.errors import InputError
 from ctfcalc.grammar.events import EventReader
 from ctfcalc.grammar.formulas import FormulaReader
 from ctfcalc.grammar.parsing import Reading
-from ctfcalc.grammar.syntax import Equation, Response, clause_tree, expression_tree, item_list
+from ctfcalc.grammar.syntax import EquationNode, Response, clause_tree, expression_tree, item_list
 from ctfcalc.graphs.graph import Edge, Graph
 from ctfcalc.terms.events import Event, Statement
 from ctfcalc.terms.formula import Formula
@@ -73,7 +73,7 @@ def bare_variables(text: str, graph: Graph | None) -> set[str]:
     """The variables of the events between commas that have no subscript, not even the empty one of `Z[]`."""
     with Reading(text):
         items = item_list(text) if text.strip() else []
-        plain = (item for item in items if isinstance(item, Response | Equation) and item.subscript is None)
+        plain = (item for item in items if isinstance(item, Response | EquationNode) and item.subscript is None)
         return {event.variable for event in map(EventReader(graph).event, plain) if not event.world}
 
 

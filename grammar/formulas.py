@@ -11,7 +11,7 @@ from ctfcalc.errors import InputError, suggestion
 from ctfcalc.grammar.effects import EFFECTS, effect_named, expand
 from ctfcalc.grammar.events import EventReader
 from ctfcalc.grammar.parsing import fault, spelling
-from ctfcalc.grammar.syntax import Call, Equation, Item, Node, Operation, Response, Signed, Summed, first_token
+from ctfcalc.grammar.syntax import Call, EquationNode, Item, Node, Operation, Response, Signed, Summed, first_token
 from ctfcalc.graphs.graph import Edge, Graph
 from ctfcalc.terms.events import Pair
 from ctfcalc.terms.explicit import variable_text
@@ -202,10 +202,10 @@ class FormulaReader(EventReader):
 
     def _summed(self, item: Item) -> Pair:
         """A summed name and its variable: `z`, `Z` for the value of a bare Z, or `Z=z`."""
-        if not isinstance(item, Response | Equation) or item.subscript is not None:
+        if not isinstance(item, Response | EquationNode) or item.subscript is not None:
             raise fault(item.head, "a sum takes names of values", "Write it as in sum[z](P(y | z) * P(z)).")
         token, name = item.head, spelling(item.head)
-        if isinstance(item, Equation):
+        if isinstance(item, EquationNode):
             variable, _, name = self.event(item)
         elif name in self.owners:
             variable = self._owner(token, name)

@@ -6,7 +6,7 @@ from typing import Any
 from lark import Lark, Token
 
 from ctfcalc.grammar.parsing import build_parser, fault
-from ctfcalc.grammar.syntax import Builder, Call, Equation, Item, Node, Operation, Response, Signed, first_token
+from ctfcalc.grammar.syntax import Builder, Call, EquationNode, Item, Node, Operation, Response, Signed, first_token
 
 MOST_MEANS = 100  # in one E, each of which repeats the condition
 
@@ -20,7 +20,7 @@ class _Expansion:
         match node:
             case Response(number, None) if number.type == "NUMBER":
                 return number
-            case Response() | Equation():
+            case Response() | EquationNode():
                 self.count += 1
                 if self.count > MOST_MEANS:
                     raise fault(node.head, f"E holds more than {MOST_MEANS} counterfactuals", "Split it into several.")
@@ -48,7 +48,7 @@ class _Expansion:
 class _MeanBuilder(Builder):
     def mean(self, parts: list[Any]) -> Node:
         head, body, given = parts[0], parts[1], parts[2] if parts[2:] else []
-        if isinstance(body, Response | Equation):
+        if isinstance(body, Response | EquationNode):
             return Call(head, [body], given)
         expansion = _Expansion(head, given)
         expanded = expansion.of(body)

@@ -29,7 +29,7 @@ GRAPH = re.compile(r'(?:\s|#.*)*+(?:\{(?P<text>[\s\S]*)\}|"(?P<file>(?:[^"\\]|\\
 HOW_TO_GIVE_A_GRAPH = 'Write graph { X -> Y }, or graph "study.dagitty".'
 
 
-class Line(NamedTuple):
+class WrittenLine(NamedTuple):
     """An expression, and where it starts in the file."""
 
     query: Query
@@ -42,10 +42,10 @@ class Line(NamedTuple):
         return self.query.formula
 
 
-class Chain(NamedTuple):
+class WrittenChain(NamedTuple):
     """A query, and the lines after it that start with `=`."""
 
-    lines: tuple[Line, ...]
+    lines: tuple[WrittenLine, ...]
 
 
 class StatementLine(NamedTuple):
@@ -59,7 +59,7 @@ class StatementLine(NamedTuple):
 class ProblemFile:
     graph: Graph
     premises: Premises  # as they are written; `binary` is among the domains
-    entries: tuple[Chain | StatementLine, ...]
+    entries: tuple[WrittenChain | StatementLine, ...]
 
 
 class _Span(NamedTuple):
@@ -225,25 +225,25 @@ class _Reader:
                     fix = suggestion(found[1], KEYWORDS)
                     raise InputError(f"a line cannot start with {found[1]}", f"{fix} A comment starts with #.")
 
-    def entries(self, graph: Graph) -> Iterator[Chain | StatementLine]:
-        chain: list[Line] = []
+    def entries(self, graph: Graph) -> Iterator[WrittenChain | StatementLine]:
+        chain: list[WrittenLine] = []
         number, counted = 1, 0
         for span in self.questions:
             number, counted = number + self.text.count("\n", counted, span.start), span.start
             text = self.inside(span)
             if chain and not span.follows:
-                yield Chain(tuple(chain))
+                yield WrittenChain(tuple(chain))
                 chain = []
             with self.reading(span):
                 if span.follows and not chain:
                     raise InputError("no expression comes before this =", "Write the query on the line above.")
                 if span.follows or not is_statement(text):
-                    chain.append(Line(parse_query(text, graph), number, text, span.start))
+                    chain.append(WrittenLine(parse_query(text, graph), number, text, span.start))
                     continue
                 statement = parse_statement(text, graph)
             yield StatementLine(statement, number, text, span.start)
         if chain:
-            yield Chain(tuple(chain))
+            yield WrittenChain(tuple(chain))
 
 
 def parse_problem_file(

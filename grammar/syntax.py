@@ -23,7 +23,7 @@ class Response(NamedTuple):
     subscript: list[Item] | None = None
 
 
-class Equation(NamedTuple):
+class EquationNode(NamedTuple):
     head: Token
     subscript: list[Item] | None
     value: Response
@@ -79,7 +79,7 @@ class Clause(NamedTuple):
     given: list[Item] | None = None
 
 
-Item = Response | Equation | Call | Route | Contrast
+Item = Response | EquationNode | Call | Route | Contrast
 Node = Token | Call | Summed | Signed | Operation
 
 
@@ -95,8 +95,8 @@ class Builder(Transformer):
     def response(self, parts: list[Any]) -> Response:
         return Response(*parts)
 
-    def equation(self, parts: list[Response]) -> Equation:
-        return Equation(*parts[0], parts[1])
+    def equation(self, parts: list[Response]) -> EquationNode:
+        return EquationNode(*parts[0], parts[1])
 
     def subscript(self, parts: list[list[Item]]) -> list[Item]:
         return parts[0] if parts else []

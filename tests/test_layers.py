@@ -6,7 +6,7 @@ import re
 import subprocess
 import sys
 import tomllib
-from collections import Counter
+from collections import Counter, defaultdict
 from functools import cache
 from importlib import import_module
 
@@ -136,6 +136,28 @@ def test_every_format_command_and_reader_that_a_table_names_exists():
     assert all(callable(pkgutil.resolve_name(f"ctfcalc.{name}")) for name in names)
     for name in DESCRIBERS:  # a result is matched by the module that defines its class
         assert pkgutil.resolve_name(name).__module__ == name.rpartition(".")[0]
+
+
+def test_no_two_classes_share_a_name():
+    homes = defaultdict(list)
+    for module, path in modules().items():
+        for node in tree(path).body:
+            if isinstance(node, ast.ClassDef):
+                homes[node.name].append(module)
+    assert not {name: found for name, found in homes.items() if len(found) > 1}
+
+
+def test_no_test_imports_another():
+    """The benchmarks may import each other."""
+    faults = [
+        f"{path.relative_to(ROOT)} imports {imported}"
+        for path in (ROOT / "tests").rglob("*.py")
+        for imported, _ in imports(tree(path))
+        if imported.startswith("tests.")
+        and place(imported)[0] != "support"
+        and not place(imported)[0] == path.parent.name == "benchmarks"
+    ]
+    assert not faults
 
 
 def test_no_folder_has_too_many_modules():

@@ -7,7 +7,7 @@ from typing import Any
 
 from ctfcalc.errors import InputError
 from ctfcalc.formats.files import content_of, decoded, located, name_of, plain_lines
-from ctfcalc.grammar.problem_file import Line, ProblemFile, StatementLine, parse_problem_file
+from ctfcalc.grammar.problem_file import ProblemFile, StatementLine, WrittenLine, parse_problem_file
 from ctfcalc.graphs.graph import Graph
 from ctfcalc.inputs import as_graph
 
@@ -37,5 +37,5 @@ def read_problem(source: Any, graph: Any = None) -> ProblemFile:
     return parse_problem_file(plain_lines(text), name, load, None if graph is None else as_graph(graph))
 
 
-def on_line(error: InputError, line: Line | StatementLine) -> InputError:
+def on_line(error: InputError, line: WrittenLine | StatementLine) -> InputError:
     return InputError(f"line {line.number}: {error.cause}", error.fix)

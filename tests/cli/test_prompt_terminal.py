@@ -15,7 +15,7 @@ from prompt_toolkit.output import DummyOutput
 from ctfcalc import api
 from ctfcalc.api import run
 from ctfcalc.cli.main import main
-from ctfcalc.cli.prompt import terminal as prompt_terminal
+from ctfcalc.cli.prompt import terminal
 from ctfcalc.cli.prompt.session import Session
 
 CONTROL_C, CONTROL_D = "\x03", "\x04"
@@ -84,7 +84,7 @@ def test_history_and_unsaved_work_are_kept_privately(typed, capsys, state_folder
     assert str(copy) in capsys.readouterr().err and run(copy)[0].verdict == "identified"
     modes = [stat.S_IMODE(path.stat().st_mode) for path in (state_folder, state_folder / "history", copy)]
     assert modes == [0o700, 0o600, 0o600]
-    assert list(prompt_terminal.history().load_history_strings()) == ["P(y_x)", "remove V", "P(v)", "X -> Y -> V"]
+    assert list(terminal.history().load_history_strings()) == ["P(y_x)", "remove V", "P(v)", "X -> Y -> V"]
 
 
 def test_a_home_that_cannot_be_written(typed, capsys, state_folder):
@@ -120,5 +120,5 @@ def test_completion(text, completed, tmp_path):
     session = Session()
     session.execute('Smoking -> "blood pressure" -> Y')
     session.execute("derive P(Y[Smoking=1]=1)")
-    found = prompt_terminal.Completions(session).get_completions(Document(text), CompleteEvent())
+    found = terminal.Completions(session).get_completions(Document(text), CompleteEvent())
     assert [text[: len(text) + each.start_position] + each.text for each in found] == completed

@@ -40,7 +40,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def _opened(arguments: argparse.Namespace) -> Session:
     from ctfcalc.cli.prompt.session import Session
     from ctfcalc.cli.prompt.sheet import Sheet
-    from ctfcalc.cli.prompt.state import State
+    from ctfcalc.cli.prompt.state import PromptState
 
     if arguments.graph == "-":
         raise InputError("the prompt reads its commands from standard input", "Give -g a file or the graph's text.")
@@ -49,7 +49,7 @@ def _opened(arguments: argparse.Namespace) -> Session:
     if arguments.graph is not None and arguments.file:
         raise InputError("a problem file has its own graph", "Give either -g or the file.")
     sheet = Sheet() if arguments.graph is None else Sheet().with_graph(graph_from(arguments))[0]
-    state = State(sheet, notation=arguments.notation, symbols=tuple(arguments.symbol))
+    state = PromptState(sheet, notation=arguments.notation, symbols=tuple(arguments.symbol))
     state.style(graph=None if arguments.graph is None else sheet.graph)  # refuses a bad notation or symbol
     return Session(state, arguments.file)
 

@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 from ctfcalc.cli.prompt import edits, proofs, questions
 from ctfcalc.cli.prompt.rules import rule_help
-from ctfcalc.cli.prompt.state import Reply, State
+from ctfcalc.cli.prompt.state import PromptState, Reply
 from ctfcalc.errors import InputError, suggestion
 
 
 class Command(NamedTuple):
     usage: str  # what follows the name; in square brackets if it may be left out
     summary: str
-    action: Callable[[State, str], Reply] | None = None  # None for those that the session itself carries out
+    action: Callable[[PromptState, str], Reply] | None = None  # None for those that the session itself carries out
 
 
 COMMANDS = {

@@ -10,7 +10,7 @@ from functools import reduce
 from ctfcalc import api
 from ctfcalc.cli.options import graph_from
 from ctfcalc.cli.prompt.sheet import ASSUMPTIONS, Item, Sheet, graph_text, without_comments
-from ctfcalc.cli.prompt.state import Reply, State
+from ctfcalc.cli.prompt.state import PromptState, Reply
 from ctfcalc.errors import InputError
 from ctfcalc.grammar.assumptions import parse_available, parse_domain, parse_monotonic
 from ctfcalc.grammar.expressions import parse_variables
@@ -37,12 +37,12 @@ def describe_assumptions(sheet: Sheet) -> str:
     return "\n".join(stated if sheet.of_kind("available") else ["available obs", *stated])
 
 
-def _redrawn(state: State, graph: Graph, *remarks: str) -> Reply:
+def _redrawn(state: PromptState, graph: Graph, *remarks: str) -> Reply:
     sheet, dropped = state.sheet.with_graph(graph)
     return state.on(sheet), [describe_graph(graph), *remarks, *dropped]
 
 
-def _assumed(state: State, sheet: Sheet) -> Reply:
+def _assumed(state: PromptState, sheet: Sheet) -> Reply:
     return state.on(sheet), [describe_assumptions(sheet)]
 
 
@@ -51,7 +51,7 @@ def _variables(text: str, graph: Graph) -> tuple[str, ...]:
     return parse_variables(text, replace(graph, latent=frozenset()))
 
 
-def graph(state: State, text: str) -> Reply:
+def graph(state: PromptState, text: str) -> Reply:
     if not text:
         return state, [graph_text(state.graph)]
     if text == "-":
@@ -62,7 +62,7 @@ def graph(state: State, text: str) -> Reply:
     return _redrawn(state, graph_from(Namespace(graph=text, edge=[], latent=[])))
 
 
-def add(state: State, text: str) -> Reply:
+def add(state: PromptState, text: str) -> Reply:
     old, added = state.sheet.graph, parse_graph(text)
     known = set(old.variables)
     new = [variable for variable in added.variables if variable not in known]
@@ -72,7 +72,7 @@ def add(state: State, text: str) -> Reply:
     return _redrawn(state, replace(joined, unsure=joined.unsure | added.unsure), *remarks)
 
 
-def remove(state: State, text: str) -> Reply:
+def remove(state: PromptState, text: str) -> Reply:
     if not has_arrow(text):
         return _redrawn(state, reduce(without_variable, _variables(text, state.graph), state.graph))
     return _redrawn(state, reduce(without_edge, parse_graph(text).edges, state.graph))
@@ -82,24 +82,24 @@ def has_arrow(text: str) -> bool:
     return any(ARROW.findall(text))
 
 
-def latent(state: State, text: str) -> Reply:
+def latent(state: PromptState, text: str) -> Reply:
     return _redrawn(state, with_latent(state.graph, *_variables(text, state.graph)))
 
 
-def measured(state: State, text: str) -> Reply:
+def measured(state: PromptState, text: str) -> Reply:
     return _redrawn(state, replace(state.graph, latent=state.graph.latent.difference(_variables(text, state.graph))))
 
 
-def available(state: State, text: str) -> Reply:
+def available(state: PromptState, text: str) -> Reply:
     parse_available(text, state.graph)
     return _assumed(state, state.sheet.with_available(text))
 
 
-def domain(state: State, text: str) -> Reply:
+def domain(state: PromptState, text: str) -> Reply:
     return _assumed(state, state.sheet.with_domain(*parse_domain(text, state.graph)))
 
 
-def binary(state: State, text: str) -> Reply:
+def binary(state: PromptState, text: str) -> Reply:
     sheet, variables = state.sheet, parse_variables(text, state.graph)
     for variable in variables:
         sheet = sheet.with_domain(variable, BINARY)
@@ -111,13 +111,13 @@ def _bare_binary(sheet: Sheet) -> list[Item]:
     return [item for item in sheet.of_kind("binary") if not any(item.bodies)]
 
 
-def monotonic(state: State, text: str) -> Reply:
+def monotonic(state: PromptState, text: str) -> Reply:
     sheet = state.sheet
     is_known = parse_monotonic(text, state.graph) in sheet.settings.premises.monotonic
     return _assumed(state, sheet if is_known else sheet.with_item(Item("monotonic", f"monotonic {text}")))
 
 
-def forget(state: State, text: str) -> Reply:
+def forget(state: PromptState, text: str) -> Reply:
     sheet, (kind, _, rest) = state.sheet, text.partition(" ")
     match kind.lower():
         case "domain" if rest:
@@ -138,13 +138,13 @@ def forget(state: State, text: str) -> Reply:
     return _assumed(state, sheet)
 
 
-def notation(state: State, text: str) -> Reply:
+def notation(state: PromptState, text: str) -> Reply:
     changed = replace(state, notation=text)
     changed.style()
     return changed, []
 
 
-def symbol(state: State, text: str) -> Reply:
+def symbol(state: PromptState, text: str) -> Reply:
     """Later symbols for a variable overrule earlier ones."""
     try:
         symbols = replace(state, symbols=(text,)).style(graph=state.graph)["symbols"]

@@ -13,10 +13,10 @@ from ctfcalc.cli.options import EXTENSIONS, format_from
 from ctfcalc.cli.prompt.judging import as_it_holds
 from ctfcalc.cli.prompt.questions import last_answer, show
 from ctfcalc.cli.prompt.sheet import QUESTION, Sheet, items_of
-from ctfcalc.cli.prompt.state import Reply, State
+from ctfcalc.cli.prompt.state import PromptState, Reply
 from ctfcalc.errors import InputError
 from ctfcalc.formats.files import content_of, decoded, located, plain_lines
-from ctfcalc.grammar.problem_file import GRAPH, Chain
+from ctfcalc.grammar.problem_file import GRAPH, WrittenChain
 from ctfcalc.identification.problem_files import read_problem
 from ctfcalc.inputs import as_domains
 from ctfcalc.render.formats import FORMATS, render
@@ -41,15 +41,15 @@ def _is_taken(path: str) -> bool:
 
 
 class Files:
-    def __init__(self, first: State) -> None:
+    def __init__(self, first: PromptState) -> None:
         self.homes: dict[int, Home] = {}
         self.saved = {first.document: first.sheet.text()}  # each document's sheet when it was last loaded or saved
         self.folders: dict[int, str] = {}  # from which each loaded document names its graph's file
 
-    def is_unsaved(self, state: State) -> bool:
+    def is_unsaved(self, state: PromptState) -> bool:
         return state.sheet.text() != self.saved[state.document]
 
-    def load(self, state: State, text: str, is_forced: bool) -> Reply:
+    def load(self, state: PromptState, text: str, is_forced: bool) -> Reply:
         if self.is_unsaved(state) and not is_forced:
             raise InputError("there is unsaved work", f"Save it first, or write load! {text}")
         if (path := _path(text)) == "-":
@@ -65,7 +65,7 @@ class Files:
         items = (item._replace(loaded_with=settings) if item.kind == QUESTION else item for item in items_of(source))
         sheet, document = Sheet(problem.graph, tuple(items)), len(self.saved)
         as_domains(sheet.settings.premises.domains, sheet.graph)  # refuses a bad domain
-        chains = [number for number, entry in enumerate(problem.entries) if isinstance(entry, Chain)]
+        chains = [number for number, entry in enumerate(problem.entries) if isinstance(entry, WrittenChain)]
         self.homes[document], self.saved[document], self.folders[document] = Home(path, content), sheet.text(), folder
         loaded = replace(state, sheet=sheet, document=document, answer=None)
         loaded = replace(loaded, current=chains[-1] if chains else None, is_deriving=False)
@@ -78,11 +78,11 @@ class Files:
             sheet, _ = sheet.with_graph(sheet.graph)
         return sheet.text()
 
-    def rescued(self, state: State) -> str:
+    def rescued(self, state: PromptState) -> str:
         """The work as a file that loads. Its derivations are not judged, which could take long."""
         return self._text(as_it_holds(state.sheet, judging=False)[0], state.document, "")
 
-    def save(self, state: State, text: str, is_forced: bool) -> Reply:
+    def save(self, state: PromptState, text: str, is_forced: bool) -> Reply:
         home, _ = self.homes.get(state.document), state.graph
         if not text and not home:
             raise InputError("this work has no file yet", "Name one, as in save work.ctf.")
@@ -101,7 +101,7 @@ class Files:
             self.homes[state.document], self.saved[state.document] = Home(path, content), state.sheet.text()
         return state, [*remarks, f"Saved {path}."]
 
-    def export(self, state: State, text: str, is_forced: bool) -> Reply:
+    def export(self, state: PromptState, text: str, is_forced: bool) -> Reply:
         first, _, rest = text.partition(" ")
         chosen, path = (first.lower(), _path(rest.strip())) if first.lower() in FORMATS else (None, _path(text))
         if not chosen and os.path.splitext(path)[1].lower() not in EXTENSIONS:

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from ctfcalc.cli.prompt.sheet import NOTE, QUESTION, Item, Sheet, commented_out
 from ctfcalc.errors import InputError
-from ctfcalc.grammar.problem_file import Chain
+from ctfcalc.grammar.problem_file import WrittenChain
 from ctfcalc.proofs.checking.report import CORRECT, Report, check
 
 
@@ -15,8 +15,8 @@ def _report(sheet: Sheet, items: Sequence[Item]) -> Report:
     """The lines are numbered from 1 on, through all the items."""
     chains, count = [], 0
     for entry in sheet.read(*items).entries:
-        assert isinstance(entry, Chain)
-        chains.append(Chain(tuple(line._replace(number=count + n) for n, line in enumerate(entry.lines, 1))))
+        assert isinstance(entry, WrittenChain)
+        chains.append(WrittenChain(tuple(line._replace(number=count + n) for n, line in enumerate(entry.lines, 1))))
         count += len(entry.lines)
     return check(replace(sheet.settings, entries=tuple(chains)))
 

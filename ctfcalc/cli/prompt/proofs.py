@@ -11,7 +11,7 @@ from ctfcalc.cli.prompt.judging import failure, first_fault, judged
 from ctfcalc.cli.prompt.moves import Move, way_on
 from ctfcalc.cli.prompt.rules import applied
 from ctfcalc.cli.prompt.sheet import QUESTION, Item
-from ctfcalc.cli.prompt.state import Plan, Reply, State
+from ctfcalc.cli.prompt.state import FoundProof, PromptState, Reply
 from ctfcalc.errors import InputError
 from ctfcalc.grammar.expressions import is_statement, parse_query
 from ctfcalc.grammar.vocabulary import unambiguous
@@ -29,17 +29,17 @@ from ctfcalc.terms.phrase import listing, say
 from ctfcalc.terms.substitution import without_clashes
 
 
-def _item(state: State) -> Item:
+def _item(state: PromptState) -> Item:
     if state.current is None:
         raise InputError("no derivation has been started", "Start one, as in derive P(y_x).")
     return state.sheet.questions[state.current]
 
 
-def _report(state: State, item: Item) -> Report:
+def _report(state: PromptState, item: Item) -> Report:
     return judged(state.sheet, item, state.sheet.questions[: state.current])
 
 
-def _problem(state: State, item: Item) -> Problem:
+def _problem(state: PromptState, item: Item) -> Problem:
     if state.graph.is_class:
         raise InputError("a derivation needs one diagram, and some directions are unknown", "Settle them: add A -> B.")
     if why := state.sheet.misfit(item):
@@ -47,20 +47,20 @@ def _problem(state: State, item: Item) -> Problem:
     return start(item.bodies[0], state.graph, premises=state.sheet.settings.premises).problem
 
 
-def _last_line(state: State, item: Item) -> Working:
+def _last_line(state: PromptState, item: Item) -> Working:
     """A derivation that starts at the item's last line, and knows the values of its query."""
     problem, formula = _problem(state, item), parse_query(item.bodies[-1], state.reading_graph).formula
     formula = without_clashes(formula, problem.named_values)
     return Working(about(formula, problem), (), formula, graph=state.graph, uses_do=state.uses_do)
 
 
-def _refuse_fault(state: State, report: Report, advice: str = "") -> None:
+def _refuse_fault(state: PromptState, report: Report, advice: str = "") -> None:
     if (count := first_fault(report)) is not None:
         why = render(checks.explanation(report.derivations[-1].lines[count - 1]), "text", **state.style())
         raise InputError(why.replace(". ", ".\n"), advice)
 
 
-def _sound_item(state: State) -> Item:
+def _sound_item(state: PromptState) -> Item:
     """The current derivation, if each of its lines follows from the one above."""
     item = _item(state)
     _problem(state, item)
@@ -69,7 +69,7 @@ def _sound_item(state: State) -> Item:
     return item
 
 
-def _standing(state: State, item: Item) -> list[Any]:
+def _standing(state: PromptState, item: Item) -> list[Any]:
     last = _last_line(state, item)
     if last.is_complete:
         return ["Every term is available data, so the proof is complete."]
@@ -77,7 +77,7 @@ def _standing(state: State, item: Item) -> list[Any]:
     return [say("Not yet data: ", listing(numbered, "; "))]
 
 
-def _with_item(state: State, item: Item, is_sound: bool = True) -> State:
+def _with_item(state: PromptState, item: Item, is_sound: bool = True) -> PromptState:
     """The state in which the item is the current derivation, and so the last answer."""
     assert state.current is not None
     item = item._replace(holds_with=state.sheet.settings if is_sound else None)
@@ -85,21 +85,21 @@ def _with_item(state: State, item: Item, is_sound: bool = True) -> State:
     return replace(changed, answer=lambda _: _report(changed, item), is_deriving=True)
 
 
-def _shown(state: State, number: int, move: Move) -> str:
+def _shown(state: PromptState, number: int, move: Move) -> str:
     style = state.style()
     formula, reason = (render(part, "text", **style) for part in move)
     line = f"{number:>3}  = {formula}"
     return f"{line}   {reason}" if columns(line + reason) + 3 <= style.get("width", 100) else f"{line}\n{'':11}{reason}"
 
 
-def _extended(state: State, item: Item, moves: Sequence[Move]) -> Reply:
+def _extended(state: PromptState, item: Item, moves: Sequence[Move]) -> Reply:
     shown = [_shown(state, number, move) for number, move in enumerate(moves, len(item.bodies) + 1)]
     for formula, reason in moves:
         item = item.with_line(f"{unambiguous(explicit(formula), state.graph)}  # {inert(str(reason))}")
     return _with_item(state, item), [*shown, *_standing(state, item)]
 
 
-def is_under_way(state: State) -> bool:
+def is_under_way(state: PromptState) -> bool:
     """Whether there is a derivation by hand that has yet to reach the data."""
     try:
         return state.is_deriving and not _last_line(state, _item(state)).is_complete
@@ -107,7 +107,7 @@ def is_under_way(state: State) -> bool:
         return False
 
 
-def derive(state: State, text: str) -> Reply:
+def derive(state: PromptState, text: str) -> Reply:
     sheet = state.sheet
     if text.isdecimal():
         if text not in map(str, range(1, len(sheet.questions) + 1)):
@@ -133,7 +133,7 @@ def derive(state: State, text: str) -> Reply:
     return _with_item(state, item), [*shown, *_standing(state, item)]
 
 
-def next_line(state: State, text: str) -> Reply:
+def next_line(state: PromptState, text: str) -> Reply:
     item = _sound_item(state)
     parse_query(text, state.reading_graph)
     item = item.with_line(text)
@@ -143,21 +143,21 @@ def next_line(state: State, text: str) -> Reply:
     return _with_item(state, item), [shown, *_standing(state, item)]
 
 
-def apply(state: State, text: str) -> Reply:
+def apply(state: PromptState, text: str) -> Reply:
     item = _sound_item(state)
     if not (moves := applied(_last_line(state, item), text)):
         raise InputError("that leaves the line as it is")
     return _extended(state, item, moves)
 
 
-def back(state: State, _: str) -> Reply:
+def back(state: PromptState, _: str) -> Reply:
     if (count := len((item := _item(state)).bodies)) == 1:
         raise InputError("the derivation has only its first line")
     shorter, _ = item.cut(count - 1)
     return _with_item(state, shorter, item.holds_with == state.sheet.settings), [f"Took line {count} away."]
 
 
-def _planned(state: State, item: Item) -> tuple[State, list[Move]]:
+def _planned(state: PromptState, item: Item) -> tuple[PromptState, list[Move]]:
     """The rest of the proof. While the user follows a plan it is kept, since fresh ones could lead in a circle."""
     if (last := _last_line(state, item)).is_complete:
         raise InputError("the proof is complete already", "Keep it with save or export.")
@@ -167,26 +167,26 @@ def _planned(state: State, item: Item) -> tuple[State, list[Move]]:
         if (place := places.get(key(last.estimand))) is not None:
             return state, state.plan.moves[place + 1 :]
     moves = way_on(last, _problem(state, item))
-    return replace(state, plan=Plan(purpose, moves)), moves
+    return replace(state, plan=FoundProof(purpose, moves)), moves
 
 
-def hint(state: State, _: str) -> Reply:
+def hint(state: PromptState, _: str) -> Reply:
     state, moves = _planned(state, _sound_item(state))
     rest = f"{len(moves)} steps remain" if moves[1:] else "It is the last step"
     return state, [say("Try: ", moves[0].reason), f'{rest}; "step" takes it.']
 
 
-def step(state: State, _: str) -> Reply:
+def step(state: PromptState, _: str) -> Reply:
     state, moves = _planned(state, item := _sound_item(state))
     return _extended(state, item, moves[:1])
 
 
-def finish(state: State, _: str) -> Reply:
+def finish(state: PromptState, _: str) -> Reply:
     state, moves = _planned(state, item := _sound_item(state))
     return _extended(state, item, moves)
 
 
-def lapse(before: State, after: State) -> list[str]:
+def lapse(before: PromptState, after: PromptState) -> list[str]:
     """A warning, if a change of graph or assumptions has broken the current derivation."""
     if after.current is None or before.sheet.settings == after.sheet.settings or not _item(after).bodies[1:]:
         return []

@@ -8,10 +8,10 @@ from functools import cache
 from typing import Any
 
 from ctfcalc import api
-from ctfcalc.cli.prompt import proofs as prompt_proofs
+from ctfcalc.cli.prompt import proofs
 from ctfcalc.cli.prompt.edits import describe_assumptions, describe_graph
 from ctfcalc.cli.prompt.sheet import QUESTION, Item, Sheet, one_line
-from ctfcalc.cli.prompt.state import Reply, State
+from ctfcalc.cli.prompt.state import PromptState, Reply
 from ctfcalc.errors import InputError
 from ctfcalc.grammar.expressions import is_statement
 from ctfcalc.identification.answer import Answer
@@ -29,7 +29,7 @@ def _answering(sheet: Sheet, text: str) -> Callable[[bool], Any]:
     return answer
 
 
-def ask(state: State, text: str) -> Reply:
+def ask(state: PromptState, text: str) -> Reply:
     """A question is written down once, however often it is asked. It does not displace an unfinished derivation."""
     answer, sheet = _answering(replace(state.sheet, graph=state.graph), text), state.sheet
     result, asked = answer(False), [item.text for item in sheet.questions]
@@ -38,25 +38,25 @@ def ask(state: State, text: str) -> Reply:
     state = replace(state, sheet=sheet, answer=answer)
     if is_statement(text):
         return state, [result]
-    if state.current is not None and prompt_proofs.is_under_way(state):
+    if state.current is not None and proofs.is_under_way(state):
         return state, [result, f"\nYou are still deriving {sheet.questions[state.current].title}."]
     return replace(state, current=asked.index(text), is_deriving=False), [result]
 
 
-def last_answer(state: State, countermodels: bool) -> Any:
+def last_answer(state: PromptState, countermodels: bool) -> Any:
     if state.answer is None:
         raise InputError("there is no answer yet", "Ask a query first, as in P(y_x).")
     return state.answer(countermodels)
 
 
-def models(state: State, _: str) -> Reply:
+def models(state: PromptState, _: str) -> Reply:
     answer = last_answer(state, True)
     if not isinstance(answer, Answer) or not any(a.countermodels for a in [answer, *(c.answer for c in answer.cases)]):
         raise InputError("the last answer has no counter-models", 'They are the evidence for "not identifiable".')
     return replace(state, answer=lambda _: answer), [answer]
 
 
-def show(state: State, _: str) -> Reply:
+def show(state: PromptState, _: str) -> Reply:
     sheet = state.sheet
     shown = [describe_graph(sheet.graph), describe_assumptions(sheet)]
     for number, item in enumerate(sheet.questions, 1):

@@ -7,13 +7,11 @@ from difflib import get_close_matches
 from itertools import pairwise
 from typing import NamedTuple
 
-from ctfcalc.cli.prompt import edits as prompt_edits
-from ctfcalc.cli.prompt import proofs as prompt_proofs
-from ctfcalc.cli.prompt import questions as prompt_questions
+from ctfcalc.cli.prompt import edits, proofs, questions
 from ctfcalc.cli.prompt.commands import ALIASES, COMMANDS, explain
 from ctfcalc.cli.prompt.files import Files
 from ctfcalc.cli.prompt.sheet import NOTE, Item, without_comments
-from ctfcalc.cli.prompt.state import Reply, State
+from ctfcalc.cli.prompt.state import PromptState, Reply
 from ctfcalc.errors import InputError
 from ctfcalc.grammar.expressions import is_statement
 from ctfcalc.grammar.problem_file import passages
@@ -37,21 +35,21 @@ def _bare(text: str) -> str:
 
 class Change(NamedTuple):
     line: str
-    state: State
+    state: PromptState
 
 
 class Session:
     """A line takes effect as a whole, and only when nothing is left that can fail."""
 
-    def __init__(self, state: State | None = None, file: str | None = None) -> None:
-        state = state or State()
+    def __init__(self, state: PromptState | None = None, file: str | None = None) -> None:
+        state = state or PromptState()
         self.files = Files(state)
         self.changes = [Change("", self.files.load(state, file, False)[0] if file else state)]
         self.place = 0  # in `changes`; later ones can be redone
         self.is_over = False
 
     @property
-    def state(self) -> State:
+    def state(self) -> PromptState:
         return self.changes[self.place].state
 
     @property
@@ -85,8 +83,8 @@ class Session:
             if not (action := COMMANDS[name].action):
                 return self._own(name, found[3], bool(found[2]))
             state, shown = action(before, found[3])
-        elif prompt_edits.has_arrow(code) and not has_brackets:
-            state, shown = prompt_edits.add(before, code)
+        elif edits.has_arrow(code) and not has_brackets:
+            state, shown = edits.add(before, code)
         elif found and not is_statement(code) and (nearest := get_close_matches(name, COMMANDS, 1, 0.75)):
             raise InputError(f"there is no command {found[1]}", f"Did you mean {nearest[0]}?")
         elif found and not is_statement(code) and not has_brackets:
@@ -95,7 +93,7 @@ class Session:
             return self._questions(line)
         for remark in Item(NOTE, line).remarks():
             state = state.on(state.sheet.with_item(remark))
-        return state, [*shown, *prompt_proofs.lapse(before, state)]
+        return state, [*shown, *proofs.lapse(before, state)]
 
     def _own(self, name: str, text: str, is_forced: bool) -> Reply:
         """The commands that reach beyond the state."""
@@ -118,11 +116,11 @@ class Session:
             assert part
             text = line[part.start : part.end if following else None].rstrip("; ")
             if part.follows:
-                state, more = prompt_proofs.next_line(state, text)
+                state, more = proofs.next_line(state, text)
             elif following and following.follows:
-                state, more = prompt_proofs.derive(state, text)
+                state, more = proofs.derive(state, text)
             else:
-                state, more = prompt_questions.ask(state, text)
+                state, more = questions.ask(state, text)
             shown += more
         return state, shown
 

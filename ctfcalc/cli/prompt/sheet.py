@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from ctfcalc.errors import InputError
 from ctfcalc.grammar.parsing import BRACKET
-from ctfcalc.grammar.problem_file import KEYWORDS, Chain, ProblemFile, parse_problem_file, passages
+from ctfcalc.grammar.problem_file import KEYWORDS, ProblemFile, WrittenChain, parse_problem_file, passages
 from ctfcalc.grammar.vocabulary import with_values
 from ctfcalc.graphs.graph import Graph
 from ctfcalc.inputs import as_domains, premises_for
@@ -129,7 +129,7 @@ class Sheet:
         """Why an assumption or a question has no meaning on this sheet, if it has none."""
         try:
             for entry in self.read(item).entries:
-                if isinstance(entry, Chain):
+                if isinstance(entry, WrittenChain):
                     premises_for(entry.lines[0].formula, self.graph, self.settings.premises)
         except InputError as error:
             return error.cause

@@ -17,7 +17,7 @@ from ctfcalc.grammar.vocabulary import with_values
 from ctfcalc.graphs.graph import Graph
 
 
-class Plan(NamedTuple):
+class FoundProof(NamedTuple):
     """A way to the data that was found for a query with some settings."""
 
     purpose: tuple[ProblemFile, str]
@@ -25,7 +25,7 @@ class Plan(NamedTuple):
 
 
 @dataclass(frozen=True)
-class State:
+class PromptState:
     sheet: Sheet = field(default_factory=Sheet)
     document: int = 0  # each loaded file starts a new one
     current: int | None = None  # the question that `=` and the rules carry on
@@ -33,7 +33,7 @@ class State:
     answer: Callable[[bool], Any] | None = None  # gives the last answer, with counter-models or without
     notation: str = ""  # if none is chosen, it follows the current question
     symbols: tuple[str, ...] = ()  # as in "qsmk=A"
-    plan: Plan | None = field(default=None, compare=False)  # finding one is no change to undo
+    plan: FoundProof | None = field(default=None, compare=False)  # finding one is no change to undo
 
     @property
     def graph(self) -> Graph:
@@ -45,7 +45,7 @@ class State:
     def reading_graph(self) -> Graph:
         return with_values(self.graph, self.sheet.settings.premises.domains)
 
-    def on(self, sheet: Sheet) -> State:
+    def on(self, sheet: Sheet) -> PromptState:
         return replace(self, sheet=sheet)
 
     @property
@@ -58,4 +58,4 @@ class State:
         return style_from(Namespace(notation=notation, symbol=self.symbols, output=output), graph)
 
 
-Reply = tuple[State, list[Any]]  # the new state, and what to show: lines of plain text, phrases and results
+Reply = tuple[PromptState, list[Any]]  # the new state, and what to show: lines of plain text, phrases and results

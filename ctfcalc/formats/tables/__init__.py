@@ -43,7 +43,7 @@ def read_table(
     >>> table = read_table({"X": ["yes", "no", None], "Y": [1.5, 2, 3]})
     >>> table["X"].labels, table["X"].codes.tolist(), table["Y"].is_categorical
     (('no', 'yes'), [1, 0, -1], False)
-    >>> read_table({"age": [99, 41], "score": [99, 3]}, missing="score=99").matrix().tolist()
+    >>> read_table({"age": [99, 41], "score": [99, 3]}, missing="score=99", not_missing=["age=99"]).matrix().tolist()
     [[99.0, nan], [41.0, 3.0]]
     """
     chosen = None if columns is None else tuple(dict.fromkeys(listed(columns)))

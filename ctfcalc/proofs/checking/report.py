@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from ctfcalc.calculus.kernel.problem import Problem
 from ctfcalc.display import Displayable
 from ctfcalc.errors import InputError
-from ctfcalc.grammar.problem_file import Chain, Line, ProblemFile
+from ctfcalc.grammar.problem_file import ProblemFile, WrittenChain, WrittenLine
 from ctfcalc.graphs.graph import Graph
 from ctfcalc.graphs.network import Network
 from ctfcalc.identification.answer import IDENTIFIED, Answer
@@ -85,14 +85,14 @@ class Report(Displayable):
 
     @property
     def uses_do(self) -> bool:
-        chains = (entry for entry in self.file.entries if isinstance(entry, Chain))
+        chains = (entry for entry in self.file.entries if isinstance(entry, WrittenChain))
         return any(_is_do(line) for chain in chains for line in chain.lines)
 
     def __bool__(self) -> bool:
         return not self.faults
 
 
-def _is_do(line: Line) -> bool:
+def _is_do(line: WrittenLine) -> bool:
     return DO.search(line.text) is not None
 
 
@@ -143,7 +143,7 @@ def judge(before: Formula, after: Formula, problem: Problem, is_do: bool = False
     return _judge(lines[1], lines[:1], problem, Lemmas(Network(problem.diagram)))[0]
 
 
-def _problem(chain: Chain, file: ProblemFile) -> Problem:
+def _problem(chain: WrittenChain, file: ProblemFile) -> Problem:
     diagram = one_diagram(file.graph)
     try:
         problem = as_problem(chain.lines[0].formula, file.graph, file.premises, diagram)
@@ -161,7 +161,7 @@ def _problem(chain: Chain, file: ProblemFile) -> Problem:
     return problem
 
 
-def _check_chain(chain: Chain, file: ProblemFile, lemmas: Lemmas) -> Checked:
+def _check_chain(chain: WrittenChain, file: ProblemFile, lemmas: Lemmas) -> Checked:
     problem = _problem(chain, file)
     lines = [
         _Written(each.number, without_clashes(each.formula, problem.named_values), _is_do(each)) for each in chain.lines
@@ -193,7 +193,7 @@ def check(source: Any, graph: Any = None) -> Report:
     'wrong'
     """
     file = read_problem(source, graph)
-    chains = [entry for entry in file.entries if isinstance(entry, Chain) and len(entry.lines) > 1]
+    chains = [entry for entry in file.entries if isinstance(entry, WrittenChain) and len(entry.lines) > 1]
     if not chains:
         return Report(file, ())
     lemmas = Lemmas(Network(one_diagram(file.graph)))
