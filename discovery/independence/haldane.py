@@ -17,7 +17,7 @@ from ctfcalc.formats.tables.table import Table
 
 NO_VARIANCE = 1e-9  # below this it is rounding error
 CELLS_WORTH_A_CALL = 30_000  # fewer are put together with the next
-FEW_CASES = 20  # from so few, design effects are poorly known, and the noise is taken to be up to twice as large
+FEW_CASES = 20  # from so few, design effects are poorly known, and the noise is taken to be about twice as large
 LUMPINESS = 1.0  # how much a step of the statistic adds to its skew: 0.5 suits even margins, and 2.25 the most uneven
 
 
@@ -105,7 +105,7 @@ class Haldane(StratifiedTest):
         weights, self._heavy = row_weights(table), 0.0
         if weights is not None and table.weights is not None and np.ptp(table.weights):
             each = weights / (1 if table.counts is None else table.counts)
-            self._heavy = float(weights @ each**2 / (weights @ each))
+            self._heavy = float(weights @ each**4 / (weights @ each**3))  # a typical large weight
             weights = weights + 1j * weights * each
         super().__init__(table, CellCounter(table.columns, weights))
 
@@ -136,7 +136,7 @@ class Haldane(StratifiedTest):
         if parts:
             add_up()
         if self._heavy:
-            doubt = 1 + FEW_CASES * np.clip(self._heavy - 1, 0, 1) / np.maximum(found[2], 1)
+            doubt = 1 + FEW_CASES * np.clip(self._heavy - 1, 0, 1.5) / np.maximum(found[2], 1)
             found[3:] *= doubt ** np.array([[2], [3], [3]])
         return found
 
