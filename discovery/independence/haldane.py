@@ -127,7 +127,8 @@ class Haldane(StratifiedTest):
             if self._heavy:
                 cases = total**2 / np.maximum(counts.imag.sum((0, 1)), TINY)
             found[2] += np.bincount(questions, cases, len(x))
-            live = np.flatnonzero((np.maximum(rows.max(0), columns.max(0)) < total * (1 - 1e-7)) & (cases >= 3))
+            others = total - np.maximum(rows.max(0), columns.max(0))  # than the commonest value
+            live = np.flatnonzero((others * cases > total * 1e-3) & (cases >= 3))
             widest = max(widest, len(rows), len(columns))
             if parts and widest**2 * (len(live) + sum(map(len, owners))) > CELLS_WORTH_A_CALL:
                 add_up()

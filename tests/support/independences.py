@@ -3,7 +3,7 @@
 import numpy as np
 
 from ctfcalc.discovery.independence.choice import independence_test, with_codes
-from ctfcalc.formats.tables import read_table
+from ctfcalc.formats.tables.table import Column, Table
 
 CATEGORY_KINDS = ("even", "skewed", "random", "two causes", "gaps", "counts", "weights", "selected")
 
@@ -75,7 +75,10 @@ def numbers(kind, rows, random, effect=None):
 
 
 def p_value(columns, options, name=None):
-    table = with_codes(read_table(columns, **options), name)
+    """Of X and Y given the rest. The table is built directly, as reading it would take longer than the test."""
+    variables = {key: Column(key, cells) for key, cells in columns.items() if key not in options.values()}
+    masses = {option: columns[key] for option, key in options.items()}
+    table = with_codes(Table(tuple(variables), len(columns["X"]), variables.__getitem__, **masses), name)
     return independence_test(table, name).ask([(0, 1, range(2, len(table.names)))])[0]
 
 
