@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Collection
 from typing import NamedTuple
 
-from ctfcalc.calculus.kernel.derivation import Step
 from ctfcalc.calculus.kernel.problem import Problem
+from ctfcalc.calculus.kernel.rules import Rule
+from ctfcalc.calculus.kernel.steps import Step
 from ctfcalc.graphs.diagram import Diagram
-from ctfcalc.graphs.separation import is_separated
+from ctfcalc.graphs.separation.paths import is_separated
 from ctfcalc.terms.events import Event, Statement, experiment_of, world_of
 from ctfcalc.terms.formula import Formula, Term, term
 from ctfcalc.terms.phrase import Phrase, listing, say, variable_list
@@ -93,10 +94,10 @@ class Use(NamedTuple):
             natural.append(Event(variable, world_of(earlier), value))
             earlier[variable] = value
         steps = [
-            Step("exclusion", base._replace(held=base.held | self.z).term(), acting.term()),
-            Step("independence", acting.term(), acting.term(*natural)),
-            Step("consistency", acting.term(*natural), seeing),
-            Step("independence", seeing, base.term()),
+            Step(Rule.EXCLUSION, base._replace(held=base.held | self.z).term(), acting.term()),
+            Step(Rule.INDEPENDENCE, acting.term(), acting.term(*natural)),
+            Step(Rule.CONSISTENCY, acting.term(*natural), seeing),
+            Step(Rule.INDEPENDENCE, seeing, base.term()),
         ]
         steps = [step for step in {1: steps[3:], 2: steps[1:3], 3: steps}[self.rule] if step.before != step.after]
         return [Step(rule, after, before) for rule, before, after in steps[::-1]] if self.is_backwards else steps

@@ -8,10 +8,10 @@ from enum import StrEnum
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from ctfcalc.calculus.kernel.derivation import Derivation
+from ctfcalc.calculus.derivation import Derivation
 from ctfcalc.display import Displayable
 from ctfcalc.graphs.graph import Edge, Graph
-from ctfcalc.graphs.separation import Path
+from ctfcalc.graphs.separation.paths import Path
 from ctfcalc.terms.available import Available
 from ctfcalc.terms.events import Pair, Statement
 from ctfcalc.terms.formula import Definition, Formula

@@ -2,7 +2,7 @@
 
 from ctfcalc.graphs.constructions import CounterfactualGraph, construction
 from ctfcalc.graphs.graph import Graph
-from ctfcalc.graphs.separation import is_separated, path_in
+from ctfcalc.graphs.separation.paths import is_separated, path_in
 from ctfcalc.identification.answer import Separation, Verdict
 from ctfcalc.identification.assumptions import DIAGRAM
 from ctfcalc.terms.events import Statement

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from ctfcalc.grammar.expressions import Query
 from ctfcalc.graphs.graph import Graph
-from ctfcalc.graphs.separation import open_path
+from ctfcalc.graphs.separation.paths import open_path
 from ctfcalc.identification.answer import Answer, Separation, Verdict
 from ctfcalc.identification.assumptions import DIAGRAM
 from ctfcalc.identification.solve import Options, solve

@@ -5,8 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from itertools import islice
 
-from ctfcalc.calculus.kernel.derivation import Derivation, Step
+from ctfcalc.calculus.derivation import Derivation
 from ctfcalc.calculus.kernel.problem import Problem
+from ctfcalc.calculus.kernel.steps import Step
 from ctfcalc.graphs.graph import Graph
 from ctfcalc.identification.answer import IDENTIFIED, NOT_IDENTIFIABLE, UNDEFINED, UNKNOWN, Answer
 from ctfcalc.identification.assumptions import assumptions
@@ -17,8 +18,8 @@ from ctfcalc.identification.decide.divisors import verdict_on_divisors
 from ctfcalc.identification.decide.projection import quick_projection
 from ctfcalc.identification.prove import proving
 from ctfcalc.identification.refuting import is_settled, refute
-from ctfcalc.terms.algebra import key
 from ctfcalc.terms.formula import Formula, Sum, Term, bound_names, free_values, subformulas, terms_in
+from ctfcalc.terms.keys import key
 from ctfcalc.terms.phrase import say, variable_list
 
 

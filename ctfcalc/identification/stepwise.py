@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ctfcalc import inputs
 from ctfcalc.calculus import kernel
+from ctfcalc.calculus.derivation import Derivation
 from ctfcalc.calculus.explain import objections
-from ctfcalc.calculus.kernel.derivation import Derivation, InvalidStep, Step
+from ctfcalc.calculus.kernel.form import InvalidStep
 from ctfcalc.calculus.kernel.matching import shape
 from ctfcalc.calculus.kernel.problem import Problem
 from ctfcalc.calculus.kernel.replay import State, replay
-from ctfcalc.calculus.kernel.rules import RULES
+from ctfcalc.calculus.kernel.rules import Rule
+from ctfcalc.calculus.kernel.steps import Certificate, Step
 from ctfcalc.errors import InputError
 from ctfcalc.grammar.expressions import has_do
 from ctfcalc.grammar.vocabulary import with_values
@@ -27,9 +28,9 @@ from ctfcalc.terms.names import Names
 from ctfcalc.terms.premises import Premises
 
 OBJECTIONS = {
-    "consistency": objections.against_consistency,
-    "independence": objections.against_independence,
-    "exclusion": objections.against_exclusion,
+    Rule.CONSISTENCY: objections.against_consistency,
+    Rule.INDEPENDENCE: objections.against_independence,
+    Rule.EXCLUSION: objections.against_exclusion,
 }
 
 
@@ -37,12 +38,27 @@ class NotApplicable(InputError):
     """A rule does not apply. The message says why."""
 
 
-@dataclass(frozen=True, repr=False)
 class Working(Derivation):
     """A checked derivation that need not have reached data. `estimand` is its last line, as a light formula."""
 
-    graph: Graph = field(kw_only=True)
-    uses_do: bool = field(default=False, kw_only=True)  # whether the query was written with do(...)
+    graph: Graph
+    uses_do: bool  # whether the query was written with do(...)
+
+    def __init__(self, proof: kernel.Proof, graph: Graph, uses_do: bool = False) -> None:
+        super().__init__(proof)
+        vars(self).update(graph=graph, uses_do=uses_do)
+
+    @classmethod
+    def begun(cls, problem: Problem, graph: Graph, uses_do: bool) -> Working:
+        return cls(kernel.check(Certificate(problem, (), problem.query), complete=False), graph, uses_do)
+
+    def ending(self, steps: Sequence[Step], state: State) -> Working:
+        """The derivation with these steps and this last line in place of its own, if the kernel accepts that."""
+        try:
+            proof = kernel.check(Certificate(self.problem, tuple(steps), *state), complete=False)
+        except InvalidStep as fault:
+            raise NotApplicable(str(fault)) from None
+        return Working(proof, self.graph, self.uses_do)
 
     def _styled(self, style: dict[str, Any]) -> dict[str, Any]:
         return {"notation": "do", **style} if self.uses_do else style
@@ -120,7 +136,7 @@ def start(
     problem = inputs.as_problem(inputs.as_query(query, graph).formula, graph, premises, one_diagram(graph))
     if reason := why_undefined(problem):
         raise InputError(f"the query is undefined. {reason}")
-    return Working(problem, (), problem.query, graph=graph, uses_do=isinstance(query, str) and has_do(query))
+    return Working.begun(problem, graph, isinstance(query, str) and has_do(query))
 
 
 def as_working(derivation: Derivation) -> Working:
@@ -128,8 +144,7 @@ def as_working(derivation: Derivation) -> Working:
         raise InputError(f"expected a derivation, not {type(derivation).__name__}", "Begin with start(query, graph).")
     if isinstance(derivation, Working):
         return derivation
-    problem = derivation.problem
-    return Working(problem, derivation.steps, derivation.estimand, derivation.parts, graph=graph_of(problem.diagram))
+    return Working(derivation, graph_of(derivation.problem.diagram))
 
 
 def extended(working: Working, steps: Sequence[Step]) -> Working:
@@ -137,15 +152,11 @@ def extended(working: Working, steps: Sequence[Step]) -> Working:
     every = (*working.steps, *steps)
     try:
         state, used = replay(every, working.problem)
-        if len(used) < len(every):
-            raise NotApplicable(f"the last line has no part {steps[0].before}", f"It is {working.estimand}.")
-        result = replace(working, steps=every, estimand=state.formula, parts=state.parts)
-        kernel.check(result, complete=False)
-    except InvalidStep as fault:
-        raise NotApplicable(str(fault)) from None
     except ZeroDivisionError:
         raise NotApplicable("the step divides by zero") from None
-    return result
+    if len(used) < len(every):
+        raise NotApplicable(f"the last line has no part {steps[0].before}", f"It is {working.estimand}.")
+    return working.ending(every, state)
 
 
 def subjects(working: Working, term: Any) -> list[Formula]:
@@ -168,11 +179,11 @@ def _refusal(step: Step, problem: Problem) -> NotApplicable:
     reason = None
     if rule in OBJECTIONS and isinstance(before, Term) and isinstance(after, Term):
         reason = OBJECTIONS[rule](before, after, problem.diagram)
-    form = (RULES[rule].holds.__doc__ or "").strip().partition("\n")[0]
+    form = (rule.holds.__doc__ or "").strip().partition("\n")[0]
     return NotApplicable(f"{before} = {after} does not follow by {rule}", str(reason or form))
 
 
-def _folds(working: Working, rule: str, named: Formula | None) -> list[Step]:
+def _folds(working: Working, rule: Rule, named: Formula | None) -> list[Step]:
     """Steps by the rule that make one term, or a number, of a sum, a product or a ratio."""
     settled = State(working.estimand).settled(working.problem).formula
     found = [step for step in folding_steps(settled, working.problem) if step.rule == rule]
@@ -183,7 +194,7 @@ def _folds(working: Working, rule: str, named: Formula | None) -> list[Step]:
     return sorted(alike, key=lambda step: set(terms_in(step.before)) != set(terms_in(named)))
 
 
-def _wanted(working: Working, rule: str, parts: list[Formula], term: Any, after: Formula) -> Iterable[Step]:
+def _wanted(working: Working, rule: Rule, parts: list[Formula], term: Any, after: Formula) -> Iterable[Step]:
     """Steps that end in what the user wants, the likeliest first."""
     if term is None:
         settled = State(working.estimand).settled(working.problem).formula
@@ -195,7 +206,7 @@ def _wanted(working: Working, rule: str, parts: list[Formula], term: Any, after:
 
 
 def applied(
-    working: Working, rule: str, term: Any, to: Any, propose: Callable[[Term], Formula] | None, folds: bool = False
+    working: Working, rule: Rule, term: Any, to: Any, propose: Callable[[Term], Formula] | None, folds: bool = False
 ) -> Working:
     """The first valid step by the rule: to the formula `to`, or else one that is proposed or that folds."""
     parts, problem = subjects(working, term), working.problem
@@ -207,7 +218,7 @@ def applied(
             steps += _folds(working, rule, None if term is None else parts[0])
     steps = [step for step in steps if step.before != step.after]
     for step in steps:
-        if RULES[rule].holds(step.before, step.after, problem):
+        if rule.holds(step.before, step.after, problem):
             return extended(working, [step])
     if steps:
         raise _refusal(steps[0], problem)

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from graphlib import TopologicalSorter
 from typing import Any
 
+from ctfcalc.calculus.derivation import Derivation
 from ctfcalc.calculus.explain.outline import Lemma, Line, outline
-from ctfcalc.calculus.kernel.derivation import NAMING, Derivation
+from ctfcalc.calculus.kernel.rules import Rule
 from ctfcalc.errors import InputError
 from ctfcalc.grammar.vocabulary import unambiguous
 from ctfcalc.graphs.graph import Graph, graph_of
@@ -25,7 +25,7 @@ from ctfcalc.terms.substitution import substitute
 
 LONGEST_CHAIN = 100  # steps; a longer derivation is written as lemmas
 WIDEST_FORMULA = 72  # beside which the comments line up
-USES_QUERY_VALUES = ("case split", "complement")  # these may not hold in a lemma, which has a query of its own
+USES_QUERY_VALUES = (Rule.CASE_SPLIT, Rule.COMPLEMENT)  # these may not hold in a lemma, which has a query of its own
 
 
 def header(graph: Graph, premises: Premises) -> list[str]:
@@ -59,15 +59,18 @@ def _cited_first(lemmas: list[Lemma]) -> list[Lemma]:
     number_of = {lemma.title.split()[-1]: index for index, lemma in enumerate(lemmas) if "defines" in lemma.title}
     needs = {}
     for index, lemma in enumerate(lemmas):
-        citations = " ".join(str(line.because) for line in lemma.lines if line.rule == "lemma")
         used = (inner.name for line in lemma.lines for inner in subformulas(line.formula) if isinstance(inner, Part))
-        needs[index] = sorted({*map(int, re.findall(r"\d+", citations)), *map(number_of.__getitem__, used)})
+        needs[index] = sorted(
+            {*(number for line in lemma.lines for number in line.cites), *map(number_of.__getitem__, used)}
+        )
     return [lemmas[index] for index in TopologicalSorter(needs).static_order()]
 
 
 def _derivation(derivation: Derivation) -> Iterator[list[str]]:
     """A named part is written as the term that it names, whose own derivation stands above."""
-    named = {step.after.name: step for step in derivation.steps if step.rule == NAMING and isinstance(step.after, Part)}
+    named = {
+        step.after.name: step for step in derivation.steps if step.rule == Rule.NAMING and isinstance(step.after, Part)
+    }
 
     def unnamed(formula: Formula) -> Formula:
         if not isinstance(formula, Part):

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from ctfcalc.calculus.kernel.rules import Rule
 from ctfcalc.graphs.diagram import Diagram
 from ctfcalc.graphs.graph import Graph
 from ctfcalc.terms.events import Event, Statement
@@ -15,7 +16,7 @@ from ctfcalc.terms.phrase import Phrase, Piece, say
 if TYPE_CHECKING:
     from ctfcalc.calculus.explain.outline import Line
 
-RUNNING_ON = ("conditioning", "marginalisation")  # rules whose reason continues their title: "Conditioning on Z"
+RUNNING_ON = (Rule.CONDITIONING, Rule.MARGINALISATION)  # rules whose reason continues their title: "Conditioning on Z"
 
 Text = Phrase | Piece  # a `str` is plain text; `say(text)` turns any of them into a phrase
 
@@ -82,11 +83,10 @@ def section(title: Text, items: Iterable[Text]) -> list[Block]:
 
 def justification(line: Line) -> Phrase:
     """The title of the line's rule, and its reason."""
-    from ctfcalc.calculus.kernel.rules import RULES
 
-    if line.rule not in RULES:
+    if line.rule is None:
         return line.because
-    title = RULES[line.rule].title
+    title = line.rule.heading
     return say(title, " " if line.rule in RUNNING_ON else ": ", line.because) if line.because.pieces else say(title)
 
 

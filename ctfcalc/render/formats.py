@@ -13,7 +13,7 @@ FORMATS = ("text", "latex", "json", "ctf", "html", "pdf")  # render/<format>.py 
 
 # For each kind of result, the module of `results` that has its `blocks(result)` and `record(result)`.
 DESCRIBERS = {
-    "ctfcalc.calculus.kernel.derivation.Derivation": "derivations",
+    "ctfcalc.calculus.derivation.Derivation": "derivations",
     "ctfcalc.estimation.result.Estimate": "estimates",
     "ctfcalc.estimation.fit_result.Fit": "fits",
     "ctfcalc.identification.adjustment.sets.Adjustment": "adjustments",

@@ -8,7 +8,6 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from ctfcalc.terms.events import Event, Pair, own_setting
-from ctfcalc.terms.explicit import explicit
 from ctfcalc.terms.formula import (
     ONE,
     ZERO,
@@ -22,6 +21,7 @@ from ctfcalc.terms.formula import (
     Sum,
     Term,
     addition,
+    bound_names,
     children,
     factors_of,
     free_values,
@@ -30,6 +30,7 @@ from ctfcalc.terms.formula import (
     ratio,
     summation,
 )
+from ctfcalc.terms.keys import Key, key
 from ctfcalc.terms.names import linked_groups
 from ctfcalc.terms.substitution import substitute
 
@@ -161,7 +162,7 @@ def tidy(formula: Formula) -> Formula:
             base = tidy(base)
             return Number(base.value**exponent) if isinstance(base, Number) else Power(base, exponent)
         case Addition(operands):
-            alike: dict[str, Monomial] = {}
+            alike: dict[Key, Monomial] = {}
             for operand in operands:
                 for each in (_split([inner]) for inner in operands_of(tidy(operand))):
                     name = key(each._replace(coefficient=ONE.value).formula())
@@ -171,57 +172,22 @@ def tidy(formula: Formula) -> Formula:
     return formula
 
 
-def _outline(formula: Formula, marks: dict[Pair, str]) -> str:
-    """Text with a mark in place of each summed name, which takes one pass however deep the sums are nested."""
-    if isinstance(formula, Sum):
-        marks = marks | dict.fromkeys(formula.names, "\0\0\0")
-    if not (inner := children(formula)):
-        return str(substitute(formula, marks))
-    texts = [_outline(each, marks) for each in inner]
-    return f"{type(formula).__name__}({', '.join(texts if isinstance(formula, Ratio) else sorted(texts))})"
-
-
-def _places(body: Formula, name: Pair, blank: dict[Pair, str]) -> str:
-    """Where the name stands, if its sum has another name of the same variable."""
-    has_twin = any(other != name and other[0] == name[0] for other in blank)
-    return _outline(body, blank | {name: "\0\0"}) if has_twin else ""
-
-
-def key(formula: Formula, depth: int = 0) -> str:
-    """Text that is equal only for formulas that differ in the order of their operands and in their summed names."""
-    match formula:
-        case Sum(names, body):
-            ordered = list(names)
-            if len(dict(names)) < len(names):  # tell one variable's names apart by where they stand
-                blank = dict.fromkeys(names, "\0")
-                ordered.sort(key=lambda name: (name[0], _places(body, name, blank)))
-            inner = substitute(body, {name: f"\0{depth}.{index}" for index, name in enumerate(ordered)})
-            return f"sum{[variable for variable, _ in ordered]}({key(inner, depth + 1)})"
-        case Product(inner_formulas) | Addition(inner_formulas):
-            return f"{type(formula).__name__}[{', '.join(sorted(key(each, depth) for each in inner_formulas))}]"
-        case Ratio(numerator, denominator):
-            return f"({key(numerator, depth)})/({key(denominator, depth)})"
-        case Power(base, exponent):
-            return f"({key(base, depth)})**{exponent}"
-    return explicit(formula) if isinstance(formula, Term) else repr(formula)
-
-
-def _multiplied_out(formula: Formula, serial: Iterator[int]) -> list[tuple[list[Pair], list[Formula]]]:
+def _multiplied_out(formula: Formula, unused: Iterator[str]) -> list[tuple[list[Pair], list[Formula]]]:
     """The summed names and the factors of each monomial. Every sum gets names of its own."""
     match formula:
         case Addition(operands):
-            return [each for operand in operands for each in _multiplied_out(operand, serial)]
+            return [each for operand in operands for each in _multiplied_out(operand, unused)]
         case Sum(names, body):
-            fresh = {name: f"\1{next(serial)}" for name in names}
+            fresh = {name: next(unused) for name in names}
             bound = [(variable, value) for (variable, _), value in fresh.items()]
-            return [(bound + inner, factors) for inner, factors in _multiplied_out(substitute(body, fresh), serial)]
+            return [(bound + inner, factors) for inner, factors in _multiplied_out(substitute(body, fresh), unused)]
         case Ratio(numerator, denominator):
-            inverse = Ratio(ONE, _expanded(denominator, serial))
-            return [(names, [*factors, inverse]) for names, factors in _multiplied_out(numerator, serial)]
+            inverse = Ratio(ONE, _expanded(denominator, unused))
+            return [(names, [*factors, inverse]) for names, factors in _multiplied_out(numerator, unused)]
         case Product() | Power():
             monomials: list[tuple[list[Pair], list[Formula]]] = [([], [])]
             for factor in [formula.base] * formula.exponent if isinstance(formula, Power) else formula.factors:
-                choices = _multiplied_out(factor, serial)
+                choices = _multiplied_out(factor, unused)
                 if len(monomials) * len(choices) > MOST_MONOMIALS:
                     return [([], [formula])]
                 monomials = [(a + b, f + g) for a, f in monomials for b, g in choices]
@@ -229,8 +195,11 @@ def _multiplied_out(formula: Formula, serial: Iterator[int]) -> list[tuple[list[
     return [([], [formula])]
 
 
-def _expanded(formula: Formula, serial: Iterator[int]) -> Formula:
-    monomials = _multiplied_out(formula, serial)
+def _expanded(formula: Formula, unused: Iterator[str] | None = None) -> Formula:
+    if unused is None:
+        taken = {name for _, name in free_values(formula) | bound_names(formula)}
+        unused = (name for index in itertools.count() if (name := f"_{index}") not in taken)
+    monomials = _multiplied_out(formula, unused)
     return tidy(Addition(tuple(summation(names, product(factors)) for names, factors in monomials)))
 
 
@@ -239,7 +208,7 @@ def expand(formula: Formula) -> Formula:
 
     Its summed names are not fit to print: see `rename_sums`.
     """
-    return _expanded(tidy(formula), itertools.count())
+    return _expanded(tidy(formula))
 
 
 def equal(one: Formula, other: Formula) -> bool:
@@ -249,4 +218,4 @@ def equal(one: Formula, other: Formula) -> bool:
     first, second = tidy(one), tidy(other)
     if first == second or key(first) == key(second):
         return True
-    return key(expand(first)) in (key(_expanded(each, itertools.count())) for each in (second, other))
+    return key(expand(first)) in (key(_expanded(each)) for each in (second, other))

@@ -5,7 +5,6 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from ctfcalc.terms.events import experiment_of
-from ctfcalc.terms.explicit import variable_text
 from ctfcalc.terms.formula import Term
 
 
@@ -21,6 +20,8 @@ class Distribution:
         return self.variables is None or (self.given <= given and events | (given - self.given) <= self.variables)
 
     def __str__(self) -> str:
+        from ctfcalc.terms.explicit import variable_text
+
         held, variables, given = (
             ", ".join(map(variable_text, sorted(names or ()))) for names in (self.held, self.variables, self.given)
         )

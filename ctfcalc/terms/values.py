@@ -2,6 +2,7 @@
 
 import re
 from decimal import Decimal
+from functools import lru_cache
 
 NUMERAL = re.compile(r"[-+]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]{1,3})?")
 
@@ -20,3 +21,9 @@ def normal_value(value: object) -> str:
     if "." in digits:
         digits = digits.rstrip("0").rstrip(".")
     return "0" if digits == "-0" else digits
+
+
+@lru_cache(maxsize=65536)
+def is_normal(value: str) -> bool:
+    """Whether the text is a value in its one spelling, so that no other text means the same number."""
+    return bool(value) and normal_value(value) == value

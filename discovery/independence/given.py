@@ -9,7 +9,7 @@ from ctfcalc.discovery.independence import IndependenceTest
 from ctfcalc.errors import InputError
 from ctfcalc.graphs.graph import Graph
 from ctfcalc.graphs.network import Network
-from ctfcalc.graphs.separation import connection
+from ctfcalc.graphs.separation.walk import connection
 from ctfcalc.terms.events import Event
 
 Function = Callable[[str, str, tuple[str, ...]], float]

@@ -15,7 +15,7 @@ import ctfcalc
 from ctfcalc.graphs.constructions import CONSTRUCTIONS
 from ctfcalc.graphs.graph import Edge, Graph
 from ctfcalc.graphs.network import Network
-from ctfcalc.graphs.separation import path_in
+from ctfcalc.graphs.separation.paths import path_in
 from ctfcalc.terms.events import Event, Statement
 from tests.benchmarks.harness import Row, best_time
 

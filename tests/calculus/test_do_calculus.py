@@ -8,8 +8,8 @@ import ctfcalc
 from ctfcalc.api import as_formula
 from ctfcalc.calculus import kernel
 from ctfcalc.calculus.do_calculus import expansion
-from ctfcalc.calculus.kernel.derivation import Derivation
 from ctfcalc.calculus.kernel.problem import Problem
+from ctfcalc.calculus.kernel.steps import Certificate
 from ctfcalc.terms.events import Event, world_of
 from ctfcalc.terms.formula import term
 from tests.support import generators
@@ -51,7 +51,7 @@ def test_pearls_condition_gives_steps_that_the_kernel_accepts(rng):
             assert expansion(None, before, after, problem) == steps
             assert expansion(rule % 3 + 1, before, after, problem) is None
             if steps:
-                kernel.check(Derivation(problem, tuple(steps), after), complete=False)
+                kernel.check(Certificate(problem, tuple(steps), after), complete=False)
         if steps and len(diagram.variables) == 4:
             assert agree(before, after, generators.model_of(diagram, rng), rng)
 

@@ -9,9 +9,10 @@ from hypothesis import given
 import ctfcalc
 from ctfcalc.api import as_formula
 from ctfcalc.calculus import kernel
-from ctfcalc.calculus.kernel.derivation import Derivation, InvalidStep, Step
+from ctfcalc.calculus.kernel.form import InvalidStep
 from ctfcalc.calculus.kernel.problem import Problem
 from ctfcalc.calculus.kernel.rules import RULES
+from ctfcalc.calculus.kernel.steps import Certificate, Step
 from ctfcalc.graphs.graph import Edge, Graph
 from ctfcalc.identification.solve import Options, solve
 from ctfcalc.terms.algebra import equal, expand, tidy
@@ -22,14 +23,15 @@ from tests.support.generators import agree, examples
 
 
 def damaged_derivation(rng, derivation, graph):
+    derivation = Certificate(derivation.problem, derivation.steps, derivation.estimand, derivation.parts)
     kind, steps = rng.choice(["step", "step", "edge", "rule", "missing", "estimand"]), list(derivation.steps)
     index = rng.randrange(len(steps))
     if kind == "edge":
         a, b = sorted(rng.sample(graph.variables, 2))
         wider = Graph(graph.variables, (*graph.edges, Edge(a, rng.choice(["->", "<->"]), b)))
-        return replace(derivation, problem=replace(derivation.problem, diagram=wider.diagram))
+        return derivation._replace(problem=replace(derivation.problem, diagram=wider.diagram))
     if kind == "estimand":
-        return replace(derivation, estimand=damaged(rng, derivation.estimand, graph.variables))
+        return derivation._replace(estimand=damaged(rng, derivation.estimand, graph.variables))
     if kind == "missing":
         del steps[index]
     elif kind == "rule":
@@ -37,7 +39,7 @@ def damaged_derivation(rng, derivation, graph):
     else:
         side = rng.choice(["before", "after"])
         steps[index] = steps[index]._replace(**{side: damaged(rng, getattr(steps[index], side), graph.variables)})
-    return replace(derivation, steps=tuple(steps))
+    return derivation._replace(steps=tuple(steps))
 
 
 def complete_diagram(names):
@@ -70,10 +72,10 @@ def test_a_damaged_proof_is_rejected_unless_it_is_still_valid():
         for _ in range(12):
             broken = damaged_derivation(rng, derivation, graph)
             verdicts.append(accepts(kernel.check, broken))
-            if verdicts[-1] and broken != derivation:
+            if verdicts[-1] and broken[:3] != (derivation.problem, derivation.steps, derivation.estimand):
                 model = generators.model_of(broken.problem.diagram, rng)
                 assert agree(broken.problem.query, broken.estimand, model, rng)
-                assert all(agree(step.before, step.after, model, rng, tries=2) for step in broken)
+                assert all(agree(step.before, step.after, model, rng, tries=2) for step in broken.steps)
     assert 0.5 < verdicts.count(False) / len(verdicts) < 1
 
 
@@ -137,7 +139,7 @@ def test_the_estimand_must_be_defined():
     graph = ctfcalc.parse_graph("X; Y")
     query, estimand = (as_formula(text, graph) for text in ("P(y)", "P(y) * P(X=0, X=1) / P(X=0, X=1)"))
     with pytest.raises(InvalidStep, match="the steps end in"):
-        kernel.check(Derivation(Problem(query, graph.diagram), (), estimand))
+        kernel.check(Certificate(Problem(query, graph.diagram), (), estimand))
 
 
 def test_a_step_keeps_to_the_declared_domains():
@@ -152,14 +154,14 @@ def test_a_summed_name_is_never_assumed_to_differ():
     query = as_formula("sum[x](P(X=x, X=1))", graph)
     step = Step("contradiction", query.body, as_formula("0", graph))
     with pytest.raises(InvalidStep, match="step 1"):
-        kernel.check(Derivation(Problem(query, graph.diagram), (step,), step.after))
+        kernel.check(Certificate(Problem(query, graph.diagram), (step,), step.after))
 
 
 def test_the_estimand_must_be_available():
     graph = ctfcalc.parse_graph("X -> Y")
     query = as_formula("P(y_x)", graph)
     with pytest.raises(InvalidStep, match="not available"):
-        kernel.check(Derivation(Problem(query, graph.diagram), (), query))
+        kernel.check(Certificate(Problem(query, graph.diagram), (), query))
 
 
 @examples(100)

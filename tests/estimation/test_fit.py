@@ -7,7 +7,7 @@ from pytest import approx
 
 from ctfcalc.estimation.fit import fit, holm, implied_independences
 from ctfcalc.grammar.graphs import parse_graph
-from ctfcalc.graphs.separation import is_separated
+from ctfcalc.graphs.separation.paths import is_separated
 from ctfcalc.models.random import random_model
 from ctfcalc.terms.events import Event, Statement
 from tests.support import generators

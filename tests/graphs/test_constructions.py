@@ -12,7 +12,7 @@ from ctfcalc.errors import InputError
 from ctfcalc.graphs.constructions import CONSTRUCTIONS
 from ctfcalc.graphs.graph import Edge, Graph
 from ctfcalc.graphs.network import Network
-from ctfcalc.graphs.separation import is_separated, open_path, path_in
+from ctfcalc.graphs.separation.paths import is_separated, open_path, path_in
 from ctfcalc.identification.other_networks import separated_on
 from ctfcalc.models.random import random_model
 from ctfcalc.terms.events import Event, Statement

@@ -7,7 +7,7 @@ import pytest
 
 import ctfcalc
 from ctfcalc.graphs.network import counterfactual_ancestors, exclude
-from ctfcalc.graphs.separation import is_separated, open_path
+from ctfcalc.graphs.separation.paths import is_separated, open_path
 from ctfcalc.models.random import random_model
 from ctfcalc.terms.events import Event
 from ctfcalc.terms.formula import probability, term

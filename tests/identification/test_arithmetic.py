@@ -4,7 +4,8 @@ import pytest
 
 import ctfcalc
 from ctfcalc.api import as_formula
-from ctfcalc.terms.algebra import equal, key
+from ctfcalc.terms.algebra import equal
+from ctfcalc.terms.keys import key
 
 BACK_DOOR = "Z -> X -> Y; Z -> Y"
 
@@ -45,7 +46,7 @@ def test_what_cancels_is_cancelled(query, estimand, derive):
 
 def test_a_key_grows_no_faster_than_its_formula():
     text = "P(y) / (3 - " * 10 + "P(y_x)" + ")" * 10
-    assert len(key(as_formula(text, BACK_DOOR))) < 20 * len(text)
+    assert len(repr(key(as_formula(text, BACK_DOOR)))) < 20 * len(text)
 
 
 def test_a_mean_is_not_folded_into_a_joint_probability():

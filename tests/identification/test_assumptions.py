@@ -7,12 +7,11 @@ import pytest
 import ctfcalc
 from ctfcalc.api import as_formula
 from ctfcalc.calculus import kernel
-from ctfcalc.calculus.kernel.derivation import Step
 from ctfcalc.calculus.kernel.problem import Problem
+from ctfcalc.calculus.kernel.steps import Step
 from ctfcalc.identification.decide.definedness import why_undefined
 from ctfcalc.identification.solve import Options, can_be_proved, solve
 from ctfcalc.models.random import random_model
-from ctfcalc.proofs.checking.links import about
 from ctfcalc.terms.algebra import equal
 from tests.support import generators
 from tests.support.damage import accepts, damaged
@@ -191,5 +190,5 @@ def test_the_binary_attempt_works_on_a_long_chain():
 
 def test_a_line_with_a_name_for_any_value_is_not_refuted_by_counter_models():
     graph = ctfcalc.parse_graph(BOW)
-    line = about(as_formula("P(y_x) * P(y_x)", graph), Problem(as_formula("P(x)", graph), graph.diagram))
+    line = Problem(as_formula("P(x)", graph), graph.diagram).about(as_formula("P(y_x) * P(y_x)", graph))
     assert solve(line, graph, Options(try_binary=False)).verdict == "unknown"

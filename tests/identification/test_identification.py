@@ -152,7 +152,7 @@ def test_a_large_formula_is_not_repeated_for_each_simplification():
         number
         for each in (main, *lemmas)
         for line in each.lines
-        if line.rule == "lemma"
+        if line.cites
         for number in re.findall(r"\d+", str(line.because))
     }
     assert cited == {lemma.title.split()[1] for lemma in lemmas}
@@ -161,7 +161,7 @@ def test_a_large_formula_is_not_repeated_for_each_simplification():
 def test_a_long_proof_is_shown_as_lemmas():
     graph, query, _ = shapes.napkins(2)
     main, *lemmas = outline(ctfcalc.identify(query, graph).derivation)
-    assert any(line.rule == "lemma" for line in main.lines)
+    assert any(line.cites for line in main.lines)
     assert [lemma.title for lemma in lemmas] == [f"Lemma {number + 1}" for number in range(len(lemmas))]
 
 

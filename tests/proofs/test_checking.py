@@ -9,6 +9,7 @@ import pytest
 import ctfcalc
 from ctfcalc.calculus import kernel
 from ctfcalc.identification.solve import Options, solve
+from ctfcalc.proofs.checking.links import steps_of
 from ctfcalc.render import ctf
 from ctfcalc.render.formats import render
 from tests.support import generators, shapes
@@ -113,7 +114,7 @@ def test_a_line_may_take_many_steps_in_either_direction(header, before, after):
     report = report_on(header, before, after, before)
     assert report, report
     for line in report.derivations[0].lines:
-        for step in (step for link in line.links for step in link.steps + link.back):
+        for step in steps_of(line.proof):
             kernel.check_step(step, report.derivations[0].problem)
 
 

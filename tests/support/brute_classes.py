@@ -3,7 +3,7 @@
 import itertools
 
 from ctfcalc.graphs.graph import CycleError, Edge, Graph, edge
-from ctfcalc.graphs.separation import is_separated
+from ctfcalc.graphs.separation.paths import is_separated
 from ctfcalc.terms.events import Event, Statement
 
 

@@ -1,6 +1,6 @@
 """Slips in a formula or in one line of a derivation, and whether the kernel notices."""
 
-from ctfcalc.calculus.kernel.derivation import InvalidStep
+from ctfcalc.calculus.kernel.form import InvalidStep
 from ctfcalc.terms.events import Event
 from ctfcalc.terms.explicit import explicit
 from ctfcalc.terms.formula import ONE, Term, map_children, term, terms_in

@@ -9,7 +9,7 @@ from ctfcalc.calculus.kernel.rules import statement_of, stays_possible
 from ctfcalc.graphs.diagram import Diagram
 from ctfcalc.graphs.network import Network, exclude
 from ctfcalc.graphs.paths import path_back, search_tree
-from ctfcalc.graphs.separation import Path, open_path
+from ctfcalc.graphs.separation.paths import Path, open_path
 from ctfcalc.terms.events import Event, Pair
 from ctfcalc.terms.formula import Term, term
 from ctfcalc.terms.phrase import Phrase, Symbol, listing, say

@@ -7,14 +7,15 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
+from ctfcalc.calculus.derivation import Derivation
 from ctfcalc.calculus.explain.reasons import because
-from ctfcalc.calculus.kernel.derivation import NAMING, Derivation, Step
 from ctfcalc.calculus.kernel.problem import Problem
 from ctfcalc.calculus.kernel.replay import State, Unfolding, runs
-from ctfcalc.calculus.kernel.rules import statement_of
-from ctfcalc.terms.algebra import key
+from ctfcalc.calculus.kernel.rules import Rule, statement_of
+from ctfcalc.calculus.kernel.steps import Step
 from ctfcalc.terms.events import Event, Statement
 from ctfcalc.terms.formula import Definition, Formula, Part, Term, bound_names, free_values, terms_in
+from ctfcalc.terms.keys import key
 from ctfcalc.terms.phrase import Phrase, listing, say
 
 LONGEST_CHAIN = 12  # steps; a longer proof is shown as lemmas
@@ -23,12 +24,13 @@ LARGE_FORMULA = 40  # terms
 
 
 class Line(NamedTuple):
-    """`= formula`, by a rule of `RULES` or by "lemma". `statement` is the separation behind a use of Rule 2."""
+    """`= formula`, by one rule, or else as `because` says. `statement` is the separation behind a use of Rule 2."""
 
     formula: Formula
-    rule: str
+    rule: Rule | None
     because: Phrase
     statement: Statement | None = None
+    cites: tuple[int, ...] = ()  # the numbers of lemmas
 
 
 class Lemma(NamedTuple):
@@ -40,12 +42,14 @@ class Lemma(NamedTuple):
 def line_of(formula: Formula, step: Step, problem: Problem) -> Line:
     """The line that a step leads to."""
     rule, before, after = step
-    is_rule_2 = rule == "independence" and isinstance(before, Term) and isinstance(after, Term)
+    is_rule_2 = rule == Rule.INDEPENDENCE and isinstance(before, Term) and isinstance(after, Term)
     return Line(formula, rule, because(step, problem), statement_of(before, after) if is_rule_2 else None)  # type: ignore[arg-type]
 
 
 def _citing(formula: Formula, numbers: list[int]) -> Line:
-    return Line(formula, "lemma", say(f"Lemma{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers))}"))
+    return Line(
+        formula, None, say(f"Lemma{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers))}"), None, tuple(numbers)
+    )
 
 
 class _Run:
@@ -55,7 +59,7 @@ class _Run:
         self.steps, self.problem, self.numbered, self.longest = steps, problem, numbered, longest
         self.unfolding = Unfolding(steps, problem)
         self.following = [
-            self._next(step.before if step.rule == NAMING else step.after, i + 1) for i, step in enumerate(steps)
+            self._next(step.before if step.rule == Rule.NAMING else step.after, i + 1) for i, step in enumerate(steps)
         ]
         self.uses = Counter(later for following in self.following for later in following)
         self.length = [1] * len(steps)
@@ -79,12 +83,12 @@ class _Run:
     def lines(self, formula: Formula, start: int, is_main: bool) -> list[Line]:
         """The chain from a formula to which the steps from `start` on apply."""
         first = self._next(formula, start)
-        is_short = is_main and len(self.steps) <= self.longest and all(step.rule != NAMING for step in self.steps)
+        is_short = is_main and len(self.steps) <= self.longest and all(step.rule != Rule.NAMING for step in self.steps)
         inline, cited = set[int](), set[int]()
         pending = [(index, len(first) == 1) for index in first]
         for index, is_alone in pending:
             is_own = is_alone and (self.uses[index] <= 1 or index in first)
-            if self.steps[index].rule == NAMING or not (is_short or is_own or self.length[index] < SHORTEST_LEMMA):
+            if self.steps[index].rule == Rule.NAMING or not (is_short or is_own or self.length[index] < SHORTEST_LEMMA):
                 cited.add(index)
             elif index not in inline:
                 inline.add(index)
@@ -122,7 +126,7 @@ def outline(derivation: Derivation, longest: int = LONGEST_CHAIN, brief: bool = 
                 lines.append(line(after))
 
     def rearranged(formula: Formula) -> Line:
-        return Line(formula, "algebra", say())
+        return Line(formula, Rule.ALGEBRA, say())
 
     def cite_folded(formula: Formula) -> None:
         if folded:
@@ -150,8 +154,8 @@ def outline(derivation: Derivation, longest: int = LONGEST_CHAIN, brief: bool = 
         while done < len(run.lemmas):
             for index, title in list(run.lemmas.items())[done:]:
                 rule, subject, part = steps[index]
-                lines = run.lines(subject, index + (rule == NAMING), is_main=False)
-                if rule == NAMING and isinstance(part, Part):
+                lines = run.lines(subject, index + (rule == Rule.NAMING), is_main=False)
+                if rule == Rule.NAMING and isinstance(part, Part):
                     title, lines_of[part.name] = f"{title}, which defines {part.name}", lines
                     parts.append(Definition(part.name, part.arguments, lines[-1].formula if lines else subject))
                 chains.append((title, subject, lines))

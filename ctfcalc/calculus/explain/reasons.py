@@ -1,14 +1,17 @@
 """Why a step holds, in words."""
 
 from collections.abc import Callable, Iterable
+from functools import partial
 
 from ctfcalc.calculus.kernel import domain_laws, laws
-from ctfcalc.calculus.kernel.derivation import Step
+from ctfcalc.calculus.kernel.consistency import Consequences
+from ctfcalc.calculus.kernel.definedness import Events
 from ctfcalc.calculus.kernel.problem import Problem
-from ctfcalc.calculus.kernel.rules import statement_of
+from ctfcalc.calculus.kernel.rules import Rule, statement_of
+from ctfcalc.calculus.kernel.steps import Step
 from ctfcalc.graphs.diagram import Diagram
 from ctfcalc.graphs.network import Network
-from ctfcalc.terms.events import Event, Statement, own_setting, walk
+from ctfcalc.terms.events import Event, Pair, Statement, own_setting, walk
 from ctfcalc.terms.formula import Formula, Sum, Term, bound_names, events_in, terms_in
 from ctfcalc.terms.phrase import Phrase, Symbol, abridged, listing, say
 
@@ -20,29 +23,49 @@ def _some(items: Iterable[Event | Phrase], separator: str = ", ") -> Phrase:
     return abridged(distinct, MOST_LISTED - (len(distinct) > MOST_LISTED), separator)
 
 
-def _changes(before: Formula, after: Formula) -> list[tuple[Event, Event]]:
-    """Each counterfactual that the step respells, with the most similar one on the other side."""
+def _changes(old: Events, new: Events, are_equal: Callable[[Event, Event], bool]) -> list[tuple[Event, Event]]:
+    """Each counterfactual that a step respells on one side of the bar, with one that it equals after the step."""
     pairs = []
-    for old, new in zip(terms_in(before)[0], terms_in(after)[0], strict=True):
-        for ours, theirs in ((old, new), (new, old)):
-            alike: dict[tuple[str, str], list[Event]] = {}
-            for event in theirs:
-                alike.setdefault((event.variable, event.value), []).append(event)
-            for event in sorted(set(ours).difference(theirs)):
-                other = min(alike[event.variable, event.value], key=lambda e: len({*e.world} ^ {*event.world}))
+    for ours, theirs in ((old, new), (new, old)):
+        alike: dict[Pair, list[Event]] = {}
+        for event in theirs:
+            alike.setdefault((event.variable, event.value), []).append(event)
+        for event in sorted(set(ours).difference(theirs)):
+            equals = [other for other in alike[event.variable, event.value] if are_equal(event, other)]
+            if other := min(equals, key=lambda e: (e in ours, len({*e.world} ^ {*event.world})), default=None):
                 pairs.append((event, other) if ours is old else (other, event))
-    return list(dict.fromkeys((old.counterfactual, new.counterfactual) for old, new in pairs))
+    return list(dict.fromkeys((one.counterfactual, other.counterfactual) for one, other in pairs))
+
+
+def consistency_facts(before: Term, after: Term) -> tuple[list[tuple[Event, Event]], list[Event]]:
+    """The pairs of counterfactuals that a use of Rule 1 exchanges, and events that make each pair equal."""
+    changes, everything = [], events_in(before) + events_in(after)
+    for old, new, context in zip(before, after, (before.events + before.given, before.given), strict=True):
+        if old != new:
+            changes += _changes(old, new, partial(_in_one_world, Consequences(context, everything)))
+    settings = {(s.variable, s.value) for old, new in changes for s in set(walk(old.world)) ^ set(walk(new.world))}
+    valued = sorted(dict.fromkeys(event for event in everything if event.value), key=lambda event: len(event.world))
+    matching = [event for event in valued if (event.variable, event.value) in settings]
+    shortest = {(event.variable, event.value): event for event in reversed(matching)}
+
+    def suffice(causes: list[Event]) -> bool:
+        known = Consequences(causes, everything)
+        return all(_in_one_world(known, *pair) for pair in changes)
+
+    causes = next(filter(suffice, ([event for event in matching if event in shortest.values()], matching)), valued)
+    return list(dict.fromkeys(changes)), causes
+
+
+def _in_one_world(known: Consequences, one: Event, other: Event) -> bool:
+    return known.same_world(one.world, other.world)
 
 
 def _consistency(before: Formula, after: Formula, problem: Problem) -> Phrase:
-    changes = _changes(before, after)
-    settings = {(s.variable, s.value) for old, new in changes for s in set(walk(old.world)) ^ set(walk(new.world))}
-    causes: dict[tuple[str, str], Event] = {}
-    for event in sorted(events_in(before) + events_in(after), key=lambda event: len(event.world)):
-        if event.value and (event.variable, event.value) in settings:
-            causes.setdefault((event.variable, event.value), event)
+    changes, causes = consistency_facts(terms_in(before)[0], terms_in(after)[0])
+    if not changes:
+        return say("each list of events implies the other")
     equalities = _some(say(old, Symbol("="), new) for old, new in changes)
-    return say(equalities, " given ", _some(causes.values())) if causes else equalities
+    return say(equalities, " given ", _some(causes)) if causes else equalities
 
 
 def is_cross_world(diagram: Diagram, statement: Statement) -> bool:
@@ -67,7 +90,8 @@ def _independence(before: Formula, after: Formula, problem: Problem) -> Phrase:
 
 def _exclusion(before: Formula, after: Formula, problem: Problem) -> Phrase:
     reasons = []
-    for old, new in _changes(before, after):
+    node, sides = Network(problem.diagram).node, zip(terms_in(before)[0], terms_in(after)[0], strict=True)
+    for old, new in (pair for side in sides for pair in _changes(*side, lambda a, b: node(a) == node(b))):
         shorter, longer = sorted([set(old.world), set(new.world)], key=len)
         if shorter < longer and not own_setting(old) and all(setting.value for setting in longer - shorter):
             idle, kept = ([Event(s.variable) for s in sorted(world)] for world in (longer - shorter, shorter))
@@ -121,19 +145,19 @@ def _monotone(before: Formula, after: Formula, problem: Problem) -> Phrase:
     return say("it is assumed that ", listing((event.counterfactual for event in responses), Symbol("<=")))
 
 
-REASONS: dict[str, Callable[[Formula, Formula, Problem], Phrase]] = {
-    "consistency": _consistency,
-    "independence": _independence,
-    "exclusion": _exclusion,
-    "unnesting": _summed("sum over "),
-    "conditioning": _summed("on "),
-    "marginalisation": _summed("over "),
-    "contradiction": _contradiction,
-    "effectiveness": _certain,
-    "repetition": _repeated,
-    "case split": _declared,
-    "complement": _declared,
-    "monotonicity": _monotone,
+REASONS: dict[Rule, Callable[[Formula, Formula, Problem], Phrase]] = {
+    Rule.CONSISTENCY: _consistency,
+    Rule.INDEPENDENCE: _independence,
+    Rule.EXCLUSION: _exclusion,
+    Rule.UNNESTING: _summed("sum over "),
+    Rule.CONDITIONING: _summed("on "),
+    Rule.MARGINALISATION: _summed("over "),
+    Rule.CONTRADICTION: _contradiction,
+    Rule.EFFECTIVENESS: _certain,
+    Rule.REPETITION: _repeated,
+    Rule.CASE_SPLIT: _declared,
+    Rule.COMPLEMENT: _declared,
+    Rule.MONOTONICITY: _monotone,
 }
 
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection
 
+from ctfcalc.calculus.kernel.definedness import stays_defined
 from ctfcalc.calculus.kernel.problem import Problem
 from ctfcalc.terms.algebra import equal
 from ctfcalc.terms.events import Event, Pair, own_setting, values_in
@@ -20,7 +21,6 @@ from ctfcalc.terms.formula import (
     terms_in,
     value_of,
 )
-from ctfcalc.terms.risks import stays_defined
 from ctfcalc.terms.substitution import substitute
 
 
@@ -181,4 +181,4 @@ def forced_values(factor: Formula, name: Pair) -> list[str]:
 
 def algebra(before: Formula, after: Formula, problem: Problem) -> bool:
     """Rearranging sums, products and fractions, with no new way to divide by zero."""
-    return equal(before, after) and stays_defined(before, after)
+    return equal(before, after) and stays_defined(before, after, problem)

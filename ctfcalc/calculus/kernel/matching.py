@@ -59,7 +59,7 @@ def _without(items: list[Formula], unwanted: list[Formula]) -> Iterator[Formula]
             yield item
 
 
-def replace(formula: Formula, before: Formula, after: Formula) -> Formula:
+def replace_part(formula: Formula, before: Formula, after: Formula) -> Formula:
     """The formula with `after` for `before`, which may be some of the names and factors of a larger sum or product."""
     wanted = spread(before)
     unwanted, sizes = set(wanted.names), (len(wanted.names), len(wanted.tops), len(wanted.bottoms))

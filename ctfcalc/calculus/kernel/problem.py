@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property
@@ -11,7 +11,7 @@ from typing import Any, Self
 from ctfcalc.graphs.diagram import Diagram
 from ctfcalc.terms.available import Available
 from ctfcalc.terms.events import Pair
-from ctfcalc.terms.formula import Formula, free_values
+from ctfcalc.terms.formula import Formula, Term, free_values
 from ctfcalc.terms.names import is_number
 from ctfcalc.terms.premises import Premises
 
@@ -23,6 +23,7 @@ class Problem:
     query: Formula
     diagram: Diagram
     premises: Premises = field(default_factory=Premises)
+    fixed: frozenset[Pair] | None = None  # the names that are particular values, if they are not just the query's
 
     @property
     def available(self) -> Available:
@@ -40,14 +41,23 @@ class Problem:
         """The problem with some of its premises replaced, as in `assuming(domains={})`."""
         return replace(self, premises=replace(self.premises, **changes))
 
+    def about(self, part: Formula, fixed: Iterable[Pair] | None = None) -> Self:
+        """The problem about a part of a line. The `fixed` names, by default this query's, are particular values."""
+        return replace(self, query=part, fixed=frozenset(self.query_values if fixed is None else fixed))
+
     @cached_property
     def query_values(self) -> set[Pair]:
-        return free_values(self.query)
+        return free_values(self.query) if self.fixed is None else set(self.fixed)
 
     @cached_property
     def named_values(self) -> set[Pair]:
         """The values of the query and of the declared domains, which no summed name may be spelled like."""
         return self.query_values | {(variable, value) for variable, values in self.domains.items() for value in values}
+
+    @cached_property
+    def well_formed(self) -> set[Term]:
+        """The terms whose form the kernel has already checked."""
+        return set()
 
     def is_fixed(self, variable: str, value: str) -> bool:
         """Whether the value is one particular value. Any other name in a step stands for every value."""

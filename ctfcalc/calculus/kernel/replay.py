@@ -5,9 +5,10 @@ from collections.abc import Container, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from ctfcalc.calculus.kernel.derivation import NAMING, Step
-from ctfcalc.calculus.kernel.matching import Shape, match, replace, shape
+from ctfcalc.calculus.kernel.matching import Shape, match, replace_part, shape
 from ctfcalc.calculus.kernel.problem import Problem
+from ctfcalc.calculus.kernel.rules import Rule
+from ctfcalc.calculus.kernel.steps import Step
 from ctfcalc.terms.algebra import tidy
 from ctfcalc.terms.formula import Definition, Formula, Part, Term, map_children
 from ctfcalc.terms.substitution import rename_sums, substitute
@@ -71,7 +72,7 @@ class State(NamedTuple):
         return self.with_formulas([tidy(rename_sums(each, problem.named_values)) for each in self.formulas()])
 
     def replaced(self, step: Step) -> "State":
-        return self.with_formulas([replace(each, step.before, step.after) for each in self.formulas()])
+        return self.with_formulas([replace_part(each, step.before, step.after) for each in self.formulas()])
 
 
 def runs(steps: Sequence[Step]) -> list[list[Step]]:
@@ -83,9 +84,9 @@ def runs(steps: Sequence[Step]) -> list[list[Step]]:
     return groups
 
 
-def replay(steps: Sequence[Step], problem: Problem) -> tuple[State, list[Step]]:
-    """What the steps make of the query, and the steps that applied somewhere."""
-    state, used = State(problem.query), []
+def replay(steps: Sequence[Step], problem: Problem, start: Formula | None = None) -> tuple[State, list[Step]]:
+    """What the steps make of the query or of another `start`, and the steps that applied somewhere."""
+    state, used = State(problem.query if start is None else start), []
     for run in runs(steps):
         if not isinstance(run[0].before, Term):
             before = state.settled(problem)
@@ -96,7 +97,7 @@ def replay(steps: Sequence[Step], problem: Problem) -> tuple[State, list[Step]]:
         state = state.with_formulas([unfolding.unfold(each) for each in state.formulas()])
         parts = list(state.parts)
         for index, (rule, named, part) in enumerate(run):
-            if rule == NAMING and index in unfolding.used:
+            if rule == Rule.NAMING and index in unfolding.used:
                 assert isinstance(part, Part)
                 parts.append(Definition(part.name, part.arguments, unfolding.unfold(named, index + 1)))
         state = State(state.formula, tuple(parts))

@@ -4,16 +4,18 @@ Rules 1 to 3 are Theorem 3.1 of Correa & Bareinboim (2025), and unnesting is the
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
+from enum import StrEnum
+from typing import Any, Self
 
 from ctfcalc.calculus.kernel import domain_laws, laws
 from ctfcalc.calculus.kernel.consistency import Consequences
+from ctfcalc.calculus.kernel.definedness import stays_possible
 from ctfcalc.calculus.kernel.problem import Problem
-from ctfcalc.graphs.diagram import Diagram
 from ctfcalc.graphs.network import Network
-from ctfcalc.graphs.separation import is_separated
-from ctfcalc.terms.events import Event, Pair, Statement, own_setting, values_in
-from ctfcalc.terms.formula import Formula, Sum, Term, term
+from ctfcalc.graphs.separation.walk import open_walk
+from ctfcalc.terms.algebra import is_positive
+from ctfcalc.terms.events import Event, Pair, Statement, values_in
+from ctfcalc.terms.formula import Formula, Part, Sum, Term, free_values, term
 
 
 def _equivalent(one: tuple[Event, ...], other: tuple[Event, ...]) -> bool:
@@ -42,17 +44,6 @@ def statement_of(before: Term, after: Term) -> Statement:
     return Statement(*(tuple(sorted({event.counterfactual for event in side})) for side in sides))
 
 
-def stays_possible(diagram: Diagram, old: tuple[Event, ...], new: tuple[Event, ...]) -> bool:
-    """Whether the `new` condition is sure to be possible, for any values of its names, if the `old` one is.
-
-    Keep the mechanisms of the variables that have several values, and of their ancestors, and make the rest constant.
-    """
-    added = set(new).difference(old)
-    values = {event.variable: event.value for event in new}
-    kept = diagram.ancestors({event.variable for event in new if event.value != values[event.variable]})
-    return not any(event.variable in kept or own_setting(event) for event in added)
-
-
 def independence(before: Formula, after: Formula, problem: Problem) -> bool:
     """Rule 2: conditions come and go if the AMWN separates them from the events, given those that stay."""
     return (
@@ -60,7 +51,7 @@ def independence(before: Formula, after: Formula, problem: Problem) -> bool:
         and isinstance(after, Term)
         and before.events == after.events
         and stays_possible(problem.diagram, before.given, after.given)
-        and is_separated(problem.diagram, statement_of(before, after))
+        and not open_walk(Network(problem.diagram), statement_of(before, after))
     )
 
 
@@ -98,27 +89,46 @@ def unnesting(before: Formula, after: Formula, problem: Problem) -> bool:
     return values_in(every).isdisjoint(sources) and term(events, joint.given) == nested
 
 
-class Rule(NamedTuple):
+def naming(before: Formula, after: Formula, problem: Problem) -> bool:
+    """A positive term gets a name, so that a large estimand stays small. Its arguments are the names that range."""
+    ranging = sorted(pair for pair in free_values(before) if not problem.is_fixed(*pair))
+    is_part = isinstance(after, Part) and sorted(after.arguments) == ranging
+    return is_part and isinstance(before, Term) and is_positive(before)
+
+
+class Rule(StrEnum):
+    """What a step may cite: its name, the heading that a reader sees, and its test. It is equal to its name."""
+
+    CONSISTENCY = "consistency", "Rule 1", consistency
+    INDEPENDENCE = "independence", "Rule 2", independence
+    EXCLUSION = "exclusion", "Rule 3", exclusion
+    UNNESTING = "unnesting", "Unnesting", unnesting
+    CONDITIONING = "conditioning", "Conditioning", laws.conditioning
+    CHAIN_RULE = "chain rule", "Chain rule", laws.chain_rule
+    MARGINALISATION = "marginalisation", "Marginalisation", laws.marginalisation
+    CONDITIONAL = "conditional", "Conditional probability", laws.conditional
+    EXPECTATION = "expectation", "Expectation", laws.expectation
+    EFFECTIVENESS = "effectiveness", "Effectiveness", laws.effectiveness
+    REPETITION = "repetition", "Repeated event", laws.repetition
+    CONTRADICTION = "contradiction", "Contradiction", laws.contradiction
+    MERGING = "merging", "Equal values", laws.merging
+    ALGEBRA = "algebra", "Algebra", laws.algebra
+    CASE_SPLIT = "case split", "Case split", domain_laws.case_split
+    COMPLEMENT = "complement", "Complement", domain_laws.complement
+    MONOTONICITY = "monotonicity", "Monotonicity", domain_laws.monotonicity
+    NAMING = "naming", "Naming", naming
+
+    heading: str
     holds: Callable[[Formula, Formula, Problem], bool]
-    title: str
+
+    def __new__(cls, name: str, *details: Any) -> Self:
+        rule = str.__new__(cls, name)
+        rule._value_ = name
+        rule.heading, rule.holds = details
+        return rule
+
+    def __repr__(self) -> str:
+        return repr(self.value)
 
 
-RULES = {
-    "consistency": Rule(consistency, "Rule 1"),
-    "independence": Rule(independence, "Rule 2"),
-    "exclusion": Rule(exclusion, "Rule 3"),
-    "unnesting": Rule(unnesting, "Unnesting"),
-    "conditioning": Rule(laws.conditioning, "Conditioning"),
-    "chain rule": Rule(laws.chain_rule, "Chain rule"),
-    "marginalisation": Rule(laws.marginalisation, "Marginalisation"),
-    "conditional": Rule(laws.conditional, "Conditional probability"),
-    "expectation": Rule(laws.expectation, "Expectation"),
-    "effectiveness": Rule(laws.effectiveness, "Effectiveness"),
-    "repetition": Rule(laws.repetition, "Repeated event"),
-    "contradiction": Rule(laws.contradiction, "Contradiction"),
-    "merging": Rule(laws.merging, "Equal values"),
-    "algebra": Rule(laws.algebra, "Algebra"),
-    "case split": Rule(domain_laws.case_split, "Case split"),
-    "complement": Rule(domain_laws.complement, "Complement"),
-    "monotonicity": Rule(domain_laws.monotonicity, "Monotonicity"),
-}
+RULES = tuple(rule for rule in Rule if rule != Rule.NAMING)  # those that a reader sees and a user may cite

@@ -5,20 +5,22 @@ from __future__ import annotations
 from itertools import pairwise
 from typing import NamedTuple
 
+from ctfcalc.calculus.derivation import Derivation
 from ctfcalc.calculus.do_calculus import use_of
 from ctfcalc.calculus.explain.outline import line_of
-from ctfcalc.calculus.kernel.derivation import Derivation, Step
 from ctfcalc.calculus.kernel.problem import Problem
 from ctfcalc.calculus.kernel.replay import replay
+from ctfcalc.calculus.kernel.rules import Rule
+from ctfcalc.calculus.kernel.steps import Step
 from ctfcalc.errors import InputError
 from ctfcalc.identification.answer import IDENTIFIED, NOT_IDENTIFIABLE
 from ctfcalc.identification.solve import Options, solve
 from ctfcalc.identification.stepwise import Working, actions_of
 from ctfcalc.proofs.stepwise.do_calculus import pearls_way
 from ctfcalc.render.document import justification
-from ctfcalc.terms.algebra import key
 from ctfcalc.terms.events import Event
 from ctfcalc.terms.formula import Formula, Term
+from ctfcalc.terms.keys import key
 from ctfcalc.terms.phrase import Phrase, listing, say
 
 MOST_STEPS = 100
@@ -31,7 +33,7 @@ class Move(NamedTuple):
 
 def _reason(formula: Formula, step: Step, problem: Problem, uses_do: bool) -> Phrase:
     line = line_of(formula, step, problem)
-    if step.rule != "conditioning":
+    if step.rule != Rule.CONDITIONING:
         return justification(line)
     whole, on = step.before if isinstance(step.before, Term) else step.after, line.because
     world = actions_of(whole) if uses_do and isinstance(whole, Term) else ()

@@ -17,14 +17,13 @@ from ctfcalc.grammar.expressions import is_statement, parse_query
 from ctfcalc.grammar.vocabulary import unambiguous
 from ctfcalc.identification.stepwise import Working, start
 from ctfcalc.inputs import premises_for
-from ctfcalc.proofs.checking.links import about
 from ctfcalc.proofs.checking.report import Report
 from ctfcalc.render.document import justification
 from ctfcalc.render.formats import render
 from ctfcalc.render.results import checks
 from ctfcalc.render.text import columns, inert
-from ctfcalc.terms.algebra import key
 from ctfcalc.terms.explicit import explicit
+from ctfcalc.terms.keys import key
 from ctfcalc.terms.phrase import listing, say
 from ctfcalc.terms.substitution import without_clashes
 
@@ -51,7 +50,7 @@ def _last_line(state: PromptState, item: Item) -> Working:
     """A derivation that starts at the item's last line, and knows the values of its query."""
     problem, formula = _problem(state, item), parse_query(item.bodies[-1], state.reading_graph).formula
     formula = without_clashes(formula, problem.named_values)
-    return Working(about(formula, problem), (), formula, graph=state.graph, uses_do=state.uses_do)
+    return Working.begun(problem.about(formula), state.graph, state.uses_do)
 
 
 def _refuse_fault(state: PromptState, report: Report, advice: str = "") -> None:

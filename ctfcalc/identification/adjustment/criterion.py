@@ -12,7 +12,7 @@ from itertools import pairwise
 
 from ctfcalc.graphs.diagram import Diagram, reach
 from ctfcalc.graphs.paths import path_back, search_tree
-from ctfcalc.graphs.separation import Path, open_path
+from ctfcalc.graphs.separation.paths import Path, open_path
 from ctfcalc.identification.adjustment.effects import EffectVariables
 from ctfcalc.terms.events import Event, Statement
 

@@ -2,8 +2,10 @@
 
 from collections.abc import Collection
 
-from ctfcalc.calculus.kernel.derivation import Derivation, Step
+from ctfcalc.calculus.derivation import Derivation
 from ctfcalc.calculus.kernel.problem import Problem
+from ctfcalc.calculus.kernel.rules import Rule
+from ctfcalc.calculus.kernel.steps import Step
 from ctfcalc.identification.adjustment.effects import is_observed
 from ctfcalc.identification.prove import proving
 from ctfcalc.identification.prove.normalising import Chain
@@ -21,15 +23,15 @@ def _steps(subject: Term, covariates: Collection[str], names: Names) -> list[Ste
     chain = Chain(subject, [])
     if not is_observed(subject):
         world, used = subject.events[0].world, values_in(subject.events + subject.given)
-        chain.rewrite("exclusion", term(subject.events, _factual(subject.given)))
+        chain.rewrite(Rule.EXCLUSION, term(subject.events, _factual(subject.given)))
         given, summed = chain.term.given, [Event(v, (), names.reusable(v, used)) for v in covariates]
         if summed:
             within = term(subject.events, [*given, *summed])
-            chain.rewrite("conditioning", summation(values_in(summed), product([within, term(summed, given)])))
+            chain.rewrite(Rule.CONDITIONING, summation(values_in(summed), product([within, term(summed, given)])))
             chain = Chain(within, chain.steps)
         others = [event for event in given if all(event.variable != setting.variable for setting in world)]
-        chain.rewrite("independence", term(subject.events, [*others, *summed, *world]))
-    chain.rewrite("consistency", term(*map(_factual, chain.term)))
+        chain.rewrite(Rule.INDEPENDENCE, term(subject.events, [*others, *summed, *world]))
+    chain.rewrite(Rule.CONSISTENCY, term(*map(_factual, chain.term)))
     return chain.steps
 
 

@@ -11,7 +11,7 @@ from ctfcalc.calculus.kernel.problem import Problem
 from ctfcalc.errors import InputError
 from ctfcalc.graphs.diagram import Diagram
 from ctfcalc.graphs.graph import Graph
-from ctfcalc.graphs.separation import Path
+from ctfcalc.graphs.separation.paths import Path
 from ctfcalc.identification.adjustment.criterion import Criterion, colliders
 from ctfcalc.identification.adjustment.effects import EffectVariables, effect_of
 from ctfcalc.identification.adjustment.proofs import derive

@@ -15,7 +15,7 @@ from ctfcalc.graphs.diagram import Diagram, reach
 from ctfcalc.graphs.mag import pag_of
 from ctfcalc.graphs.pag import is_visible
 from ctfcalc.graphs.pattern import ARROW, Pattern
-from ctfcalc.graphs.separation import is_separated
+from ctfcalc.graphs.separation.paths import is_separated
 from ctfcalc.identification.minimal import smallest_subset
 from ctfcalc.terms.events import Event, Statement, experiment_of
 from ctfcalc.terms.formula import Formula, terms_in

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from ctfcalc.calculus.kernel.derivation import Derivation
+from ctfcalc.calculus.derivation import Derivation
 from ctfcalc.calculus.kernel.problem import Problem
+from ctfcalc.calculus.kernel.steps import Certificate
 from ctfcalc.graphs.branches import Branch
 from ctfcalc.graphs.covers import Cover
 from ctfcalc.graphs.diagram import Diagram
@@ -107,13 +108,14 @@ class Answerer:
     def _serves_all(self, derivation: Derivation, group: Group) -> bool:
         """Whether the kernel also accepts the leader's derivation in the other branches of the group."""
         events = [event for step in derivation for event in events_in(step.after)]
+        claim = (derivation.steps, derivation.estimand, derivation.parts)
         variables = variables_in(events).union(group.leader.cover.variables)
         covers = (
             Cover(leaf.branch, variables, leaf.cover.cleared) for leaf in group.leaves if leaf is not group.leader
         )
         return len(group.leaves) <= MOST_SHORTENED and all(
             not cover.doubtful_path(events)
-            and is_accepted(replace(derivation, problem=replace(derivation.problem, diagram=cover.diagram)))
+            and is_accepted(Certificate(replace(derivation.problem, diagram=cover.diagram), *claim))
             for cover in covers
         )
 

@@ -11,13 +11,15 @@ from dataclasses import replace
 from functools import cached_property
 
 from ctfcalc.calculus.kernel import check, check_step
-from ctfcalc.calculus.kernel.derivation import Derivation, InvalidStep, Step
+from ctfcalc.calculus.kernel.form import InvalidStep
 from ctfcalc.calculus.kernel.problem import Problem
 from ctfcalc.calculus.kernel.replay import replay
+from ctfcalc.calculus.kernel.rules import Rule
+from ctfcalc.calculus.kernel.steps import Certificate, Step
 from ctfcalc.graphs.diagram import Diagram
 from ctfcalc.graphs.network import exclude
-from ctfcalc.graphs.separation import is_separated
-from ctfcalc.terms.algebra import expand, key, spread
+from ctfcalc.graphs.separation.paths import is_separated
+from ctfcalc.terms.algebra import expand, spread
 from ctfcalc.terms.events import Event, Statement, values_in
 from ctfcalc.terms.formula import (
     ONE,
@@ -35,6 +37,7 @@ from ctfcalc.terms.formula import (
     term,
     terms_in,
 )
+from ctfcalc.terms.keys import key
 from ctfcalc.terms.names import Names
 
 
@@ -57,10 +60,10 @@ def _to_observed(link: Term, problem: Problem) -> list[Step]:
     bare = term(observed.events, _needed_conditions(problem.diagram, observed))
     steps, current = list[Step](), link
     for rule, after in (
-        ("exclusion", excluded),
-        ("independence", seen),
-        ("consistency", observed),
-        ("independence", bare),
+        (Rule.EXCLUSION, excluded),
+        (Rule.INDEPENDENCE, seen),
+        (Rule.CONSISTENCY, observed),
+        (Rule.INDEPENDENCE, bare),
     ):
         if after != current:
             try:
@@ -80,11 +83,11 @@ def _factorised(whole: Term, problem: Problem, shape: Diagram) -> Iterator[Step]
         variable, world, _ = events[0]
         name = names.fresh(variable)
         weighted = term([Event(variable, world, name)], given)
-        yield Step("expectation", whole, Sum(((variable, name),), product([Value(variable, name), weighted])))
+        yield Step(Rule.EXPECTATION, whole, Sum(((variable, name),), product([Value(variable, name), weighted])))
         yield from _factorised(weighted, problem, shape)
     elif given:
         joint, condition = term(events + given), term(given)
-        yield Step("conditional", whole, Ratio(joint, condition))
+        yield Step(Rule.CONDITIONAL, whole, Ratio(joint, condition))
         yield from _factorised(joint, problem, shape)
         yield from _factorised(condition, problem, shape)
     elif len(known := {event.variable: event for event in events}) == len(events):
@@ -94,12 +97,12 @@ def _factorised(whole: Term, problem: Problem, shape: Diagram) -> Iterator[Step]
         summed = [(variable, value) for variable, _, value in chain if variable not in known]
         links = [term([event], chain[:place]) for place, event in enumerate(chain)]
         if summed:
-            yield Step("marginalisation", whole, summation(summed, term(chain)))
+            yield Step(Rule.MARGINALISATION, whole, summation(summed, term(chain)))
         if len(links) > 1:
-            yield Step("chain rule", term(chain), product(links))
+            yield Step(Rule.CHAIN_RULE, term(chain), product(links))
         for link in links:
             factor = term(link.events, _needed_conditions(problem.diagram, link))
-            yield from [Step("independence", link, factor)] if factor != link else []
+            yield from [Step(Rule.INDEPENDENCE, link, factor)] if factor != link else []
             yield from _to_observed(factor, problem) if world else []
 
 
@@ -111,10 +114,10 @@ def _idle_sums(formula: Formula) -> Iterator[Step]:
         for name in names:
             match [factor for factor, values in mentions if name in values]:
                 case [Term((Event(variable, _, value),), _) as factor] if (variable, value) == name and factor in tops:
-                    yield Step("marginalisation", Sum((name,), factor), ONE)
+                    yield Step(Rule.MARGINALISATION, Sum((name,), factor), ONE)
 
 
-def normal_form(formula: Formula, problem: Problem, variables: Collection[str]) -> Derivation:
+def normal_form(formula: Formula, problem: Problem, variables: Collection[str]) -> Certificate:
     """The formula rewritten into the factors of the diagram's projection onto the variables. It is not yet checked."""
     problem, shape = replace(problem, query=formula), problem.diagram.project(variables)
     expansion = [step for whole in dict.fromkeys(terms_in(formula)) for step in _factorised(whole, problem, shape)]
@@ -127,10 +130,10 @@ def normal_form(formula: Formula, problem: Problem, variables: Collection[str]) 
             break
         steps.append(step)
         state = changed
-    return Derivation(problem, tuple(steps), state.formula)
+    return Certificate(problem, tuple(steps), state.formula)
 
 
-def is_accepted(derivation: Derivation) -> bool:
+def is_accepted(derivation: Certificate) -> bool:
     """Whether the kernel finds that the steps prove the equation."""
     try:
         check(derivation, complete=False)
@@ -142,7 +145,7 @@ def is_accepted(derivation: Derivation) -> bool:
 class NormalForm:
     """A normal form. The kernel checks its derivation when it first matches another."""
 
-    def __init__(self, derivation: Derivation) -> None:
+    def __init__(self, derivation: Certificate) -> None:
         self.derivation, end = derivation, derivation.estimand
         has_brackets = any(isinstance(inner, Addition | Power) for inner in subformulas(end))
         self.text = key(expand(end) if has_brackets else end)

@@ -17,9 +17,9 @@ from ctfcalc.graphs.pattern import CIRCLE
 from ctfcalc.identification.answer import Answer
 from ctfcalc.identification.classes.equality import NormalForm, normal_form
 from ctfcalc.identification.classes.search import Leaf
-from ctfcalc.terms.algebra import key
 from ctfcalc.terms.events import variables_in
 from ctfcalc.terms.formula import Formula, events_in
+from ctfcalc.terms.keys import Key, key
 
 MOST_WORK = 60_000  # squared sizes of the normal forms for one query; after that, unlike estimands stay apart
 MOST_FACTORS = 24  # in a normal form over all ancestors
@@ -33,9 +33,9 @@ class Group(NamedTuple):
     leaves: list[Leaf[Answer]]
 
 
-def _spelling(answer: Answer) -> str:
+def _spelling(answer: Answer) -> Key:
     assert answer.formula is not None
-    return "; ".join([key(answer.formula), *(f"{part[:2]} {key(part.value)}" for part in answer.parts)])
+    return key(answer.formula), *((part[:2], key(part.value)) for part in answer.parts)
 
 
 class Confirmer:
@@ -75,7 +75,7 @@ class Confirmer:
             self._forms[name] = NormalForm(normal_form(formula, replace(self.problem, diagram=diagram), variables))
         return self._forms.get(name)
 
-    def confirms(self, answer: Answer, leaf: Leaf[Answer], spelling: str = "") -> bool:
+    def confirms(self, answer: Answer, leaf: Leaf[Answer], spelling: Key = ()) -> bool:
         own = leaf.outcome.result
         if (spelling or _spelling(answer)) == self._own[leaf]:
             return True
@@ -99,7 +99,7 @@ class Confirmer:
         """Each group has the estimand that is right in most of the remaining branches; on a tie, the shortest."""
         leaders = {own: leaf for leaf, own in reversed(self._own.items())}
         served: dict[Leaf[Answer], list[Leaf[Answer]]] = {}
-        for own in sorted(leaders, key=lambda own: (len(own), own)):
+        for own in sorted(leaders, key=lambda own: (len(repr(own)), own)):
             leader = leaders[own]
             served[leader] = [leaf for leaf in self._own if self.confirms(leader.outcome.result, leaf, own)]
             if len(served[leader]) == len(self._own):

@@ -19,7 +19,7 @@ from ctfcalc.calculus.kernel.problem import Problem
 from ctfcalc.graphs.branches import signature
 from ctfcalc.graphs.diagram import Diagram
 from ctfcalc.graphs.paths import path_back, search_tree
-from ctfcalc.graphs.separation import is_separated
+from ctfcalc.graphs.separation.paths import is_separated
 from ctfcalc.identification.answer import CounterModels
 from ctfcalc.identification.completeness import countermodels_apply
 from ctfcalc.identification.countermodels.bases import domains_for

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from ctfcalc.calculus.kernel.derivation import Derivation
+from ctfcalc.calculus.derivation import Derivation
+from ctfcalc.calculus.kernel.rules import Rule
 from ctfcalc.graphs.branches import Branch
 from ctfcalc.graphs.covers import Cover
 from ctfcalc.graphs.graph import UNSETTLED, Edge, Graph, edge
@@ -108,7 +109,7 @@ def branch_note(root: Branch, leader: Leaf[Any]) -> Phrase:
 def cover_note(cover: Cover, derivation: Derivation) -> Iterator[Phrase]:
     """How to read a derivation that leans on hidden causes which the graph does not show."""
     events = [event for step in derivation for event in events_in(step.after)]
-    if all(step.rule != "independence" for step in derivation) and not cover.doubtful_path(events):
+    if all(step.rule != Rule.INDEPENDENCE for step in derivation) and not cover.doubtful_path(events):
         return
     names, used = cover.branch.pattern.names, variables_in(events)
     clusters = [used.intersection(names[node] for node in each) for each in set(cover.cluster.values())]

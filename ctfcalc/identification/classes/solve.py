@@ -4,15 +4,16 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain
 
+from ctfcalc.calculus.derivation import Derivation
 from ctfcalc.calculus.kernel import check
-from ctfcalc.calculus.kernel.derivation import Derivation
 from ctfcalc.calculus.kernel.problem import Problem
+from ctfcalc.calculus.kernel.steps import Certificate
 from ctfcalc.graphs.branches import Branch, whole_class
 from ctfcalc.graphs.covers import Cover
 from ctfcalc.graphs.diagram import Diagram
 from ctfcalc.graphs.graph import Graph
 from ctfcalc.graphs.mag import SearchTooLong
-from ctfcalc.graphs.separation import open_path
+from ctfcalc.graphs.separation.paths import open_path
 from ctfcalc.identification.answer import (
     IDENTIFIED,
     NOT_IDENTIFIABLE,
@@ -44,7 +45,7 @@ def _without_branching(problem: Problem, root: Branch, options: Options) -> Answ
     if not graph.is_class:
         return solve(problem, graph, options)
     if any(event.world for event in events_in(query)) and all(map(available.has, terms_in(query))):
-        check(derivation := Derivation(problem, (), query))
+        derivation = Derivation(check(Certificate(problem, (), query)))
         answer = identified(Answer(UNKNOWN, query, graph, problem.premises), derivation, options)
         return replace(answer, assumptions=assumptions(problem, answer))
     is_observed = available.every_experiment or Distribution() in available.distributions

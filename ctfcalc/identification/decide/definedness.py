@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import replace
 
+from ctfcalc.calculus.kernel.definedness import Definedness
 from ctfcalc.calculus.kernel.problem import Problem
 from ctfcalc.identification.answer import IDENTIFIED
 from ctfcalc.identification.decide.decision import Decider
@@ -13,7 +14,6 @@ from ctfcalc.terms.available import Available
 from ctfcalc.terms.events import Event, values_in
 from ctfcalc.terms.formula import ZERO, Formula, Ratio, Term, map_children, subformulas, terms_in
 from ctfcalc.terms.phrase import Phrase, listing, say
-from ctfcalc.terms.risks import risks
 
 EVERY_EXPERIMENT = Available((), every_experiment=True)
 
@@ -35,7 +35,8 @@ def _impossible_condition(problem: Problem, given: tuple[Event, ...]) -> Phrase 
 
 def _impossible_in_sum(problem: Problem) -> Phrase | None:
     """A condition or divisor that is impossible once its summed names differ, and that no factor can make up for."""
-    for divisor, guards, names in () if isinstance(problem.query, Term) else risks(problem.query):
+    risks = [] if isinstance(problem.query, Term) else Definedness(problem, trusts_query=False).risks(problem.query)
+    for divisor, _, guards, names in risks:
         if names and not guards and isinstance(divisor, Term) and not divisor.given:
             counts = Counter(variable for variable, _ in values_in(divisor.events))
             fits = all(count <= len(problem.domains.get(v, range(count))) for v, count in counts.items())

@@ -6,8 +6,8 @@ from collections.abc import Collection, Iterator
 from functools import cached_property
 from itertools import islice
 
-from ctfcalc.calculus.kernel.derivation import Step
 from ctfcalc.calculus.kernel.problem import Problem
+from ctfcalc.calculus.kernel.steps import Step
 from ctfcalc.identification.answer import IDENTIFIED
 from ctfcalc.identification.decide.decision import decide
 from ctfcalc.identification.decide.projection import projections

@@ -9,17 +9,18 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 from functools import cached_property
 
-from ctfcalc.calculus.kernel.derivation import Derivation, Step
+from ctfcalc.calculus.derivation import Derivation
 from ctfcalc.calculus.kernel.problem import Problem
+from ctfcalc.calculus.kernel.steps import Step
 from ctfcalc.identification.answer import IDENTIFIED, NOT_IDENTIFIABLE, Answer
 from ctfcalc.identification.assumptions import assumptions
 from ctfcalc.identification.partial.search import PartialSearch
 from ctfcalc.identification.partial.shapes import EVERY_EXPERIMENT
 from ctfcalc.identification.prove import proving
 from ctfcalc.identification.solve import Options, identified, solve
-from ctfcalc.terms.algebra import key
 from ctfcalc.terms.events import variables_in
 from ctfcalc.terms.formula import Formula, Term, events_in, terms_in
+from ctfcalc.terms.keys import key
 from ctfcalc.terms.phrase import Phrase, say, variable_list
 
 Opening = tuple[list[Step], Formula]  # steps from the query to a formula, and that formula

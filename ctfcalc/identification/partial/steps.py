@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Container, Mapping
 
-from ctfcalc.calculus.kernel.derivation import Step
-from ctfcalc.calculus.kernel.rules import RULES
+from ctfcalc.calculus.kernel.rules import Rule
+from ctfcalc.calculus.kernel.steps import Step
 from ctfcalc.calculus.rewrites import at_each_value, weighted_sum
 from ctfcalc.graphs.network import Network
 from ctfcalc.identification.partial.plans import CHAIN, PROJECTED, QUOTIENT, READ, Library, Plan, SourceProjection
@@ -92,18 +92,18 @@ class Writer:
         if subject.is_expectation and (plan.kind == QUOTIENT or plan.parts[-1][0].outcomes != plan.shape.outcomes):
             variable = subject.events[0].variable
             at_value = at_each_value(subject, name := self.names.reusable(variable, used))
-            chain.rewrite("expectation", weighted_sum(variable, name, at_value))
+            chain.rewrite(Rule.EXPECTATION, weighted_sum(variable, name, at_value))
             return [(at_value, plan)]
         inner = sum(shape.outcomes for shape, _ in plan.parts) ^ plan.shape.outcomes if plan.kind == CHAIN else 0
         summed = {variable: self.names.reusable(variable, used) for variable in self.shapes.variables(inner)}
         parts = [(self.shapes.term(shape, values | summed), own) for shape, own in plan.parts]
         if plan.kind == QUOTIENT:
-            chain.rewrite("conditional", ratio(parts[0][0], parts[1][0]))
+            chain.rewrite(Rule.CONDITIONAL, ratio(parts[0][0], parts[1][0]))
             return parts
         if factual:
             alone = summed.keys() - self.problem.diagram.descendants(self.shapes.variables(plan.shape.held))
             parts = [(_respelled(link, alone, ()), own) for link, own in parts]
-        rule = "chain rule" if not summed else "conditioning" if len(parts) > 1 else "marginalisation"
+        rule = Rule.CHAIN_RULE if not summed else Rule.CONDITIONING if len(parts) > 1 else Rule.MARGINALISATION
         chain.rewrite(rule, summation(summed.items(), product(link for link, _ in reversed(parts))))
         return parts[::-1]
 
@@ -112,14 +112,14 @@ class Writer:
         values, world = _values(chain.term), max((e.world for side in chain.term for e in side), key=len)
         start = self.shapes.of(whole := _respelled(chain.term, values, world))
         if start == shape:
-            chain.rewrite("exclusion", whole)
+            chain.rewrite(Rule.EXCLUSION, whole)
             return
         values |= {v: self.names.arbitrary(v) for v in self.shapes.variables(shape.scope & ~start.scope)}
         form = self.shapes.normal(shape)
         there, back = (self._to_normal_form(each, form, values) for each in (start, shape))
         stops = [chain.term, *there, *reversed(back)]
-        rules = ["independence", "consistency", "independence", "exclusion"]
-        steps = self._shortened(stops, ["exclusion", *rules, *rules[-2::-1]])
+        rules = [Rule.INDEPENDENCE, Rule.CONSISTENCY, Rule.INDEPENDENCE, Rule.EXCLUSION]
+        steps = self._shortened(stops, [Rule.EXCLUSION, *rules, *rules[-2::-1]])
         if len(steps) > 2 and self.effort and (start.scope | shape.scope).bit_count() <= WIDEST_ROUTE:
             found = route(stops[0], stops[-1], self.network, self.problem, ROUTE_NODES)
             steps = found if found and len(found) <= len(steps) else steps
@@ -143,7 +143,7 @@ class Writer:
         both = term(end.events, [*end.given, *natural])
         return [self.shapes.term(shape, values), self.shapes.term(lean, values), both, end]
 
-    def _shortened(self, stops: list[Term], rules: list[str]) -> list[Step]:
+    def _shortened(self, stops: list[Term], rules: list[Rule]) -> list[Step]:
         """Steps through `stops` that skip as many of them as they can. `rules[i]` leads on from `stops[i]`."""
         steps, here = [], 0
         while stops[here] != stops[-1]:
@@ -152,7 +152,7 @@ class Writer:
                 (there, rule)
                 for there in range(len(stops) - 1, here, -1)
                 for rule in dict.fromkeys(rules[here:there])
-                if there == here + 1 or RULES[rule].holds(stops[here], stops[there], self.problem)
+                if there == here + 1 or rule.holds(stops[here], stops[there], self.problem)
             )
             there, rule = next(leaps)
             steps.append(Step(rule, stops[here], stops[there]))

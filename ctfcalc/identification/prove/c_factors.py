@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
-from ctfcalc.calculus.kernel.derivation import Step
+from ctfcalc.calculus.kernel.rules import Rule
+from ctfcalc.calculus.kernel.steps import Step
 from ctfcalc.calculus.rewrites import with_settings
 from ctfcalc.graphs.diagram import Diagram
 from ctfcalc.identification.decide.decision import NestedDistricts
@@ -127,7 +128,7 @@ class CFactorWriter:
                 earlier |= block
         if steps is not None:
             whole = term(cell(diagram, member, values) for member in members)
-            Chain(whole, steps).rewrite("chain rule", product(link for link, _ in reversed(links)))
+            Chain(whole, steps).rewrite(Rule.CHAIN_RULE, product(link for link, _ in reversed(links)))
             for link, goal in links:
                 _prove_link(diagram, Chain(link, steps), goal, values)
         return product(reversed(factors))
@@ -161,7 +162,7 @@ class CFactorWriter:
         sides = [both, lemma.conditions] if lemma.conditions else [both]
         marginals = [Term(_in_world(side, world, values)) for side in sides]
         if lemma.conditions and lemma.steps is not None:
-            lemma.steps.append(Step("conditional", lemma.subject, ratio(*marginals)))
+            lemma.steps.append(Step(Rule.CONDITIONAL, lemma.subject, ratio(*marginals)))
         formulas = [self._marginal(lemma, marginal) for marginal in marginals]
         lemma.value = ratio(*formulas) if lemma.conditions else formulas[0]
 
@@ -176,10 +177,10 @@ class CFactorWriter:
         if steps is not None:
             world = world_of({variable: values[variable] for variable in held})
             start, whole = Chain(marginal, steps), Chain(Term(_in_world(members, world, values)), steps)
-            start.rewrite("exclusion", Term(_in_world(shown, world, values)))
-            start.rewrite("marginalisation", summation(summed.items(), whole.end))
-            whole.rewrite("consistency", term(with_settings(cell(diagram, v, values), world) for v in members))
-            whole.rewrite("exclusion", term(cell(diagram, v, values) for v in members))
+            start.rewrite(Rule.EXCLUSION, Term(_in_world(shown, world, values)))
+            start.rewrite(Rule.MARGINALISATION, summation(summed.items(), whole.end))
+            whole.rewrite(Rule.CONSISTENCY, term(with_settings(cell(diagram, v, values), world) for v in members))
+            whole.rewrite(Rule.EXCLUSION, term(cell(diagram, v, values) for v in members))
         return summation(summed.items(), self._joint(diagram, nested, level, members, values, steps))
 
 
@@ -198,6 +199,6 @@ def _prove_link(diagram: Diagram, chain: Chain, goal: Term, values: Values) -> N
             given.append(
                 with_settings(Event(variable, world_of({v: values[v] for v in nearest}), values[variable]), world)
             )
-    chain.rewrite("independence", term(chain.term.events, given))
-    chain.rewrite("exclusion", term(*([with_settings(event, world) for event in side] for side in chain.term)))
-    chain.rewrite("consistency", goal)
+    chain.rewrite(Rule.INDEPENDENCE, term(chain.term.events, given))
+    chain.rewrite(Rule.EXCLUSION, term(*([with_settings(event, world) for event in side] for side in chain.term)))
+    chain.rewrite(Rule.CONSISTENCY, goal)

@@ -7,8 +7,9 @@ from collections.abc import Callable, Iterator, Sequence
 from fractions import Fraction
 from itertools import combinations, product
 
-from ctfcalc.calculus.kernel.derivation import Step
 from ctfcalc.calculus.kernel.problem import Problem
+from ctfcalc.calculus.kernel.rules import Rule
+from ctfcalc.calculus.kernel.steps import Step
 from ctfcalc.terms import formula
 from ctfcalc.terms.events import Event
 from ctfcalc.terms.formula import Number, Term, addition, probability
@@ -125,5 +126,5 @@ def complement_steps(terms: Sequence[Term], problem: Problem, is_known: Callable
                 formula.product([Number(Fraction(-weight)), probability(conjunction | context)])
                 for conjunction, weight in sorted(makeup.items(), key=lambda item: (item[1], sorted(item[0])))
             ]
-            steps.append(Step("complement", probability(target | context), addition(operands)))
+            steps.append(Step(Rule.COMPLEMENT, probability(target | context), addition(operands)))
     return steps

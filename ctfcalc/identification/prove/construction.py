@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from ctfcalc.calculus.kernel import laws
-from ctfcalc.calculus.kernel.derivation import NAMING, Step
+from ctfcalc.calculus.kernel.rules import Rule
+from ctfcalc.calculus.kernel.steps import Step
 from ctfcalc.calculus.rewrites import at_each_value, chained, weighted_sum
 from ctfcalc.identification.decide.cells import Token
 from ctfcalc.identification.decide.decision import ANY_OUTCOME, CFactor, Decider, Decision
@@ -52,7 +53,7 @@ class Construction:
         at_value = at_each_value(subject, name)
         used.add((variable, name))
         if self.steps is not None:
-            self.steps.append(Step("expectation", subject, weighted_sum(variable, name, at_value)))
+            self.steps.append(Step(Rule.EXPECTATION, subject, weighted_sum(variable, name, at_value)))
         return weighted_sum(variable, name, self._probability(decider, at_value, decision, used, name))
 
     def _probability(
@@ -69,7 +70,7 @@ class Construction:
         events, given = chain.term
         joints = [term(events + given), term(given)] if given else [chain.term]
         if given:
-            chain.rewrite("conditional", ratio(*joints))
+            chain.rewrite(Rule.CONDITIONAL, ratio(*joints))
         formulas = []
         for joint in joints:
             chain = Chain(joint, self.steps)
@@ -113,7 +114,7 @@ class Construction:
         in_parts = _length(formula, lengths) > LONGEST_ESTIMAND
         for lemma in lemmas if self.steps is not None else ():
             assert self.steps is not None and lemma.steps is not None
-            self.steps += [Step(NAMING, lemma.subject, lemma.part)] * in_parts + lemma.steps
+            self.steps += [Step(Rule.NAMING, lemma.subject, lemma.part)] * in_parts + lemma.steps
         if in_parts:
             return formula, tuple(Definition(lemma.part.name, lemma.part.arguments, lemma.value) for lemma in lemmas)
         return _written_out(formula, {lemma.part.name: lemma for lemma in lemmas}), ()
@@ -137,16 +138,16 @@ def _normalise(decider: Decider, chain: Chain) -> bool:
 
 def normalise_sides(decider: Decider, chain: Chain) -> bool:
     """Normalise the numerator and the denominator side by side, and drop the events that they share."""
-    if not _normalise(decider, chain) or not chain.rewrite("repetition", laws.without_repeats(chain.term)):
+    if not _normalise(decider, chain) or not chain.rewrite(Rule.REPETITION, laws.without_repeats(chain.term)):
         return False
     events, given = chain.term
     if not given or chain.term.is_expectation:
         return True
     trial = Chain(term(events + given, given), [])
     if _normalise(decider, trial):
-        trial.rewrite("repetition", laws.without_repeats(trial.term))
+        trial.rewrite(Rule.REPETITION, laws.without_repeats(trial.term))
     if trial.end != chain.end:
-        chain.rewrite("repetition", term(events + given, given))
+        chain.rewrite(Rule.REPETITION, term(events + given, given))
         for step in trial.steps:
             chain.rewrite(step.rule, step.after)
     return isinstance(chain.end, Term)
@@ -156,7 +157,9 @@ def drop_cancelled(decider: Decider, chain: Chain, decision: Decision) -> None:
     """Rule 2 drops the conditions whose c-factors cancel between the numerator and the denominator."""
     normalise_sides(decider, chain)
     variables = {decider.table.cells[cell][0] for piece in decision.cancelled for cell, _ in piece}
-    chain.rewrite("independence", term(chain.term.events, [e for e in chain.term.given if e.variable not in variables]))
+    chain.rewrite(
+        Rule.INDEPENDENCE, term(chain.term.events, [e for e in chain.term.given if e.variable not in variables])
+    )
 
 
 def prove_factorisation(decider: Decider, chain: Chain, summed: dict[Token, Pair], groups: list[list[Event]]) -> None:
@@ -164,7 +167,7 @@ def prove_factorisation(decider: Decider, chain: Chain, summed: dict[Token, Pair
     cells = decider.cells(chain.term.events)
     added = [cells.label(int(token))._replace(value=name) for token, (_, name) in summed.items()]
     whole = Chain(term([*chain.term.events, *added]), chain.steps)
-    chain.rewrite("marginalisation", summation(summed.values(), whole.end))
+    chain.rewrite(Rule.MARGINALISATION, summation(summed.values(), whole.end))
     _normalise(decider, whole)
     prove_independent(groups, chain.steps)
 
@@ -177,7 +180,7 @@ def prove_independent(groups: list[list[Event]], steps: list[Step]) -> None:
         chunks = [current[start : start + size] for start in range(0, len(current), size)]
         events = [[event for group in chunk for event in group] for chunk in chunks]
         links = chained(events)
-        Chain(term(event for own in events for event in own), steps).rewrite("chain rule", product(links))
+        Chain(term(event for own in events for event in own), steps).rewrite(Rule.CHAIN_RULE, product(links))
         for link in links:
-            Chain(link, steps).rewrite("independence", Term(link.events))
+            Chain(link, steps).rewrite(Rule.INDEPENDENCE, Term(link.events))
         pending += [chunk for chunk in chunks if len(chunk) > 1]

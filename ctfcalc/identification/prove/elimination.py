@@ -11,9 +11,11 @@ from collections.abc import Callable, Iterator
 from functools import cache
 
 from ctfcalc.calculus.kernel import domain_laws, laws
-from ctfcalc.calculus.kernel.derivation import Step
 from ctfcalc.calculus.kernel.problem import Problem
+from ctfcalc.calculus.kernel.proof import first_doubt
 from ctfcalc.calculus.kernel.replay import State, Unfolding
+from ctfcalc.calculus.kernel.rules import Rule
+from ctfcalc.calculus.kernel.steps import Step
 from ctfcalc.calculus.rewrites import excluded, over_values, with_settings
 from ctfcalc.graphs.network import Source
 from ctfcalc.identification.answer import IDENTIFIED
@@ -112,7 +114,7 @@ class _Elimination:
         for expanded in self._expansions(settled):
             after = rename_sums(expanded, self.problem.named_values)
             if not self.failing(tidy(after)) and laws.algebra(settled, after, self.problem):
-                self.steps.append(Step("algebra", settled, after))
+                self.steps.append(Step(Rule.ALGEBRA, settled, after))
                 self.formula = after
                 return True
         return False
@@ -165,14 +167,14 @@ class _Elimination:
 
     def to_probability(self, chain: Chain) -> None:
         if chain.term.is_expectation:
-            chain.rewrite("expectation", over_values(chain.term, self.names))
+            chain.rewrite(Rule.EXPECTATION, over_values(chain.term, self.names))
 
     def to_joints(self, chain: Chain) -> None:
         if (decision := self.decide(chain.term)).cancelled and not self.problem.monotonic:
             drop_cancelled(self.decider, chain, decision)
         events, given = chain.term
         if given:
-            chain.rewrite("conditional", ratio(term(events + given), term(given)))
+            chain.rewrite(Rule.CONDITIONAL, ratio(term(events + given), term(given)))
 
     def to_pieces(self, chain: Chain) -> None:
         """Factorise into independent conjunctions. Spell equal counterfactuals alike, so that terms cancel."""
@@ -182,14 +184,14 @@ class _Elimination:
         spelled = [
             self._spelling.setdefault(node(e), e.counterfactual)._replace(value=e.value) for e in chain.term.events
         ]
-        chain.rewrite("exclusion", term(spelled))
+        chain.rewrite(Rule.EXCLUSION, term(spelled))
         pieces = self.decider.cells(chain.term.events).pieces
         variables = [{self.decider.table.cells[cell][0] for cell, _ in piece} for piece in pieces]
         prove_independent([[e for e in chain.term.events if e.variable in own] for own in variables], chain.steps)
 
     def name_causes(self, chain: Chain) -> None:
         """Rewrite `X=x, Y=y` as `X=x, Y[X=x]=y` where Y is monotonic in X, so that monotonicity can apply."""
-        chain.rewrite("exclusion", excluded(chain.term, self.decider.network))
+        chain.rewrite(Rule.EXCLUSION, excluded(chain.term, self.decider.network))
         observed = [event for event in chain.term.events if not event.world]
         lifted = {
             outcome: with_settings(outcome, [cause])
@@ -197,11 +199,11 @@ class _Elimination:
             for cause in observed
             if (cause.variable, outcome.variable) in self.problem.monotonic
         }
-        chain.rewrite("consistency", term(lifted.get(event, event) for event in chain.term.events))
+        chain.rewrite(Rule.CONSISTENCY, term(lifted.get(event, event) for event in chain.term.events))
 
     def drop_reversal(self, chain: Chain) -> None:
         if domain_laws.reversal(chain.term, self.problem):
-            chain.rewrite("monotonicity", ZERO)
+            chain.rewrite(Rule.MONOTONICITY, ZERO)
 
     def split_sum(self) -> bool:
         """Split one of the formula's own sums, over a declared name that a failing term mentions."""
@@ -210,7 +212,7 @@ class _Elimination:
             for name in total.names if isinstance(total, Sum) else ():
                 assert isinstance(total, Sum)
                 if self.problem.members(name[0]) and any(name in free_values(t) for t in self.failing(total)):
-                    self.steps.append(Step("case split", total, domain_laws.cases_of(total, name, self.problem)))
+                    self.steps.append(Step(Rule.CASE_SPLIT, total, domain_laws.cases_of(total, name, self.problem)))
                     self.formula = settled.replaced(self.steps[-1]).formula
                     return True
         return False
@@ -228,7 +230,7 @@ class _Elimination:
             if isinstance(token, int) and (members := self.problem.members(table[token][0])):
                 subject = cells.label(token)
                 cases = [term([*chain.term.events, subject._replace(value=value)]) for value in members]
-                chain.rewrite("case split", addition(cases))
+                chain.rewrite(Rule.CASE_SPLIT, addition(cases))
                 return
 
 
@@ -239,7 +241,7 @@ def eliminate_failures(problem: Problem, budget: int = THOROUGH) -> tuple[list[S
         for _ in attempt.rounds():
             if attempt.formula != tried and attempt.is_cleared():
                 attempt.shorten()
-                return attempt.steps, attempt.formula
+                return None if first_doubt(attempt.steps, problem) else (attempt.steps, attempt.formula)
             tried = attempt.formula
     except ZeroDivisionError:  # the assumptions make a denominator 0
         return None

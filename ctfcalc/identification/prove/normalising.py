@@ -3,8 +3,9 @@
 from collections.abc import Iterable
 
 from ctfcalc.calculus.kernel import laws
-from ctfcalc.calculus.kernel.derivation import Step
 from ctfcalc.calculus.kernel.problem import Problem
+from ctfcalc.calculus.kernel.rules import Rule
+from ctfcalc.calculus.kernel.steps import Step
 from ctfcalc.calculus.rewrites import excluded
 from ctfcalc.graphs.diagram import Diagram
 from ctfcalc.graphs.network import Network
@@ -24,7 +25,7 @@ class Chain:
         assert isinstance(self.end, Term)
         return self.end
 
-    def rewrite(self, rule: str, after: Formula) -> bool:
+    def rewrite(self, rule: Rule, after: Formula) -> bool:
         """Add the step to `after`. It returns whether that is a single term, which can be rewritten further."""
         if after != self.end:
             self.steps.append(Step(rule, self.end, after))
@@ -77,12 +78,12 @@ def normalise(chain: Chain, diagram: Diagram, problem: Problem) -> bool:
     network = Network(diagram)
     while True:
         if laws.clash(chain.term, problem):
-            return chain.rewrite("contradiction", ZERO)
-        if not chain.rewrite("effectiveness", laws.without_certain(chain.term)):
+            return chain.rewrite(Rule.CONTRADICTION, ZERO)
+        if not chain.rewrite(Rule.EFFECTIVENESS, laws.without_certain(chain.term)):
             return False
         bare = excluded(chain.term, network)
         if laws.clash(bare, problem) or laws.without_certain(bare) != bare:
-            chain.rewrite("exclusion", bare)
+            chain.rewrite(Rule.EXCLUSION, bare)
             continue
         if bare.is_expectation:
             given = cut(network, bare.events + bare.given)
@@ -91,6 +92,6 @@ def normalise(chain: Chain, diagram: Diagram, problem: Problem) -> bool:
             events, given = (cut(network, side) for side in bare)
         after = term(events.values(), given.values())
         if after == bare:
-            return chain.rewrite("exclusion", bare)
-        chain.rewrite("exclusion", term(events, given))
-        chain.rewrite("consistency", after)
+            return chain.rewrite(Rule.EXCLUSION, bare)
+        chain.rewrite(Rule.EXCLUSION, term(events, given))
+        chain.rewrite(Rule.CONSISTENCY, after)

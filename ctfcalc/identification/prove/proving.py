@@ -6,9 +6,11 @@ from collections.abc import Collection, Iterator, Sequence
 from itertools import islice
 
 from ctfcalc.calculus import kernel
-from ctfcalc.calculus.kernel.derivation import Derivation, Step
+from ctfcalc.calculus.derivation import Derivation
+from ctfcalc.calculus.kernel.definedness import stays_defined
 from ctfcalc.calculus.kernel.problem import Problem
 from ctfcalc.calculus.kernel.replay import State, replay
+from ctfcalc.calculus.kernel.steps import Certificate, Step
 from ctfcalc.identification.answer import IDENTIFIED
 from ctfcalc.identification.decide.decision import Decider, Decision, decide
 from ctfcalc.identification.decide.projection import projections
@@ -19,7 +21,6 @@ from ctfcalc.terms.available import Available
 from ctfcalc.terms.events import walk
 from ctfcalc.terms.formula import Formula, Term, bound_names, free_values, map_children
 from ctfcalc.terms.names import Names
-from ctfcalc.terms.risks import stays_defined
 from ctfcalc.terms.substitution import rename_sums, substitute
 
 SEARCH_BUDGET = 6000  # for each unit of effort; see `ProofSearch`
@@ -27,7 +28,7 @@ SMALL_GRAPH = 30  # variables; on a larger graph the default effort tries one pr
 
 
 def _presented(state: State, problem: Problem) -> State:
-    laid_out = [new if stays_defined(old, new := lay_out(old)) else old for old in state.formulas()]
+    laid_out = [new if stays_defined(old, new := lay_out(old), problem) else old for old in state.formulas()]
     return state.with_formulas([rename_sums(each, problem.named_values) for each in laid_out])
 
 
@@ -50,9 +51,7 @@ def conclude(problem: Problem, opening: Sequence[Step], proofs: Sequence[Sequenc
     backwards = dict.fromkeys(step for proof in reversed(proofs) for step in reversed(proof))
     state, used = replay([*opening, *reversed(backwards)], problem)
     state, simplifications = simplify(state, problem)
-    derivation = Derivation(problem, (*used, *simplifications), *_presented(state, problem))
-    kernel.check(derivation)
-    return derivation
+    return Derivation(kernel.check(Certificate(problem, (*used, *simplifications), *_presented(state, problem))))
 
 
 def _generalised(terms: list[Term], names: Names) -> list[Term]:

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from itertools import count
 
 from ctfcalc.calculus.kernel import laws
-from ctfcalc.calculus.kernel.derivation import Step
 from ctfcalc.calculus.kernel.problem import Problem
-from ctfcalc.calculus.kernel.rules import RULES
+from ctfcalc.calculus.kernel.rules import Rule
+from ctfcalc.calculus.kernel.steps import Step
 from ctfcalc.calculus.rewrites import excluded, lifted, padded, reduced
 from ctfcalc.graphs.network import Network
 from ctfcalc.terms.events import Event, World
@@ -38,13 +38,13 @@ def _conditions(current: Term, goal: Term) -> Iterator[tuple[Event, ...]]:
     yield (*kept, *missing, *observed)
 
 
-def _proposals(current: Term, goal: Formula, network: Network, problem: Problem) -> Iterator[tuple[str, Formula]]:
+def _proposals(current: Term, goal: Formula, network: Network, problem: Problem) -> Iterator[tuple[Rule, Formula]]:
     if laws.clash(current, problem):
-        yield "contradiction", ZERO
+        yield Rule.CONTRADICTION, ZERO
         return
     for rule, after in (
-        ("effectiveness", laws.without_certain(current)),
-        ("repetition", laws.without_repeats(current)),
+        (Rule.EFFECTIVENESS, laws.without_certain(current)),
+        (Rule.REPETITION, laws.without_repeats(current)),
     ):
         if after != current:
             yield rule, after
@@ -53,19 +53,19 @@ def _proposals(current: Term, goal: Formula, network: Network, problem: Problem)
     if isinstance(goal, Term):
         home = goal.events[0].world
         if all(_pairs(ours) == _pairs(theirs) for ours, theirs in zip(current, goal, strict=True)):
-            yield "consistency", goal
-            yield "exclusion", goal
+            yield Rule.CONSISTENCY, goal
+            yield Rule.EXCLUSION, goal
         for given in _conditions(current, goal):
-            yield "independence", term(current.events, given)
-    yield "consistency", reduced(current, home)
-    yield "exclusion", excluded(current, network)
-    yield "consistency", (longer := lifted(current, network.diagram))
-    yield "consistency", Term(longer.events, current.given)
+            yield Rule.INDEPENDENCE, term(current.events, given)
+    yield Rule.CONSISTENCY, reduced(current, home)
+    yield Rule.EXCLUSION, excluded(current, network)
+    yield Rule.CONSISTENCY, (longer := lifted(current, network.diagram))
+    yield Rule.CONSISTENCY, Term(longer.events, current.given)
     common = tuple(dict.fromkeys([*home, *(s for event in current.events + current.given for s in event.world)]))
     for world in dict.fromkeys([home, common]):
         if world:
-            yield "exclusion", padded(current, world, network)
-            yield "exclusion", padded(excluded(current, network), world, network)
+            yield Rule.EXCLUSION, padded(current, world, network)
+            yield Rule.EXCLUSION, padded(excluded(current, network), world, network)
 
 
 def distance(current: Formula, goal: Formula) -> int:
@@ -85,7 +85,7 @@ def route(start: Term, goal: Formula, network: Network, problem: Problem, nodes:
     settled, proposed = set[Formula](), set[Step]()
     while frontier and len(settled) < nodes:
         *_, current, steps = heapq.heappop(frontier)
-        if current in settled or (steps and not RULES[steps[-1].rule].holds(steps[-1].before, current, problem)):
+        if current in settled or (steps and not steps[-1].rule.holds(steps[-1].before, current, problem)):
             continue
         if current == goal:
             return steps
@@ -93,7 +93,7 @@ def route(start: Term, goal: Formula, network: Network, problem: Problem, nodes:
         if isinstance(current, Term):
             for rule, after in _proposals(current, goal, network, problem):
                 if after == goal:
-                    if RULES[rule].holds(current, goal, problem):
+                    if rule.holds(current, goal, problem):
                         return [*steps, Step(rule, current, goal)]
                 elif after not in settled and (proposal := Step(rule, current, after)) not in proposed:
                     proposed.add(proposal)

@@ -13,7 +13,8 @@ from itertools import combinations
 from typing import NamedTuple
 
 from ctfcalc.calculus.kernel import laws
-from ctfcalc.calculus.kernel.derivation import Step
+from ctfcalc.calculus.kernel.rules import Rule
+from ctfcalc.calculus.kernel.steps import Step
 from ctfcalc.calculus.rewrites import chained, excluded, over_values, unnested
 from ctfcalc.identification.answer import IDENTIFIED
 from ctfcalc.identification.decide.decision import ANY_OUTCOME, Decider, Decision, variables_of
@@ -49,10 +50,12 @@ def cost_of(estimand: Formula, steps: int = 0) -> Cost:
 
 
 class Sketch(NamedTuple):
-    """`step`, and then the sketches of its terms. A step with no rule stands for a route that is yet to be found."""
+    """`before = after`, and then the sketches of its terms. With no `rule`, a route between them is yet to be found."""
 
     cost: Cost
-    step: Step
+    rule: Rule | None
+    before: Term
+    after: Formula
     then: tuple[Sketch, ...] = ()
 
 
@@ -74,7 +77,7 @@ class ProofSearch:
         self.problem = replace(decider.problem, diagram=decider.diagram)
         self._decisions: dict[Term, Decision] = {}
         self._sketches: dict[tuple[Term, int], Sketch | None] = {}
-        self._routes: dict[Step, list[Step] | None] = {}
+        self._routes: dict[tuple[Term, Formula], list[Step] | None] = {}
 
     def prove(self, subject: Term, bound: Cost) -> tuple[Cost, list[Step]] | None:
         """The best proof that is found. The search goes deeper only while it has no estimand as good as `bound`."""
@@ -91,11 +94,10 @@ class ProofSearch:
         return best
 
     def _fill(self, sketch: Sketch) -> list[Step] | None:
-        step = sketch.step
-        if not step.rule and step not in self._routes:
-            assert isinstance(step.before, Term)
-            self._routes[step] = route(step.before, step.after, self.decider.network, self.problem, ROUTE_NODES)
-        steps = [step] if step.rule else self._routes[step]
+        ends = sketch.before, sketch.after
+        if not sketch.rule and ends not in self._routes:
+            self._routes[ends] = route(*ends, self.decider.network, self.problem, ROUTE_NODES)
+        steps = [Step(sketch.rule, *ends)] if sketch.rule else self._routes[ends]
         for later in sketch.then:
             if steps is None or (more := self._fill(later)) is None:
                 return None
@@ -156,12 +158,12 @@ class ProofSearch:
             goals = [self._equal_in(subject, decision, held) for held in experiments]
             goals += [subject] if self.problem.available.has(subject) else []
         return _cheapest(
-            Sketch(cost_of(goal, _likely_steps(subject, goal)), Step("", subject, goal))
+            Sketch(cost_of(goal, _likely_steps(subject, goal)), None, subject, goal)
             for goal in goals
             if goal is not None
         )
 
-    def _through(self, rule: str, subject: Term, after: Formula, depth: int) -> Sketch | None:
+    def _through(self, rule: Rule | None, subject: Term, after: Formula, depth: int) -> Sketch | None:
         inner, then = terms_in(after), []
         if not all(map(self._decide, inner)):
             return None
@@ -170,39 +172,39 @@ class ProofSearch:
                 return None
             then.append(sketch)
         own = Cost(steps=1 if rule else _likely_steps(subject, after))
-        return Sketch(total([own, *(sketch.cost for sketch in then)]), Step(rule, subject, after), tuple(then))
+        return Sketch(total([own, *(sketch.cost for sketch in then)]), rule, subject, after, tuple(then))
 
     def _splits(self, subject: Term, depth: int) -> Iterator[Sketch | None]:
         """Sketches that split the subject into terms which take at most `depth` more splits."""
         if (decision := self._decide(subject)) is None or decision.constant is not None:
             return
         for rule, after in (
-            ("effectiveness", laws.without_certain(subject)),
-            ("exclusion", excluded(subject, self.decider.network)),
-            ("repetition", laws.without_repeats(subject)),
+            (Rule.EFFECTIVENESS, laws.without_certain(subject)),
+            (Rule.EXCLUSION, excluded(subject, self.decider.network)),
+            (Rule.REPETITION, laws.without_repeats(subject)),
         ):
             if after != subject:
                 yield self._through(rule, subject, after, depth + 1)
                 return
         if any(is_nested(event.world) for event in subject.events):
-            yield self._through("unnesting", subject, unnested(subject, self.names), depth + 1)
+            yield self._through(Rule.UNNESTING, subject, unnested(subject, self.names), depth + 1)
         for added in self._additions(subject, decision, depth):
             yield from self._chains(subject, added, depth)
         if subject.is_expectation:
             mean = over_values(subject, self.names)
             if depth:
-                yield self._through("expectation", subject, mean, depth + 1)
+                yield self._through(Rule.EXPECTATION, subject, mean, depth + 1)
             return
         for staying in dict.fromkeys([(), tuple(event for event in subject.given if not event.world)]):
             if moved := set(subject.given).difference(staying):
                 quotient = ratio(term([*subject.events, *moved], staying), term(moved, staying))
-                yield self._through("conditional", subject, quotient, depth)
+                yield self._through(Rule.CONDITIONAL, subject, quotient, depth)
         for factor in decision.numerator if depth else ():
             held, districts = factor.nested
             for enclosing in districts[:-1]:
                 goal = self._equal_in(subject, decision, held | self.decider.diagram.parents_of(enclosing))
                 if goal and goal != subject:
-                    yield self._through("", subject, goal, depth + 1)
+                    yield self._through(None, subject, goal, depth + 1)
 
     def _additions(self, subject: Term, decision: Decision, depth: int) -> Iterator[list[Event]]:
         """Sets of counterfactuals that may be worth conditioning on.
@@ -242,7 +244,7 @@ class ProofSearch:
         for items in dict.fromkeys([tuple(causal), tuple(factual_first)]):
             if groups := self._groups(items, subject, depth):
                 after = summation([(e.variable, e.value) for e in summed], product(chained(groups, subject.given)))
-                yield self._through("conditioning" if summed else "chain rule", subject, after, depth)
+                yield self._through(Rule.CONDITIONING if summed else Rule.CHAIN_RULE, subject, after, depth)
 
     def _groups(self, items: tuple[Event, ...], subject: Term, depth: int) -> list[tuple[Event, ...]] | None:
         """The cheapest cut of the items into two or more groups, by dynamic programming."""

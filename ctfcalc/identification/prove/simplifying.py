@@ -5,9 +5,11 @@ from collections.abc import Iterator
 from fractions import Fraction
 
 from ctfcalc.calculus.kernel import domain_laws, laws
-from ctfcalc.calculus.kernel.derivation import Step
+from ctfcalc.calculus.kernel.definedness import stays_defined
 from ctfcalc.calculus.kernel.problem import Problem
 from ctfcalc.calculus.kernel.replay import State
+from ctfcalc.calculus.kernel.rules import Rule
+from ctfcalc.calculus.kernel.steps import Step
 from ctfcalc.terms.algebra import Monomial, expand, spread, tidy
 from ctfcalc.terms.events import Pair
 from ctfcalc.terms.explicit import is_negative
@@ -34,7 +36,6 @@ from ctfcalc.terms.formula import (
     term,
     terms_in,
 )
-from ctfcalc.terms.risks import stays_defined
 from ctfcalc.terms.substitution import rename_sums, substitute
 
 
@@ -53,16 +54,16 @@ def _sum_steps(monomial: Monomial, problem: Problem) -> Iterator[Step]:
         total = Sum((name,), product(factors))
         terms = [factor for factor in factors if isinstance(factor, Term)]
         if problem.members(name[0]) and not any(map(terms_in, factors)):
-            yield Step("case split", total, domain_laws.cases_of(total, name, problem))
+            yield Step(Rule.CASE_SPLIT, total, domain_laws.cases_of(total, name, problem))
         is_chain = len(terms) == 1 or (len(terms) == 2 and _are_linked(*terms))
         if len(terms) == len(factors) and is_chain and (marginal := laws.marginal(total)) is not None:
-            yield Step("marginalisation" if len(terms) == 1 else "conditioning", total, marginal)
+            yield Step(Rule.MARGINALISATION if len(terms) == 1 else Rule.CONDITIONING, total, marginal)
         if len(factors) == 2 and Value(*name) in factors and len(terms) == 1:
             mean = Term((terms[0].events[0].counterfactual,), terms[0].given)
             if laws.expectation(total, mean, problem):
-                yield Step("expectation", total, mean)
+                yield Step(Rule.EXPECTATION, total, mean)
         for value in (value for factor in factors for value in laws.forced_values(factor, name)):
-            yield Step("merging", total, substitute(total.body, {name: value}, problem.named_values))
+            yield Step(Rule.MERGING, total, substitute(total.body, {name: value}, problem.named_values))
 
 
 def _product_steps(monomial: Monomial, problem: Problem) -> Iterator[Step]:
@@ -73,14 +74,14 @@ def _product_steps(monomial: Monomial, problem: Problem) -> Iterator[Step]:
             assert isinstance(bottom, Term)
             if top.given == bottom.given and set(bottom.events) < set(top.events):
                 yield Step(
-                    "conditional",
+                    Rule.CONDITIONAL,
                     Ratio(top, bottom),
                     term(set(top.events) - set(bottom.events), bottom.events + top.given),
                 )
             elif len(bottom.given) > len(top.given) and {*bottom.events, *bottom.given} == {*top.events, *top.given}:
                 rest = term(set(top.events) - set(bottom.events), top.given)
                 if rest.events and laws.conditional(Ratio(top, bottom), rest, problem):
-                    yield Step("conditional", Ratio(top, bottom), rest)
+                    yield Step(Rule.CONDITIONAL, Ratio(top, bottom), rest)
     by_scope = {frozenset(top.events + top.given): top for top in tops}
     for top in sorted(tops, key=lambda top: -len(top.given)):
         links = [top]
@@ -88,7 +89,7 @@ def _product_steps(monomial: Monomial, problem: Problem) -> Iterator[Step]:
             links.append(earlier)
         if len(links) > 1 and outcomes.isdisjoint(event.variable for event in top.events):
             joint = term([event for link in links for event in link.events], links[-1].given)
-            yield Step("chain rule", product(links), joint)
+            yield Step(Rule.CHAIN_RULE, product(links), joint)
 
 
 def addition_steps(formula: Formula, problem: Problem) -> Iterator[Step]:
@@ -102,7 +103,7 @@ def addition_steps(formula: Formula, problem: Problem) -> Iterator[Step]:
                 nothing = [probability(others, subject.given), *map(negative, operands_of(cases))]
                 after = tidy(addition([formula, *(product([Number(Fraction(weight)), each]) for each in nothing)]))
                 if len(operands_of(after)) < len(operands_of(formula)):
-                    yield Step("complement", formula, after)
+                    yield Step(Rule.COMPLEMENT, formula, after)
 
 
 def _distribution_steps(total: Sum, problem: Problem) -> Iterator[Step]:
@@ -111,7 +112,7 @@ def _distribution_steps(total: Sum, problem: Problem) -> Iterator[Step]:
         after = rename_sums(expand(total), problem.named_values)
         monomials = [spread(operand) for operand in operands_of(after)]
         if all(any(_sum_steps(each, problem)) for each in monomials) and laws.algebra(total, after, problem):
-            yield Step("algebra", total, after)
+            yield Step(Rule.ALGEBRA, total, after)
 
 
 def folding_steps(formula: Formula, problem: Problem) -> Iterator[Step]:
@@ -129,8 +130,8 @@ def folding_steps(formula: Formula, problem: Problem) -> Iterator[Step]:
             pending += children(inner)
         if isinstance(inner, Ratio) and any(isinstance(each, Addition) for each in subformulas(inner)):
             laid_out = lay_out(inner)
-            if len(terms_in(tidy(laid_out))) < len(terms_in(laid_out)) and stays_defined(inner, laid_out):
-                yield Step("algebra", inner, laid_out)
+            if len(terms_in(tidy(laid_out))) < len(terms_in(laid_out)) and stays_defined(inner, laid_out, problem):
+                yield Step(Rule.ALGEBRA, inner, laid_out)
     for total in subformulas(formula) if any(isinstance(inner, Addition) for inner in pending) else ():
         yield from _distribution_steps(total, problem) if isinstance(total, Sum) else ()
 

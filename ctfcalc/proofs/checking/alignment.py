@@ -10,7 +10,7 @@ from itertools import product as combinations
 from ctfcalc.calculus.rewrites import chained
 from ctfcalc.graphs.diagram import Diagram
 from ctfcalc.graphs.network import exclude
-from ctfcalc.terms.algebra import Monomial, key, spread
+from ctfcalc.terms.algebra import Monomial, spread
 from ctfcalc.terms.events import Event, Pair, values_in
 from ctfcalc.terms.formula import (
     ONE,
@@ -26,6 +26,7 @@ from ctfcalc.terms.formula import (
     summation,
     terms_in,
 )
+from ctfcalc.terms.keys import key
 from ctfcalc.terms.names import Names, linked_groups
 from ctfcalc.terms.substitution import substitute
 

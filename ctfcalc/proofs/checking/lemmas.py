@@ -5,20 +5,22 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import combinations, pairwise
 
+from ctfcalc.calculus.kernel import proof as kernel
 from ctfcalc.calculus.kernel.matching import Shape, match, shape
 from ctfcalc.calculus.kernel.problem import Problem
+from ctfcalc.calculus.kernel.proof import Proof
 from ctfcalc.graphs.network import Network
-from ctfcalc.proofs.checking.links import Link, about, are_distinct
-from ctfcalc.proofs.checking.steps import Justifier, Links
+from ctfcalc.proofs.checking.links import attempted, in_operands
+from ctfcalc.proofs.checking.steps import Justifier
 from ctfcalc.terms.events import Pair
-from ctfcalc.terms.formula import Formula, Term, free_values, map_children, terms_in
+from ctfcalc.terms.formula import Formula, Term, free_values, terms_in
 from ctfcalc.terms.phrase import say
-from ctfcalc.terms.substitution import substitute
 
 
 @dataclass
-class _Lemma:
+class _Proved:
     """`lines` were proved equal where the first one's names for a variable stand for different values."""
 
     place: int  # among the lemmas
@@ -26,65 +28,63 @@ class _Lemma:
     start: Term
     lines: Sequence[Formula]
     is_data: bool
-    holds_with: dict[frozenset[Pair], bool] = field(default_factory=dict)  # only these names known to differ
+    proofs: dict[frozenset[Pair], Proof | None] = field(default_factory=dict)  # by the names that are known to differ
 
 
 class Lemmas:
     def __init__(self, network: Network) -> None:
         self.network = network
-        self._alike: dict[Shape, list[_Lemma]] = {}
+        self._alike: dict[Shape, list[_Proved]] = {}
         self._count = 0
 
-    def add(self, number: int, lines: Sequence[Formula], is_data: bool) -> None:
+    def add(self, number: int, lines: Sequence[Formula], proof: Proof, is_data: bool) -> None:
         if isinstance(start := lines[0], Term) and len(lines) > 1:
-            self._alike.setdefault(shape(start), []).insert(0, _Lemma(self._count, number, start, lines, is_data))
+            lemma = _Proved(self._count, number, start, lines, is_data, {frozenset(free_values(start)): proof})
+            self._alike.setdefault(shape(start), []).insert(0, lemma)
             self._count += 1
 
     def justifier(self, problem: Problem, is_do: bool) -> Justifier:
         """One that may cite all the lemmas so far."""
         return Justifier(problem, self.network, partial(self._cite, problem, self._count), is_do)
 
-    def _holds(self, lemma: _Lemma, values: dict[Pair, str], problem: Problem) -> bool:
-        """Where the instance's values may be equal, the lemma is checked again without telling them apart."""
+    def _proof(self, lemma: _Proved, values: dict[Pair, str], problem: Problem) -> Proof | None:
+        """Where the instance's values may be equal, the lemma is proved again without telling them apart."""
         own = free_values(lemma.start)
-        images: dict[str, list[Pair]] = {}
-        for pair in own:
-            images.setdefault(pair[0], []).append((pair[0], values.get(pair, pair[1])))
-        fixed = frozenset(pair for pair in own if are_distinct(images[pair[0]], problem))
-        if fixed != own and fixed not in lemma.holds_with:
-            general = about(lemma.start, problem, fixed)
+        blurred = {
+            one[0]
+            for one, other in combinations(own, 2)
+            if one[0] == other[0] and not problem.differ(one[0], values.get(one, one[1]), values.get(other, other[1]))
+        }
+        if (fixed := frozenset(pair for pair in own if pair[0] not in blurred)) not in lemma.proofs:
+            general = problem.about(lemma.start, fixed)
             justifier = Justifier(general, self.network, partial(self._cite, general, lemma.place), is_do=False)
+            links = [
+                justifier.justify(*both, thorough=False) or justifier.justify(*both, thorough=True)
+                for both in pairwise(lemma.lines)
+            ]
+            lemma.proofs[fixed] = attempted(kernel.chain, *links) if all(links) else None
+        return lemma.proofs[fixed]
 
-            def links(before: Formula, after: Formula) -> Links:
-                found = justifier.justify(before, after, thorough=False)
-                return justifier.justify(before, after, thorough=True) if found is None else found
-
-            lemma.holds_with[fixed] = None not in map(links, lemma.lines, lemma.lines[1:])
-        return fixed == own or lemma.holds_with[fixed]
-
-    def _instance(self, subject: Term, problem: Problem, count: int) -> tuple[_Lemma, Formula] | None:
+    def _instance(self, subject: Term, problem: Problem, count: int) -> tuple[_Proved, Proof] | None:
         earlier = [lemma for lemma in self._alike.get(shape(subject), ()) if lemma.place < count]
         for lemma in sorted(earlier, key=lambda lemma: lemma.start != subject):
-            values = match(lemma.start, subject, about(subject, problem, ()))
-            if values is not None and self._holds(lemma, values, problem):
-                return lemma, substitute(lemma.lines[-1], values, problem.named_values)
+            values = match(lemma.start, subject, problem.about(subject, ()))
+            proof = None if values is None else self._proof(lemma, values, problem)
+            if proof and (instance := attempted(kernel.instance, proof, values, problem)):
+                return lemma, instance.titled(say(f"The derivation on line {lemma.number}"))
         return None
 
-    def _cite(self, problem: Problem, count: int, before: Formula, after: Formula) -> tuple[Formula, list[Link]]:
-        """`before`, with each term that `after` lacks replaced by what a lemma makes of it."""
-        if not self._alike:
-            return before, []
-        staying, cited = set(terms_in(after)), set()
+    def _cite(self, problem: Problem, count: int, before: Formula, after: Formula) -> Proof | None:
+        """The proof that replaces each term of `before` that `after` lacks by what a lemma makes of it."""
+        staying = set(terms_in(after)) if self._alike else set()
 
-        def rewrite(formula: Formula) -> Formula:
+        def rewrite(formula: Formula) -> Proof | None:
             if not isinstance(formula, Term):
-                return map_children(formula, rewrite)
-            if formula in staying or not (found := self._instance(formula, problem, count)):
-                return formula
-            cited.add(found[0].number)
-            return found[1]
+                return in_operands(formula, rewrite, problem)
+            found = None if formula in staying else self._instance(formula, problem, count)
+            return found[1] if found else None
 
-        return rewrite(before), [Link(title=say(f"The derivation on line {line}")) for line in sorted(cited)]
+        return rewrite(before) if self._alike else None
 
     def is_data(self, subject: Term, problem: Problem) -> bool:
         """Whether an earlier derivation leads from the term to available data."""

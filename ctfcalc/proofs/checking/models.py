@@ -13,9 +13,11 @@ from ctfcalc.graphs.diagram import Diagram
 from ctfcalc.models.discrete import Model
 from ctfcalc.models.naming import by_variable, filled, ordered_variables
 from ctfcalc.models.random import random_model
+from ctfcalc.proofs.checking.rigid import rigid_model
 from ctfcalc.terms.events import Event, Pair, variables_in
 from ctfcalc.terms.formula import (
     Formula,
+    Product,
     Sum,
     Term,
     Value,
@@ -31,6 +33,7 @@ from ctfcalc.terms.names import is_number
 
 SMALL, LARGEST = 6, 14  # variables that keep their edges; in a small model each also gets a third value
 READINGS = 4  # of the names, in each model
+RIGID_MODELS = 40
 MOST_NEIGHBOURS = 6  # parents, or bidirected edges, of one variable
 
 
@@ -117,30 +120,37 @@ def _reading(
     return {pair: value for pair, value in names.items() if pair in values}
 
 
-def counterexample(before: Formula, after: Formula, problem: Problem, suspects: Sequence[str]) -> Counterexample | None:
+def counterexample(
+    before: Formula, after: Formula, problem: Problem, suspects: Sequence[str], later: Formula | None = None
+) -> Counterexample | None:
     """A model of the problem in which the lines differ.
 
     Of a large graph it keeps the edges near the first `suspects`. A variable that the model lacks has one value.
+    With a `later` line, the model is a rigid one, in which that line has a value other than that of `before`.
     """
-    values = free_values(before) | free_values(after)
-    variables = variables_in(events_in(before) + events_in(after))
-    variables.update(variable for variable, _ in values | bound_names(before) | bound_names(after))
+    formulas = [before, after, *([] if later is None else [later])]
+    everything = Product(tuple(formulas))
+    values, variables = free_values(everything), variables_in(events_in(everything))
+    variables.update(variable for variable, _ in values | bound_names(everything))
     named = by_variable(values | problem.query_values)
 
     def domain(variable: str, size: int) -> tuple[str, ...]:
         own = named.get(variable, [])
         return problem.domains.get(variable) or filled(list(filter(is_number, own)), max(size, len(own)))
 
-    for diagram in _diagrams(problem, variables, variables & _needed([before, after], problem), suspects):
-        lines = [_restricted(line, diagram) for line in (before, after)]
-        for seed, size in enumerate((2, 3, 3) if len(diagram.variables) <= SMALL else (2,)):
+    for diagram in _diagrams(problem, variables, variables & _needed(formulas, problem), suspects):
+        lines = [_restricted(line, diagram) for line in formulas]
+        sizes = (2, 3, 3) if later is None else (2,) * RIGID_MODELS
+        for seed, size in enumerate(sizes if len(diagram.variables) <= SMALL else (2,)):
             domains = {variable: domain(variable, size) for variable in diagram.variables}
             try:
-                model = random_model(diagram, domains, seed, problem.monotonic)
+                model = (random_model if later is None else rigid_model)(diagram, domains, seed, problem.monotonic)
                 readings = [_reading(problem, values, domains, seed * READINGS + turn) for turn in range(READINGS)]
                 for names in {str(names): names for names in readings if names is not None}.values():
                     first = _value(model, lines[0], names)
-                    if first is not None and first != (second := _value(model, lines[1], names)):
+                    if first is None or first == (second := _value(model, lines[1], names)):
+                        continue
+                    if later is None or _value(model, lines[2], names) not in (first, None):
                         return Counterexample(model, names, (first, second))
             except InputError:  # too large to evaluate, or a mean of values that are no numbers
                 break

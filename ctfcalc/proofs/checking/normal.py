@@ -3,21 +3,28 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Container, Iterator
+from collections.abc import Callable, Container, Iterator
+from contextlib import suppress
+from itertools import chain as in_turn
 
-from ctfcalc.calculus.kernel.derivation import Step
+from ctfcalc.calculus.kernel import proof as kernel
+from ctfcalc.calculus.kernel.definedness import stays_defined
 from ctfcalc.calculus.kernel.domain_laws import cases_of, reversal
+from ctfcalc.calculus.kernel.form import InvalidStep
+from ctfcalc.calculus.kernel.fractions import cleared
 from ctfcalc.calculus.kernel.problem import Problem
+from ctfcalc.calculus.kernel.proof import Proof
 from ctfcalc.calculus.kernel.replay import State, replay
+from ctfcalc.calculus.kernel.rules import Rule
+from ctfcalc.calculus.kernel.steps import Step
 from ctfcalc.calculus.rewrites import over_values
 from ctfcalc.identification.decide.cells import Token
 from ctfcalc.identification.decide.decision import Decider
 from ctfcalc.identification.prove.construction import drop_cancelled, normalise_sides, prove_factorisation
 from ctfcalc.identification.prove.normalising import Chain, normalise
 from ctfcalc.identification.prove.simplifying import simplify
-from ctfcalc.proofs.checking.fractions import cleared
-from ctfcalc.proofs.checking.links import Link, about, is_defined, is_rearrangement, is_valid, proves
-from ctfcalc.terms.algebra import equal, expand, key, tidy
+from ctfcalc.proofs.checking.links import attempted, in_operands, rearranged, steps_of, unchanged
+from ctfcalc.terms.algebra import equal, expand, tidy
 from ctfcalc.terms.events import Event, Pair, values_in, variables_in, world_of
 from ctfcalc.terms.formula import (
     ZERO,
@@ -27,7 +34,6 @@ from ctfcalc.terms.formula import (
     Term,
     addition,
     events_in,
-    map_children,
     negative,
     probability,
     ratio,
@@ -35,6 +41,7 @@ from ctfcalc.terms.formula import (
     term,
     terms_in,
 )
+from ctfcalc.terms.keys import key
 from ctfcalc.terms.names import Names
 from ctfcalc.terms.substitution import rename_sums
 
@@ -52,7 +59,7 @@ class _Normaliser:
         self.problem, self.decider = problem, Decider(problem, variables)
         self.names = Names(problem.named_values)
         self._splits_left = MOST_SPLITS
-        self._factorised: dict[Term, tuple[Formula, list[Step]]] = {}
+        self._factorised: dict[Term, Proof | None] = {}
 
     def _conjunction(self, chain: Chain) -> None:
         decider = self.decider
@@ -81,115 +88,131 @@ class _Normaliser:
         if decision.constant is not None or decision.variable:
             normalise_sides(self.decider, chain)
         elif subject.is_expectation:
-            chain.rewrite("expectation", over_values(subject, self.names))
+            chain.rewrite(Rule.EXPECTATION, over_values(subject, self.names))
         elif decision.cancelled:
             drop_cancelled(self.decider, chain, decision)
         if isinstance(chain.end, Term) and not chain.end.is_expectation:
             events, given = chain.end
             if given:
-                chain.rewrite("conditional", ratio(term(events + given), term(given)))
+                chain.rewrite(Rule.CONDITIONAL, ratio(term(events + given), term(given)))
             else:
                 self._conjunction(chain)
         return chain.steps
 
-    def _factorise(self, formula: Formula, steps: list[Step], depth: int = 3) -> Formula:
+    def _factorise(self, formula: Formula, depth: int = 3) -> Proof | None:
         """A mean becomes a conditional probability, that a ratio, and each conjunction its factors."""
         if not isinstance(formula, Term):
-            return map_children(formula, lambda child: self._factorise(child, steps, depth))
+            return in_operands(formula, lambda child: self._factorise(child, depth), self.problem)
         if formula not in self._factorised:
-            (result, _), used = replay(self._steps(formula), about(formula, self.problem))
-            self._factorised[formula] = (result, used) if proves(formula, used, result, self.problem) else (formula, [])
-        result, used = self._factorised[formula]
-        steps += used
-        return (
-            self._factorise(result, steps, depth - 1) if depth and (formula.given or formula.is_expectation) else result
-        )
+            (result, _), used = replay(self._steps(formula), self.problem, formula)
+            self._factorised[formula] = (
+                attempted(kernel.by_steps, self.problem, formula, used, result) if used else None
+            )
+        proof = self._factorised[formula]
+        if proof and depth and (formula.given or formula.is_expectation):
+            return _then(proof, self._factorise(proof.estimand, depth - 1))
+        return proof
 
     def _declared_step(self, formula: Formula, split: Container[str]) -> Step | None:
         """A step by the declared assumptions, to remove a `split` variable's sums and its last value."""
         if isinstance(formula, Sum) and (names := [name for name in formula.names if name[0] in split]):
-            return Step("case split", formula, cases_of(formula, names[0], self.problem))
+            return Step(Rule.CASE_SPLIT, formula, cases_of(formula, names[0], self.problem))
         if not isinstance(formula, Term) or formula.is_expectation:
             return None
         if reversal(formula, self.problem):
-            return Step("monotonicity", formula, ZERO)
+            return Step(Rule.MONOTONICITY, formula, ZERO)
         for event in (event for event in formula.events if event.variable in split):
             members, others = self.problem.members(event.variable), set(formula.events) - {event}
             cases = [term([*others, event._replace(value=v)], formula.given) for v in members if v != event.value]
             if event.value == members[-1] or all(reversal(case, self.problem) for case in cases):
                 after = addition([probability(others, formula.given), *map(negative, cases)])
-                return Step("complement", formula, after)
+                return Step(Rule.COMPLEMENT, formula, after)
         return None
 
-    def _by_assumptions(self, formula: Formula, split: Container[str], steps: list[Step]) -> Formula:
-        if self._splits_left and (step := self._declared_step(formula, split)) and is_valid(step, self.problem):
+    def _by_assumptions(self, formula: Formula, split: Container[str]) -> Proof | None:
+        step = self._declared_step(formula, split) if self._splits_left else None
+        if step and (proof := attempted(kernel.by_step, step, self.problem)):
             self._splits_left -= 1
-            steps.append(step)
-            return self._by_assumptions(step.after, split, steps)
-        return map_children(formula, lambda child: self._by_assumptions(child, split, steps))
+            return _then(proof, self._by_assumptions(step.after, split))
+        return in_operands(formula, lambda child: self._by_assumptions(child, split), self.problem)
 
-    def forms(self, formula: Formula, split: Container[str]) -> Iterator[tuple[Formula, tuple[Step, ...]]]:
-        """Ever more broken-down forms of the formula, each with the checked steps that lead to it."""
-        steps: list[Step] = []
-        seen, named, self._splits_left = set(), self.problem.named_values, MOST_SPLITS
-        if self.problem.monotonic:  # it speaks of whole responses, which the factors would hide
-            formula = self._by_assumptions(formula, split, steps)
+    def _forms(self, proof: Proof, split: Container[str]) -> Iterator[Proof]:
+        problem, seen, self._splits_left = self.problem, set(), MOST_SPLITS
+
+        def renamed(proof: Proof, change: Callable[[Formula], Formula]) -> Proof:
+            end = rename_sums(change(proof.estimand), problem.named_values)
+            return _then(proof, rearranged(proof.estimand, end, problem))
+
+        if problem.monotonic:  # it speaks of whole responses, which the factors would hide
+            proof = _then(proof, self._by_assumptions(proof.estimand, split))
         for _ in range(MOST_ROUNDS):
-            if any(isinstance(inner, Addition) for inner in subformulas(formula)):
-                expanded = rename_sums(expand(formula), named)
-                formula = expanded if is_rearrangement(formula, expanded, self.problem) else formula
-            if len(events_in(formula)) > MOST_EVENTS:
+            if any(isinstance(inner, Addition) for inner in subformulas(proof.estimand)):
+                proof = renamed(proof, expand)
+            if len(events_in(formula := proof.estimand)) > MOST_EVENTS:
                 return
-            undeclared = about(formula, self.problem).assuming(domains={})  # or complements would be undone
+            undeclared = problem.assuming(domains={})  # or complements would be undone
             (simpler, _), folds = simplify(State(formula), undeclared)
-            if not proves(formula, folds, simpler, self.problem):
-                return
-            steps += folds
-            yield simpler, tuple(dict.fromkeys(steps))
-            formula = tidy(rename_sums(self._factorise(simpler, steps), named))
-            yield formula, tuple(dict.fromkeys(steps))
-            if (name := key(formula)) in seen:
-                if (cases := self._by_assumptions(formula, split, steps)) == formula:
+            yield (proof := kernel.chain(proof, kernel.by_steps(problem, formula, folds, simpler)))
+            proof = _then(proof, self._factorise(simpler))
+            yield (proof := renamed(proof, lambda end: tidy(rename_sums(end, problem.named_values))))
+            if (name := key(proof.estimand)) in seen:
+                if not (cases := self._by_assumptions(proof.estimand, split)):
                     return
-                formula = cases
+                proof = kernel.chain(proof, cases)
             seen.add(name)
 
+    def forms(self, formula: Formula, split: Container[str]) -> list[Proof]:
+        """Proofs that lead from the formula to ever more broken-down forms of it, as far as the kernel follows."""
+        found = []
+        with suppress(InvalidStep):
+            for proof in self._forms(unchanged(formula, self.problem), split):
+                found.append(proof)
+        return found
 
-def _met(before: Formula, after: Formula, normaliser: _Normaliser) -> Link | None:
+
+def _then(first: Proof, second: Proof | None) -> Proof:
+    return kernel.chain(first, second) if second else first
+
+
+def _meetings(before: Formula, after: Formula, normaliser: _Normaliser) -> Iterator[tuple[Proof, Proof]]:
+    """Proofs from both formulas that end in equal ones, the shortest first."""
     events = events_in(before) + events_in(after)
     counts = Counter(variable for variable, _ in sorted(values_in(events)) if normaliser.problem.members(variable))
     declared = tuple(variable for variable, _ in counts.most_common(FEW_DECLARED))
     for split in dict.fromkeys([(), *((variable,) for variable in declared), declared]):
-        ours, theirs = (list(normaliser.forms(side, split)) for side in (before, after))
-        pairs = [(one, other) for one in ours for other in theirs if _variables(one[0]) == _variables(other[0])]
-        for (one, steps), (other, back) in sorted(pairs, key=lambda pair: len(pair[0][1]) + len(pair[1][1])):
-            if equal(one, other):
-                return Link(steps, back)
-    return None
+        ours, theirs = (
+            [(len(steps_of(each)), _variables(each.estimand), each) for each in normaliser.forms(side, split)]
+            for side in (before, after)
+        )
+        pairs = [(one, other) for one in ours for other in theirs if one[1] == other[1]]
+        for (*_, forward), (*_, backward) in sorted(pairs, key=lambda pair: pair[0][0] + pair[1][0]):
+            if equal(forward.estimand, backward.estimand):
+                yield forward, backward
+                break
 
 
-def _met_without_fractions(before: Formula, after: Formula, normaliser: _Normaliser) -> Link | None:
+def _met_without_fractions(before: Formula, after: Formula, normaliser: _Normaliser) -> Iterator[Proof | None]:
     """Clears the fractions as they are written, or else those that conditional probabilities become."""
-    ours, theirs = ([(side, ()), *normaliser.forms(side, ())] for side in (before, after))
-    for (one, steps), (other, back) in ((ours[0], theirs[0]), (ours[-1], theirs[-1])):
-        if (sides := cleared(one, other, normaliser.problem)) and (rest := _met(*sides, normaliser)) is not None:
-            return Link(steps + rest.steps, back + rest.back)
-    return None
+    ours, theirs = ([unchanged(side, normaliser.problem), *normaliser.forms(side, ())] for side in (before, after))
+    for forward, backward in ((ours[0], theirs[0]), (ours[-1], theirs[-1])):
+        if sides := cleared(forward.estimand, backward.estimand, normaliser.problem):
+            for onward in _meetings(*sides, normaliser):
+                yield attempted(kernel.meeting, forward, backward, onward)
 
 
-def meeting(before: Formula, after: Formula, problem: Problem, may_clear: bool) -> Link | None:
-    """Steps from both formulas that end in equal ones, if they are found. With `may_clear`, fractions are cleared."""
+def meeting(before: Formula, after: Formula, problem: Problem, may_clear: bool) -> Proof | None:
+    """A proof by steps from both formulas that end in equal ones. With `may_clear`, fractions are cleared."""
     events = events_in(before) + events_in(after)
-    if len(events) > MOST_EVENTS or not is_defined(after, problem, before):
-        return None
-    normaliser = _Normaliser(problem, variables_in(events))
-    try:
-        link = _met(before, after, normaliser)
-        if link is None and may_clear and len(events) <= MOST_EVENTS_IN_FRACTIONS:
-            return _met_without_fractions(before, after, normaliser)
-    except ZeroDivisionError:
-        return None
-    return link
+    with suppress(ZeroDivisionError):
+        if len(events) > MOST_EVENTS or not stays_defined(before, after, problem):
+            return None
+        normaliser = _Normaliser(problem, variables_in(events))
+        plain = (attempted(kernel.meeting, *both) for both in _meetings(before, after, normaliser))
+        is_small = may_clear and len(events) <= MOST_EVENTS_IN_FRACTIONS
+        return next(
+            filter(None, in_turn(plain, _met_without_fractions(before, after, normaliser) if is_small else ())), None
+        )
+    return None
 
 
 def _variables(formula: Formula) -> set[tuple[str, ...]]:

@@ -9,7 +9,9 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from ctfcalc.calculus.kernel import proof as kernel
 from ctfcalc.calculus.kernel.problem import Problem
+from ctfcalc.calculus.kernel.proof import Proof
 from ctfcalc.display import Displayable
 from ctfcalc.errors import InputError
 from ctfcalc.grammar.problem_file import ProblemFile, WrittenChain, WrittenLine
@@ -22,11 +24,11 @@ from ctfcalc.identification.problem_files import on_line, read_problem
 from ctfcalc.identification.stepwise import one_diagram
 from ctfcalc.inputs import as_problem, check_values
 from ctfcalc.proofs.checking.lemmas import Lemmas
-from ctfcalc.proofs.checking.links import Link
+from ctfcalc.proofs.checking.links import attempted, unchanged
 from ctfcalc.proofs.checking.reasons import reason_against
 from ctfcalc.terms.events import Event, walk
 from ctfcalc.terms.formula import Formula, Term, Value, free_values, terms_in
-from ctfcalc.terms.phrase import Phrase
+from ctfcalc.terms.phrase import Phrase, say
 from ctfcalc.terms.substitution import without_clashes
 
 if TYPE_CHECKING:
@@ -43,7 +45,7 @@ class Judgement(NamedTuple):
     formula: Formula
     verdict: str
     against: int
-    links: tuple[Link, ...] = ()  # the steps behind a correct line; there are none for algebra
+    proof: Proof | None = None  # of a correct line
     reason: Phrase | None = None
     counterexample: Counterexample | None = None
 
@@ -122,25 +124,50 @@ def _judge(line: _Written, earlier: Sequence[_Written], problem: Problem, lemmas
     attempts = [(above, lemmas.justifier(problem, is_do or above.is_do)) for above in earlier]
     for thorough in (False, True):
         for above, justifier in attempts:
-            if (links := justifier.justify(above.formula, after, thorough)) is not None:
-                return Judgement(number, after, CORRECT, above.number, tuple(links)), above
+            if proof := justifier.justify(above.formula, after, thorough):
+                return Judgement(number, after, CORRECT, above.number, proof), above
     from ctfcalc.proofs.checking.models import counterexample
 
     faults = []
     for above, justifier in attempts:
         reason = reason_against(above.formula, after, justifier)
         found = counterexample(above.formula, after, problem, _suspects(above.formula, after, reason))
-        faults.append(Judgement(number, after, WRONG if found else NOT_JUSTIFIED, above.number, (), reason, found))
+        faults.append(Judgement(number, after, WRONG if found else NOT_JUSTIFIED, above.number, None, reason, found))
     return min(faults, key=lambda fault: fault.verdict == WRONG), earlier[0]
 
 
-def judge(before: Formula, after: Formula, problem: Problem, is_do: bool = False, number: int = 2) -> Judgement:
-    """Whether `after`, as line `number`, equals the line above it. With `is_do`, Pearl's rules are named."""
-    lines = [
-        _Written(n, without_clashes(each, problem.named_values), is_do)
-        for n, each in ((number - 1, before), (number, after))
-    ]
-    return _judge(lines[1], lines[:1], problem, Lemmas(Network(problem.diagram)))[0]
+def _doubted(judgement: Judgement, later: Judgement, problem: Problem) -> Judgement:
+    """The fault of a line that is right in most models, but that a `later` use of monotonicity cannot build on."""
+    from ctfcalc.proofs.checking.models import counterexample
+
+    assert judgement.proof is not None
+    before, after = judgement.proof.start, judgement.formula
+    reason = say(
+        f"Line {later.number} uses monotonicity, which may leave this line with an impossible condition or a zero "
+        "denominator. Use monotonicity first."
+    )
+    found = counterexample(before, after, problem, _suspects(before, after, None), later.formula)
+    return Judgement(judgement.number, after, WRONG if found else NOT_JUSTIFIED, judgement.against, None, reason, found)
+
+
+def _running(judgements: list[Judgement], sources: Sequence[int], problem: Problem) -> list[Proof]:
+    """For each line, the proof that leads to it from the first line, or from the last faulty one that it rests on.
+
+    `sources` gives the place of each judgement's earlier line. Where the kernel refuses to go on, the judgement of
+    the line that is to blame is replaced.
+    """
+    proofs = [unchanged(problem.query, problem)]
+    for judgement, source in zip(judgements, sources, strict=True):
+        if judgement.proof is None:
+            proofs.append(unchanged(judgement.formula, problem))
+        elif whole := attempted(kernel.chain, proofs[source], judgement.proof):
+            proofs.append(whole)
+        else:
+            while not proofs[sources[source - 1]].keeps_possible:
+                source = sources[source - 1]
+            judgements[source - 1] = _doubted(judgements[source - 1], judgement, problem)
+            return _running(judgements, sources, problem)
+    return proofs
 
 
 def _problem(chain: WrittenChain, file: ProblemFile) -> Problem:
@@ -167,19 +194,24 @@ def _check_chain(chain: WrittenChain, file: ProblemFile, lemmas: Lemmas) -> Chec
         _Written(each.number, without_clashes(each.formula, problem.named_values), _is_do(each)) for each in chain.lines
     ]
     first = good = lines[0]  # `good` is the last line that was not at fault
-    proved, judgements = [first], []  # the lines that equal the first
+    anchor, judgements, sources = first, [], []  # `anchor` is the last line that equals the first
+    place = {id(line): index for index, line in enumerate(lines)}
     for above, line in pairwise(lines):
-        earlier = list({id(each): each for each in (above, good, proved[-1])}.values())
+        earlier = list({id(each): each for each in (above, good, anchor)}.values())
         judgement, source = _judge(line, earlier, problem, lemmas)
         judgements.append(judgement)
+        sources.append(place[id(source)])
         if judgement.verdict == CORRECT:
-            good = line
-            proved += [line] if source is proved[-1] else []
+            good, anchor = line, line if source is anchor else anchor
+    proofs, proved = _running(judgements, sources, problem), [0]
+    for index, (judgement, source_place) in enumerate(zip(judgements, sources, strict=True), 1):
+        proved += [index] if judgement.proof and source_place == proved[-1] else []
     last = judgements[-1].formula
     missing = [each for each in dict.fromkeys(terms_in(last)) if not problem.available.has(each)]
     derived = tuple(each for each in missing if lemmas.is_data(each, problem))
     pending = tuple(each for each in missing if each not in derived)
-    lemmas.add(first.number, [line.formula for line in proved], proved[-1] is lines[-1] and not pending)
+    is_data = proved[-1] == len(judgements) and not pending
+    lemmas.add(first.number, [lines[index].formula for index in proved], proofs[proved[-1]], is_data)
     stated = assumptions(problem, Answer(IDENTIFIED, problem.query, file.graph, problem.premises, last))
     return Checked(problem, first.number, tuple(judgements), pending, derived, stated)
 

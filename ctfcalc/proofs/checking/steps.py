@@ -10,33 +10,31 @@ from itertools import combinations, islice, pairwise
 
 from ctfcalc.calculus.do_calculus import use_of
 from ctfcalc.calculus.explain.objections import pairs_of
-from ctfcalc.calculus.kernel.derivation import Step
+from ctfcalc.calculus.kernel import proof as kernel
+from ctfcalc.calculus.kernel.definedness import stays_defined
 from ctfcalc.calculus.kernel.domain_laws import cases_of
 from ctfcalc.calculus.kernel.matching import shape
 from ctfcalc.calculus.kernel.problem import Problem
+from ctfcalc.calculus.kernel.proof import Proof
 from ctfcalc.calculus.kernel.replay import State
-from ctfcalc.calculus.kernel.rules import RULES
+from ctfcalc.calculus.kernel.rules import RULES, Rule
+from ctfcalc.calculus.kernel.steps import Step
 from ctfcalc.calculus.rewrites import unnested
 from ctfcalc.graphs.network import Network
 from ctfcalc.identification.prove.routes import route
 from ctfcalc.identification.prove.simplifying import folding_steps
 from ctfcalc.proofs.checking import alignment
-from ctfcalc.proofs.checking.links import (
-    Link,
-    is_defined,
-    is_rearrangement,
-    is_respelling,
-    is_valid,
-    proves,
-    turned,
-)
+from ctfcalc.proofs.checking.links import attempted, is_respelling, joined, rearranged, turned, unchanged
 from ctfcalc.terms.algebra import Monomial, expand
+from ctfcalc.terms.events import Pair
 from ctfcalc.terms.formula import (
     ONE,
+    ZERO,
     Addition,
     Formula,
     Power,
     Product,
+    Ratio,
     Sum,
     Term,
     addition,
@@ -55,143 +53,162 @@ from ctfcalc.terms.substitution import rename_sums
 ROUTE_NODES = 60
 MOST_TRIES = 12  # of each kind of guess, for one pair of parts
 BUDGET, BUDGET_PER_TERM, MEETING_COST = 600, 12, 30  # in pairs of parts
-PLAINEST_FIRST = sorted(RULES.keys() - {"algebra"}, key=lambda rule: (rule in ("independence", "unnesting"), rule))
+PLAINEST_FIRST: Sequence[Rule] = sorted(
+    {*RULES} - {Rule.ALGEBRA}, key=lambda rule: (rule in (Rule.INDEPENDENCE, Rule.UNNESTING), rule)
+)
+ALSO_BACKWARDS = (
+    Rule.INDEPENDENCE,
+    Rule.EFFECTIVENESS,
+    Rule.REPETITION,
+    Rule.CASE_SPLIT,
+    Rule.MERGING,
+)
 
-Links = list[Link] | None
-Citing = Callable[[Formula, Formula], tuple[Formula, list[Link]]]
+Way = Callable[[Formula, Formula], Proof | None]
 
 
-def _either(attempts: Iterable[Links]) -> Links:
-    return next((links for links in attempts if links is not None), None)
+def _either(attempts: Iterable[Proof | None]) -> Proof | None:
+    return next(filter(None, attempts), None)
 
 
 class Justifier:
-    """Links for one line. Where `before` is defined, `after` is too, and equals it.
+    """A search for the proof of one line. Every way that it tries ends in the kernel, or in None.
 
     `cite` rewrites terms by earlier derivations. `failures` collects the pairs of terms that could not be joined.
     """
 
-    def __init__(self, problem: Problem, network: Network, cite: Citing, is_do: bool) -> None:
+    def __init__(self, problem: Problem, network: Network, cite: Way, is_do: bool) -> None:
         self.problem, self.network, self.cite, self.is_do = problem, network, cite, is_do
         self.failures: list[tuple[Term, Term]] = []
-        self._known: dict[tuple[Formula, Formula], Links] = {}
+        self._known: dict[tuple[Formula, Formula], Proof | None] = {}
         self._budget, self._is_thorough = 0, False
         self._whole: set[tuple[Formula, Formula]] = set()  # pairs that hold all the change, and so may lose fractions
 
-    def justify(self, before: Formula, after: Formula, thorough: bool) -> Links:
+    def justify(self, before: Formula, after: Formula, thorough: bool) -> Proof | None:
         """Only a `thorough` attempt brings parts to their normal form."""
-        self._known = {pair: links for pair, links in self._known.items() if links is not None}
+        self._known = {pair: proof for pair, proof in self._known.items() if proof}
         self._budget = BUDGET + BUDGET_PER_TERM * len(terms_in(before) + terms_in(after))
         self._is_thorough, self._whole = thorough, {(before, after)}
-        ways = [self._links, self._partly_cited] if thorough else [self._cited, self._folded, self._links]
+        ways = [self._proved, self._partly_cited] if thorough else [self._cited, self._folded, self._proved]
         try:
-            found = _either(way(before, after) for way in ways)
+            found = _either(attempted(way, before, after) for way in ways)
         except ZeroDivisionError:
             return None
-        return self._met(before, after) if found is None and self._budget <= 0 else found
+        return self._met(before, after) if not found and self._budget <= 0 else found
 
-    def _links(self, before: Formula, after: Formula) -> Links:
+    def _proved(self, before: Formula, after: Formula) -> Proof | None:
         if before == after:
-            return []
+            return unchanged(before, self.problem)
         if (before, after) not in self._known and self._budget > 0:
             self._known[before, after], failed = None, len(self.failures)
             self._budget -= 1
-            ways: Sequence[Callable[[Formula, Formula], Links]]
+            ways: Sequence[Way]
             if isinstance(before, Term) and isinstance(after, Term):
                 ways = [self._pearl, self._one_rule, self._routed, self._met]
             elif isinstance(before, Term):
                 ways = [self._one_rule, self._rearranged, self._split, self._met]
             elif isinstance(after, Term):
-                ways = [self._one_rule, self._rearranged, self._joined, self._met]
+                ways = [self._one_rule, self._rearranged, self._gathered, self._met]
             else:
                 ways = [self._in_place, self._one_rule, self._rearranged, self._regrouped, self._paired]
                 ways = [self._rearranged, *ways] if _have_same_terms(before, after) else ways
                 ways = [*dict.fromkeys(ways), self._multiplied_out, self._met]
-            self._known[before, after] = found = _either(way(before, after) for way in ways)
-            if found is not None:
+            self._known[before, after] = found = _either(attempted(way, before, after) for way in ways)
+            if found:
                 del self.failures[failed:]
             elif isinstance(before, Term) and isinstance(after, Term):
                 self.failures.append((before, after))
         return self._known.get((before, after))
 
-    def _all(self, pairs: Iterable[tuple[Formula, Formula]]) -> Links:
-        found: list[Link] = []
+    def _all(self, pairs: Iterable[tuple[Formula, Formula]]) -> list[Proof] | None:
+        found = []
         for pair in pairs:
-            if (links := self._links(*pair)) is None:
+            if not (proof := self._proved(*pair)):
                 return None
-            found += links
+            found.append(proof)
         return found
 
-    def _cited(self, before: Formula, after: Formula) -> Links:
+    def _joined(self, before: Formula, after: Formula, *proofs: Proof) -> Proof:
+        return joined(before, proofs, after, self.problem)
+
+    def _together(self, kind: type[Addition | Product], proofs: Sequence[Proof], same: Iterable[Formula] = ()) -> Proof:
+        """The sum or the product of the proved equations, and of the formulas that stay the `same`."""
+        every = [*(unchanged(each, self.problem) for each in same), *proofs]
+        every = every or [unchanged(ZERO if kind is Addition else ONE, self.problem)]
+        return kernel.congruence(kind(tuple(each.start for each in every)), every)
+
+    def _summed(self, names: Iterable[Pair], body: Proof) -> Proof:
+        return kernel.congruence(Sum(bound, body.start), [body]) if (bound := tuple(sorted(names))) else body
+
+    def _cited(self, before: Formula, after: Formula) -> Proof | None:
         """Earlier derivations alone, unless one rule will do."""
         if isinstance(before, Term) and self._one_rule(before, after):
             return None
-        rewritten, links = self.cite(before, after)
-        if links and is_rearrangement(rewritten, after, self.problem):
-            return links
-        rewritten, links = self.cite(after, before)
-        if links and is_rearrangement(before, rewritten, self.problem) and is_defined(after, self.problem, before):
-            return turned(links)
+        if (cited := self.cite(before, after)) and (rest := self._rearranged(cited.estimand, after)):
+            return kernel.chain(cited, rest)
+        if (cited := self.cite(after, before)) and (first := self._rearranged(before, cited.estimand)):
+            return kernel.meeting(first, cited)
         return None
 
-    def _partly_cited(self, before: Formula, after: Formula) -> Links:
-        rewritten, links = self.cite(before, after)
-        rest = self._links(rewritten, after) if links else None
-        return None if rest is None else links + rest
+    def _partly_cited(self, before: Formula, after: Formula) -> Proof | None:
+        cited = self.cite(before, after)
+        return cited and (rest := self._proved(cited.estimand, after)) and kernel.chain(cited, rest)
 
-    def _pearl(self, before: Formula, after: Formula) -> Links:
+    def _in_turn(self, steps: Iterable[Step]) -> Proof:
+        return kernel.chain(*(kernel.by_step(step, self.problem) for step in steps))
+
+    def _pearl(self, before: Formula, after: Formula) -> Proof | None:
         use = use_of(before, after) if self.is_do else None
         if use is None or not (condition := use.side_condition(self.problem.diagram)).holds():
             return None
-        steps = use.steps(self.problem.diagram)
-        title = say(f"Do-calculus rule {use.rule}: ", condition.phrase())
-        return [Link(tuple(steps), title=title)] if proves(before, steps, after, self.problem) else None
+        proof = kernel.by_steps(self.problem, before, use.steps(self.problem.diagram), after)
+        return proof.titled(say(f"Do-calculus rule {use.rule}: ", condition.phrase()))
 
-    def _one_rule(self, before: Formula, after: Formula) -> Links:
+    def _one_rule(self, before: Formula, after: Formula) -> Proof | None:
         for rule in PLAINEST_FIRST:
-            if RULES[rule].holds(before, after, self.problem) and is_valid(
-                step := Step(rule, before, after), self.problem
-            ):
-                return [Link((step,))]
-        for rule in ("independence", "effectiveness", "repetition", "case split", "merging"):
-            if is_valid(step := Step(rule, after, before), self.problem) and is_defined(after, self.problem, before):
-                return [Link(back=(step,))]
+            if rule.holds(before, after, self.problem):
+                return kernel.by_step(Step(rule, before, after), self.problem)
+        for rule in ALSO_BACKWARDS:
+            if rule.holds(after, before, self.problem):
+                return attempted(turned, kernel.by_step(Step(rule, after, before), self.problem))
         return None
 
-    def _rearranged(self, before: Formula, after: Formula) -> Links:
-        return [] if is_rearrangement(before, after, self.problem) else None
+    def _rearranged(self, before: Formula, after: Formula) -> Proof | None:
+        return rearranged(before, after, self.problem)
 
-    def _routed(self, before: Formula, after: Formula) -> Links:
+    def _routed(self, before: Formula, after: Formula) -> Proof | None:
         assert isinstance(before, Term) and isinstance(after, Term)
         if pairs_of(before.events).isdisjoint(pairs_of(after.events)):
             return None
         if steps := route(before, after, self.network, self.problem, ROUTE_NODES):
-            return [Link(tuple(steps))] if all(is_valid(step, self.problem) for step in steps) else None
-        if is_defined(after, self.problem, before) and (
+            return self._in_turn(steps)
+        if stays_defined(before, after, self.problem) and (
             steps := route(after, before, self.network, self.problem, ROUTE_NODES)
         ):
-            return [Link(back=tuple(steps))] if all(is_valid(step, self.problem) for step in steps) else None
+            return turned(self._in_turn(steps))
         return None
 
-    def _split(self, before: Formula, after: Formula) -> Links:
+    def _split(self, before: Formula, after: Formula) -> Proof | None:
         """Unnesting or the chain rule, and then other rules on each part."""
         assert isinstance(before, Term)
         names = Names(self.problem.named_values | free_values(after) | free_values(before))
         if (flat := unnested(before, names)) != before:
-            return self._all([(before, flat), (flat, after)])
+            both = self._all([(before, flat), (flat, after)])
+            return kernel.chain(*both) if both else None
         target = alignment.flattened(rename_sums(after, self.problem.named_values | free_values(before)))
         for chain, pairs in alignment.chains(before, target, self.problem.diagram):
             if (first := self._one_rule(before, chain)) and (rest := self._all(pairs[::-1])) is not None:
-                return first + rest if is_rearrangement(target.formula(), after, self.problem) else None
+                return self._joined(before, after, first, self._summed(target.names, self._together(Product, rest)))
         return None
 
-    def _joined(self, before: Formula, after: Formula) -> Links:
+    def _gathered(self, before: Formula, after: Formula) -> Proof | None:
+        """A split, backwards."""
         failed = len(self.failures)
-        links = self._split(after, before) if is_defined(after, self.problem, before) else None
+        proof = attempted(self._split, after, before) if stays_defined(before, after, self.problem) else None
         self.failures[failed:] = [(old, new) for new, old in self.failures[failed:]]
-        return links and turned(links)
+        return proof and turned(proof)
 
-    def _in_place(self, before: Formula, after: Formula) -> Links:
+    def _in_place(self, before: Formula, after: Formula) -> Proof | None:
         """The same operation on both sides, with its operands in the same order."""
         ours, theirs = children(before), children(after)
         if type(before) is not type(after) or len(ours) != len(theirs) or not ours:
@@ -205,9 +222,10 @@ class Justifier:
             return None
         if len(pairs) == 1 and (before, after) in self._whole:
             self._whole.update(pairs)
-        return self._all(pairs)
+        operands = self._all(zip(ours, theirs, strict=True))
+        return self._joined(before, after, kernel.congruence(before, operands)) if operands else None
 
-    def _regrouped(self, before: Formula, after: Formula) -> Links:
+    def _regrouped(self, before: Formula, after: Formula) -> Proof | None:
         """What is left without the common factors and summed names, in as many groups as it falls into."""
         named = self.problem.named_values
         for view in (alignment.peeled, lambda side: alignment.flattened(rename_sums(side, named))):
@@ -219,76 +237,70 @@ class Justifier:
                 for index, side in enumerate((one, other), 1)
             ]
             for groups in (alignment.groups(*rests), [tuple(rests)]):
-                pairs = [(ours.formula(), theirs.formula()) for ours, theirs in groups]
-                if (links := self._all(pairs)) is not None:
-                    first, last = (
-                        Monomial(ONE.value, shared, [*tops[0], *(pair[side] for pair in pairs)], bottoms[0]).formula()
-                        for side in (0, 1)
-                    )
-                    if is_rearrangement(before, first, self.problem) and is_rearrangement(last, after, self.problem):
-                        return links
+                if (parts := self._all((ours.formula(), theirs.formula()) for ours, theirs in groups)) is not None:
+                    sides = [self._together(Product, parts, tops[0]), self._together(Product, [], bottoms[0])]
+                    whole = self._summed(shared, kernel.congruence(Ratio(ONE, ONE), sides))
+                    if proof := attempted(self._joined, before, after, whole):
+                        return proof
         return None
 
-    def _paired(self, before: Formula, after: Formula) -> Links:
+    def _paired(self, before: Formula, after: Formula) -> Proof | None:
         """Operands or factors, each with the likest one that it equals or, in their order, with several."""
         is_addition = isinstance(before, Addition) or isinstance(after, Addition)
         parts, join = (operands_of, addition) if is_addition else (factors_of, product)
         common, ours, theirs = alignment.differing(parts(before), parts(after))
-        if common and (links := self._links(join(ours), join(theirs))) is not None:
-            return links
-        if common or min(len(ours), len(theirs)) < 2:
+        found = self._all([(join(ours), join(theirs))]) if common else None
+        if not common and (count := min(len(ours), len(theirs))) > 1:
+            found = self._matched(ours, list(theirs)) if len(ours) == len(theirs) else None
+            for a, b in islice(((a, b) for a in _slices(ours, count) for b in _slices(theirs, count)), MOST_TRIES):
+                found = found or self._all(zip(map(join, a), map(join, b), strict=True))
+        if not found:
             return None
-        if len(ours) == len(theirs) and (links := self._matched(ours, list(theirs))) is not None:
-            return links
-        count = min(len(ours), len(theirs))
-        cuts = ((a, b) for a in _slices(ours, count) for b in _slices(theirs, count))
-        return _either(self._all(zip(map(join, a), map(join, b), strict=True)) for a, b in islice(cuts, MOST_TRIES))
+        return self._joined(before, after, self._together(Addition if is_addition else Product, found, common))
 
-    def _matched(self, ours: list[Formula], theirs: list[Formula]) -> Links:
-        found: list[Link] = []
+    def _matched(self, ours: list[Formula], theirs: list[Formula]) -> list[Proof] | None:
+        found = []
         for one in ours:
-            for other in sorted(theirs, key=lambda other: _likeness(one, other), reverse=True)[:3]:
-                if (links := self._links(one, other)) is not None:
-                    found += links
-                    theirs.remove(other)
-                    break
-            else:
+            likest = sorted(theirs, key=lambda other: _likeness(one, other), reverse=True)[:3]
+            if not (proof := _either(self._proved(one, other) for other in likest)):
                 return None
+            found.append(proof)
+            theirs.remove(proof.estimand)
         return found
 
-    def _multiplied_out(self, before: Formula, after: Formula) -> Links:
+    def _multiplied_out(self, before: Formula, after: Formula) -> Proof | None:
         if not any(isinstance(inner, Addition) for side in (before, after) for inner in subformulas(side)):
             return None
         avoiding = self.problem.named_values | free_values(before) | free_values(after)
         first, last = (rename_sums(expand(side), avoiding) for side in (before, after))
-        if is_rearrangement(before, first, self.problem) and is_rearrangement(last, after, self.problem):
-            return self._paired(first, last) if isinstance(last, Addition) else self._links(first, last)
+        if (opening := self._rearranged(before, first)) and (closing := self._rearranged(last, after)):
+            middle = self._paired(first, last) if isinstance(last, Addition) else self._proved(first, last)
+            return middle and kernel.chain(opening, middle, closing)
         return None
 
-    def _folded(self, before: Formula, after: Formula) -> Links:
+    def _folded(self, before: Formula, after: Formula) -> Proof | None:
         """One law on a sum, a product or a ratio anywhere in the line, put in place as the kernel's replay does it."""
-        folded = self._folded_in(State(before), after)
-        return self._folded_in(State(before).settled(self.problem), after) if folded is None else folded
+        found = self._folded_in(before, after) or self._folded_in(State(before).settled(self.problem).formula, after)
+        return found and self._joined(before, after, found)
 
-    def _folded_in(self, state: State, after: Formula) -> Links:
-        steps = list(islice(folding_steps(state.formula, self.problem), MOST_TRIES))
-        for total in (inner for inner in subformulas(state.formula) if isinstance(inner, Sum)):
+    def _folded_in(self, formula: Formula, after: Formula) -> Proof | None:
+        steps = list(islice(folding_steps(formula, self.problem), MOST_TRIES))
+        for total in (inner for inner in subformulas(formula) if isinstance(inner, Sum)):
             declared = [name for name in total.names if self.problem.members(name[0])]
-            steps += [Step("case split", total, cases_of(total, name, self.problem)) for name in declared]
+            steps += [Step(Rule.CASE_SPLIT, total, cases_of(total, name, self.problem)) for name in declared]
         for step in steps[: 4 * MOST_TRIES]:
-            reached = state.replaced(step).formula
-            if reached != state.formula and is_respelling(reached, after):
-                return [Link((step,))] if is_valid(step, self.problem) else None
+            reached = State(formula).replaced(step).formula
+            if reached != formula and is_respelling(reached, after):
+                return kernel.within(formula, kernel.by_step(step, self.problem))
         return None
 
-    def _met(self, before: Formula, after: Formula) -> Links:
+    def _met(self, before: Formula, after: Formula) -> Proof | None:
         if not self._is_thorough:
             return None
         from ctfcalc.proofs.checking.normal import meeting
 
         self._budget -= MEETING_COST
-        link = meeting(before, after, self.problem, (before, after) in self._whole)
-        return None if link is None else [link]
+        return meeting(before, after, self.problem, (before, after) in self._whole)
 
 
 def _have_same_terms(one: Formula, other: Formula) -> bool:

@@ -6,9 +6,11 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ctfcalc.calculus import rewrites
+from ctfcalc.calculus.derivation import Derivation
 from ctfcalc.calculus.do_calculus import expansion, use_of
 from ctfcalc.calculus.explain.objections import against_do_calculus
-from ctfcalc.calculus.kernel.derivation import Derivation, Step
+from ctfcalc.calculus.kernel.rules import Rule
+from ctfcalc.calculus.kernel.steps import Step
 from ctfcalc.errors import InputError
 from ctfcalc.grammar.expressions import parse_events, parse_variables
 from ctfcalc.identification.stepwise import NotApplicable, Working, actions_of, as_working, extended, subjects
@@ -137,7 +139,11 @@ class _Search:
             if (weight := self.to_data(links[1], conditionings)) is None:
                 continue
             if (rest := self.to_data(links[0], conditionings)) is not None:
-                return [[Step("conditioning", before, summation([(variable, name)], product(links)))], *weight, *rest]
+                return [
+                    [Step(Rule.CONDITIONING, before, summation([(variable, name)], product(links)))],
+                    *weight,
+                    *rest,
+                ]
         return None
 
 

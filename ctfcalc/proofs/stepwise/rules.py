@@ -7,14 +7,13 @@ the rule applies. `to` is what that part is to become; without it, the rule take
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 from ctfcalc.calculus import rewrites
+from ctfcalc.calculus.derivation import Derivation
 from ctfcalc.calculus.kernel import laws
-from ctfcalc.calculus.kernel.derivation import Derivation
 from ctfcalc.calculus.kernel.replay import State
-from ctfcalc.calculus.kernel.rules import RULES
+from ctfcalc.calculus.kernel.rules import RULES, Rule
 from ctfcalc.errors import InputError, suggestion
 from ctfcalc.grammar.expressions import bare_variables, parse_events, parse_variables
 from ctfcalc.graphs.network import Network
@@ -28,10 +27,10 @@ def by_rule(derivation: Derivation, rule: str, to: Any, *, term: Any = None) -> 
     """Any rule of the kernel, by its name."""
     if rule not in RULES:
         raise InputError(f"there is no rule named {rule!r}", suggestion(rule, RULES))
-    return applied(as_working(derivation), rule, term, to, None)
+    return applied(as_working(derivation), Rule(rule), term, to, None)
 
 
-def _resubscripting(working: Working, rule: str, add: str, drop: str) -> Callable[[Term], Formula]:
+def _resubscripting(working: Working, rule: Rule, add: str, drop: str) -> Callable[[Term], Formula]:
     """Changes the subscripts of each event for which the rule allows it or, if there is none, of all."""
     settings, dropped = parse_events(add, working.graph), parse_variables(drop, working.graph, by_value=True)
     if any(setting.world for setting in settings):
@@ -45,7 +44,7 @@ def _resubscripting(working: Working, rule: str, add: str, drop: str) -> Callabl
         after = before
         for event in sorted(before.events + before.given, key=lambda event: -len(event.world)):
             trial = term_of(*([changed(e) if e == event else e for e in side] for side in after))
-            after = trial if RULES[rule].holds(before, trial, working.problem) else after
+            after = trial if rule.holds(before, trial, working.problem) else after
         return after if after != before else term_of(*(map(changed, side) for side in before))
 
     return propose
@@ -56,17 +55,17 @@ def by_consistency(
 ) -> Working:
     """Rule 1: add settings (`"x"`) or drop them (`"X"`) where events imply them. By default, drop all such."""
     working = as_working(derivation)
-    propose = _resubscripting(working, "consistency", add, drop) if add or drop else rewrites.reduced
-    return applied(working, "consistency", term, to, propose)
+    propose = _resubscripting(working, Rule.CONSISTENCY, add, drop) if add or drop else rewrites.reduced
+    return applied(working, Rule.CONSISTENCY, term, to, propose)
 
 
 def by_exclusion(derivation: Derivation, *, add: str = "", drop: str = "", term: Any = None, to: Any = None) -> Working:
     """Rule 3: add or drop settings that cannot reach their variable. By default, drop all such."""
     working = as_working(derivation)
     if add or drop:
-        return applied(working, "exclusion", term, to, _resubscripting(working, "exclusion", add, drop))
+        return applied(working, Rule.EXCLUSION, term, to, _resubscripting(working, Rule.EXCLUSION, add, drop))
     network = Network(working.problem.diagram)
-    return applied(working, "exclusion", term, to, lambda before: rewrites.excluded(before, network))
+    return applied(working, Rule.EXCLUSION, term, to, lambda before: rewrites.excluded(before, network))
 
 
 def _among(events: tuple[Event, ...], named: tuple[Event, ...]) -> list[Event] | None:
@@ -94,19 +93,19 @@ def by_independence(
         after = before
         for condition in before.given:
             trial = term_of(before.events, set(after.given) - {condition})
-            after = trial if RULES["independence"].holds(before, trial, working.problem) else after
+            after = trial if Rule.INDEPENDENCE.holds(before, trial, working.problem) else after
         return after if after != before else Term(before.events)
 
-    return applied(working, "independence", term, to, propose)
+    return applied(working, Rule.INDEPENDENCE, term, to, propose)
 
 
 def by_unnesting(derivation: Derivation, *, term: Any = None, to: Any = None) -> Working:
     """Sum over the value of each nested setting left of the bar."""
     working = as_working(derivation)
-    return applied(working, "unnesting", term, to, lambda before: rewrites.unnested(before, working.names()))
+    return applied(working, Rule.UNNESTING, term, to, lambda before: rewrites.unnested(before, working.names()))
 
 
-def _summing(derivation: Derivation, rule: str, text: str, term: Any, to: Any) -> Working:
+def _summing(derivation: Derivation, rule: Rule, text: str, term: Any, to: Any) -> Working:
     working = as_working(derivation)
     names = working.names()
     named = [event._replace(value=names.fresh(event.variable)) for event in parse_events(text, working.graph)]
@@ -116,7 +115,7 @@ def _summing(derivation: Derivation, rule: str, text: str, term: Any, to: Any) -
         world = actions_of(before)
         under_do = bare.difference(setting.variable for setting in world)
         summed = [e._replace(world=world) if e.variable in under_do and not e.world else e for e in named]
-        is_chain = rule == "conditioning" or before.is_expectation
+        is_chain = rule == Rule.CONDITIONING or before.is_expectation
         links = rewrites.chained([summed, before.events] if is_chain else [[*summed, *before.events]], before.given)
         return summation([(event.variable, event.value) for event in summed], product(links))
 
@@ -128,12 +127,12 @@ def by_conditioning(derivation: Derivation, on: str = "", *, term: Any = None, t
 
     If the query was written with do(...), a bare `Z` is under the term's own do(...), and `Z[]` is the factual Z.
     """
-    return _summing(derivation, "conditioning", on, term, to)
+    return _summing(derivation, Rule.CONDITIONING, on, term, to)
 
 
 def by_marginalisation(derivation: Derivation, over: str = "", *, term: Any = None, to: Any = None) -> Working:
     """P(a | w) = Σ_z P(a, z | w), for the counterfactuals `over`. Without them, undo such a sum."""
-    return _summing(derivation, "marginalisation", over, term, to)
+    return _summing(derivation, Rule.MARGINALISATION, over, term, to)
 
 
 def by_chain_rule(derivation: Derivation, given: str = "", *, term: Any = None, to: Any = None) -> Working:
@@ -149,7 +148,7 @@ def by_chain_rule(derivation: Derivation, given: str = "", *, term: Any = None, 
         rest = set(before.events).difference(first or ())
         return product(rewrites.chained([first, rest], before.given)) if first and rest else before
 
-    return applied(working, "chain rule", term, to, propose, folds=not named)
+    return applied(working, Rule.CHAIN_RULE, term, to, propose, folds=not named)
 
 
 def by_conditional(derivation: Derivation, given: str = "", *, term: Any = None, to: Any = None) -> Working:
@@ -163,7 +162,7 @@ def by_conditional(derivation: Derivation, given: str = "", *, term: Any = None,
         staying = set(before.given).difference(moved)
         return ratio(term_of([*before.events, *moved], staying), term_of(moved, staying))
 
-    return applied(working, "conditional", term, to, propose, folds=not named)
+    return applied(working, Rule.CONDITIONAL, term, to, propose, folds=not named)
 
 
 def by_expectation(derivation: Derivation, *, term: Any = None, to: Any = None) -> Working:
@@ -176,27 +175,27 @@ def by_expectation(derivation: Derivation, *, term: Any = None, to: Any = None) 
         name = working.names().fresh(variable := before.events[0].variable)
         return rewrites.weighted_sum(variable, name, rewrites.at_each_value(before, name))
 
-    return applied(working, "expectation", term, to, propose, folds=True)
+    return applied(working, Rule.EXPECTATION, term, to, propose, folds=True)
 
 
 def by_effectiveness(derivation: Derivation, *, term: Any = None, to: Any = None) -> Working:
     """Drop the events of the form X_x = x."""
-    return applied(as_working(derivation), "effectiveness", term, to, laws.without_certain)
+    return applied(as_working(derivation), Rule.EFFECTIVENESS, term, to, laws.without_certain)
 
 
 def by_repetition(derivation: Derivation, *, term: Any = None, to: Any = None) -> Working:
     """Drop the events that the condition repeats."""
-    return applied(as_working(derivation), "repetition", term, to, laws.without_repeats)
+    return applied(as_working(derivation), Rule.REPETITION, term, to, laws.without_repeats)
 
 
 def by_contradiction(derivation: Derivation, *, term: Any = None) -> Working:
     """A term that gives one counterfactual two different values is 0."""
-    return applied(as_working(derivation), "contradiction", term, None, lambda _: ZERO)
+    return applied(as_working(derivation), Rule.CONTRADICTION, term, None, lambda _: ZERO)
 
 
 def by_merging(derivation: Derivation, *, term: Any = None, to: Any = None) -> Working:
     """A sum in which only one value counts is its body at that value."""
-    return applied(as_working(derivation), "merging", term, to, None, folds=True)
+    return applied(as_working(derivation), Rule.MERGING, term, to, None, folds=True)
 
 
 def by_algebra(derivation: Derivation, to: Any = None) -> Working:
@@ -204,5 +203,5 @@ def by_algebra(derivation: Derivation, to: Any = None) -> Working:
     working = as_working(derivation)
     settled = State(working.estimand).settled(working.problem).formula
     if to is None or (after := working.read(to)) == settled:
-        return replace(working, estimand=settled)
-    return applied(working, "algebra", settled, after, None)
+        return working.ending(working.steps, State(settled, working.parts))
+    return applied(working, Rule.ALGEBRA, settled, after, None)

@@ -8,7 +8,7 @@ from itertools import pairwise
 from ctfcalc.graphs.constructions import CounterfactualGraph, PlainWorlds, construction, swig_settings
 from ctfcalc.graphs.diagram import Diagram
 from ctfcalc.graphs.network import Network
-from ctfcalc.graphs.separation import path_in
+from ctfcalc.graphs.separation.paths import path_in
 from ctfcalc.render.pictures.scene import Connector, Node, Scene, key
 from ctfcalc.terms.events import Event, Statement, World
 from ctfcalc.terms.phrase import Latent, Phrase, listing, say

@@ -128,5 +128,5 @@ def record(answer: Answer) -> dict[str, Any]:
     found |= {key: value for key, value in optional.items() if value}
     found["assumptions"] = list(map(str, answer.assumptions))
     if answer.derivation is not None:
-        found["steps"] = derivations.step_records(answer.derivation)
+        found["steps"] = derivations.step_records(answer.derivation, answer.derivation.problem)
     return found

@@ -7,9 +7,8 @@ from fractions import Fraction
 from typing import Any
 
 from ctfcalc.calculus.explain.outline import Line, line_of
-from ctfcalc.calculus.kernel.derivation import Derivation, Step
 from ctfcalc.calculus.kernel.problem import Problem
-from ctfcalc.calculus.kernel.rules import RULES
+from ctfcalc.proofs.checking.links import links_of, steps_of
 from ctfcalc.proofs.checking.report import CORRECT, NOT_JUSTIFIED, WRONG, Checked, Judgement, Report
 from ctfcalc.render.document import AlignedLines, Block, Heading, Paragraph, Picture, justification, section
 from ctfcalc.render.results.derivations import MOST_LISTED, step_records, unfinished
@@ -21,27 +20,24 @@ MOST_REASONS = 8  # beside one line; beyond that only the rules are named
 VERDICTS = {WRONG: "is wrong", NOT_JUSTIFIED: "could not be justified"}
 
 
-def _steps(judgement: Judgement) -> list[Step]:
-    return list(dict.fromkeys(step for link in judgement.links for step in (*link.steps, *link.back[::-1])))
-
-
 def annotated(judgement: Judgement, above: int, problem: Problem) -> Line:
     """The line with its rules and their reasons. `above` is the number of the line above it."""
     formula = judgement.formula
-    if judgement.verdict != CORRECT:
-        return Line(formula, judgement.verdict, say(f"Line {judgement.number} {VERDICTS[judgement.verdict]}"))
-    steps, titles = _steps(judgement), [link.title for link in judgement.links if link.title]
+    if judgement.proof is None:
+        return Line(formula, None, say(f"Line {judgement.number} {VERDICTS[judgement.verdict]}"))
+    steps, links = steps_of(judgement.proof), links_of(judgement.proof)
+    titles = [link.title for link in links if link.title]
     source = "" if judgement.against == above else f"From line {judgement.against}. "
     if len(steps) == 1 and not titles and not source:
         return line_of(formula, steps[0], problem)
     if len(steps) > MOST_REASONS and not titles:
-        rules = ", ".join(dict.fromkeys(RULES[step.rule].title for step in steps))
-        return Line(formula, "several", say(f"{source}{rules} ({len(steps)} steps)"))
+        rules = ", ".join(dict.fromkeys(step.rule.heading for step in steps))
+        return Line(formula, None, say(f"{source}{rules} ({len(steps)} steps)"))
     reasons: list[Phrase] = []
-    for link in judgement.links:
-        own = (justification(line_of(formula, step, problem)) for step in (*link.steps, *link.back[::-1]))
+    for link in links:
+        own = (justification(line_of(formula, step, problem)) for step in link.steps)
         reasons += [link.title] if link.title else own
-    return Line(formula, "several", say(source, listing(dict.fromkeys(reasons), "; ") if reasons else "Algebra"))
+    return Line(formula, None, say(source, listing(dict.fromkeys(reasons), "; ") if reasons else "Algebra"))
 
 
 def chain_of(checked: Checked) -> AlignedLines:
@@ -115,14 +111,13 @@ def blocks(report: Report) -> list[Block]:
 
 
 def _line_record(judgement: Judgement, line: Line, problem: Problem) -> dict[str, Any]:
-    steps = Derivation(problem, tuple(_steps(judgement)), judgement.formula)
     found = {
         "line": judgement.number,
         "formula": explicit(judgement.formula),
         "verdict": judgement.verdict,
         "against": judgement.against,
         "because": str(justification(line) if judgement.verdict == CORRECT else explanation(judgement)),
-        "steps": step_records(steps),
+        "steps": step_records(steps_of(judgement.proof) if judgement.proof else (), problem),
     }
     if example := judgement.counterexample:
         names = [

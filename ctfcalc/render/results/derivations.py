@@ -3,7 +3,9 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from ctfcalc.calculus.kernel.derivation import Derivation
+from ctfcalc.calculus.derivation import Derivation
+from ctfcalc.calculus.kernel.problem import Problem
+from ctfcalc.calculus.kernel.steps import Step
 from ctfcalc.render.document import AlignedLines, Block, Equation, Heading, Paragraph
 from ctfcalc.terms.events import Pair
 from ctfcalc.terms.explicit import explicit, value_text
@@ -48,7 +50,7 @@ def part_records(parts: Iterable[Definition]) -> list[dict[str, Any]]:
     return [{"name": name, "for_all": _names(for_all), "value": explicit(value)} for name, for_all, value in parts]
 
 
-def step_records(derivation: Derivation) -> list[dict[str, Any]]:
+def step_records(steps: Iterable[Step], problem: Problem) -> list[dict[str, Any]]:
     from ctfcalc.calculus.explain.reasons import because
 
     return [
@@ -56,14 +58,14 @@ def step_records(derivation: Derivation) -> list[dict[str, Any]]:
             "rule": step.rule,
             "before": explicit(step.before),
             "after": explicit(step.after),
-            "for_all": _names(step.for_all(derivation.problem)),
-            "because": str(because(step, derivation.problem)),
+            "for_all": _names(step.for_all(problem)),
+            "because": str(because(step, problem)),
         }
-        for step in derivation
+        for step in steps
     ]
 
 
 def record(derivation: Derivation) -> dict[str, Any]:
     parts = {"parts": part_records(derivation.parts)} if derivation.parts else {}
     query, estimand = explicit(derivation.problem.query), explicit(derivation.estimand)
-    return {"query": query, "estimand": estimand, **parts, "steps": step_records(derivation)}
+    return {"query": query, "estimand": estimand, **parts, "steps": step_records(derivation, derivation.problem)}
