@@ -18,7 +18,7 @@ from ctfcalc.formats.tables.table import Table
 NO_VARIANCE = 1e-9  # below this it is rounding error
 CELLS_WORTH_A_CALL = 30_000  # fewer are put together with the next
 FEW_CASES = 20  # from so few, design effects are poorly known, and the noise is taken to be about twice as large
-LUMPINESS = 1.0  # how much a step of the statistic adds to its skew: 0.5 suits even margins, and 2.25 the most uneven
+CONTINUITY = 0.75  # steps to take off the statistic: it moves by one if values are rare, and else by two
 
 
 class Margin(NamedTuple):
@@ -33,7 +33,7 @@ class Margin(NamedTuple):
     of_rows: np.ndarray  # how much the diagonal varies
     of_pairs: np.ndarray  # how much the rest varies
     eigenvalue: np.ndarray  # a typical one: 1 if no value is rare
-    step: np.ndarray  # a typical scale
+    step: np.ndarray  # a typical diagonal: the statistic moves by about N times the product of the two
 
 
 def margin(counts: np.ndarray, cases: np.ndarray) -> Margin:
@@ -46,9 +46,11 @@ def margin(counts: np.ndarray, cases: np.ndarray) -> Margin:
     trace = first.sum(0) - centre
     square = second.sum(0) - 2 * spread + centre * centre
     cube = _dot(second, first * (1 - 3 * shares)) + centre * (3 * spread - centre * centre)
-    of_rows = (cases * _dot(counts * diagonal, diagonal) - trace * trace) / (cases - 2)
+    own = counts * diagonal * diagonal
+    own_total = own.sum(0)
+    of_rows = (cases * own_total - trace * trace) / (cases - 2)
     of_pairs = square - trace * trace / (cases - 1) - of_rows
-    return Margin(scales, diagonal, trace, of_rows, of_pairs, cube / square, _dot(first, diagonal) / first.sum(0))
+    return Margin(scales, diagonal, trace, of_rows, of_pairs, cube / square, _dot(own, diagonal) / own_total)
 
 
 def _dot(left: np.ndarray, right: np.ndarray) -> np.ndarray:
@@ -76,7 +78,8 @@ def shuffled(counts: np.ndarray, heavy: float = 0) -> tuple[np.ndarray, ...]:
     variance = 2 * cases * x.of_pairs * y.of_pairs * (cases >= 4) / np.maximum(cases - 3, 1)
     variance += cases * cases / (cases - 1) * x.of_rows * y.of_rows
     step = cases * x.step * y.step
-    tail = x.eigenvalue * y.eigenvalue + LUMPINESS * step
+    tail = x.eigenvalue * y.eigenvalue
+    tail += step * (0.4 + tail / (tail + step))  # steps add skew, the more so the fuller the cells
     if heavy:
         effects = np.where(counts > 0, squares / np.maximum(counts, TINY), heavy * scales)
         diagonal, lacking = x.diagonal[:, None] * y.diagonal, np.maximum(expected - counts - 1, 0)
@@ -148,7 +151,7 @@ class Haldane(StratifiedTest):
         variance = np.where(variance > NO_VARIANCE, variance, np.nan)
         scale = tail / variance
         freedom = variance / (2 * scale * scale)
-        excess = statistic - mean - step / variance / 2  # half a step corrects for continuity
+        excess = statistic - mean - CONTINUITY * step / variance
         return chdtrc(freedom, np.maximum(freedom + excess / scale, 0))
 
     @staticmethod

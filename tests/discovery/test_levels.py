@@ -29,6 +29,11 @@ def test_two_rare_values_neither_make_nor_hide_a_dependence(random):
         assert (p_value(columns, {}) < 0.001) == bool(effect)
 
 
+def test_one_meeting_of_rare_values_has_about_its_exact_p_value():
+    cells = {"X": np.array([0, 0, 1, 1]), "Y": np.array([0, 1, 0, 1]), "n": np.array([4981, 9, 9, 1])}
+    assert 0.01 < p_value(cells, {"counts": "n"}) < 0.04  # Fisher's exact test gives 0.02
+
+
 @pytest.mark.parametrize("learn", [pc, fci])
 def test_a_triangle_of_many_values_keeps_its_edges(learn, random):
     assert len(learn(categories("even", 15, 1000, random, effect=0.3)[0]).edges) == 3

@@ -5,7 +5,7 @@ import numpy as np
 from ctfcalc.discovery.independence.choice import independence_test, with_codes
 from ctfcalc.formats.tables.table import Column, Table
 
-CATEGORY_KINDS = ("even", "skewed", "random", "two causes", "gaps", "counts", "weights", "selected")
+CATEGORY_KINDS = ("even", "skewed", "rare", "random", "two causes", "gaps", "counts", "weights", "selected")
 
 
 def _drawn(chances, random):
@@ -19,6 +19,9 @@ def categories(kind, values, rows, random, effect=0.0):
     z, other, x, y = random.choice(values, (4, size), p=chances / chances.sum())
     if kind == "random":
         x, y = (_drawn(random.dirichlet([0.5] * values, values)[z], random) for _ in "xy")
+    elif kind == "rare":  # about one table in ten has a row in which neither is 0
+        x, y = (np.where(random.random(size) < (0.1 / size) ** 0.5, np.maximum(each, 1), 0) for each in (x, y))
+        z = z % 2
     else:
         x, y = (np.where(random.random(size) < 0.3, z, each) for each in (x, y))
     columns, options = {"Z": z}, {}
