@@ -85,6 +85,10 @@ class NestedMeans:
         return map_children(formula, self.rewritten)
 
     def _expanded(self, formula: Formula) -> list[SumOfProducts]:
+        """The formula multiplied out. Unlike `algebra.expand`, it keeps powers, and ratios over a summed name, whole.
+
+        Those are then summed value by value, which is exact where a regression on a product of means is not.
+        """
         match formula:
             case Sum(names, body):
                 fresh = {pair: f"{SUMMED}{next(self._numbers)}" for pair in names}

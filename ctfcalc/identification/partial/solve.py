@@ -42,7 +42,7 @@ class _Attempts:
         self.asked = variables_in(events_in(problem.query))
 
     @cached_property
-    def _rescues(self) -> list[Opening]:
+    def _eliminations(self) -> list[Opening]:
         """The query once its terms have cancelled, or declared assumptions have turned them into others."""
         problem = self.problem
         if isinstance(problem.query, Term) and not problem.premises.restricts_models:
@@ -55,7 +55,7 @@ class _Attempts:
 
     def _openings(self) -> Iterator[Opening]:
         yield [], self.problem.query
-        yield from self._rescues
+        yield from self._eliminations
 
     def derivation(self, avoid: Collection[str] = (), widely: bool = True) -> Derivation | Phrase:
         """A checked derivation that leaves out the variables to avoid, or what stopped the search."""
