@@ -57,6 +57,7 @@ def test_a_code_is_refused_and_either_advice_settles_it(values, codes):
         [-1, 0, 1],
         [-2, -1, 1, 2],
         [0, 9],
+        [41, 99],
         [0, 1, 7],
         [1, 3, 9],
         [4, 6, 8],

@@ -97,7 +97,8 @@ def _stand_apart(codes: np.ndarray, cases: float, rest: np.ndarray) -> bool:
         return False
     if inner >= 10 or inner <= -10:
         is_pile = cases >= PILE and is_quantity and gap >= STEPS * np.median(steps[:5]) and inner < SMALLEST_CAP
-        return bool(gap > FAR * max(np.ptp(rest), 1) or is_pile or inner < 0 <= rest[0])
+        spread = max(np.ptp(rest) or abs(rest[0]), 1)  # a single value shows only its size
+        return bool(gap > FAR * spread or is_pile or inner < 0 <= rest[0])
     if inner > 0:  # 9 beside a short scale; 7 alone may be a day, and 8 a dose
         return is_scale and gap >= 3 and 9 in codes
     is_symmetric = -codes[0] == rest[-1]  # as the contrasts -2, -1, 1, 2
