@@ -82,6 +82,8 @@ def test_fit_lists_the_independences_that_fail(run):
     line = "fit -g 'Gender -> Dept -> Admit' berkeley.csv --counts count"
     (test,) = json.loads(run(f"{line} --format json")[1])["tests"]
     assert (test["statement"], test["fails"]) == ("Admit _||_ Gender | Dept", True)
+    assert test["p_value"] == approx(0.0028, abs=3e-4)  # Pearson's χ² of 19.94 on 6 degrees of freedom
+    (test,) = json.loads(run(f"{line} --test g2 --format json")[1])["tests"]
     assert test["p_value"] == approx(0.00135, abs=2e-5)  # the deviance of 21.74 on 6 degrees of freedom
 
 
