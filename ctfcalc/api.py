@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any
 from ctfcalc.errors import InputError
 from ctfcalc.graphs.graph import Graph
 from ctfcalc.identification.answer import Answer, Separation, Witness
-from ctfcalc.identification.decide.definedness import why_undefined
 from ctfcalc.identification.request import answer_query, answer_statement
 from ctfcalc.identification.solve import Options
+from ctfcalc.identification.undefined import why_undefined
 from ctfcalc.inputs import as_graph, as_premises, as_problem, as_query, as_statement, as_variables
 from ctfcalc.terms.algebra import is_single_valued
 from ctfcalc.terms.formula import Formula, terms_in

@@ -14,11 +14,10 @@ import pytest
 
 from tests.support.sources import FOLDERS, ROOT, modules
 
-DISPLAY_METHOD = re.compile(r"_latex|_repr_\w+_|latex|text|svg|tikz|html")
+DISPLAY_METHOD = re.compile(r"__str__|_explicit|_latex|_repr_\w+_|latex|text|svg|tikz|html")
 DOTTED_NAME = re.compile(r"ctfcalc(\.\w+)+\.?")
 MOST_MODULES = 28  # in one folder
 LAZY_TABLES = ("ctfcalc", "ctfcalc.calculus")  # they name public functions of every layer
-OUT_OF_ORDER = {"ctfcalc.identification.decide.definedness"}  # it asks `prove` whether a divisor's estimand is 0
 
 
 def table_rows():
@@ -96,7 +95,7 @@ def test_the_parts_of_a_package_import_only_from_earlier_ones():
     orders, faults = inner_layers(), []
     for module, imported, _ in product_imports():
         (package, part), (target_package, target) = place(module), place(imported)
-        order = orders.get(package, {}) if package == target_package and module not in OUT_OF_ORDER else {}
+        order = orders.get(package, {}) if package == target_package else {}
         if part != target and {part, target} <= order.keys() and order[target] >= order[part]:
             faults.append(f"{module} imports {imported}")
     assert not faults
@@ -178,9 +177,29 @@ def loaded_by(code):
     )
 
 
-def test_the_kernel_imports_nothing_that_searches():
-    searching = re.compile(r"ctfcalc\.(identification|calculus\.rewrites)")
-    assert not list(filter(searching.match, loaded_by("import ctfcalc.calculus.kernel")))
+def trusted():
+    """The modules that docs/architecture.md lists as trusted, and the number of lines that it gives for them."""
+    section = (ROOT / "docs/architecture.md").read_text().split("## What is trusted")[1].split("\n## ")[0]
+    rows = [re.findall(r"`([\w/.]+)`", line) for line in section.splitlines() if line.startswith("| `")]
+    names = {f"ctfcalc/{folder}{name}" for folder, *files in rows for name in files}
+    return {name.removesuffix(".py").replace("/", ".") for name in names}, re.search(r"about ([\d,]+) lines", section)[
+        1
+    ]
+
+
+def test_the_kernel_imports_just_what_is_listed_as_trusted():
+    """Nothing but a `__str__` method, which only a reader calls, may import anything else."""
+    listed, lines = trusted()
+    for module in listed:
+        imported = {name for name, is_display in imports(tree(modules()[module])) if not is_display}
+        inside = {name for name in imported if name.startswith("ctfcalc.")}
+        assert all({name, name.rpartition(".")[0]} & listed for name in inside), module
+        assert {name.partition(".")[0] for name in imported - inside} <= sys.stdlib_module_names, module
+    loaded = loaded_by("import ctfcalc.calculus.kernel") & modules().keys()
+    assert {name for name in loaded if modules()[name].stem != "__init__"} == listed | {"ctfcalc.lazy"}
+    assert not [name for name in listed if re.search("explicit|phrase|display|render|world_sets|paths", name)]
+    counted = sum(len(modules()[name].read_text(encoding="utf-8").splitlines()) for name in listed)
+    assert abs(counted - int(lines.replace(",", ""))) < 100
 
 
 @pytest.mark.parametrize("graph", ["Z -> X -> Y; Z -> Y", "X -> Y; X <-> Y"])

@@ -126,6 +126,16 @@ class Answer(Displayable):
     def available(self) -> Available:
         return self.premises.available
 
+    @property
+    def unchecked(self) -> tuple[str, ...]:
+        """What the kernel has not checked of the estimands that are given, in sentences."""
+        given = [each for each in (self, *(case.answer for case in self.cases)) if each.formula is not None]
+        if any(each.derivation is None for each in given):
+            return ("The estimand comes without a machine-checked derivation.",)
+        if given and (self.graph.is_class or self.graph.learned == "pag"):
+            return ("The kernel checked the steps on a diagram that stands in for the class, not on each member.",)
+        return ()
+
     @cached_property
     def estimand(self) -> Any:
         """The estimand as a sympy expression, or None."""

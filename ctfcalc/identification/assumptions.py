@@ -2,7 +2,7 @@
 
 from ctfcalc.calculus.kernel.problem import Problem
 from ctfcalc.identification.answer import IDENTIFIED, Answer
-from ctfcalc.identification.decide.divisors import doubtful_divisors
+from ctfcalc.identification.divisors import doubtful_divisors
 from ctfcalc.terms.algebra import is_single_valued
 from ctfcalc.terms.events import Event, Pair
 from ctfcalc.terms.formula import Definition, free_values, terms_in

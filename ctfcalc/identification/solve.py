@@ -13,11 +13,11 @@ from ctfcalc.identification.answer import IDENTIFIED, NOT_IDENTIFIABLE, UNDEFINE
 from ctfcalc.identification.assumptions import assumptions
 from ctfcalc.identification.completeness import decision_is_complete
 from ctfcalc.identification.decide.decision import is_identified
-from ctfcalc.identification.decide.definedness import why_undefined
-from ctfcalc.identification.decide.divisors import verdict_on_divisors
 from ctfcalc.identification.decide.projection import quick_projection
+from ctfcalc.identification.divisors import verdict_on_divisors
 from ctfcalc.identification.prove import proving
 from ctfcalc.identification.refuting import is_settled, refute
+from ctfcalc.identification.undefined import why_undefined
 from ctfcalc.terms.formula import Formula, Sum, Term, bound_names, free_values, subformulas, terms_in
 from ctfcalc.terms.keys import key
 from ctfcalc.terms.phrase import say, variable_list

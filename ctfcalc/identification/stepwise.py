@@ -20,7 +20,7 @@ from ctfcalc.grammar.expressions import has_do
 from ctfcalc.grammar.vocabulary import with_values
 from ctfcalc.graphs.diagram import Diagram
 from ctfcalc.graphs.graph import Graph, graph_of
-from ctfcalc.identification.decide.definedness import why_undefined
+from ctfcalc.identification.divisors import why_never_defined
 from ctfcalc.identification.prove.simplifying import folding_steps
 from ctfcalc.terms.events import World, experiment_of
 from ctfcalc.terms.formula import Formula, Sum, Term, bound_names, free_values, subformulas, terms_in
@@ -134,7 +134,7 @@ def start(
     premises = inputs.as_premises(graph, available, domains, monotonic, premises)
     graph = with_values(graph, premises.domains)
     problem = inputs.as_problem(inputs.as_query(query, graph).formula, graph, premises, one_diagram(graph))
-    if reason := why_undefined(problem):
+    if reason := why_never_defined(problem):
         raise InputError(f"the query is undefined. {reason}")
     return Working.begun(problem, graph, isinstance(query, str) and has_do(query))
 

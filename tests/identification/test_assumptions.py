@@ -9,8 +9,8 @@ from ctfcalc.api import as_formula
 from ctfcalc.calculus import kernel
 from ctfcalc.calculus.kernel.problem import Problem
 from ctfcalc.calculus.kernel.steps import Step
-from ctfcalc.identification.decide.definedness import why_undefined
 from ctfcalc.identification.solve import Options, can_be_proved, solve
+from ctfcalc.identification.undefined import why_undefined
 from ctfcalc.models.random import random_model
 from ctfcalc.terms.algebra import equal
 from tests.support import generators

@@ -45,6 +45,13 @@ class Adjustment(Answer):
     is_cut: bool = False  # whether there are more of them
     avoided: tuple[str, ...] = ()  # variables that they were to leave out
 
+    @property
+    def unchecked(self) -> tuple[str, ...]:
+        is_proved = self.derivation is not None and len(self.sets or ()) <= 1
+        subject = "All else" if self.derivation is not None else "This"
+        criterion = f"{subject} rests on the adjustment criterion, which the kernel does not check."
+        return (*super().unchecked, *([] if is_proved or self.verdict == UNKNOWN else [criterion]))
+
     def __bool__(self) -> bool:
         return self.verdict in (VALID, FOUND)
 

@@ -19,7 +19,7 @@ from ctfcalc.graphs.graph import Graph
 from ctfcalc.graphs.network import Network
 from ctfcalc.identification.answer import IDENTIFIED, Answer
 from ctfcalc.identification.assumptions import assumptions
-from ctfcalc.identification.decide.definedness import why_undefined
+from ctfcalc.identification.divisors import why_never_defined
 from ctfcalc.identification.problem_files import on_line, read_problem
 from ctfcalc.identification.stepwise import one_diagram
 from ctfcalc.inputs import as_problem, check_values
@@ -183,7 +183,7 @@ def _problem(chain: WrittenChain, file: ProblemFile) -> Problem:
         except InputError as error:
             raise on_line(error, line) from None
     problem = replace(problem, query=without_clashes(problem.query, problem.named_values))
-    if reason := why_undefined(problem):
+    if reason := why_never_defined(problem):
         raise on_line(InputError(f"the first line is undefined. {reason}"), chain.lines[0])
     return problem
 

@@ -51,7 +51,7 @@ def blocks(result: Adjustment) -> list[Block]:
         shown += (
             [Heading(_count(result)), *_sets(result)] if result.sets else [Paragraph(say(_count(result), " exists."))]
         )
-    return shown + section("Assumptions", result.assumptions)
+    return [*shown, *map(Paragraph, result.unchecked), *section("Assumptions", result.assumptions)]
 
 
 def record(result: Adjustment) -> dict[str, Any]:

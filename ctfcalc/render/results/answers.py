@@ -91,7 +91,7 @@ def blocks(answer: Answer) -> list[Block]:
     shown += section("What would identify it", (remedy.description for remedy in answer.remedies))
     if answer.countermodels:
         shown += countermodels.blocks(answer.countermodels, answer.query, 2)
-    return shown + section("Assumptions", answer.assumptions)
+    return [*shown, *map(Paragraph, answer.unchecked), *section("Assumptions", answer.assumptions)]
 
 
 def record(answer: Answer) -> dict[str, Any]:
@@ -110,6 +110,7 @@ def record(answer: Answer) -> dict[str, Any]:
             "district": list(witness.district),
         },
         "notes": list(map(str, answer.notes)),
+        "unchecked": list(answer.unchecked),
         "countermodels": pair and [model.record() for model in pair.models],
         "countermodel_values": pair and list(map(str, pair.values)),
         "countermodel_names": pair

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING
 from ctfcalc.calculus.kernel.problem import Problem
 from ctfcalc.errors import InputError
 from ctfcalc.identification.answer import UNDEFINED, UNKNOWN, Verdict
-from ctfcalc.identification.decide.definedness import why_undefined
+from ctfcalc.identification.undefined import why_undefined
 from ctfcalc.terms.algebra import is_positive
 from ctfcalc.terms.events import Event, Pair, variables_in
 from ctfcalc.terms.formula import (
@@ -148,3 +148,11 @@ def verdict_on_divisors(problem: Problem) -> tuple[Verdict, Phrase] | None:
         if _vanishes(problem, divisor):
             return UNDEFINED, say("The query divides by ", divisor, ", which is 0 in every model.")
     return UNKNOWN, say("The query divides by 0 in each random model that was tried. It may have no value in any.")
+
+
+def why_never_defined(problem: Problem) -> Phrase | None:
+    """`why_undefined`, and also a divisor that only the declared domains make 0."""
+    if reason := why_undefined(problem):
+        return reason
+    doubt = verdict_on_divisors(problem)
+    return doubt[1] if doubt and doubt[0] == UNDEFINED else None

@@ -24,7 +24,7 @@ def _impossible_condition(problem: Problem, given: tuple[Event, ...]) -> Phrase 
     condition = say("The condition ", listing(given), " is impossible")
     if variable := Decider(problem).cells(given).impossible:
         return say(condition, ": it gives one response of ", Event(variable), " two different values.")
-    if problem.domains or problem.monotonic:
+    if problem.premises.restricts_models:
         from ctfcalc.models.possibility import is_possible
 
         is_closed = all(problem.is_fixed(*pair) for pair in values_in(given))
