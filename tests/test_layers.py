@@ -1,4 +1,4 @@
-"""The tree follows docs/architecture.md: its tables of layers, small folders, and one name for one class."""
+"""The tree follows docs/reference/architecture.md: its tables of layers, small folders, and one name for one class."""
 
 import ast
 import pkgutil
@@ -22,7 +22,7 @@ LAZY_TABLES = ("ctfcalc", "ctfcalc.calculus")  # they name public functions of e
 
 def table_rows():
     """The cells of each row of the tables under "Layers", by the table's first heading."""
-    section = (ROOT / "docs/architecture.md").read_text().split("## Layers")[1].split("\n## ")[0]
+    section = (ROOT / "docs/reference/architecture.md").read_text().split("## Layers")[1].split("\n## ")[0]
     tables = [
         [line.split("|")[1:-1] for line in table.splitlines()] for table in re.findall(r"(?m)(?:^\|.*\n)+", section)
     ]
@@ -178,8 +178,8 @@ def loaded_by(code):
 
 
 def trusted():
-    """The modules that docs/architecture.md lists as trusted, and the number of lines that it gives for them."""
-    section = (ROOT / "docs/architecture.md").read_text().split("## What is trusted")[1].split("\n## ")[0]
+    """The modules that architecture.md lists as trusted, and the number of lines that it gives for them."""
+    section = (ROOT / "docs/reference/architecture.md").read_text().split("## What is trusted")[1].split("\n## ")[0]
     rows = [re.findall(r"`([\w/.]+)`", line) for line in section.splitlines() if line.startswith("| `")]
     names = {f"ctfcalc/{folder}{name}" for folder, *files in rows for name in files}
     return {name.removesuffix(".py").replace("/", ".") for name in names}, re.search(r"about ([\d,]+) lines", section)[

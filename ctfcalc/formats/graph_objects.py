@@ -17,7 +17,7 @@ def graph_from_object(thing: Any, coding: str | None = None) -> Graph:
 
     An edge is `(cause, effect)` or `(left, kind, right)`. A matrix is an array, a list of lists or a DataFrame,
     and `coding` says how to read it: `rows`, `columns`, `causal-learn` or `pcalg-pag`. The attributes of nodes and
-    edges are read as in graph files, and an unknown one is refused: see docs/graph-files.md.
+    edges are read as in graph files, and an unknown one is refused: see docs/reference/graph-files.md.
 
     >>> graph_from_object([("X", "Y"), ("X", "<->", "Y")])
     <Graph X -> Y; X <-> Y>

@@ -1,4 +1,4 @@
-"""Time every feature beside the peers, and write the table of figures in docs/performance.md."""
+"""Time every feature beside the peers, and write the table of figures in docs/reference/performance.md."""
 
 import argparse
 import datetime
@@ -16,7 +16,7 @@ from pathlib import Path
 from tests.benchmarks.harness import Options, rows_of
 
 FOLDER = Path(__file__).parent
-PAGE = FOLDER.parents[1] / "docs" / "performance.md"
+PAGE = FOLDER.parents[1] / "docs" / "reference" / "performance.md"
 HEADING = "## Figures\n"
 COLUMNS = ["Work", "Through", "Time", "Peak MB", "Beside", "Its time", "Ratio", "Target", "Remark"]
 PEERS = ["y0", "andrey-core", "causal-learn", "networkx"]

@@ -1,4 +1,4 @@
-"""The theorem of docs/soundness.md: what the kernel accepts holds in every model in which both sides have a value.
+"""The theorem of docs/reference/soundness.md: what the kernel accepts holds wherever both sides have a value.
 
 Set SOUNDNESS_CASES for a longer run, and give pytest `-s` to see the counts.
 """

@@ -148,5 +148,5 @@ def test_the_kernel_imports_nothing_that_searches_or_parses():
 
 
 def test_every_rule_is_documented(pytestconfig):
-    page = (pytestconfig.rootpath / "docs" / "rules.md").read_text(encoding="utf-8")
+    page = (pytestconfig.rootpath / "docs" / "reference" / "rules.md").read_text(encoding="utf-8")
     assert not [name for name in [*RULES, *c.__all__] if f"`{name}" not in page]

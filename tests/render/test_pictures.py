@@ -200,5 +200,5 @@ def test_the_command_refuses_bad_input(words, message, tmp_path, monkeypatch, ca
 
 def test_the_manual_has_its_images():
     docs = Path(__file__).parents[2] / "docs"
-    shown = set(re.findall(r"\(images/(.+?)\)", (docs / "pictures.md").read_text("utf-8")))
+    shown = set(re.findall(r"\(\.\./images/(.+?)\)", (docs / "guides/pictures.md").read_text("utf-8")))
     assert shown and shown <= {path.name for path in (docs / "images").iterdir()}

@@ -1,6 +1,6 @@
 """All that a proof trusts, together with `terms/` and the plain separation walk.
 
-Only `proof.py` makes a `Proof`. Nothing here searches, parses or prints. docs/soundness.md gives the argument.
+Only `proof.py` makes a `Proof`. Nothing here searches, parses or prints. docs/reference/soundness.md says why.
 """
 
 from ctfcalc.calculus.kernel.proof import Proof, check, check_step

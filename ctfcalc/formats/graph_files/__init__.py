@@ -50,7 +50,7 @@ TABLE_EXTENSIONS = (".csv", ".tsv")
 
 
 def read_graph(path: str | os.PathLike[str], coding: str | None = None) -> Graph:
-    """The graph in a file, whose format is recognised from its content; docs/graph-files.md lists the formats.
+    """The graph in a file, whose format is recognised from its content: see docs/reference/graph-files.md.
 
     `coding` says how to read an adjacency matrix: `rows`, `columns`, `causal-learn` or `pcalg-pag`.
 
