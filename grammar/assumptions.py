@@ -9,39 +9,52 @@ from ctfcalc.grammar.parsing import Reading, fault
 from ctfcalc.grammar.syntax import Call, EquationNode, Item, Response, Route, item_list
 from ctfcalc.graphs.graph import Graph
 from ctfcalc.terms.available import Available, Distribution
+from ctfcalc.terms.events import Pair
 from ctfcalc.terms.explicit import variable_text
+from ctfcalc.terms.names import is_named_after
 
 KINDS_OF_DATA = "Write obs, do(X), all, or a distribution such as P(Y | do(Z), W)."
 
 
-def _variables(items: list[Item], reader: EventReader, seen: set[str]) -> frozenset[str]:
+def _variables(
+    items: list[Item], reader: EventReader, seen: set[str], fixed: set[Pair] | None = None
+) -> frozenset[str]:
+    """The variables that are listed. The values that some are given go into `fixed`; with None, none may have one."""
     variables = []
     for item in items:
-        if isinstance(item, EquationNode):
-            cause = f"data at only one value of {item.head} cannot be used"
-            raise fault(item.value.head, cause, "List only distributions that you have at every value.")
-        variables.append(reader.variable(item))
-        if variables[-1] in seen:
-            raise fault(item.head, f"{variable_text(variables[-1])} is named twice", "Remove one.")
-        seen.add(variables[-1])
+        if isinstance(item, EquationNode) and item.subscript is None:
+            variable = reader.named(item.head)
+            name, value = variable_text(variable), reader.value(variable, item.value)
+            if fixed is None:
+                fix = f"Write {name} alone. Only a condition or a setting may have a value, as in P(Y | S=1)."
+                raise fault(item.value.head, f"the outcome {name} has a value", fix)
+            if is_named_after(variable, value):
+                fix = f"Write {name} alone for every value, or name one, as in {name}=1."
+                raise fault(item.value.head, f"{value} stands for no particular value of {name}", fix)
+            fixed.add((variable, value))
+        else:
+            variable = reader.variable(item)
+        if variable in seen:
+            raise fault(item.head, f"{variable_text(variable)} is named twice", "Remove one.")
+        seen.add(variable)
+        variables.append(variable)
     return frozenset(variables)
 
 
 def _distribution(item: Item, graph: Graph) -> Distribution:
     if isinstance(item, Response) and item.subscript is None and item.head.lower() == "obs":
         return Distribution()
-    reader = EventReader(graph)
+    reader, seen, fixed = EventReader(graph), set[str](), set[Pair]()
     if isinstance(item, Call) and is_do(item) and not item.given:
-        return Distribution(_variables(item.items, reader, set()))
+        return Distribution(_variables(item.items, reader, seen, fixed), fixed=frozenset(fixed))
     if not (isinstance(item, Call) and item.head.value in PROBABILITY and item.items):
         raise fault(item.head, f"{item.head} is not a kind of data", KINDS_OF_DATA)
     calls = [each for each in item.given if isinstance(each, Call) and is_do(each) and not each.given]
-    seen: set[str] = set()
     variables = _variables(item.items, reader, seen)
-    held = _variables([inner for call in calls for inner in call.items], reader, seen)
-    given = _variables([each for each in item.given if not any(each is call for call in calls)], reader, seen)
+    held = _variables([inner for call in calls for inner in call.items], reader, seen, fixed)
+    given = _variables([each for each in item.given if not any(each is call for call in calls)], reader, seen, fixed)
     is_joint = not given and len(seen) == len(graph.measured)
-    return Distribution(held, None if is_joint else variables, given)
+    return Distribution(held, None if is_joint else variables, given, frozenset(fixed))
 
 
 def parse_available(texts: str | Iterable[str], graph: Graph) -> Available:

@@ -118,9 +118,8 @@ def test_one_value_never_stands_for_all(ask, query, keywords):
     assert "is one value of" in ask(query, "X -> Y", **keywords)
 
 
-def test_data_at_one_value_gets_no_advice_to_claim_more(ask):
-    said = ask("P(y_x)", "X -> Y; X -> R", ["P(Y | X, R=1)"])
-    assert "only one value of r" in said and "with no value" not in said
+def test_data_at_one_value_must_name_it(ask):
+    assert "no particular value of r" in ask("P(y_x)", "X -> Y; X -> R", ["P(Y | X, R=r)"])
 
 
 def test_an_estimand_says_that_any_value_of_its_spare_name_will_do(ask):

@@ -2,28 +2,53 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
-from ctfcalc.terms.events import experiment_of
+from ctfcalc.terms.events import Event, Pair, experiment_of
 from ctfcalc.terms.formula import Term
+
+SEEN = "1"  # the value of an indicator for the units that are selected, or whose value is seen
 
 
 @dataclass(frozen=True, slots=True)
 class Distribution:
-    """`P(variables | do(held), given)`, for every value of them. `variables=None` means all that are not held."""
+    """`P(variables | do(held), given)`. `variables=None` means all that are neither held nor given.
+
+    It is known at every value, except that `fixed` gives some of `held` and `given` their only one, and that for each
+    `(variable, indicator)` in `gaps` the variable is seen only when the indicator is 1.
+    """
 
     held: frozenset[str] = frozenset()
     variables: frozenset[str] | None = None
     given: frozenset[str] = frozenset()
+    fixed: frozenset[Pair] = frozenset()
+    gaps: frozenset[tuple[str, str]] = frozenset()
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether it is an experiment's joint distribution of all variables, at all their values."""
+        return self.variables is None and not (self.given or self.fixed or self.gaps)
 
     def covers(self, events: set[str], given: set[str]) -> bool:
-        return self.variables is None or (self.given <= given and events | (given - self.given) <= self.variables)
+        free = events | (given - self.given)
+        return (
+            self.given <= given and self.given.isdisjoint(free) and (self.variables is None or free <= self.variables)
+        )
+
+    def sees(self, events: Iterable[Event]) -> bool:
+        """Whether it holds the joint probability of these events and settings, as far as their values go."""
+        values = {(event.variable, event.value) for event in events}
+        variables = {variable for variable, _ in values}
+        return self.fixed <= values and all((flag, SEEN) in values for v, flag in self.gaps if v in variables)
 
     def __str__(self) -> str:
-        from ctfcalc.terms.explicit import variable_text
+        from ctfcalc.terms.explicit import value_text, variable_text
 
+        at = {variable: f"={value_text(variable, value)}" for variable, value in self.fixed}
         held, variables, given = (
-            ", ".join(map(variable_text, sorted(names or ()))) for names in (self.held, self.variables, self.given)
+            ", ".join(variable_text(name) + at.get(name, "") for name in sorted(names or ()))
+            for names in (self.held, self.variables, self.given)
         )
         if self.variables is None:
             return f"do({held})" if held else "obs"
@@ -40,8 +65,13 @@ class Available:
 
     @property
     def is_partial(self) -> bool:
-        """Whether a distribution leaves some variables out."""
-        return not self.every_experiment and any(source.variables is not None for source in self.distributions)
+        """Whether a distribution leaves some variables or values out."""
+        return not self.every_experiment and not all(source.is_whole for source in self.distributions)
+
+    @property
+    def values(self) -> set[Pair]:
+        """The particular values at which distributions are known."""
+        return {pair for source in self.distributions for pair in source.fixed}
 
     def source_of(self, term: Term) -> Distribution | None:
         """The distribution from which the term can be read: all its events carry exactly that one's settings."""
@@ -51,8 +81,9 @@ class Available:
         events, given = ({event.variable for event in side} for side in term)
         if len(given) < len(term.given) or not held.isdisjoint(events | given):
             return None
+        joints = (world + term.given, world + term.given + term.events)
         for source in self.distributions:
-            if source.held == held and source.covers(events, given):
+            if source.held == held and source.covers(events, given) and all(map(source.sees, joints)):
                 return source
         return Distribution(held) if self.every_experiment else None
 

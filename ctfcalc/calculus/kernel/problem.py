@@ -51,8 +51,9 @@ class Problem:
 
     @cached_property
     def named_values(self) -> set[Pair]:
-        """The values of the query and of the declared domains, which no summed name may be spelled like."""
-        return self.query_values | {(variable, value) for variable, values in self.domains.items() for value in values}
+        """The values of the query, the data and the declared domains, which no summed name may be spelled like."""
+        declared = {(variable, value) for variable, values in self.domains.items() for value in values}
+        return self.query_values | self.available.values | declared
 
     @cached_property
     def well_formed(self) -> set[Term]:

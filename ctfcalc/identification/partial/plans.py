@@ -59,6 +59,7 @@ class SourceProjection:
 def _useful_sources(problem: Problem, avoid: Collection[str]) -> list[Distribution]:
     """The sources without the variables to avoid, and without those that cause nothing asked or conditioned on."""
     sources = [each for each in problem.available.distributions if (each.held | each.given).isdisjoint(avoid)]
+    sources = [each for each in sources if not (each.fixed or each.gaps)]
     asked = variables_in(events_in(problem.query))
     useful = frozenset(problem.diagram.ancestors(asked.union(*(each.given for each in sources)))).difference(avoid)
     cut = (replace(each, variables=useful & (each.variables or useful) - each.held) for each in sources)

@@ -18,6 +18,7 @@ from ctfcalc.identification.partial.search import PartialSearch
 from ctfcalc.identification.partial.shapes import EVERY_EXPERIMENT
 from ctfcalc.identification.prove import proving
 from ctfcalc.identification.solve import Options, identified, solve
+from ctfcalc.terms.available import Distribution
 from ctfcalc.terms.events import variables_in
 from ctfcalc.terms.formula import Formula, Term, events_in, terms_in
 from ctfcalc.terms.keys import key
@@ -30,7 +31,7 @@ ALTERNATIVE_TRIES = 8  # for each alternative that is asked for
 
 def _in_full(problem: Problem) -> Problem:
     """The problem with each distribution over all variables, from which the user's own follow."""
-    sources = (replace(source, variables=None, given=frozenset()) for source in problem.available.distributions)
+    sources = (Distribution(source.held) for source in problem.available.distributions)
     return problem.assuming(available=replace(problem.available, distributions=tuple(dict.fromkeys(sources))))
 
 

@@ -8,6 +8,7 @@ from ctfcalc.identification.answer import IDENTIFIED, NOT_IDENTIFIABLE, UNDEFINE
 from ctfcalc.render.document import Block, Equation, Heading, Items, Paragraph, Picture, Text, section
 from ctfcalc.render.results import countermodels, derivations
 from ctfcalc.terms.available import Available, Distribution
+from ctfcalc.terms.events import Event
 from ctfcalc.terms.explicit import explicit
 from ctfcalc.terms.phrase import Phrase, and_more, listing, say, variable_list
 
@@ -16,10 +17,16 @@ MOST_LISTED = 6  # distributions in a heading, or orientations of a case
 
 
 def _distribution(source: Distribution) -> Phrase:
-    action = [say("do(", variable_list(source.held), ")")] if source.held else []
+    def listed(variables: frozenset[str]) -> Phrase:
+        at = dict(source.fixed)
+        if variables.isdisjoint(at):
+            return variable_list(variables)
+        return listing(Event(variable, (), at.get(variable, "")) for variable in sorted(variables))
+
+    action = [say("do(", listed(source.held), ")")] if source.held else []
     if source.variables is None:
         return action[0] if action else say("observational data")
-    condition = listing([*action, *([variable_list(source.given)] if source.given else [])])
+    condition = listing([*action, *([listed(source.given)] if source.given else [])])
     return say("P(", variable_list(source.variables), " | " if condition.pieces else "", condition, ")")
 
 
