@@ -207,6 +207,10 @@ def as_premises(
     rising = stated.monotonic if monotonic is None else as_monotonic(monotonic, graph)
     ordered = {variable for pair in rising for variable in pair}
     declared = as_domains(stated.domains if domains is None else domains, graph, ordered)
+    for variable in sorted(graph.indicators):
+        if (values := declared.get(variable, graph.domains.get(variable, BINARY))) != BINARY:
+            cause = f"{variable_text(variable)} is an indicator, and its domain is {', '.join(values)}"
+            raise InputError(cause, "An indicator has the values 0 and 1, where 1 means seen.")
     for variable in sorted(ordered.difference(declared)):
         if not all(map(is_number, values := graph.domains.get(variable, ()))):
             raise unknown_order(variable, values)
@@ -220,6 +224,8 @@ def as_premises(
 
 def premises_for(formula: Formula, graph: Graph, premises: Premises) -> Premises:
     """The premises with what the graph itself declares. A query that does not fit them is refused."""
+    graph.refuse_statements("identification", "differs", "selected", "missing")
+    check_values(formula, dict.fromkeys(graph.indicators, BINARY))
     if graph.domains:
         premises = replace(premises, domains={**_file_domains(formula, graph), **premises.domains})
     if premises.domains:

@@ -1,22 +1,23 @@
 """Graph text to a `Graph`."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from functools import cache, lru_cache
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from lark import Lark, Token, Transformer
 
 from ctfcalc.errors import InputError, suggestion
 from ctfcalc.grammar.parsing import Reading, build_parser, fault, parse, spelling
-from ctfcalc.graphs.graph import UNSETTLED, CycleError, Edge, Graph, edge
+from ctfcalc.graphs.graph import POPULATION, UNSETTLED, CycleError, Edge, Graph, MarkError, edge
 from ctfcalc.terms.explicit import variable_text
 
 LONGEST_GRAPH = 50_000_000  # characters
 CLASSES = ("cpdag", "pag")
-KEYWORDS = ("latent", "learned", "unsure")
+KEYWORDS = ("latent", "learned", "unsure", "differs", "selected", "missing")
+WITH_COLON = {"differs": "differs trial: Z, W", "missing": "missing Y: RY"}
 PLAIN = re.compile(r"(?:[;\s]*+\w++(?: *+<?-> *+\w++)*+ *+(?:[;\r\n]|\Z))++[;\s]*+")
 PLAIN_EDGE = re.compile(r"\b(\w++) *+(<?->) *+(?=(\w+))")
 DRAWN_ARROWS = str.maketrans({"→": "->", "←": "<-", "↔": "<->"})
@@ -25,13 +26,15 @@ DRAWN_ARROWS = str.maketrans({"→": "->", "←": "<-", "↔": "<->"})
 class _Declaration(NamedTuple):
     keyword: Token
     names: list[Token]
+    colon: Token | None = None
+    later: Sequence[Token] = ()  # the names after the colon
 
 
 class _StatementBuilder(Transformer):
-    start = chain = list
+    start = chain = names = list
 
-    def declaration(self, tokens: list[Token]) -> _Declaration:
-        return _Declaration(tokens[0], tokens[1:])
+    def declaration(self, parts: list[Any]) -> _Declaration:
+        return _Declaration(*parts)
 
 
 @cache
@@ -55,6 +58,10 @@ class _GraphStatements:
         self.latent: dict[str, Token] = {}
         self.unsure: list[list[Token]] = []
         self.learned = ""
+        self.differs: dict[str, frozenset[str]] = {}
+        self.selected: set[str] = set()
+        self.missing: dict[str, str] = {}
+        self.marked: dict[str, Token] = {}  # the variables that those three name
 
     def add_chain(self, tokens: list[Token]) -> None:
         left = spelling(tokens[0])
@@ -68,8 +75,38 @@ class _GraphStatements:
             self.edges.setdefault(drawn, arrow)
             left = right
 
-    def declare(self, keyword: Token, names: list[Token]) -> None:
+    def _mark(self, names: Sequence[Token]) -> list[str]:
+        self.marked.update({spelling(name): name for name in names})
+        return list(map(spelling, names))
+
+    def _differs(self, populations: list[Token], variables: Sequence[Token]) -> None:
+        for token in populations:
+            if not POPULATION.fullmatch(name := spelling(token)):
+                raise fault(token, f"a population cannot be called {token}", "Use letters, digits and _.")
+            self.differs[name] = self.differs.get(name, frozenset()).union(self._mark(variables))
+
+    def _missing(self, variables: list[Token], colon: Token, indicators: Sequence[Token]) -> None:
+        if len(indicators) != 1:
+            raise fault(colon, "missing takes one indicator", "Write missing X: RX; missing Y: RY.")
+        [indicator] = self._mark(indicators)
+        for token, variable in zip(variables, self._mark(variables), strict=True):
+            if (known := self.missing.setdefault(variable, indicator)) != indicator:
+                raise fault(token, f"{token} already has the indicator {variable_text(known)}", "Keep one.")
+
+    def declare(self, keyword: Token, names: list[Token], colon: Token | None, later: Sequence[Token]) -> None:
         match keyword.lower():
+            case "differs" if colon:
+                self._differs(names, later)
+            case "missing" if colon:
+                self._missing(names, colon, later)
+            case word if word in WITH_COLON:
+                raise fault(keyword, f"{word} needs a colon", f"Write it as in {WITH_COLON[word]}.")
+            case word if colon:
+                nearest = suggestion(word, WITH_COLON)
+                fix = nearest if nearest.endswith("?") else "Only differs and missing take one."
+                raise fault(colon, f"no colon belongs after {keyword} {names[0]}", fix)
+            case "selected":
+                self.selected.update(self._mark(names))
             case "latent":
                 self.latent.update({spelling(name): name for name in names})
             case "unsure":
@@ -95,6 +132,11 @@ class _GraphStatements:
             if (name := spelling(token)) not in self.variables and name not in self.latent:
                 fix = suggestion(name, self.variables) or "Draw its edges."
                 raise fault(token, f"the graph has no variable {token}", fix)
+        for name, token in self.marked.items():
+            if name not in self.variables and name not in self.latent:
+                nearest = suggestion(name, self.variables)
+                fix = f"Draw its edges or, if it has none, write {token} as a statement of its own."
+                raise fault(token, f"the graph has no variable {token}", f"{nearest} {fix}" if "?" in nearest else fix)
         if alone := [name for name in self.latent if name not in self.variables]:
             folded = {variable.casefold(): variable for variable in self.variables if variable not in self.latent}
             for name in alone:
@@ -107,7 +149,7 @@ class _GraphStatements:
             raise _edge_fault(self.edges[unsettled], f"the graph has both {unsettled} and {other}", "Keep one of them.")
 
     def graph(self) -> Graph:
-        if not self.variables and not self.latent:
+        if not self.variables and not self.latent and not self.marked:
             raise InputError("the graph is empty", "Write its edges, as in Z -> X -> Y; Z -> Y.")
         self._check_declared_names()
         self._check_unsettled_edges()
@@ -115,7 +157,11 @@ class _GraphStatements:
         unsure = frozenset((min(a, c), b, max(a, c)) for a, b, c in triples)
         try:
             variables = (*self.variables, *self.latent)
-            return Graph(variables, tuple(self.edges), frozenset(self.latent), self.learned, unsure)
+            drawn = (variables, tuple(self.edges), frozenset(self.latent), self.learned, unsure)
+            return Graph(*drawn, differs=self.differs, selected=frozenset(self.selected), missing=self.missing)
+        except MarkError as error:
+            error.offset = self.marked[error.variable].start_pos
+            raise
         except CycleError as error:
             error.offset = max(self.edges[Edge(a, "->", b)].start_pos or 0 for a, b in pairwise(error.cycle))
             if len(error.cycle) == 3:
@@ -143,8 +189,8 @@ def _plain_graph(text: str) -> Graph | None:
     return None
 
 
-def parse_graph(text: str, source: str = "") -> Graph:
-    """The graph that the text draws. `source` names the text's file in errors.
+def parse_graph(text: str, source: str = "", known: Collection[str] = ()) -> Graph:
+    """The graph that the text draws. `source` names the text's file in errors. A statement may mark `known` variables.
 
     >>> parse_graph("X <- U -> Y; latent U")
     <Graph U -> X; U -> Y; latent U>
@@ -160,4 +206,5 @@ def parse_graph(text: str, source: str = "") -> Graph:
                 statements.declare(*statement)
             else:
                 statements.add_chain(statement)
+        statements.variables.update({name: None for name in statements.marked if name in known})
         return statements.graph()

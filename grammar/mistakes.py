@@ -51,7 +51,24 @@ IN_GRAPHS = [
     Mistake(
         "latent‸: U", r"(?i)(?P<a>latent|learned|unsure)\s*‸[:=(]", "{a} takes no sign", "Write it as in latent U."
     ),
-    Mistake("latent U ‸V", r"(?i)(?:latent|unsure)\s[^;\n]*‸[\w\"]", "a comma is missing", "Put commas between names."),
+    Mistake(
+        "differs‸: Z",
+        r"(?i)(?P<a>differs|selected|missing)\b[^;\n‸]*‸\s*(?:[:=(@]|->)",
+        "{a} takes only names here",
+        "Write it as in differs trial: Z, W; selected S; missing Y: RY. Edges go in statements of their own.",
+    ),
+    Mistake(
+        "latent U ‸V",
+        r"(?i)(?:latent|unsure|selected|(?:differs|missing)(?=[^;\n‸]*:))\s[^;\n]*‸[\w\"]",
+        "a comma is missing",
+        "Put commas between names.",
+    ),
+    Mistake(
+        "differs trial ‸Z",
+        r"(?i)(?P<a>differs|missing)\s[^;\n]*‸[\w\"]",
+        "{a} needs a colon",
+        "Write it as in differs trial: Z, or missing Y: RY.",
+    ),
     Mistake(
         "blood pressure ‸-> Y",
         rf"(?P<a>{NAME} +{NAME})\s*‸\s*{ARROW}",

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from ctfcalc.errors import InputError, suggestion
 from ctfcalc.grammar.assumptions import parse_available, parse_domain, parse_monotonic
 from ctfcalc.grammar.expressions import Query, is_statement, parse_query, parse_statement, parse_variables
+from ctfcalc.grammar.graphs import KEYWORDS as GRAPH_KEYWORDS
 from ctfcalc.grammar.graphs import parse_graph
 from ctfcalc.grammar.parsing import BRACKET, ESCAPE, Reading
 from ctfcalc.grammar.vocabulary import with_values
@@ -222,7 +223,8 @@ class _Reader:
             found = re.match(r"(\w{4,})(?:$|[:\s]+[\w{\"])", self.inside(span))
             if found and not span.follows and not is_statement(self.inside(span)):
                 with self.reading(span):
-                    fix = suggestion(found[1], KEYWORDS)
+                    in_graph = found[1].lower() in GRAPH_KEYWORDS
+                    fix = "Put it inside graph { ... }." if in_graph else suggestion(found[1], KEYWORDS)
                     raise InputError(f"a line cannot start with {found[1]}", f"{fix} A comment starts with #.")
 
     def entries(self, graph: Graph) -> Iterator[WrittenChain | StatementLine]:

@@ -82,6 +82,7 @@ def estimate(
     out. `jobs` or a Dask `scheduler` spread the draws, and the result depends only on the `seed`.
     """
     graph = as_graph(graph)
+    graph.refuse_statements("estimate", "differs", "selected", "missing")
     premises = as_premises(graph, None, domains, monotonic, premises)
     asked, learner = as_query(query, graph, premises), None if model is None else learner_for(model, interactions)
     if interactions and not learner:

@@ -40,6 +40,7 @@ def fit(graph: Any, table: Any, *, alpha: float = 0.05, test: str | None = None,
     ['A _||_ B']
     """
     graph = as_graph(graph)
+    graph.refuse_statements("fit", "selected", "missing")
     if not isinstance(alpha, Real) or not 0 < alpha < 1:
         raise InputError(f"alpha is {alpha}, which is not between 0 and 1", "The usual level is 0.05.")
     if len(graph.measured) > MOST_VARIABLES:

@@ -100,6 +100,7 @@ def graph_attributes(graph: Graph) -> dict[str, Any]:
 def node_attributes(graph: Graph, y_sign: int) -> dict[str, dict[str, Any]]:
     from ctfcalc.formats.attributes import SAYS_HIDDEN
 
+    graph.refuse_statements("this graph format", "differs", "selected", "missing")
     nodes: dict[str, dict[str, Any]] = {variable: {} for variable in graph.variables}
     marks = {"latent": graph.latent, "exposure": graph.exposures, "outcome": graph.outcomes, "adjusted": graph.adjusted}
     for variable, attributes in nodes.items():

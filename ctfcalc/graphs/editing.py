@@ -72,4 +72,7 @@ def without_variable(graph: Graph, removed: str) -> Graph:
         adjusted=others(graph.adjusted),
         positions={variable: graph.positions[variable] for variable in others(graph.positions)},
         domains={variable: graph.domains[variable] for variable in others(graph.domains)},
+        differs={population: variables - {removed} for population, variables in graph.differs.items()},
+        selected=graph.selected - {removed},
+        missing={variable: shows for variable, shows in graph.missing.items() if removed not in (variable, shows)},
     )

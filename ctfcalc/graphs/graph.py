@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import graphlib
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -17,6 +18,7 @@ from ctfcalc.terms.phrase import Phrase, Symbol, say
 SYMMETRIC = ("<->", "--", "o-o")
 REVERSED = {"<-": "->", "<-o": "o->"}
 UNSETTLED = ("--", "o->", "o-o")
+POPULATION = re.compile(r"\w+")
 
 
 class Edge(NamedTuple):
@@ -49,11 +51,20 @@ class CycleError(InputError):
         self.cycle = cycle
 
 
+class MarkError(InputError):
+    """A variable whose marks contradict one another."""
+
+    def __init__(self, variable: str, cause: str, fix: str) -> None:
+        super().__init__(cause, fix)
+        self.variable = variable
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Graph:
     """Variables and edges. Change one with `dataclasses.replace`, which checks the result again.
 
-    Graphs are equal when they have the same variables, edges, latent variables and learned marks.
+    Graphs are equal when they have the same variables, edges, latent variables, learned marks and statements about
+    the data.
     """
 
     variables: tuple[str, ...] = ()  # the ends of the edges are added
@@ -66,6 +77,9 @@ class Graph:
     adjusted: tuple[str, ...] = ()
     positions: Mapping[str, tuple[float, float]] = field(default_factory=dict)  # y grows downwards
     domains: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    differs: Mapping[str, frozenset[str]] = field(default_factory=dict)  # a population, and where it may differ
+    selected: frozenset[str] = frozenset()  # the tables hold only units that have all of these at 1
+    missing: Mapping[str, str] = field(default_factory=dict)  # a variable is seen only when its indicator is 1
 
     def __post_init__(self) -> None:
         edges = tuple(dict.fromkeys(edge(*each) for each in self.edges))
@@ -76,7 +90,49 @@ class Graph:
             if each.left == each.right and each.kind != "->":
                 raise InputError(f"the edge {each} joins a variable to itself", "Remove it.")
         self.require([*self.latent, *(variable for triple in self.unsure for variable in triple)])
+        if self.differs or self.selected or self.missing:
+            self._check_statements()
         _ = self.settled_part  # refuses a cycle
+
+    def _check_statements(self) -> None:
+        self.require(self.indicators.union(self.missing, *self.differs.values()))
+        for population in self.differs:
+            if not POPULATION.fullmatch(population):
+                raise InputError(f"a population cannot be called {population!r}", "Use letters, digits and _.")
+            if f"@{population}" in self.variables:
+                raise InputError(f'the variable "@{population}" is named like a population', "Rename one of them.")
+        for variable in sorted(self.indicators.union(self.missing)):
+            name, is_indicator = variable_text(variable), variable in self.indicators
+            if variable in self.latent and is_indicator:
+                raise MarkError(variable, f"the indicator {name} is latent", "The data show it, so it is measured.")
+            if variable in self.latent:
+                raise MarkError(variable, f"{name} is latent, so it has no gaps", "Keep one of the two statements.")
+            if is_indicator and variable in self.missing:
+                fix = "An indicator is always known. Write the variable with gaps first, as in missing Y: RY."
+                raise MarkError(variable, f"{name} is an indicator, and also has gaps", fix)
+
+    @cached_property
+    def indicators(self) -> frozenset[str]:
+        """The variables that say whether a unit or a cell is seen. Their values are 0 and 1."""
+        return self.selected.union(self.missing.values())
+
+    def statements(self) -> list[str]:
+        """The lines of graph text that say where the data come from."""
+
+        def listed(variables: Iterable[str]) -> str:
+            return ", ".join(map(variable_text, sorted(variables)))
+
+        return [
+            *(f"differs {name}: {listed(variables)}".strip() for name, variables in sorted(self.differs.items())),
+            *(f"selected {variable_text(variable)}" for variable in sorted(self.selected)),
+            *(f"missing {variable_text(v)}: {variable_text(shows)}" for v, shows in sorted(self.missing.items())),
+        ]
+
+    def refuse_statements(self, task: str, *keywords: str) -> None:
+        """Refuse a graph with statements of these kinds, which `task` would ignore."""
+        for line in self.statements():
+            if line.partition(" ")[0] in keywords:
+                raise InputError(f'{task} cannot take "{line}" into account', "Remove it only if it does not hold.")
 
     def require(self, variables: Iterable[str]) -> None:
         """Refuse a name that is no variable of the graph."""
@@ -121,7 +177,8 @@ class Graph:
 
     @cached_property
     def _meaning(self) -> tuple[object, ...]:
-        return (frozenset(self.variables), frozenset(self.edges), self.latent, self.learned, self.unsure)
+        drawn = (frozenset(self.variables), frozenset(self.edges), self.latent, self.learned, self.unsure)
+        return (*drawn, *self.statements())
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Graph) and self._meaning == other._meaning
@@ -139,6 +196,7 @@ class Graph:
                 *(variable_text(variable) for variable in self.variables if variable not in joined),
                 *(f"latent {variable_text(variable)}" for variable in sorted(self.latent)),
                 *(f"unsure {', '.join(map(variable_text, triple))}" for triple in sorted(self.unsure)),
+                *self.statements(),
             ]
         )
 

@@ -63,13 +63,21 @@ def graph(state: PromptState, text: str) -> Reply:
 
 
 def add(state: PromptState, text: str) -> Reply:
-    old, added = state.sheet.graph, parse_graph(text)
-    known = set(old.variables)
+    old = state.sheet.graph
+    added = parse_graph(text, known=(known := set(old.variables)))
     new = [variable for variable in added.variables if variable not in known]
     wider = replace(old, variables=(*old.variables, *new), learned=added.learned or old.learned)
     joined = with_latent(with_edges(wider, added.edges), *added.latent)
     remarks = [f"New: {', '.join(map(variable_text, new))}."] if known and new else []
-    return _redrawn(state, replace(joined, unsure=joined.unsure | added.unsure), *remarks)
+    differs = {name: variables.union(old.differs.get(name, ())) for name, variables in added.differs.items()}
+    joined = replace(
+        joined,
+        unsure=joined.unsure | added.unsure,
+        differs={**old.differs, **differs},
+        selected=old.selected | added.selected,
+        missing={**old.missing, **added.missing},
+    )
+    return _redrawn(state, joined, *remarks)
 
 
 def remove(state: PromptState, text: str) -> Reply:

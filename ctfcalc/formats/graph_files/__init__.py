@@ -130,7 +130,9 @@ def holds_cells(text: str, source: str) -> bool:
     lines = [line.strip() for line in bare.split("\n") if line.strip()]
     if named_table or header or not lines:
         return bool(lines)
-    if re.search(r"(?m)(^|;)[ \t]*(latent|learned|unsure) ", bare) or (len(lines) < 2 and not source):
+    if re.search(r"(?m)(^|;)[ \t]*(latent|learned|unsure|differs|selected|missing) ", bare) or (
+        len(lines) < 2 and not source
+    ):
         return False
     if all(";" in line.rstrip(";") for line in lines):
         cells = [cell.strip() for line in text.split("\n") for cell in line.split(";") if cell.strip()]

@@ -188,6 +188,7 @@ def _names(variables: Any, graph: Graph) -> tuple[str, ...]:
 def find_adjustment_sets(query: Any, graph: Any, covariates: Any, avoid: Any, limit: int) -> Adjustment:
     """What `ctfcalc.adjust` returns."""
     graph = as_graph(graph)
+    graph.refuse_statements("adjust", "differs", "selected", "missing")
     if not isinstance(limit, int) or limit < 1:
         raise InputError("the limit on the number of sets must be a whole number from 1 up")
     formula, label, _ = as_query(query, graph)
