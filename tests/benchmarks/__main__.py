@@ -18,7 +18,7 @@ from tests.benchmarks.harness import Options, rows_of
 FOLDER = Path(__file__).parent
 PAGE = FOLDER.parents[1] / "docs" / "reference" / "performance.md"
 HEADING = "## Figures\n"
-COLUMNS = ["Work", "Through", "Time", "Peak MB", "Beside", "Its time", "Ratio", "Target", "Remark"]
+COLUMNS = ["Work", "Time", "Beside; remarks"]
 PEERS = ["y0", "andrey-core", "causal-learn", "networkx"]
 
 
@@ -48,6 +48,21 @@ def table_row(texts):
     return "| " + " | ".join((text or "").replace("|", "\\|") for text in texts) + " |"
 
 
+def table_rows(measurements):
+    """One line for each piece of work, with its time through each interface and beside each peer."""
+    works = {}
+    for work, interface, time, memory, peer, theirs, ratio, target, remark in measurements:
+        times, peers = works.setdefault((work, remark), ({}, []))
+        how = ", ".join(filter(None, [interface != "Python" and interface, memory and f"{memory} MB"]))
+        times[f"{time} ({how})" if how else time] = None
+        if theirs:
+            peers.append(f"{peer} {theirs}: {ratio}\N{MULTIPLICATION SIGN}" + (f" (target {target})" if target else ""))
+    return [
+        table_row([work, "; ".join(times), "; ".join(filter(None, [*peers, remark]))])
+        for (work, remark), (times, peers) in works.items()
+    ]
+
+
 def setting(seed):
     described = Path("/proc/cpuinfo").read_text() if Path("/proc/cpuinfo").exists() else ""
     processor = next(iter(re.findall(r"model name\s*: (.*)", described)), platform.machine())
@@ -74,7 +89,7 @@ def main():
         # A process for each area, so that one's imports and memory do not weigh on the next.
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
             rows = pool.submit(rows_of, area, options).result()
-        more = [table_row([f"**{area}**", *[""] * (len(COLUMNS) - 1)]), *(table_row(cells(row)) for row in rows)]
+        more = [table_row([f"**{area}**", *[""] * (len(COLUMNS) - 1)]), *table_rows(map(cells, rows))]
         print(*more, sep="\n", flush=True)
         lines += more
         missed += sum(map(misses, rows))

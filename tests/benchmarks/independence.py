@@ -27,7 +27,7 @@ def on_categories(kind, tables, random):
     powers = [rejected(partial(categories, kind, values, 1000, random, COPIED), tables // 10) for values in VALUES]
     verdict = " **missed**" * (tables >= 1000 and max(levels) > HIGHEST_LEVEL)
     remark = f"level {min(levels):.1%} to {max(levels):.1%}{verdict}; power {percents(powers)}"
-    return Row(f"draw a table and test it by haldane: {kind}", "Python", seconds, remark=remark)
+    return Row(f"haldane: {kind}", "Python", seconds, remark=remark)
 
 
 def on_numbers(kind, tables, random):
@@ -36,7 +36,7 @@ def on_numbers(kind, tables, random):
     seconds = (time.process_time() - start) / tables / len(levels)
     powers = [rejected(partial(numbers, kind, 1000, random, effect), tables // 10, "nonlinear") for effect in EFFECTS]
     remark = f"level {percents(levels)}; power {percents(powers)}"
-    return Row(f"draw a table and test it by nonlinear: {kind}", "Python", seconds, remark=remark)
+    return Row(f"nonlinear: {kind}", "Python", seconds, remark=remark)
 
 
 def measure(options):
