@@ -27,7 +27,8 @@ from ctfcalc.terms.phrase import Phrase, listing, say, variable_list
 
 ALTERNATIVES = 3  # of each kind
 RETRIES = 4  # searches for an alternative, each of which goes without one part of an earlier remedy
-EXHAUSTIVE = 256  # the most cases that are tried one by one
+# The most cases that are tried one by one. Past it, a remedy is only known not to shrink one experiment at a time.
+EXHAUSTIVE = 256
 
 Item = TypeVar("Item")
 Found = TypeVar("Found")

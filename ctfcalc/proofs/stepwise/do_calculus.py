@@ -69,10 +69,14 @@ def _proposals(working: Working, term: Any, rule: int, add: str, drop: str) -> l
 def by_do_calculus(
     derivation: Derivation, to: Any = None, *, rule: int | None = None, add: str = "", drop: str = "", term: Any = None
 ) -> Working:
-    """One use of Pearl's `rule`, or of any of the three. The derivation gains the kernel steps that it stands for.
+    """One use of Pearl's (1995) `rule`, or of any of the three, as the kernel steps that it stands for.
 
     `add` and `drop` name observations for rule 1, and actions for rules 2 and 3. By default the rule drops what it
     can, and rule 2 otherwise turns observations into actions.
+
+    >>> from ctfcalc.calculus import start
+    >>> print(by_do_calculus(start("P(y | do(x))", "X -> Y"), rule=2).estimand)
+    P(Y=y | X=x)
     """
     working = as_working(derivation)
     if rule not in (None, 1, 2, 3):

@@ -46,7 +46,7 @@ def exclude(counterfactual: str, graph: Any) -> Event:
 
 
 def ancestors(counterfactuals: str, graph: Any) -> list[Event]:
-    """The counterfactuals and their ancestors, in causal order (Definition 2.4).
+    """The counterfactuals and their ancestors, in causal order (Correa & Bareinboim 2025, Definition 2.4).
 
     >>> print(*ancestors("Y[X=x, W=w]", "Z -> X -> W -> Y; Z -> Y"))
     Z Y[W=w]
@@ -55,9 +55,9 @@ def ancestors(counterfactuals: str, graph: Any) -> list[Event]:
 
 
 def amwn(counterfactuals: str, graph: Any) -> Amwn:
-    """The ancestral multi-world network of some counterfactuals, or of a statement (Algorithm 1).
+    """The ancestral multi-world network of some counterfactuals, or of a statement.
 
-    A latent is listed only if it has two children or more.
+    This is Algorithm 1 of Correa & Bareinboim (2025). A latent is listed only if it has two children or more.
 
     >>> print(*(f"{a} -> {b}" for a, b in amwn("Y[X=x], X", "X -> Y; X <-> Y").edges), sep="; ")
     U(X, Y) -> X; U(X, Y) -> Y[X=x]

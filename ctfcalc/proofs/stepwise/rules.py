@@ -24,7 +24,12 @@ from ctfcalc.terms.formula import term as term_of
 
 
 def by_rule(derivation: Derivation, rule: str, to: Any, *, term: Any = None) -> Working:
-    """Any rule of the kernel, by its name."""
+    """Rewrite a term as `to`, by any rule of the kernel, given by its name.
+
+    >>> from ctfcalc.calculus import start
+    >>> print(by_rule(start("P(Y=1)", "Y", domains="binary"), "complement", "1 - P(Y=0)").estimand)
+    1 - P(Y=0)
+    """
     if rule not in RULES:
         raise InputError(f"there is no rule named {rule!r}", suggestion(rule, RULES))
     return applied(as_working(derivation), Rule(rule), term, to, None)
@@ -53,14 +58,28 @@ def _resubscripting(working: Working, rule: Rule, add: str, drop: str) -> Callab
 def by_consistency(
     derivation: Derivation, *, add: str = "", drop: str = "", term: Any = None, to: Any = None
 ) -> Working:
-    """Rule 1: add settings (`"x"`) or drop them (`"X"`) where events imply them. By default, drop all such."""
+    """Rule 1: P(y_{T,x}, x_T, w) = P(y_T, x_T, w) (Correa & Bareinboim 2025, Theorem 3.1).
+
+    Add settings (`"x"`) or drop them (`"X"`) where events imply them. By default, drop all such.
+
+    >>> from ctfcalc.calculus import start
+    >>> print(by_consistency(start("P(y_x | x)", "X -> Y")).estimand)
+    P(Y=y | X=x)
+    """
     working = as_working(derivation)
     propose = _resubscripting(working, Rule.CONSISTENCY, add, drop) if add or drop else rewrites.reduced
     return applied(working, Rule.CONSISTENCY, term, to, propose)
 
 
 def by_exclusion(derivation: Derivation, *, add: str = "", drop: str = "", term: Any = None, to: Any = None) -> Working:
-    """Rule 3: add or drop settings that cannot reach their variable. By default, drop all such."""
+    """Rule 3: add or drop settings that cannot reach their variable (Correa & Bareinboim 2025, Theorem 3.1).
+
+    By default, drop all such.
+
+    >>> from ctfcalc.calculus import start
+    >>> print(by_exclusion(start("P(y_{x, z})", "X -> Z -> Y")).estimand)
+    P(Y[Z=z]=y)
+    """
     working = as_working(derivation)
     if add or drop:
         return applied(working, Rule.EXCLUSION, term, to, _resubscripting(working, Rule.EXCLUSION, add, drop))
@@ -82,7 +101,14 @@ def _among(events: tuple[Event, ...], named: tuple[Event, ...]) -> list[Event] |
 def by_independence(
     derivation: Derivation, *, add: str = "", drop: str = "", term: Any = None, to: Any = None
 ) -> Working:
-    """Rule 2: add and drop conditions that the AMWN separates from the events. By default, drop all that can go."""
+    """Rule 2: add and drop conditions that are independent of the events (Correa & Bareinboim 2025, Theorem 3.1).
+
+    They must be separated in the ancestral multi-world network. By default, drop all that can go.
+
+    >>> from ctfcalc.calculus import start
+    >>> print(by_independence(start("P(y_x)", "X -> Y"), add="x").estimand)
+    P(Y[X=x]=y | X=x)
+    """
     working = as_working(derivation)
     added, dropped = (parse_events(text, working.graph) for text in (add, drop))
 
@@ -100,7 +126,12 @@ def by_independence(
 
 
 def by_unnesting(derivation: Derivation, *, term: Any = None, to: Any = None) -> Working:
-    """Sum over the value of each nested setting left of the bar."""
+    """Sum over the value of each nested setting left of the bar (Correa & Bareinboim 2025, Corollary 2.2).
+
+    >>> from ctfcalc.calculus import start
+    >>> print(by_unnesting(start("P(Y[W=W[X=x]]=y)", "X -> W -> Y")).estimand)
+    sum[w](P(W[X=x]=w, Y[W=w]=y))
+    """
     working = as_working(derivation)
     return applied(working, Rule.UNNESTING, term, to, lambda before: rewrites.unnested(before, working.names()))
 
@@ -126,17 +157,31 @@ def by_conditioning(derivation: Derivation, on: str = "", *, term: Any = None, t
     """P(a | w) = Σ_z P(a | z, w) P(z | w), for the counterfactuals `on`. Without them, undo such a sum.
 
     If the query was written with do(...), a bare `Z` is under the term's own do(...), and `Z[]` is the factual Z.
+
+    >>> from ctfcalc.calculus import start
+    >>> print(by_conditioning(start("P(y)", "Z -> Y"), "Z").estimand)
+    sum[z](P(Y=y | Z=z) * P(Z=z))
     """
     return _summing(derivation, Rule.CONDITIONING, on, term, to)
 
 
 def by_marginalisation(derivation: Derivation, over: str = "", *, term: Any = None, to: Any = None) -> Working:
-    """P(a | w) = Σ_z P(a, z | w), for the counterfactuals `over`. Without them, undo such a sum."""
+    """P(a | w) = Σ_z P(a, z | w), for the counterfactuals `over`. Without them, undo such a sum.
+
+    >>> from ctfcalc.calculus import start
+    >>> print(by_marginalisation(start("P(y)", "Z -> Y"), "Z").estimand)
+    sum[z](P(Y=y, Z=z))
+    """
     return _summing(derivation, Rule.MARGINALISATION, over, term, to)
 
 
 def by_chain_rule(derivation: Derivation, given: str = "", *, term: Any = None, to: Any = None) -> Working:
-    """P(a, b | w) = P(a | b, w) P(b | w), where b is `given`. By default, split in causal order, or join a chain."""
+    """P(a, b | w) = P(a | b, w) P(b | w), where b is `given`. By default, split in causal order, or join a chain.
+
+    >>> from ctfcalc.calculus import start
+    >>> print(by_chain_rule(start("P(x, y)", "X -> Y")).estimand)
+    P(Y=y | X=x) * P(X=x)
+    """
     working = as_working(derivation)
     named, rank = parse_events(given, working.graph), working.problem.diagram.rank
 
@@ -152,7 +197,12 @@ def by_chain_rule(derivation: Derivation, given: str = "", *, term: Any = None, 
 
 
 def by_conditional(derivation: Derivation, given: str = "", *, term: Any = None, to: Any = None) -> Working:
-    """P(a | b, w) = P(a, b | w) / P(b | w), where b is `given` or the whole condition. It also undoes a ratio."""
+    """P(a | b, w) = P(a, b | w) / P(b | w), where b is `given` or the whole condition. It also undoes a ratio.
+
+    >>> from ctfcalc.calculus import start
+    >>> print(by_conditional(start("P(y | x)", "X -> Y")).estimand)
+    P(X=x, Y=y) / P(X=x)
+    """
     working = as_working(derivation)
     named = parse_events(given, working.graph)
 
@@ -166,7 +216,12 @@ def by_conditional(derivation: Derivation, given: str = "", *, term: Any = None,
 
 
 def by_expectation(derivation: Derivation, *, term: Any = None, to: Any = None) -> Working:
-    """E(Y | w) = Σ_y y P(y | w), in either direction."""
+    """E(Y | w) = Σ_y y P(y | w), in either direction.
+
+    >>> from ctfcalc.calculus import start
+    >>> print(by_expectation(start("E(Y | x)", "X -> Y")).estimand)
+    sum[y](y * P(Y=y | X=x))
+    """
     working = as_working(derivation)
 
     def propose(before: Term) -> Formula:
@@ -179,27 +234,52 @@ def by_expectation(derivation: Derivation, *, term: Any = None, to: Any = None) 
 
 
 def by_effectiveness(derivation: Derivation, *, term: Any = None, to: Any = None) -> Working:
-    """Drop the events of the form X_x = x."""
+    """Drop the events of the form X_x = x, which are certain.
+
+    >>> from ctfcalc.calculus import start
+    >>> print(by_effectiveness(start("P(X[X=x]=x, y)", "X -> Y")).estimand)
+    P(Y=y)
+    """
     return applied(as_working(derivation), Rule.EFFECTIVENESS, term, to, laws.without_certain)
 
 
 def by_repetition(derivation: Derivation, *, term: Any = None, to: Any = None) -> Working:
-    """Drop the events that the condition repeats."""
+    """P(a, w | w) = P(a | w): drop the events that the condition repeats.
+
+    >>> from ctfcalc.calculus import start
+    >>> print(by_repetition(start("P(x, y | x)", "X -> Y")).estimand)
+    P(Y=y | X=x)
+    """
     return applied(as_working(derivation), Rule.REPETITION, term, to, laws.without_repeats)
 
 
 def by_contradiction(derivation: Derivation, *, term: Any = None) -> Working:
-    """A term that gives one counterfactual two different values is 0."""
+    """A term that gives one counterfactual two different values is 0.
+
+    >>> from ctfcalc.calculus import start
+    >>> print(by_contradiction(start("P(Y=0, Y=1)", "Y")).estimand)
+    0
+    """
     return applied(as_working(derivation), Rule.CONTRADICTION, term, None, lambda _: ZERO)
 
 
 def by_merging(derivation: Derivation, *, term: Any = None, to: Any = None) -> Working:
-    """A sum in which only one value counts is its body at that value."""
+    """A sum in which only one value counts is its body at that value.
+
+    >>> from ctfcalc.calculus import start
+    >>> print(by_merging(start("sum[z](P(Z=z, Z=1, y))", "Z -> Y")).estimand)
+    P(Y=y, Z=1)
+    """
     return applied(as_working(derivation), Rule.MERGING, term, to, None, folds=True)
 
 
 def by_algebra(derivation: Derivation, to: Any = None) -> Working:
-    """Rearrange the whole last line. By default, cancel what cancels and take constants out of sums."""
+    """Rearrange the whole last line. By default, cancel what cancels and take constants out of sums.
+
+    >>> from ctfcalc.calculus import start
+    >>> print(by_algebra(start("P(x) * P(y) / P(x)", "X -> Y")).estimand)
+    P(Y=y)
+    """
     working = as_working(derivation)
     settled = State(working.estimand).settled(working.problem).formula
     if to is None or (after := working.read(to)) == settled:
