@@ -14,7 +14,7 @@ from ctfcalc.grammar.expressions import Query, parse_query, parse_statement, par
 from ctfcalc.grammar.vocabulary import with_values
 from ctfcalc.graphs.diagram import Diagram
 from ctfcalc.graphs.graph import Graph
-from ctfcalc.terms.available import Available
+from ctfcalc.terms.available import SEEN, Available, Distribution
 from ctfcalc.terms.events import Event, Statement, variables_in, world_of
 from ctfcalc.terms.explicit import value_text, variable_text
 from ctfcalc.terms.formula import Formula, events_in, free_values, term, terms_in
@@ -222,14 +222,36 @@ def as_premises(
     )
 
 
+def _as_seen(available: Available, graph: Graph) -> Available:
+    """The data with the graph's selection and gaps in each `obs` and `do(...)`. One that is written out stays."""
+    if available.every_experiment:
+        fix = "List the experiments that you have, as in obs, do(X)."
+        raise InputError("all cannot be used with selection or gaps", fix)
+
+    def seen(source: Distribution) -> Distribution:
+        if source.variables is not None:
+            return source
+        fixed = source.fixed | {(variable, SEEN) for variable in graph.selected}
+        if len(dict(fixed)) < len(fixed):
+            raise InputError(f"{source} holds no unit that is selected", "Write it out, as in P(Y | do(S=0)).")
+        gaps = frozenset(pair for pair in graph.missing.items() if pair[0] not in source.held)
+        return replace(source, given=source.given | graph.selected - source.held, fixed=fixed, gaps=gaps)
+
+    return replace(available, distributions=tuple(dict.fromkeys(map(seen, available.distributions))))
+
+
 def premises_for(formula: Formula, graph: Graph, premises: Premises) -> Premises:
     """The premises with what the graph itself declares. A query that does not fit them is refused."""
-    graph.refuse_statements("identification", "differs", "selected", "missing")
-    check_values(formula, dict.fromkeys(graph.indicators, BINARY))
+    graph.refuse_statements("identification", "differs")
+    if graph.indicators:
+        domains = {**premises.domains, **dict.fromkeys(sorted(graph.indicators), BINARY)}
+        premises = replace(premises, available=_as_seen(premises.available, graph), domains=domains)
     if graph.domains:
         premises = replace(premises, domains={**_file_domains(formula, graph), **premises.domains})
     if premises.domains:
         check_values(formula, premises.domains)
+        for variable, value in sorted(premises.available.values):
+            check_values(term([Event(variable, (), value)]), premises.domains)
     return premises
 
 

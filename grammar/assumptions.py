@@ -53,7 +53,7 @@ def _distribution(item: Item, graph: Graph) -> Distribution:
     variables = _variables(item.items, reader, seen)
     held = _variables([inner for call in calls for inner in call.items], reader, seen, fixed)
     given = _variables([each for each in item.given if not any(each is call for call in calls)], reader, seen, fixed)
-    is_joint = not given and len(seen) == len(graph.measured)
+    is_joint = not (given or graph.indicators) and len(seen) == len(graph.measured)
     return Distribution(held, None if is_joint else variables, given, frozenset(fixed))
 
 

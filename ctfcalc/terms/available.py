@@ -73,6 +73,12 @@ class Available:
         """The particular values at which distributions are known."""
         return {pair for source in self.distributions for pair in source.fixed}
 
+    @property
+    def indicators(self) -> set[str]:
+        """The variables on whose values it depends what is seen."""
+        flags = {flag for source in self.distributions for _, flag in source.gaps}
+        return flags.union(variable for variable, _ in self.values)
+
     def source_of(self, term: Term) -> Distribution | None:
         """The distribution from which the term can be read: all its events carry exactly that one's settings."""
         if (world := experiment_of(term.events + term.given)) is None:

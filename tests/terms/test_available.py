@@ -1,7 +1,10 @@
 """Which terms can be read from data that is known at particular values."""
 
+from dataclasses import replace
+
 import pytest
 
+import ctfcalc
 from ctfcalc.calculus.kernel.form import InvalidStep, check_form
 from ctfcalc.inputs import as_available, as_graph, as_premises, as_problem, as_query
 from ctfcalc.terms.available import Available, Distribution
@@ -42,3 +45,23 @@ def test_a_summed_name_cannot_pass_for_a_value_of_the_data():
     problem = as_problem(as_query("P(y)", GRAPH).formula, GRAPH, as_premises(GRAPH, "P(Y | X=high)"))
     with pytest.raises(InvalidStep, match="particular value"):
         check_form(summation([("X", "high")], term([Event("Y", (), "y")], [Event("X", (), "high")])), problem)
+
+
+def test_statements_apply_to_the_users_tables_and_not_to_what_is_written_out():
+    graph = as_graph("X -> Y; X -> S; X -> R; selected S; missing Y: R")
+    premises = as_premises(graph, "obs, do(X), P(X, Y, R, S), do(Y)")
+    problem = as_problem(as_query("P(y)", graph).formula, graph, premises)
+    observed, trial, census, forced = problem.available.distributions
+    assert observed == replace(SELECTED, gaps=WITH_GAPS.gaps)
+    assert trial == replace(observed, held=frozenset("X"))
+    assert (census.fixed, census.gaps, forced.gaps) == (frozenset(),) * 3
+    assert problem.domains == {"R": ("0", "1"), "S": ("0", "1")}
+    assert as_problem(problem.query, graph, problem.premises).premises == problem.premises
+
+
+@pytest.mark.parametrize(
+    ("available", "cause"), [("all", "all cannot be used"), ("do(S=0)", "no unit"), ("P(Y | S=2)", "not in the domain")]
+)
+def test_data_that_contradicts_the_selection(available, cause):
+    with pytest.raises(ctfcalc.InputError, match=cause):
+        ctfcalc.identify("P(y)", "X -> Y; X -> S; selected S", available)

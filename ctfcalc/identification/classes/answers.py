@@ -53,7 +53,7 @@ def query_question(problem: Problem, graph: Graph, derive: bool = False) -> Ques
         return Outcome(HOLDS[answer.verdict], answer, _estimand_events(answer), obstacle)
 
     events, sources = events_in(problem.query), problem.available.distributions
-    variables = variables_in(events).union(*problem.monotonic)
+    variables = variables_in(events).union(problem.available.indicators, *problem.monotonic)
     for source in sources if problem.available.is_partial else ():
         variables.update(source.variables or (), source.given, source.held)
     return Question(judge, events, variables, set().union(*(each.held for each in sources)), bool(problem.monotonic))

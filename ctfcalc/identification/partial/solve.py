@@ -32,7 +32,10 @@ ALTERNATIVE_TRIES = 8  # for each alternative that is asked for
 def _in_full(problem: Problem) -> Problem:
     """The problem with each distribution over all variables, from which the user's own follow."""
     sources = (Distribution(source.held) for source in problem.available.distributions)
-    return problem.assuming(available=replace(problem.available, distributions=tuple(dict.fromkeys(sources))))
+    available = replace(problem.available, distributions=tuple(dict.fromkeys(sources)))
+    idle = problem.available.indicators - problem.diagram.ancestors(variables_in(events_in(problem.query)))
+    domains = {name: values for name, values in problem.domains.items() if name not in idle or values != ("0", "1")}
+    return problem.assuming(available=available, domains=domains)
 
 
 class _Attempts:

@@ -25,7 +25,8 @@ def _distribution(source: Distribution) -> Phrase:
 
     action = [say("do(", listed(source.held), ")")] if source.held else []
     if source.variables is None:
-        return action[0] if action else say("observational data")
+        table = say(action[0] if action else "observational data", " with gaps" if source.gaps else "")
+        return say(table, " at ", listed(source.given)) if source.given else table
     condition = listing([*action, *([listed(source.given)] if source.given else [])])
     return say("P(", variable_list(source.variables), " | " if condition.pieces else "", condition, ")")
 
