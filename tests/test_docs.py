@@ -17,6 +17,9 @@ from pathlib import Path
 
 import pytest
 
+import ctfcalc
+from ctfcalc import calculus, discovery
+
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCK = re.compile(r"^( *)(`{3,})(\w*)([^\n]*)\n(.*?)^\1\2 *$", re.MULTILINE | re.DOTALL)
@@ -84,6 +87,17 @@ def test_links(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8").lower(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings], name
+
+
+def test_the_readme_lists_every_page():
+    readme, *manual = PAGES
+    linked = re.findall(r"\]\((docs/[^)#]+)", readme.read_text(encoding="utf-8"))
+    assert not {page.relative_to(ROOT).as_posix() for page in manual}.difference(linked)
+
+
+def test_the_manual_names_all_that_is_public():
+    words = {word for page in PAGES for word in re.findall(r"\w+", page.read_text(encoding="utf-8"))}
+    assert not {*ctfcalc.__all__, *calculus.__all__, *discovery.__all__} - words
 
 
 @pytest.mark.skipif(not shutil.which("bash"), reason="the examples are written for bash")
