@@ -1,11 +1,15 @@
 """A proof of a problem's query, as users get it."""
 
 from collections.abc import Iterator
+from functools import cached_property
 
 from ctfcalc.calculus.kernel.proof import Inference, Proof
-from ctfcalc.calculus.kernel.rules import Rule
+from ctfcalc.calculus.kernel.rules import Rule, statement_of
 from ctfcalc.calculus.kernel.steps import Step
+from ctfcalc.calculus.worlds import any_spans_worlds, is_cross_world
 from ctfcalc.display import Displayable
+from ctfcalc.terms.events import Statement
+from ctfcalc.terms.formula import Term, terms_in
 
 
 class Derivation(Displayable, Proof):
@@ -22,3 +26,21 @@ class Derivation(Displayable, Proof):
 
     def __len__(self) -> int:
         return sum(1 for _ in self)
+
+    @cached_property
+    def independences(self) -> dict[Statement, bool]:
+        """The statement behind each use of Rule 2, in order, and whether it is used across worlds."""
+        used: dict[Statement, bool] = {}
+        for step in self.steps:
+            if step.rule == Rule.INDEPENDENCE and isinstance(step.before, Term) and isinstance(step.after, Term):
+                statement = statement_of(step.before, step.after)
+                used[statement] = used.get(statement) or is_cross_world(step, self.problem.diagram)
+        return used
+
+    @property
+    def cross_world(self) -> bool:
+        """Whether the result rests on an independence that no experiment can test.
+
+        If experiments measure each term of the query, they can test the result itself, whatever steps led to it.
+        """
+        return any_spans_worlds(terms_in(self.start), self.problem.diagram) and any(self.independences.values())

@@ -121,6 +121,7 @@ class Answer(Displayable):
     alternatives: tuple[Answer, ...] = ()  # other estimands, on request
     cases: tuple[Case, ...] = ()
     label: str = ""  # the query as written, when it names an effect
+    cross_world: bool = False  # the estimand rests on an independence between worlds, which no experiment can test
 
     @property
     def available(self) -> Available:

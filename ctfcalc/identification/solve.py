@@ -8,6 +8,7 @@ from itertools import islice
 from ctfcalc.calculus.derivation import Derivation
 from ctfcalc.calculus.kernel.problem import Problem
 from ctfcalc.calculus.kernel.steps import Step
+from ctfcalc.calculus.worlds import any_spans_worlds
 from ctfcalc.graphs.graph import Graph
 from ctfcalc.identification.answer import IDENTIFIED, NOT_IDENTIFIABLE, UNDEFINED, UNKNOWN, Answer
 from ctfcalc.identification.assumptions import assumptions
@@ -85,10 +86,15 @@ def _verdict(problem: Problem, blank: Answer, options: Options) -> Answer:
             if found := eliminate_failures(problem):
                 return _proved(problem, blank, *found, options)
         return refute(problem, blank, failures, options.countermodels)
+    opening, formula = proving.cancelled_first(problem)
     if options.derive or options.avoid or options.alternatives:
-        return _proved(problem, blank, [], problem.query, options)
+        return _proved(problem, blank, opening, formula, options)
+    varying = (term for term in terms_in(formula) if term not in decisions or decisions[term][1].constant is None)
+    crosses = any_spans_worlds(varying, problem.diagram)
     estimand, parts = proving.estimand(problem, decisions)
-    return _checked_for_counts(replace(blank, verdict=IDENTIFIED, formula=estimand, parts=parts), blank)
+    return _checked_for_counts(
+        replace(blank, verdict=IDENTIFIED, formula=estimand, parts=parts, cross_world=crosses), blank
+    )
 
 
 def _checked_for_counts(answer: Answer, blank: Answer) -> Answer:
@@ -109,7 +115,7 @@ def identified(blank: Answer, derivation: Derivation, options: Options) -> Answe
     """The answer that a checked derivation gives."""
     shown = derivation if options.derive else None
     answer = replace(blank, verdict=IDENTIFIED, formula=derivation.estimand, parts=derivation.parts, derivation=shown)
-    return _checked_for_counts(answer, blank)
+    return _checked_for_counts(replace(answer, cross_world=derivation.cross_world), blank)
 
 
 def _proved(problem: Problem, blank: Answer, opening: list[Step], formula: Formula, options: Options) -> Answer:

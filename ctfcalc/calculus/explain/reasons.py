@@ -9,9 +9,9 @@ from ctfcalc.calculus.kernel.definedness import Events
 from ctfcalc.calculus.kernel.problem import Problem
 from ctfcalc.calculus.kernel.rules import Rule, statement_of
 from ctfcalc.calculus.kernel.steps import Step
-from ctfcalc.graphs.diagram import Diagram
+from ctfcalc.calculus.worlds import is_cross_world
 from ctfcalc.graphs.network import Network
-from ctfcalc.terms.events import Event, Pair, Statement, own_setting, walk
+from ctfcalc.terms.events import Event, Pair, own_setting, walk
 from ctfcalc.terms.formula import Formula, Sum, Term, bound_names, events_in, terms_in
 from ctfcalc.terms.phrase import Phrase, Symbol, abridged, listing, say
 
@@ -68,23 +68,10 @@ def _consistency(before: Formula, after: Formula, problem: Problem) -> Phrase:
     return say(equalities, " given ", _some(causes)) if causes else equalities
 
 
-def is_cross_world(diagram: Diagram, statement: Statement) -> bool:
-    """Whether the statement needs two responses of a variable, or sets one to two values."""
-    network = Network(diagram)
-    for counterfactual in statement.left + statement.right + statement.given:
-        network.node(counterfactual)
-    settings = {
-        (parent, source)
-        for variable, sources in zip(network.variable, network.sources, strict=True)
-        for parent, source in zip(diagram.parents[variable], sources, strict=True)
-        if isinstance(source, str)
-    }
-    return len(set(network.variable)) < len(network) or len(dict(settings)) < len(settings)
-
-
 def _independence(before: Formula, after: Formula, problem: Problem) -> Phrase:
     statement = statement_of(terms_in(before)[0], terms_in(after)[0])
-    spans = ", across worlds that no experiment can test" if is_cross_world(problem.diagram, statement) else ""
+    is_crossing = is_cross_world(Step(Rule.INDEPENDENCE, before, after), problem.diagram)
+    spans = ", across worlds that no experiment can test" if is_crossing else ""
     return say(statement, spans)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from itertools import islice
 
@@ -10,16 +11,19 @@ from ctfcalc.calculus.derivation import Derivation
 from ctfcalc.calculus.kernel.definedness import stays_defined
 from ctfcalc.calculus.kernel.problem import Problem
 from ctfcalc.calculus.kernel.replay import State, replay
+from ctfcalc.calculus.kernel.rules import Rule
 from ctfcalc.calculus.kernel.steps import Certificate, Step
+from ctfcalc.calculus.worlds import any_spans_worlds
 from ctfcalc.identification.answer import IDENTIFIED
 from ctfcalc.identification.decide.decision import Decider, Decision, decide
 from ctfcalc.identification.decide.projection import projections
 from ctfcalc.identification.prove.construction import Construction
 from ctfcalc.identification.prove.search import Cost, ProofSearch, cost_of, total
 from ctfcalc.identification.prove.simplifying import lay_out, simplify
+from ctfcalc.terms.algebra import expand
 from ctfcalc.terms.available import Available
 from ctfcalc.terms.events import walk
-from ctfcalc.terms.formula import Formula, Term, bound_names, free_values, map_children
+from ctfcalc.terms.formula import Formula, Term, bound_names, free_values, map_children, terms_in
 from ctfcalc.terms.names import Names
 from ctfcalc.terms.substitution import rename_sums, substitute
 
@@ -44,6 +48,19 @@ def estimand(problem: Problem, decisions: dict[Term, tuple[Decider, Decision]], 
     estimands = {term: construction.estimand(decider, term, made) for term, (decider, made) in decisions.items()}
     state = State(*construction.finish(_replaced(part or problem.query, estimands)))
     return state if isinstance(state.formula, Term) else _presented(simplify(state, problem)[0], problem)
+
+
+def cancelled_first(problem: Problem) -> tuple[list[Step], Formula]:
+    """The step that cancels the query's terms across worlds, as in NDE + NIE, if there is one, and what is left."""
+    query = problem.query
+    repeated = [term for term, count in Counter(terms_in(query)).items() if count > 1]
+    if any_spans_worlds(repeated, problem.diagram):
+        before = State(query).settled(problem).formula
+        after = rename_sums(expand(before), problem.named_values)
+        gone = set(repeated).difference(terms_in(after))
+        if any_spans_worlds(gone, problem.diagram) and Rule.ALGEBRA.holds(before, after, problem):
+            return [Step(Rule.ALGEBRA, before, after)] if before != after else [], after
+    return [], query
 
 
 def conclude(problem: Problem, opening: Sequence[Step], proofs: Sequence[Sequence[Step]]) -> Derivation:

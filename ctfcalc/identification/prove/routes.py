@@ -9,9 +9,11 @@ from ctfcalc.calculus.kernel.problem import Problem
 from ctfcalc.calculus.kernel.rules import Rule
 from ctfcalc.calculus.kernel.steps import Step
 from ctfcalc.calculus.rewrites import excluded, lifted, padded, reduced
+from ctfcalc.calculus.worlds import any_spans_worlds, spans_worlds
+from ctfcalc.graphs.diagram import Diagram
 from ctfcalc.graphs.network import Network
 from ctfcalc.terms.events import Event, World
-from ctfcalc.terms.formula import ZERO, Formula, Term, term
+from ctfcalc.terms.formula import ZERO, Formula, Term, term, terms_in
 
 
 def _pairs(events: tuple[Event, ...]) -> set[tuple[str, str]]:
@@ -68,6 +70,11 @@ def _proposals(current: Term, goal: Formula, network: Network, problem: Problem)
             yield Rule.EXCLUSION, padded(excluded(current, network), world, network)
 
 
+def leaves_its_world(before: Term, after: list[Term], diagram: Diagram) -> bool:
+    """Whether a step leads from what an experiment measures to what none does. No proof needs such a step."""
+    return any_spans_worlds(after, diagram) and not spans_worlds(before, diagram)
+
+
 def distance(current: Formula, goal: Formula) -> int:
     """The fewest steps that could be enough."""
     if current == goal or not isinstance(current, Term) or not isinstance(goal, Term):
@@ -92,6 +99,8 @@ def route(start: Term, goal: Formula, network: Network, problem: Problem, nodes:
         settled.add(current)
         if isinstance(current, Term):
             for rule, after in _proposals(current, goal, network, problem):
+                if rule == Rule.INDEPENDENCE and leaves_its_world(current, terms_in(after), network.diagram):
+                    continue
                 if after == goal:
                     if rule.holds(current, goal, problem):
                         return [*steps, Step(rule, current, goal)]

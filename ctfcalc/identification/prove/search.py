@@ -18,7 +18,7 @@ from ctfcalc.calculus.kernel.steps import Step
 from ctfcalc.calculus.rewrites import chained, excluded, over_values, unnested
 from ctfcalc.identification.answer import IDENTIFIED
 from ctfcalc.identification.decide.decision import ANY_OUTCOME, Decider, Decision, variables_of
-from ctfcalc.identification.prove.routes import distance, route
+from ctfcalc.identification.prove.routes import distance, leaves_its_world, route
 from ctfcalc.terms.events import Event, is_nested, values_in, world_of
 from ctfcalc.terms.formula import Formula, Term, product, ratio, summation, term, terms_in
 from ctfcalc.terms.names import Names
@@ -165,7 +165,7 @@ class ProofSearch:
 
     def _through(self, rule: Rule | None, subject: Term, after: Formula, depth: int) -> Sketch | None:
         inner, then = terms_in(after), []
-        if not all(map(self._decide, inner)):
+        if not all(map(self._decide, inner)) or leaves_its_world(subject, inner, self.decider.diagram):
             return None
         for each in inner:
             if (sketch := self._best(each, depth)) is None:

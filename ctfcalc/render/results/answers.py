@@ -1,6 +1,7 @@
 """The answer to a query, as a document and as JSON."""
 
 from collections.abc import Collection
+from itertools import accumulate
 from typing import Any
 
 from ctfcalc.grammar.vocabulary import unambiguous
@@ -8,12 +9,17 @@ from ctfcalc.identification.answer import IDENTIFIED, NOT_IDENTIFIABLE, UNDEFINE
 from ctfcalc.render.document import Block, Equation, Heading, Items, Paragraph, Picture, Text, section
 from ctfcalc.render.results import countermodels, derivations
 from ctfcalc.terms.available import Available, Distribution
-from ctfcalc.terms.events import Event
+from ctfcalc.terms.events import Event, Statement, walk
 from ctfcalc.terms.explicit import explicit
 from ctfcalc.terms.phrase import Phrase, and_more, listing, say, variable_list
 
 VERDICTS = {IDENTIFIED: "Identified", NOT_IDENTIFIABLE: "Not identifiable", UNDEFINED: "Undefined", UNKNOWN: "Unknown"}
 MOST_LISTED = 6  # distributions in a heading, or orientations of a case
+LONGEST_LIST = 80  # variables and settings in a list of independences
+INDEPENDENCES = {
+    False: "Independences used: ",
+    True: "Independences used across worlds, which no experiment can test: ",
+}
 
 
 def _distribution(source: Distribution) -> Phrase:
@@ -55,6 +61,33 @@ def _result(answer: Answer, label: str = "", said: Collection[Phrase] = ()) -> l
     return shown + [Paragraph(note) for note in answer.notes if note not in said]
 
 
+def _independences(answer: Answer) -> list[Phrase]:
+    """What the estimand takes from the graph, as a paper's assumptions would list it."""
+    used = answer.derivation.independences if answer.derivation else {}
+    stated = []
+    for crosses, title in INDEPENDENCES.items():
+        if statements := [statement for statement, crossing in used.items() if crossing == crosses]:
+            stated.append(say(title, _first(statements), "."))
+    if answer.cross_world and not used:
+        stated.append(say("An independence across worlds, which the graph implies and no experiment can test."))
+    return stated
+
+
+def _first(statements: list[Statement]) -> Phrase:
+    """The statements or, if they are long, the shortest of them."""
+    sizes = {each: sum(1 for _ in walk(each.left + each.right + each.given)) for each in statements}
+    shortest = sorted(statements, key=sizes.__getitem__)
+    count = max(1, sum(total <= LONGEST_LIST for total in accumulate(map(sizes.__getitem__, shortest))))
+    if count == len(statements):
+        return listing(statements, "; ")
+    return listing([*shortest[:count], *and_more(len(statements) - count, ", which JSON lists")], "; ")
+
+
+def _assumptions(answer: Answer) -> list[Phrase]:
+    """The independences follow the first assumption, which is the graph."""
+    return [*answer.assumptions[:1], *_independences(answer), *answer.assumptions[1:]]
+
+
 def _secondary(answer: Answer, main: Answer) -> list[Block]:
     """The blocks of an answer that is shown inside another, without what the other says already."""
     shown = _result(answer, said=main.notes)
@@ -68,7 +101,8 @@ def _secondary(answer: Answer, main: Answer) -> list[Block]:
         shown += [Paragraph("What would identify it:"), Items(tuple(each.description for each in answer.remedies))]
     if answer.countermodels:
         shown += countermodels.blocks(answer.countermodels, answer.query, 3)
-    if further := tuple(each for each in answer.assumptions if each not in main.assumptions):
+    said = _assumptions(main)
+    if further := tuple(each for each in _assumptions(answer) if each not in said):
         shown += [Paragraph("This also assumes:"), Items(further)]
     return shown
 
@@ -99,7 +133,7 @@ def blocks(answer: Answer) -> list[Block]:
     shown += section("What would identify it", (remedy.description for remedy in answer.remedies))
     if answer.countermodels:
         shown += countermodels.blocks(answer.countermodels, answer.query, 2)
-    return [*shown, *map(Paragraph, answer.unchecked), *section("Assumptions", answer.assumptions)]
+    return [*shown, *map(Paragraph, answer.unchecked), *section("Assumptions", _assumptions(answer))]
 
 
 def record(answer: Answer) -> dict[str, Any]:
@@ -136,6 +170,10 @@ def record(answer: Answer) -> dict[str, Any]:
     }
     found |= {key: value for key, value in optional.items() if value}
     found["assumptions"] = list(map(str, answer.assumptions))
+    if answer.formula is not None:
+        found["cross_world"] = answer.cross_world
     if answer.derivation is not None:
+        used = answer.derivation.independences.items()
+        found["independences"] = [{"statement": str(each), "cross_world": crosses} for each, crosses in used]
         found["steps"] = derivations.step_records(answer.derivation, answer.derivation.problem)
     return found
