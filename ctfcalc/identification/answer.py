@@ -53,6 +53,7 @@ class WitnessKind(_Word):
     HEDGE = "hedge"
     RECANTING_WITNESS = "recanting witness"
     COUNTER_MODELS = "counter-models"
+    RANK = "rank"
     DIRECTIONS = "directions"
 
 

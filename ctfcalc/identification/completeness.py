@@ -7,7 +7,8 @@ solver is extended and says so here.
 from ctfcalc.calculus.kernel.problem import Problem
 
 DECISION: frozenset[str] = frozenset()  # whole tables, and nothing declared (Correa & Bareinboim 2025, Theorem 3.2)
-COUNTER_MODELS = frozenset({"domains", "monotonic", "variables", "given"})  # what their exact check tests
+# What the exact check of a pair and the rank test both read, through countermodels/views.py and bases.py:
+COUNTER_MODELS = frozenset({"domains", "monotonic", "variables", "given", "fixed", "gaps"})
 
 
 def decision_is_complete(problem: Problem) -> bool:
@@ -16,5 +17,5 @@ def decision_is_complete(problem: Problem) -> bool:
 
 
 def countermodels_apply(problem: Problem) -> bool:
-    """Whether a pair of models that passes the exact check meets all the premises, and so refutes the query."""
+    """Whether the models of the exact check and of the rank test meet all the premises, and so refute the query."""
     return problem.premises.kinds <= COUNTER_MODELS

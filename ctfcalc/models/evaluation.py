@@ -56,7 +56,7 @@ UNDEFINED = _Undefined()
 def _divide(numerator: Any, denominator: Any) -> Any:
     if numerator is UNDEFINED or denominator is UNDEFINED or denominator == 0:
         return UNDEFINED
-    return Fraction(numerator, denominator)
+    return numerator / (Fraction(denominator) if isinstance(denominator, int) else denominator)
 
 
 def _combine(operation: Callable[[Any, Any], Any], one: LabelledArray, other: LabelledArray) -> LabelledArray:
@@ -115,6 +115,10 @@ class ExactEvaluator:
 
     def _probability(self, events: tuple[Event, ...], bound: frozenset[Pair]) -> LabelledArray:
         unrolling = Unrolling(self.model.diagram, events, lambda variable, name: self._slot(variable, name, bound))
+        return self.joint(unrolling, bound)
+
+    def joint(self, unrolling: Unrolling, bound: frozenset[Pair]) -> LabelledArray:
+        """The probability of the responses, with an axis for each summed name in them."""
         counts, total = joint(self.model, unrolling, bound)
         return _combine(Fraction, counts, constant(total))
 

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Hashable, Sequence
+from collections.abc import Collection, Hashable, Iterable, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ctfcalc.models.tables import LabelledArray, contract, require_room
-from ctfcalc.models.unrolling import Slot, Unrolling
+from ctfcalc.models.unrolling import Slot, UnrolledResponse, Unrolling
 
 if TYPE_CHECKING:
     from ctfcalc.models.discrete import Model
@@ -19,13 +19,13 @@ def _response_label(variable: str) -> Hashable:
     return ("response", variable, None)
 
 
-def _latent_label(index: int) -> Hashable:
+def latent_label(index: int) -> Hashable:
     return ("latent", index, None)
 
 
 def weight_labels(model: Model, variable: str) -> tuple[Hashable, ...]:
     """The axes of a variable's weights."""
-    return (*map(_latent_label, model.mechanisms[variable].latents), _response_label(variable))
+    return (*map(latent_label, model.mechanisms[variable].latents), _response_label(variable))
 
 
 def _matches(labels: Sequence[Hashable], values: np.ndarray, slot: Slot, size: int) -> LabelledArray:
@@ -36,15 +36,17 @@ def _matches(labels: Sequence[Hashable], values: np.ndarray, slot: Slot, size: i
     return LabelledArray((*labels, slot), (values[..., None] == np.arange(size)).astype(np.int64))
 
 
-def _constraints(model: Model, unrolling: Unrolling) -> list[LabelledArray]:
+def constraints(
+    model: Model, responses: Iterable[UnrolledResponse], equations: Iterable[tuple[str, Slot, Slot]] = ()
+) -> list[LabelledArray]:
     """Factors whose product is 1 for the response functions that make the events happen, and 0 for the others."""
     tables = []
-    for variable, one, other in unrolling.equations:
+    for variable, one, other in equations:
         size = len(model.domains[variable])
         labels, values = ([], np.array(one)) if isinstance(one, int) else ([one], np.arange(size))
         if one != other:
             tables.append(_matches(labels, values, other, size))
-    for variable, parents, value in unrolling.responses:
+    for variable, parents, value in responses:
         place = [parent if isinstance(parent, int) else slice(None) for parent in parents]
         labels = [_response_label(variable), *(parent for parent in parents if not isinstance(parent, int))]
         values = model.mechanisms[variable].responses[:, *place]
@@ -60,7 +62,7 @@ def joint(
     It is linear in each variable's weights. To get the coefficients for one variable, pass it as `without`, and keep
     its `weight_labels`.
     """
-    tables, total = _constraints(model, unrolling), 1
+    tables, total = constraints(model, unrolling.responses, unrolling.equations), 1
     latents: set[int] = set()
     for variable in dict.fromkeys(response.variable for response in unrolling.responses):
         mechanism = model.mechanisms[variable]
@@ -69,6 +71,6 @@ def joint(
             tables.append(LabelledArray(weight_labels(model, variable), mechanism.weights))
             total *= mechanism.total
     for index in sorted(latents):
-        tables.append(LabelledArray((_latent_label(index),), model.latents[index].weights))
+        tables.append(LabelledArray((latent_label(index),), model.latents[index].weights))
         total *= int(model.latents[index].weights.sum())
     return contract(tables, kept), total

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import heapq
 import math
-from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -67,13 +67,18 @@ def _multiply(one: LabelledArray, other: LabelledArray, summed: Collection[Hasha
 _ONE = LabelledArray((), np.array(1))
 
 
-def multiply(tables: Iterable[LabelledArray], summed: Collection[Hashable] = ()) -> LabelledArray:
+Times = Callable[[LabelledArray, LabelledArray, Collection[Hashable]], LabelledArray]  # as `_multiply`
+
+
+def multiply(
+    tables: Iterable[LabelledArray], summed: Collection[Hashable] = (), times: Times = _multiply
+) -> LabelledArray:
     """The product of the tables, summed over the given labels."""
     *smaller, largest = sorted(tables, key=lambda table: table.entries.size) or [_ONE]
     product = smaller[0] if smaller else _ONE
     for table in smaller[1:]:
-        product = _multiply(product, table)
-    return _multiply(product, largest, summed)
+        product = times(product, table, ())
+    return times(product, largest, summed)
 
 
 def _cost(holders: Iterable[int], tables: Mapping[int, LabelledArray]) -> int:
@@ -84,7 +89,9 @@ def _cost(holders: Iterable[int], tables: Mapping[int, LabelledArray]) -> int:
     return math.prod(sizes.values())
 
 
-def contract(factors: Iterable[LabelledArray], kept: Collection[Hashable] = ()) -> LabelledArray:
+def contract(
+    factors: Iterable[LabelledArray], kept: Collection[Hashable] = (), times: Times = _multiply
+) -> LabelledArray:
     """The product of the factors, summed over every label that is not kept. The cheapest sum goes first."""
     tables = dict(enumerate(factors))
     holders: dict[Hashable, set[int]] = {}
@@ -105,10 +112,10 @@ def contract(factors: Iterable[LabelledArray], kept: Collection[Hashable] = ()) 
         for other in summed:
             del holders[other]
         index = min(used)
-        tables[index] = multiply(group, summed)
+        tables[index] = multiply(group, summed, times)
         for other in tables[index].labels:
             if other in holders:
                 holders[other] = holders[other] - used | {index}
                 costs[other] = _cost(holders[other], tables)
                 heapq.heappush(queue, (costs[other], position[other], other))
-    return multiply(tables.values())
+    return multiply(tables.values(), (), times)

@@ -11,6 +11,7 @@ import numpy as np
 
 from ctfcalc.calculus.kernel.problem import Problem
 from ctfcalc.identification.countermodels.subgraphs import Subgraph
+from ctfcalc.identification.countermodels.views import data_values
 from ctfcalc.models.discrete import HiddenCause, Mechanism, Model
 from ctfcalc.models.naming import by_variable, filled, ordered_variables, readings
 from ctfcalc.models.tables import require_room, whole_numbers
@@ -96,8 +97,8 @@ def _averaged(problem: Problem) -> set[str]:
 def domains_for(
     problem: Problem, variables: Collection[str], spare: int = 0, doubled: Collection[str] = ()
 ) -> dict[str, tuple[str, ...]]:
-    """A domain that is not declared holds the query's values. A variable that is averaged holds only numbers."""
-    named = by_variable(problem.query_values)
+    """A domain that is not declared holds the values of the query and the data. If it is averaged, only numbers."""
+    named = by_variable(problem.query_values | data_values(problem.available))
     averaged = _averaged(problem)
     domains = {}
     for variable in variables:
@@ -117,7 +118,9 @@ class Bases:
         diagram, self._blamed, doubled = subgraph
         self.problem, self.diagram, self.generator, self._richness = problem, diagram, generator, richness
         self.domains = domains_for(problem, diagram.variables, richness.spare, doubled)
-        distinguished = ordered_variables(problem) | _averaged(problem)
+        distinguished = ordered_variables(problem).union(
+            _averaged(problem), by_variable(data_values(problem.available))
+        )
         ways = readings(problem.query_values, self.domains, distinguished, MOST_READINGS)
         self.names = ways[generator.integers(len(ways)) if richness.randomness else 0]
         self._rising = rising_parents(diagram, problem.monotonic)

@@ -2,77 +2,18 @@
 
 from __future__ import annotations
 
-import itertools
-import math
 from collections.abc import Collection, Mapping
 from fractions import Fraction
-from typing import Any, NamedTuple
 
 import numpy as np
 
 from ctfcalc.calculus.kernel.problem import Problem
-from ctfcalc.graphs.diagram import Diagram
+from ctfcalc.identification.countermodels.views import DataView, view_of, views
 from ctfcalc.models.discrete import Model
 from ctfcalc.models.joint import joint
-from ctfcalc.models.tables import require_room
 from ctfcalc.models.units import rising_parents
-from ctfcalc.models.unrolling import Unrolling
-from ctfcalc.terms.available import Available
-from ctfcalc.terms.events import Event, Pair, variables_in, world_of
-
-SUBSET_COST = 2**14  # of a distribution, in table entries, when a district's subsets are counted
-
-
-class DataView(NamedTuple):
-    """A distribution of the `outcomes` for all values of the `conditions`. An axis is labelled with its variable."""
-
-    unrolling: Unrolling
-    conditions: tuple[str, ...]
-    outcomes: tuple[str, ...]
-    is_partial: bool = False
-
-    @property
-    def labels(self) -> tuple[str, ...]:
-        return self.conditions + self.outcomes
-
-    def table(self, model: Model) -> tuple[np.ndarray, Any]:
-        """The probabilities' numerators, with a row for each value of the conditions, and the rows' denominators."""
-        counts, total = joint(model, self.unrolling, self.labels)
-        entries = counts.along(self.labels).astype(object)
-        rows = entries.reshape(math.prod(entries.shape[: len(self.conditions)]), -1)
-        return rows, rows.sum(1, keepdims=True) if self.is_partial else total
-
-
-def _view(diagram: Diagram, worlds: Mapping[str, set[str]], given: set[str], is_partial: bool = False) -> DataView:
-    """The joint distribution of some variables, each with those in its world set."""
-    events = [Event(variable, world_of(dict.fromkeys(held, "any")), "any") for variable, held in sorted(worlds.items())]
-    outcomes = worlds.keys() - given
-    unrolling = Unrolling(diagram, events, lambda variable, _: variable)
-    return DataView(unrolling, tuple(sorted(variables_in(events) - outcomes)), tuple(sorted(outcomes)), is_partial)
-
-
-def views(diagram: Diagram, available: Available, variable: str) -> list[DataView]:
-    """The distributions in the available data that depend on one variable's mechanism.
-
-    A distribution over all variables is the product of its c-factors (Tian & Pearl 2002), and the mechanism enters only
-    one of them.
-    """
-    district, found = diagram.district([variable]), []
-    others = sorted(district - {variable})
-    experiments = [source.held for source in available.distributions if source.variables is None]
-    if available.every_experiment:
-        require_room([2 ** len(others), SUBSET_COST])
-        experiments = [frozenset(held) for n in range(len(others) + 1) for held in itertools.combinations(others, n)]
-    for source in available.distributions:
-        if source.variables is not None and variable not in source.held:
-            shown = [name for name in source.variables | source.given if name in diagram]
-            if variable in diagram.ancestors(shown, avoiding=source.held):
-                held = {name for name in source.held if name in diagram}
-                found.append(_view(diagram, dict.fromkeys(shown, held), set(source.given), is_partial=True))
-    factors = [diagram.district([variable], district - held) for held in experiments if variable not in held]
-    for members in sorted({tuple(sorted(factor)) for factor in factors}):
-        found.append(_view(diagram, {member: set(diagram.parents[member]) for member in members}, set()))
-    return found
+from ctfcalc.terms.available import Distribution
+from ctfcalc.terms.events import Pair
 
 
 def is_monotonic(problem: Problem, model: Model) -> bool:
@@ -112,10 +53,9 @@ def _agree(view: DataView, one: Model, other: Model) -> bool:
 
 def agree_on_experiment(one: Model, other: Model, held: Collection[str]) -> bool:
     """Whether two models, whose edges may differ, give the other variables the same distribution under do(held)."""
-    worlds = {variable: set(held) for variable in one.domains if variable not in held}
     tables = []
     for model in (one, other):
-        view = _view(model.diagram, worlds, set())
+        view = view_of(model, set(model.domains).difference(held), Distribution(frozenset(held)))
         counts, total = joint(model, view.unrolling, view.labels)
         tables.append(counts.along(view.labels).astype(object) * Fraction(1, total))
     return bool((tables[0] == tables[1]).all())  # an axis of length 1, for a setting with no effect, is broadcast
@@ -147,9 +87,7 @@ def verified_values(
     if (
         _is_admissible(problem, one)
         and _is_admissible(problem, other)
-        and all(
-            _agree(view, one, other) for variable in changed for view in views(one.diagram, problem.available, variable)
-        )
+        and all(_agree(view, one, other) for view in views(one, problem.available, changed))
     ):
         return query_values(problem, one, other, names)
     return None

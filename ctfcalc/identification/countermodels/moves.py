@@ -15,7 +15,7 @@ from dataclasses import replace
 import numpy as np
 
 from ctfcalc.identification.countermodels.bases import Bases, Mixture, mechanism_of
-from ctfcalc.identification.countermodels.check import DataView
+from ctfcalc.identification.countermodels.views import DataView
 from ctfcalc.models.discrete import Model
 from ctfcalc.models.joint import joint, weight_labels
 from ctfcalc.models.tables import TableTooLarge
@@ -141,6 +141,7 @@ class Mover:
         labels = (*view.labels, own[-1], *own[:-1])
         probed = replace(model, mechanisms={**model.mechanisms, variable: probe})
         entries = joint(probed, view.unrolling, labels, without=variable)[0].along(labels)
+        entries = view.as_seen(entries)
         entries = entries.reshape(math.prod(entries.shape[: len(view.conditions)]), -1, len(steps), 2, self._rows)
         change = entries[..., 1, :] - entries[..., 0, :]
         if view.is_partial:  # a conditional distribution stays if the change is in proportion to it

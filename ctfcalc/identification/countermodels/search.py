@@ -18,9 +18,10 @@ from ctfcalc.calculus.kernel.problem import Problem
 from ctfcalc.identification.answer import CounterModels
 from ctfcalc.identification.completeness import countermodels_apply
 from ctfcalc.identification.countermodels.bases import Bases, Mixture, Richness, domains_for
-from ctfcalc.identification.countermodels.check import query_values, verified_values, views
+from ctfcalc.identification.countermodels.check import query_values, verified_values
 from ctfcalc.identification.countermodels.moves import Budget, Move, Mover, with_mixture
 from ctfcalc.identification.countermodels.subgraphs import Shrinker, Subgraph
+from ctfcalc.identification.countermodels.views import views
 from ctfcalc.models.discrete import Mechanism, Model
 from ctfcalc.models.tables import TableTooLarge
 from ctfcalc.terms.formula import terms_in
@@ -79,7 +80,7 @@ def _pair(bases: Bases, variable: str, budget: Budget) -> CounterModels | None:
     mover = Mover(bases, model, variable, budget)
     if pair := _pair_among(bases, model, variable, mover.swaps()):
         return pair
-    steps, shown = mover.steps(), views(bases.diagram, bases.problem.available, variable)
+    steps, shown = mover.steps(), views(model, bases.problem.available, [variable])
     if any(view.is_partial for view in shown):  # a conditional is linear only from a model that has these responses
         ends = [(table, 1) for own in steps for step in own for table in step]
         model = with_mixture(model, variable, _mixture(model, variable) + ends)

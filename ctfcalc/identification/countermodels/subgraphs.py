@@ -53,6 +53,21 @@ def edges_among(diagram: Diagram, variables: Sequence[str]) -> list[Edge]:
     return sorted(edges, key=lambda each: max(place[each.left], place[each.right]))
 
 
+def subgraph_of(diagram: Diagram, variables: Iterable[str], edges: Iterable[Edge]) -> Diagram:
+    """The diagram that has just these variables and edges, and the edges' ends."""
+    distinct = set(edges)
+    kept = diagram.in_order(set(variables).union(*[(left, right) for left, _, right in distinct]))
+    parents: dict[str, list[str]] = {variable: [] for variable in kept}
+    siblings: dict[str, set[str]] = {variable: set() for variable in kept}
+    for left, kind, right in sorted(distinct):
+        if kind == "->":
+            parents[right].append(left)
+        else:
+            siblings[left].add(right)
+            siblings[right].add(left)
+    return Diagram(parents, siblings)
+
+
 class Shrinker:
     """Finds small subgraphs in which the query still fails."""
 
@@ -126,17 +141,7 @@ class Shrinker:
         return links
 
     def _diagram(self, edges: Iterable[Edge]) -> Diagram:
-        distinct = set(edges)
-        kept = self.problem.diagram.in_order(self._named.union(*[(left, right) for left, _, right in distinct]))
-        parents: dict[str, list[str]] = {variable: [] for variable in kept}
-        siblings: dict[str, set[str]] = {variable: set() for variable in kept}
-        for left, kind, right in sorted(distinct):
-            if kind == "->":
-                parents[right].append(left)
-            else:
-                siblings[left].add(right)
-                siblings[right].add(left)
-        return Diagram(parents, siblings)
+        return subgraph_of(self.problem.diagram, self._named, edges)
 
     def _failures(self, diagram: Diagram) -> dict[Term, int]:
         """The terms that fail, each with the number of terms that equal it. It is empty if a term is undefined."""

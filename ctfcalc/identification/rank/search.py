@@ -1,0 +1,125 @@
+"""The search for a family of models in which the query moves while all the available data stays."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from ctfcalc.calculus.kernel.problem import Problem
+from ctfcalc.graphs.diagram import Diagram
+from ctfcalc.graphs.graph import Edge
+from ctfcalc.identification.completeness import countermodels_apply
+from ctfcalc.identification.countermodels.bases import Bases, Richness, domains_for
+from ctfcalc.identification.countermodels.moves import Budget
+from ctfcalc.identification.countermodels.subgraphs import Subgraph, subgraph_of
+from ctfcalc.identification.rank.family import Family
+from ctfcalc.identification.rank.subgraphs import Neighbourhood
+from ctfcalc.models.tables import TableTooLarge
+from ctfcalc.terms.formula import terms_in
+
+ERROR = 1e-9  # the chance of a false "no" on one problem is below this
+MOST_FAMILIES = 1000  # that are tested for one problem; each gets an equal share of the error
+QUICK, THOROUGH = 30_000_000, 600_000_000  # budgets, in operations on table entries
+SHARE = 4  # one test may take this part of the budget
+VARIABLE_COST = 20_000  # of setting up one variable for one term
+
+
+class Trial(NamedTuple):
+    """What picks out a family of models."""
+
+    edges: frozenset[Edge]
+    spare: frozenset[tuple[str, int]] = frozenset()  # how many values some variables have beyond those that are needed
+    latent_size: int = 3
+
+
+class RankEvidence(NamedTuple):
+    """Models in which the data does not pin the query down. All other variables are independent noise."""
+
+    diagram: Diagram
+    domains: Mapping[str, tuple[str, ...]]
+    points: int  # at how many independent random points the test was made
+
+
+class _Search:
+    def __init__(self, problem: Problem, budget: int) -> None:
+        self.problem, self.left, self._allowance = problem, budget, budget // SHARE
+        self._near = Neighbourhood(problem)
+        self._generator = np.random.default_rng(0)
+        self._tried: set[Trial] = set()
+
+    def _diagram(self, trial: Trial) -> Diagram:
+        return subgraph_of(self.problem.diagram, self._near.named, trial.edges)
+
+    def _larger(self, trial: Trial) -> Iterator[Trial]:
+        """The trial with more values for its hidden causes, for all its variables, or for one."""
+        free = [name for name in self._diagram(trial).variables if name not in self.problem.domains]
+        hidden = any(kind == "<->" for _, kind, _ in trial.edges)
+        yield trial._replace(latent_size=6) if hidden else trial
+        for more in (1, 2, 4):
+            for names in [*([name] for name in free), free]:
+                yield Trial(trial.edges, frozenset((name, more) for name in names), 3 + more if hidden else 3)
+
+    def trials(self, thorough: bool) -> Iterator[Trial]:
+        likeliest = []
+        for edges in self._near.likeliest():
+            likeliest.append(Trial(frozenset(edges)))
+            yield likeliest[-1]
+        if thorough:
+            others = (Trial(frozenset(edges)) for edges in self._near.others())
+            larger = itertools.chain(*itertools.zip_longest(*map(self._larger, reversed(likeliest))))
+            yield from filter(None, itertools.chain.from_iterable(itertools.zip_longest(larger, others)))
+
+    def test(self, trial: Trial) -> Family | None:
+        """The trial's family, if it is new and the query moves in it at one random point."""
+        if trial in self._tried or self.left <= 0 or len(self._tried) == MOST_FAMILIES:
+            return None
+        self._tried.add(trial)
+        problem, diagram, budget = self.problem, self._diagram(trial), Budget(self._allowance)
+        try:
+            budget.spend(VARIABLE_COST, len(diagram.variables), 1 + len(terms_in(problem.query)))
+            domains = domains_for(problem, diagram.variables)
+            for name, more in trial.spare:
+                domains |= domains_for(problem, {name} & domains.keys(), more, doubled=[name])
+            richness = Richness(0, trial.latent_size, trial.latent_size, randomness=len(self._tried) - 1)
+            bases = Bases(problem.assuming(domains=domains), Subgraph(diagram, set(), set()), richness, self._generator)
+            family = Family(bases, trial.latent_size, budget)
+            return family if family.chance < 0.1 and family.moves_query() else None
+        except TableTooLarge:
+            return None
+        finally:
+            self.left -= self._allowance - budget.left
+
+    def shrunk(self, trial: Trial, family: Family) -> Family:
+        """A family in which the query still moves, without the variables that it can do without."""
+        for name in reversed(family.bases.diagram.variables):
+            if name not in self._near.named:
+                fewer = trial._replace(edges=frozenset(e for e in trial.edges if name not in (e.left, e.right)))
+                if smaller := self.test(fewer):
+                    trial, family = fewer, smaller
+        return family
+
+    def confirmed(self, family: Family) -> RankEvidence | None:
+        """The evidence, if the query moves at so many points that they can hardly all be unlucky."""
+        points = 1
+        while family.chance**points * MOST_FAMILIES >= ERROR:
+            family.budget.left = self._allowance  # each point takes no more work than the first
+            if not family.moves_query():
+                return None
+            points += 1
+        return RankEvidence(family.bases.diagram, family.bases.domains, points)
+
+
+def find_by_rank(problem: Problem, budget: int = THOROUGH) -> RankEvidence | None:
+    """Evidence that the query is not identifiable, or None. The same problem always gives the same result."""
+    if not countermodels_apply(problem):
+        return None
+    search = _Search(problem, budget)
+    for trial in search.trials(thorough=budget > QUICK):
+        if (family := search.test(trial)) and (evidence := search.confirmed(search.shrunk(trial, family))):
+            return evidence
+        if search.left <= 0:
+            break
+    return None
