@@ -8,7 +8,7 @@ from ctfcalc.identification.completeness import decision_is_complete
 from ctfcalc.identification.decide.decision import Decision
 from ctfcalc.terms.algebra import spread
 from ctfcalc.terms.formula import Term, free_values, operands_of, terms_in
-from ctfcalc.terms.phrase import say
+from ctfcalc.terms.phrase import say, variable_list
 
 
 def is_settled(problem: Problem, failures: dict[Term, Decision]) -> bool:
@@ -20,7 +20,28 @@ def is_settled(problem: Problem, failures: dict[Term, Decision]) -> bool:
     return bool(coefficient) and not (others or names or bottoms) and len(tops) == 1 and isinstance(tops[0], Term)
 
 
-def refute(problem: Problem, blank: Answer, failures: dict[Term, Decision], with_models: bool) -> Answer:
+def _is_closed(problem: Problem) -> bool:
+    """A line of a proof by hand may have names that stand for any value, and a model needs particular ones."""
+    return free_values(problem.query) <= problem.query_values
+
+
+def refute_by_rank(problem: Problem, unanswered: Answer, with_models: bool, quick: bool = False) -> Answer | None:
+    """`not_identifiable` if the rank test shows it, with counter-models if they are wanted and found."""
+    from ctfcalc.identification.rank.search import QUICK, THOROUGH, find_by_rank
+
+    if not _is_closed(problem) or not (evidence := find_by_rank(problem, QUICK if quick else THOROUGH)):
+        return None
+    variables = evidence.diagram.variables
+    description = say(
+        "The mechanisms of ", variable_list(variables), " can change so that the query moves while all the available ",
+        f"data stays as it is. A rank test showed this at {evidence.points} random points; the chance that it errs is ",
+        "below one in a billion.",
+    )  # fmt: skip
+    answer = replace(unanswered, verdict=NOT_IDENTIFIABLE, witness=Witness(WitnessKind.RANK, description, variables))
+    return answer
+
+
+def refute(problem: Problem, unanswered: Answer, failures: dict[Term, Decision], with_models: bool) -> Answer:
     """`not_identifiable` where the decision procedure is complete, or counter-models show it. Otherwise `unknown`."""
     term, decision = next(iter(failures.items()))
     witness = decision.witness
@@ -28,20 +49,21 @@ def refute(problem: Problem, blank: Answer, failures: dict[Term, Decision], with
         witness = replace(witness, description=say("In ", term, ": ", witness.description))
     settled = is_settled(problem, failures)
     if settled and not with_models:
-        return replace(blank, verdict=NOT_IDENTIFIABLE, witness=witness)
+        return replace(unanswered, verdict=NOT_IDENTIFIABLE, witness=witness)
     from ctfcalc.identification.countermodels.search import find_countermodels
 
-    # A line of a proof by hand may have names that stand for any value, and a pair needs particular ones.
-    pair = find_countermodels(problem) if free_values(problem.query) <= problem.query_values else None
+    pair = find_countermodels(problem) if _is_closed(problem) else None
     if pair or settled:
         witness = witness or Witness(
             WitnessKind.COUNTER_MODELS, say("Two models agree on the data and differ on the query.")
         )
         notes = () if pair else (say("The search for small counter-models found none within its budget."),)
         shown = pair if with_models else None
-        return replace(blank, verdict=NOT_IDENTIFIABLE, witness=witness, countermodels=shown, notes=notes)
+        return replace(unanswered, verdict=NOT_IDENTIFIABLE, witness=witness, countermodels=shown, notes=notes)
+    if shown_by_rank := refute_by_rank(problem, unanswered, with_models=False):
+        return shown_by_rank
     reason = say(
         term, " is not identified on its own with general domains. No proof was found that its failure cancels or ",
         "that the assumptions remove it, and no counter-models were found, within the budgets.",
     )  # fmt: skip
-    return replace(blank, notes=(reason, *([witness.description] if witness else [])))
+    return replace(unanswered, notes=(reason, *([witness.description] if witness else [])))

@@ -17,7 +17,7 @@ from ctfcalc.identification.decide.decision import is_identified
 from ctfcalc.identification.decide.projection import quick_projection
 from ctfcalc.identification.divisors import verdict_on_divisors
 from ctfcalc.identification.prove import proving
-from ctfcalc.identification.refuting import is_settled, refute
+from ctfcalc.identification.refuting import is_settled, refute, refute_by_rank
 from ctfcalc.identification.undefined import why_undefined
 from ctfcalc.terms.formula import Formula, Sum, Term, bound_names, free_values, subformulas, terms_in
 from ctfcalc.terms.keys import key
@@ -37,11 +37,11 @@ class Options:
 
 def solve(problem: Problem, graph: Graph, options: Options) -> Answer:
     """The verdict on the problem's query, with its evidence. `graph` is only passed on, to be shown."""
-    blank = Answer(UNKNOWN, problem.query, graph, problem.premises)
+    unanswered = Answer(UNKNOWN, problem.query, graph, problem.premises)  # each verdict is a changed copy of this
     try:
-        answer = _verdict(problem, blank, options)
+        answer = _verdict(problem, unanswered, options)
     except ZeroDivisionError:  # only the estimand shows that a divisor cancels
-        answer = replace(blank, verdict=UNDEFINED, notes=(say("The query divides by 0 in every model."),))
+        answer = replace(unanswered, verdict=UNDEFINED, notes=(say("The query divides by 0 in every model."),))
     if answer.verdict in (NOT_IDENTIFIABLE, UNKNOWN) and not problem.available.is_partial:
         if options.try_binary:
             answer = replace(answer, if_binary=_if_binary(problem, answer, options))
@@ -69,35 +69,38 @@ def can_be_proved(problem: Problem) -> bool:
     )
 
 
-def _verdict(problem: Problem, blank: Answer, options: Options) -> Answer:
+def _verdict(problem: Problem, unanswered: Answer, options: Options) -> Answer:
     if reason := why_undefined(problem):
-        return replace(blank, verdict=UNDEFINED, notes=(reason,))
+        return replace(unanswered, verdict=UNDEFINED, notes=(reason,))
     if doubt := verdict_on_divisors(problem):
-        return replace(blank, verdict=doubt[0], notes=(doubt[1],))
+        return replace(unanswered, verdict=doubt[0], notes=(doubt[1],))
     if problem.available.is_partial:
         from ctfcalc.identification.partial.solve import solve_partial
 
-        return solve_partial(problem, blank, options)
+        answer = solve_partial(problem, unanswered, options)
+        if answer.verdict != UNKNOWN:
+            return answer
+        return refute_by_rank(problem, unanswered, options.countermodels) or answer
     decisions = {term: quick_projection(problem, term) for term in terms_in(problem.query)}
     if failures := {term: made for term, (_, made) in decisions.items() if made.verdict != IDENTIFIED}:
         if not is_settled(problem, failures):
             from ctfcalc.identification.prove.elimination import eliminate_failures
 
             if found := eliminate_failures(problem):
-                return _proved(problem, blank, *found, options)
-        return refute(problem, blank, failures, options.countermodels)
+                return _proved(problem, unanswered, *found, options)
+        return refute(problem, unanswered, failures, options.countermodels)
     opening, formula = proving.cancelled_first(problem)
     if options.derive or options.avoid or options.alternatives:
-        return _proved(problem, blank, opening, formula, options)
+        return _proved(problem, unanswered, opening, formula, options)
     varying = (term for term in terms_in(formula) if term not in decisions or decisions[term][1].constant is None)
     crosses = any_spans_worlds(varying, problem.diagram)
     estimand, parts = proving.estimand(problem, decisions)
     return _checked_for_counts(
-        replace(blank, verdict=IDENTIFIED, formula=estimand, parts=parts, cross_world=crosses), blank
+        replace(unanswered, verdict=IDENTIFIED, formula=estimand, parts=parts, cross_world=crosses), unanswered
     )
 
 
-def _checked_for_counts(answer: Answer, blank: Answer) -> Answer:
+def _checked_for_counts(answer: Answer, unanswered: Answer) -> Answer:
     """The answer, unless its estimand sums over a name that has dropped out of every probability."""
     assert answer.formula is not None
     for total in () if isinstance(answer.query, Term) else subformulas(answer.formula):
@@ -107,24 +110,26 @@ def _checked_for_counts(answer: Answer, blank: Answer) -> Answer:
                 reason = say(
                     "The query's value depends on the list of values of ", variable_list(idle), ". Declare it."
                 )
-                return replace(blank, notes=(reason,))
+                return replace(unanswered, notes=(reason,))
     return answer
 
 
-def identified(blank: Answer, derivation: Derivation, options: Options) -> Answer:
+def identified(unanswered: Answer, derivation: Derivation, options: Options) -> Answer:
     """The answer that a checked derivation gives."""
     shown = derivation if options.derive else None
-    answer = replace(blank, verdict=IDENTIFIED, formula=derivation.estimand, parts=derivation.parts, derivation=shown)
-    return _checked_for_counts(replace(answer, cross_world=derivation.cross_world), blank)
+    answer = replace(
+        unanswered, verdict=IDENTIFIED, formula=derivation.estimand, parts=derivation.parts, derivation=shown
+    )
+    return _checked_for_counts(replace(answer, cross_world=derivation.cross_world), unanswered)
 
 
-def _proved(problem: Problem, blank: Answer, opening: list[Step], formula: Formula, options: Options) -> Answer:
+def _proved(problem: Problem, unanswered: Answer, opening: list[Step], formula: Formula, options: Options) -> Answer:
     """The answer, given steps from the query to a formula whose terms are identifiable."""
     prover = proving.Prover(problem, options.effort if options.derive else 0, bound_names(formula))
     subjects = prover.subjects(list(dict.fromkeys(terms_in(formula))))
     chosen = [prover.best(term, options.avoid) for term in subjects]
     derivation = proving.conclude(problem, opening, chosen)
-    answer = identified(blank, derivation, options)
+    answer = identified(unanswered, derivation, options)
     used = {variable for term in terms_in(derivation.estimand) for variable, _ in free_values(term)}
     if unavoided := used & options.avoid:
         answer = replace(answer, notes=(say("No estimand was found that avoids ", variable_list(unavoided), "."),))
@@ -135,7 +140,7 @@ def _proved(problem: Problem, blank: Answer, opening: list[Step], formula: Formu
         for _, steps in islice(prover.proofs(term, options.avoid), options.alternatives + 1):
             other = proving.conclude(problem, opening, [*chosen[:index], steps, *chosen[index + 1 :]])
             others.setdefault(key(other.estimand), other)
-    found = [identified(blank, other, options) for other in list(others.values())[1 : options.alternatives + 1]]
+    found = [identified(unanswered, other, options) for other in list(others.values())[1 : options.alternatives + 1]]
     if not found:
         return replace(answer, notes=(*answer.notes, say("No other estimand was found.")))
     return replace(answer, alternatives=tuple(_stated(problem, each) for each in found))
@@ -148,6 +153,6 @@ def _if_binary(problem: Problem, no: Answer, options: Options) -> Answer | None:
     if not (found := eliminate_with_binary(problem)) or why_undefined(found[0]) or verdict_on_divisors(found[0]):
         return None
     narrower, opening, formula = found
-    blank = Answer(UNKNOWN, no.query, no.graph, narrower.premises)
-    answer = _proved(narrower, blank, opening, formula, replace(options, alternatives=0))
+    unanswered = Answer(UNKNOWN, no.query, no.graph, narrower.premises)
+    answer = _proved(narrower, unanswered, opening, formula, replace(options, alternatives=0))
     return _stated(narrower, answer) if answer.verdict == IDENTIFIED else None

@@ -52,10 +52,10 @@ class Family:
             mechanisms[variable] = Mechanism(tuple(parents), own, responses, weights)
         self.model = Model(bases.domains, tuple(latents), mechanisms)  # the member with equal weights
         self.views = views(self.model, bases.problem.available, mechanisms)
-        weights = [each.weights for each in (*latents, *mechanisms.values())]
+        tables = [each.weights for each in latents] + [each.weights for each in mechanisms.values()]
         numbers = sum(math.prod(len(bases.domains[name]) for name in view.labels) for view in self.views)
-        self._factors, self._parameters = len(weights), sum(each.size for each in weights)
-        self.most_rank = min(numbers, sum(each.size - each.size // each.shape[-1] for each in weights))
+        self._factors, self._parameters = len(tables), sum(each.size for each in tables)
+        self.most_rank = min(numbers, sum(each.size - each.size // each.shape[-1] for each in tables))
 
     @property
     def chance(self) -> float:
