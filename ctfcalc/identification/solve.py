@@ -80,7 +80,8 @@ def _verdict(problem: Problem, unanswered: Answer, options: Options) -> Answer:
         answer = solve_partial(problem, unanswered, options)
         if answer.verdict != UNKNOWN:
             return answer
-        return refute_by_rank(problem, unanswered, options.countermodels) or answer
+        hints = replace(unanswered, notes=answer.notes[1:])  # the first note is the reason for `unknown`
+        return refute_by_rank(problem, hints, options.countermodels) or answer
     decisions = {term: quick_projection(problem, term) for term in terms_in(problem.query)}
     if failures := {term: made for term, (_, made) in decisions.items() if made.verdict != IDENTIFIED}:
         if not is_settled(problem, failures):

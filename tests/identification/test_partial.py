@@ -36,10 +36,9 @@ def test_published_estimands(case):
 
 
 @by_name(published_partial.NOT_DERIVABLE)
-def test_published_failures_run_out_of_moves(case):
+def test_published_failures_are_shown_by_rank(case):
     answer = ctfcalc.identify(case.query, case.graph, case.available)
-    assert answer.verdict == "unknown"
-    assert "no moves left" in str(answer.notes[0])
+    assert (answer.verdict, answer.witness.kind) == ("not_identifiable", "rank")
 
 
 @pytest.mark.parametrize("way", [{}, {"derive": False}, {"effort": 0}])
@@ -69,23 +68,23 @@ def test_short_proofs(query, graph, available, steps):
     assert len(answer.derivation) <= steps
 
 
-def test_no_only_if_full_distributions_fail():
+def test_a_failure_with_full_distributions_keeps_its_witness():
     answer = ctfcalc.identify("P(y | do(x))", "X -> Z -> Y; X <-> Z", SURROGATE[2], countermodels=True)
     assert (answer.verdict, answer.witness.kind) == ("not_identifiable", "hedge")
     assert answer.available.labels() == ["P(X, Z)", "P(Y | do(Z))"]
     assert len(set(answer.countermodels.values)) == 2
     for derive in (True, False):
         answer = ctfcalc.identify("P(y | do(x))", "X -> Z -> Y; X -> Y", SURROGATE[2], derive=derive)
-        assert (answer.verdict, answer.formula) == ("unknown", None)
+        assert (answer.verdict, answer.witness.kind) == ("not_identifiable", "rank")
 
 
 def test_an_outcome_that_nobody_measured_is_named():
-    assert "has Y among" in str(ctfcalc.identify("P(y | do(x))", "X -> Z -> Y", "P(X, Z)").notes[1])
+    assert "has Y among" in str(ctfcalc.identify("P(y | do(x))", "X -> Z -> Y", "P(X, Z)").notes[0])
 
 
 def test_cancelling_and_declared_domains():
     graph, data = "Z -> X -> Y; Z -> Y", "P(X, Y), P(Y | do(X))"
-    assert ctfcalc.identify("P(Y[X=1]=1 | X=0)", graph, data).verdict == "unknown"
+    assert ctfcalc.identify("P(Y[X=1]=1 | X=0)", graph, data).verdict == "not_identifiable"
     assert_right(ctfcalc.identify("P(Y[X=1]=1 | X=0)", graph, data, {"X": [0, 1]}))
     assert str(ctfcalc.identify("P(z) * P(x) / P(z)", graph, data).formula) == "P(X=x)"
     answer = ctfcalc.identify("PNS(X, Y)", graph, data, "binary", monotonic="X -> Y")

@@ -43,7 +43,7 @@ class RankEvidence(NamedTuple):
     points: int  # at how many independent random points the test was made
 
 
-class _Search:
+class _FamilySearch:
     def __init__(self, problem: Problem, budget: int) -> None:
         self.problem, self.left, self._allowance = problem, budget, budget // SHARE
         self._near = Neighbourhood(problem)
@@ -116,7 +116,7 @@ def find_by_rank(problem: Problem, budget: int = THOROUGH) -> RankEvidence | Non
     """Evidence that the query is not identifiable, or None. The same problem always gives the same result."""
     if not countermodels_apply(problem):
         return None
-    search = _Search(problem, budget)
+    search = _FamilySearch(problem, budget)
     for trial in search.trials(thorough=budget > QUICK):
         if (family := search.test(trial)) and (evidence := search.confirmed(search.shrunk(trial, family))):
             return evidence

@@ -84,7 +84,9 @@ class Neighbourhood:
             paths = chooser.sample(self._paths, min(len(self._paths), chooser.randint(1, 3)))
             variables = list(dict.fromkeys([*self.named, *(n for path in paths for a, _, b in path for n in (a, b))]))
             for _ in range(chooser.randint(0, NEAR)):
-                if more := [other for name in variables for other in self._adjacent[name] if other not in variables]:
+                if more := [
+                    other for name in variables for other in self._adjacent.get(name, ()) if other not in variables
+                ]:
                     variables.append(chooser.choice(more))
             share = chooser.choice((0.5, 0.7, 0.9))
             kept = list(itertools.chain(*paths)) if len(self._nearest) > NEAR else []
