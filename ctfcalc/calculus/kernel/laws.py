@@ -79,13 +79,15 @@ def chain_rule(before: Formula, after: Formula, problem: Problem) -> bool:
 
 
 def conditional(before: Formula, after: Formula, problem: Problem) -> bool:
-    """P(a | b, w) = P(a, b | w) / P(b | w), and P(a, b | w) / P(a | b, w) becomes P(b | w)."""
+    """P(a | b, w) = P(a, b | w) / P(b | w), and P(b | w) = P(a, b | w) / P(a | b, w) if that surely has a value."""
     if isinstance(before, Ratio) and isinstance(after, Term) and isinstance(top := before.numerator, Term):
         return isinstance(before.denominator, Term) and joint_of(Product((after, before.denominator))) == top
     whole, quotient = (before, after) if isinstance(before, Term) else (after, before)
     match whole, quotient:
         case Term(events, given), Ratio(Term() as top, Term() as bottom) if not whole.is_expectation:
-            return top == term(events + bottom.events, bottom.given) and set(given) == {*bottom.events, *bottom.given}
+            if set(given) == {*bottom.events, *bottom.given}:
+                return top == term(events + bottom.events, bottom.given)
+            return joint_of(Product((whole, bottom))) == top and stays_defined(before, after, problem)
     return False
 
 

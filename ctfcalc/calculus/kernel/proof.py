@@ -92,7 +92,7 @@ def step_keeps_possible(step: Step, problem: Problem) -> bool:
     if rule == Rule.INDEPENDENCE and isinstance(before, Term) and isinstance(after, Term):
         return stays_possible(problem.diagram, before.given, after.given, sure.tied) or sure.is_possible(after.given)
     if rule == Rule.CONDITIONAL:
-        return not isinstance(before, Term) or sure.is_possible(before.given)
+        return not isinstance(after, Ratio) or sure.is_nonzero(after.denominator)
     return rule == Rule.ALGEBRA and sure.stays_defined(before, after)
 
 

@@ -10,7 +10,7 @@ import heapq
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from ctfcalc.identification.partial.plans import CHAIN, QUOTIENT, Library, Plan, cheapest, combined
+from ctfcalc.identification.partial.plans import CHAIN, QUOTIENT, Library, Plan, cheapest
 from ctfcalc.identification.partial.shapes import Shape, bits
 
 ATTEMPTS = 60  # sets that are tried for one shape, for each unit of effort
@@ -35,34 +35,40 @@ class ChainSearch:
         self.wanted: set[Shape] = set()
         self.nearest: dict[Shape, None] = {}
 
-    def plan(self, shape: Shape) -> Plan | None:
+    def plan(self, shape: Shape, at: int) -> Plan | None:
+        """A plan for the shape, where some of its variables have the values `at`."""
         form = self.shapes.normal(shape)
-        if found := self.library.read(form) or self.library.projected(form):
+        if found := self.library.direct(form, at):
             return found
         inner = self.shapes.region[form] & ~form.scope & self.library.measured
-        plans = [self._chain(shape, order, inner) for order in self._orders(shape, inner | shape.outcomes)]
-        return cheapest([*plans, self._quotient(form) if form.given else None])
+        plans = [self._chain(shape, at, order, inner) for order in self._orders(shape, at, inner | shape.outcomes)]
+        return cheapest([*plans, self._quotient(form, at) if form.given else None])
 
-    def _quotient(self, form: Shape) -> Plan | None:
+    def _quotient(self, form: Shape, at: int) -> Plan | None:
         joint, condition = Shape(form.outcomes | form.given, form.held, 0), Shape(form.given, form.held, 0)
-        if not (top := self.plan(joint)):
+        at = self.library.values.within(at, form.scope)
+        if not (top := self.plan(joint, at)):
             return None
-        bottom = self.plan(condition) or combined(CHAIN, condition, [(joint, top)])
-        return combined(QUOTIENT, form, [(joint, top), (condition, bottom)])
+        bottom = self.plan(condition, self.library.values.within(at, condition.scope))
+        if not bottom and self.library.values.within(top.needs, form.outcomes):
+            return None
+        bottom = bottom or self.library.combined(CHAIN, condition, [(joint, top)])
+        return self.library.combined(QUOTIENT, form, [(joint, top), (condition, bottom)])
 
-    def _orders(self, shape: Shape, members: int) -> Iterable[tuple[int, ...]]:
-        """Topological orders: one that starts with what the experiment leaves alone, and the diagram's own."""
+    def _orders(self, shape: Shape, at: int, members: int) -> Iterable[tuple[int, ...]]:
+        """Orders that start with what the experiment leaves alone, with nothing, and with the particular values."""
         affected = self.shapes.members(self.shapes.diagram.descendants(self.shapes.variables(shape.held)))
-        return dict.fromkeys([(*bits(members & ~affected), *bits(members & affected)), tuple(bits(members))])
+        starts = (~affected, 0, self.library.values.variables(at))
+        return dict.fromkeys((*bits(members & first), *bits(members & ~first)) for first in starts)
 
-    def _attempt(self, shape: Shape, order: tuple[int, ...], summed: int) -> Attempt:
+    def _attempt(self, shape: Shape, at: int, order: tuple[int, ...], summed: int) -> Attempt:
         attempt, (outcomes, held, given) = Attempt(summed, [], []), shape
         ancestors = self.shapes.ancestors(given, held)
         for bit in order:
             if bit & (summed | outcomes):
                 ancestors = self.shapes.ancestors(bit, held, ancestors)
                 link = Shape(bit, held, given)
-                if plan := self.library.plan(form := self.shapes.normal(link, ancestors)):
+                if plan := self.library.plan(form := self.shapes.normal(link, ancestors), at):
                     attempt.links.append((link, plan))
                 else:
                     attempt.missing.append(form)
@@ -81,15 +87,17 @@ class ChainSearch:
             choices.append([attempt.summed ^ each for each in lacking if each and not each & ~attempt.summed])
         return min(choices, key=len)
 
-    def _chain(self, shape: Shape, order: tuple[int, ...], inner: int) -> Plan | None:
+    def _chain(self, shape: Shape, at: int, order: tuple[int, ...], inner: int) -> Plan | None:
         """The best chain among the first that are complete. `inner` holds the variables that may be summed over."""
         frontier: list[tuple[int, int, Attempt]] = []
         pending = [0, inner & self.library.shared, inner]
         tried: dict[int, list[Shape]] = {}
         while len(tried) < ATTEMPTS * self.effort:
-            attempts = [self._attempt(shape, order, summed) for summed in dict.fromkeys(pending) if summed not in tried]
+            attempts = [
+                self._attempt(shape, at, order, summed) for summed in dict.fromkeys(pending) if summed not in tried
+            ]
             if complete := [attempt for attempt in attempts if not attempt.missing]:
-                return cheapest(self._trimmed(shape, order, attempt) for attempt in complete)
+                return cheapest(self._trimmed(shape, at, order, attempt) for attempt in complete)
             for attempt in attempts:
                 tried[attempt.summed] = attempt.missing
                 heapq.heappush(frontier, (len(attempt.missing), attempt.summed.bit_count(), attempt))
@@ -100,29 +108,31 @@ class ChainSearch:
         self.nearest.update(dict.fromkeys(finest))
         return None
 
-    def _trimmed(self, shape: Shape, order: tuple[int, ...], attempt: Attempt) -> Plan:
+    def _trimmed(self, shape: Shape, at: int, order: tuple[int, ...], attempt: Attempt) -> Plan:
         """The attempt's plan, without each summed variable that only makes the estimand larger."""
-        limit, best = self.shapes.work + TRIMMING * self.effort, self._joined(shape, attempt.links)
+        limit, best = self.shapes.work + TRIMMING * self.effort, self._joined(shape, at, attempt.links)
         for bit in bits(attempt.summed):
             if self.shapes.work > limit:
                 break
-            other = self._attempt(shape, order, attempt.summed ^ bit)
-            if not other.missing and (plan := self._joined(shape, other.links)).cost <= best.cost:
+            other = self._attempt(shape, at, order, attempt.summed ^ bit)
+            if not other.missing and (plan := self._joined(shape, at, other.links)).cost <= best.cost:
                 attempt, best = other, plan
         return self._nested(best)
 
-    def _joined(self, shape: Shape, links: list[tuple[Shape, Plan]]) -> Plan:
+    def _joined(self, shape: Shape, at: int, links: list[tuple[Shape, Plan]]) -> Plan:
         """The chain, with neighbouring links as one wherever that is a term of the data."""
         joined = links[:1]
         for link, plan in links[1:]:
             last, known = joined[-1]
             both = last._replace(outcomes=last.outcomes | link.outcomes)
-            read = self.library.sources_of(both.outcomes) and self.library.read(self.shapes.normal(both))
+            read = self.library.sources_of(both.outcomes) and cheapest(self.library.read(self.shapes.normal(both)), at)
             if read and read.cost <= known.cost + plan.cost:
                 joined[-1] = both, read
             else:
                 joined.append((link, plan))
-        return joined[0][1] if joined[0][0] == shape and len(joined) == 1 else combined(CHAIN, shape, joined)
+        return (
+            joined[0][1] if joined[0][0] == shape and len(joined) == 1 else self.library.combined(CHAIN, shape, joined)
+        )
 
     def _nested(self, plan: Plan) -> Plan:
         """A long chain as a chain of shorter ones, each without the conditions that none of its links depends on."""
@@ -133,7 +143,7 @@ class ChainSearch:
                 whole = links[0][0]._replace(outcomes=sum(link.outcomes for link, _ in links))
                 needed = self.shapes.normal(whole).context | whole.outcomes
                 lean = [(link._replace(given=link.given & needed), own) for link, own in links]
-                inner = combined(CHAIN, whole._replace(given=whole.given & needed), lean)
+                inner = self.library.combined(CHAIN, whole._replace(given=whole.given & needed), lean)
                 groups.append((whole, inner) if len(links) > 1 else links[0])
-            plan = combined(CHAIN, plan.shape, groups)
+            plan = self.library.combined(CHAIN, plan.shape, groups)
         return plan

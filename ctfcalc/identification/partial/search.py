@@ -17,6 +17,7 @@ from ctfcalc.identification.partial.plans import Library
 from ctfcalc.identification.partial.shapes import EVERY_EXPERIMENT, is_one_world
 from ctfcalc.identification.partial.steps import Writer, loose_ends
 from ctfcalc.identification.prove.proving import Prover
+from ctfcalc.terms.events import values_in
 from ctfcalc.terms.formula import Term
 from ctfcalc.terms.names import Names
 from ctfcalc.terms.phrase import Phrase, say
@@ -50,14 +51,15 @@ class PartialSearch:
         return self._proofs.get(subject)
 
     def _in_one_world(self, subject: Term) -> list[Step] | None:
-        plan = self.chains.plan(self.library.shapes.of(subject))
+        at = self.library.values.of(values_in(subject.events + subject.given))
+        plan = self.chains.plan(self.library.shapes.of(subject), at)
         return plan and self.writer.steps(subject, plan)
 
     def _across_worlds(self, subject: Term) -> list[Step] | None:
         if subject not in self._reductions:
             for view in self.library.views:
-                if view.identifies(subject):
-                    return self.writer.in_view(subject, view)
+                if view.identifies(subject) and (steps := self.writer.in_view(subject, view)) is not None:
+                    return steps
             self._reductions[subject] = list(self._reduced(subject))
         for steps in self._reductions[subject]:
             ends = loose_ends(subject, steps, EVERY_EXPERIMENT)

@@ -84,6 +84,15 @@ class Shapes:
         self.work += 1 + (found ^ known).bit_count()
         return found
 
+    def upstream(self, members: int, held: int) -> int:
+        """The smallest set that has the members, and the parents and siblings of all in it, in the experiment."""
+        found = 0
+        while new := members & ~found:
+            found |= new
+            for bit in bits(new):
+                members |= (self._parents[bit.bit_length()] | self._siblings[bit.bit_length()]) & ~held
+        return found
+
     def normal(self, shape: Shape, ancestors: int = 0) -> Shape:
         """The normal form. `ancestors` may give those of the outcomes and conditions, if they are at hand."""
         if known := self._normal.get(shape):

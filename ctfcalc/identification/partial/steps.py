@@ -8,15 +8,26 @@ from ctfcalc.calculus.kernel.rules import Rule
 from ctfcalc.calculus.kernel.steps import Step
 from ctfcalc.calculus.rewrites import at_each_value, weighted_sum
 from ctfcalc.graphs.network import Network
-from ctfcalc.identification.partial.plans import CHAIN, PROJECTED, QUOTIENT, READ, Library, Plan, SourceProjection
-from ctfcalc.identification.partial.shapes import Shape
+from ctfcalc.identification.partial.plans import (
+    CHAIN,
+    COMPLEMENT,
+    PROJECTED,
+    QUOTIENT,
+    READ,
+    Library,
+    Plan,
+    SourceProjection,
+    cheapest,
+)
+from ctfcalc.identification.partial.shapes import Shape, bits
 from ctfcalc.identification.prove.normalising import Chain
 from ctfcalc.identification.prove.proving import Prover
 from ctfcalc.identification.prove.routes import route
 from ctfcalc.terms.available import Available
 from ctfcalc.terms.events import Event, World, values_in, walk, world_of
-from ctfcalc.terms.formula import Formula, Term, product, ratio, summation, term, terms_in
+from ctfcalc.terms.formula import ONE, Formula, Term, addition, negative, product, ratio, summation, term, terms_in
 from ctfcalc.terms.names import Names
+from ctfcalc.terms.substitution import substitute
 
 ROUTE_NODES = 20
 MOST_COST_FOR_TWO_PROOFS = 100  # a costlier plan is written out in one way only
@@ -58,45 +69,56 @@ class Writer:
         while pending:
             current, plan = pending.pop()
             if plan.kind == PROJECTED:
-                steps += self._projected(current, plan.shape)
+                steps += self._projected(current, plan)
             elif not self.problem.available.has(current):
                 pending += reversed(self._split(Chain(current, steps), plan, factual))
         return steps
 
-    def in_view(self, subject: Term, view: SourceProjection) -> list[Step]:
+    def in_view(self, subject: Term, view: SourceProjection) -> list[Step] | None:
         """The ordinary proof on a projection, and then from the experiments that it assumes to the sources."""
-        prover = Prover(view.decider.problem, self.effort)
+        prover, values = Prover(view.decider.problem, self.effort), self.library.values
         prover.names = self.names
         steps = prover.best(subject)
+        if chosen := {(v, self.names.arbitrary(v)): value for v, value in values.named(view.at).items()}:
+            steps = [Step(rule, *(substitute(side, chosen) for side in sides)) for rule, *sides in steps]
         for end in loose_ends(subject, steps, view.decider.problem.available):
             if not self.problem.available.has(end):
-                plan = self.library.read(self.shapes.normal(self.shapes.of(end)))
-                assert plan is not None
-                self._move(Chain(end, steps), plan.shape)
+                plans = self.library.read(self.shapes.normal(self.shapes.of(end)))
+                if not (plan := cheapest(plans, values.of(values_in(end.events + end.given)))):
+                    return None
+                self._move(Chain(end, steps), plan)
         return steps
 
-    def _projected(self, subject: Term, form: Shape) -> list[Step]:
-        chain = Chain(subject, [])
-        if not any(view.identifies(subject) for view in self.library.views):
-            self._move(chain, form)
-        views = [view for view in self.library.views if view.identifies(chain.term)]
-        return chain.steps + self.in_view(chain.term, views[0])
+    def _projected(self, subject: Term, plan: Plan) -> list[Step]:
+        chain, within = Chain(subject, []), self.library.values.within
+        views = [view for view in self.library.views if not within(view.at, plan.shape.scope) & ~plan.at]
+        if not any(not view.at and view.identifies(subject) for view in views):
+            self._move(chain, plan)
+        proofs = (self.in_view(chain.term, view) for view in views if view.identifies(chain.term))
+        return chain.steps + next(proof for proof in proofs if proof is not None)
 
     def _split(self, chain: Chain, plan: Plan, factual: bool) -> list[tuple[Term, Plan]]:
         """Take the plan's first step. The terms that it leaves, with their plans."""
-        self._move(chain, plan.shape)
+        self._move(chain, plan)
         if plan.kind == READ:
             return []
         subject, values = chain.term, _values(chain.term)
         used = values_in(subject.events + subject.given)
-        if subject.is_expectation and (plan.kind == QUOTIENT or plan.parts[-1][0].outcomes != plan.shape.outcomes):
+        if subject.is_expectation and (plan.kind != CHAIN or plan.parts[-1][0].outcomes != plan.shape.outcomes):
             variable = subject.events[0].variable
             at_value = at_each_value(subject, name := self.names.reusable(variable, used))
             chain.rewrite(Rule.EXPECTATION, weighted_sum(variable, name, at_value))
             return [(at_value, plan)]
-        inner = sum(shape.outcomes for shape, _ in plan.parts) ^ plan.shape.outcomes if plan.kind == CHAIN else 0
-        summed = {variable: self.names.reusable(variable, used) for variable in self.shapes.variables(inner)}
-        parts = [(self.shapes.term(shape, values | summed), own) for shape, own in plan.parts]
+        if plan.kind == COMPLEMENT:
+            other = self.shapes.term(plan.shape, values | self.library.values.named(plan.parts[0][1].needs))
+            chain.rewrite(Rule.COMPLEMENT, addition([ONE, negative(other)]))
+            return [(other, plan.parts[0][1])]
+        inner = self.shapes.variables(
+            sum({bit for shape, _ in plan.parts for bit in bits(shape.outcomes)}) & ~plan.shape.scope
+        )
+        summed = {variable: self.names.reusable(variable, used) for variable in inner if plan.kind == CHAIN}
+        values = self._completed(values | summed, inner, plan)
+        parts = [(self.shapes.term(shape, values), own) for shape, own in plan.parts]
         if plan.kind == QUOTIENT:
             chain.rewrite(Rule.CONDITIONAL, ratio(parts[0][0], parts[1][0]))
             return parts
@@ -107,16 +129,21 @@ class Writer:
         chain.rewrite(rule, summation(summed.items(), product(link for link, _ in reversed(parts))))
         return parts[::-1]
 
-    def _move(self, chain: Chain, shape: Shape) -> None:
-        """Rewrite a term to another shape with the same normal form."""
+    def _completed(self, values: dict[str, str], variables: list[str], plan: Plan) -> dict[str, str]:
+        """The values, with the plan's own in their place, and with any one value for the other variables."""
+        values = values | self.library.values.named(plan.at)
+        return values | {variable: self.names.arbitrary(variable) for variable in variables if variable not in values}
+
+    def _move(self, chain: Chain, plan: Plan) -> None:
+        """Rewrite a term to the plan's shape, which has the same normal form."""
         values, world = _values(chain.term), max((e.world for side in chain.term for e in side), key=len)
-        start = self.shapes.of(whole := _respelled(chain.term, values, world))
-        if start == shape:
+        start, shape = self.shapes.of(whole := _respelled(chain.term, values, world)), plan.shape
+        later = self._completed(values, self.shapes.variables(shape.scope), plan)
+        if start == shape and values.items() <= later.items():
             chain.rewrite(Rule.EXCLUSION, whole)
             return
-        values |= {v: self.names.arbitrary(v) for v in self.shapes.variables(shape.scope & ~start.scope)}
         form = self.shapes.normal(shape)
-        there, back = (self._to_normal_form(each, form, values) for each in (start, shape))
+        there, back = self._to_normal_form(start, form, values), self._to_normal_form(shape, form, later)
         stops = [chain.term, *there, *reversed(back)]
         rules = [Rule.INDEPENDENCE, Rule.CONSISTENCY, Rule.INDEPENDENCE, Rule.EXCLUSION]
         steps = self._shortened(stops, [Rule.EXCLUSION, *rules, *rules[-2::-1]])
