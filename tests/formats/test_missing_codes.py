@@ -10,6 +10,7 @@ from ctfcalc import estimate
 from ctfcalc.cli.main import main
 from ctfcalc.errors import InputError
 from ctfcalc.formats.tables import read_table
+from tests.support.independences import categories
 from tests.support.table_files import content, read
 
 RNG = np.random.default_rng(0)
@@ -24,9 +25,15 @@ WIDE, INCOMES = RNG.normal(0, 100, 2000).round().tolist(), RNG.lognormal(8, 1, 3
         (NORMAL, [-99]),
         (NORMAL, [-9999, 999]),
         (NORMAL, [99.9]),
+        (AGES, [-2147483648]),
         (NORMAL, [-1] * 3),
         (BINARY, [9] * 3),
         (BINARY, [99]),
+        (BINARY, [9]),
+        ([0, 1, 3, 4, 7, 10] * 6, [-9]),
+        (SCALE[:37], [9] * 3),
+        (AGES[:5], [999]),
+        (INCOMES[:40], [-1] * 2),
         (BINARY, [-9] * 3),
         (SCALE, [8, 9, 9]),
         (SCALE, [77, 88, 99]),
@@ -102,3 +109,23 @@ def test_the_marks_of_stata_and_sas_are_no_categories(mark, tmp_path, capsys):
     advice = re.search(r"Give (.*) if so", capsys.readouterr().err)[1]
     assert main([*words, *shlex.split(advice)]) == 0
     assert estimate("ATE(X, Y=1)", "X -> Y", path, counts="n", missing=mark, draws=0).estimate == pytest.approx(0)
+
+
+ORDINARY = {
+    "ages": lambda rng, size: rng.normal(50, 18, size).round().clip(18, 99),
+    "top-coded": lambda rng, size: rng.lognormal(3.3, 0.8, size).round().clip(0, 99),
+    "changes": lambda rng, size: rng.normal(rng.uniform(0, 30), 8, size).round(),
+    "counts": lambda rng, size: rng.negative_binomial(1, rng.uniform(0.05, 0.6), size),
+    "uneven codes": lambda rng, size: categories("random", 10, size, rng)[0]["X"],
+}
+
+
+@pytest.mark.parametrize("kind", ORDINARY)
+def test_chance_seldom_raises_an_alarm(kind):
+    rng, alarms = np.random.default_rng(1), 0
+    for size in [2, 12, 40, 200] * 100:
+        try:
+            read_table({"Y": ORDINARY[kind](rng, size)})["Y"]
+        except InputError:
+            alarms += 1
+    assert alarms <= 2

@@ -84,3 +84,9 @@ def test_a_count_outcome_beside_a_measurement_is_no_table_of_counts():
     rng = np.random.default_rng(0)
     for other in (rng.normal(size=200), [f"id{row}" for row in range(200)]):
         assert read_table({"Z": other, "X": [0, 1] * 100, "Y": rng.poisson(9, 200)}).size == 200
+
+
+def test_weights_of_cases_that_happen_to_add_up_pass():
+    cases = [(0, 0, 4), (0, 1, 4), (0, 1, 1), (0, 2, 4), (0, 2, 4), (0, 2, 1), (1, 0, 1), (1, 1, 4), (1, 1, 4)]
+    cases += [(1, 2, 4), (1, 2, 1), (1, 2, 4)]
+    assert read_table(dict(zip("XYw", zip(*cases, strict=True), strict=True)), weights="w").rows == 12

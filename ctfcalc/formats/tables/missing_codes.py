@@ -1,9 +1,11 @@
 """Numbers that stand for a missing cell, such as -99, 999, or 9 among answers from 1 to 5.
 
-A number is taken for a code if it is spelled like one and also stands apart from the rest of its column. So an age of
-99 beside 97 and 95 is an age. Nothing is dropped on that evidence: the user is asked.
+A number is taken for a code if it is spelled like one and stands apart from the rest of its column as chance would
+rarely have it. So an age of 99 beside 97 and 95 is an age, and so is one beside a single 41. Nothing is dropped on that
+evidence: the user is asked.
 """
 
+import math
 import re
 from collections.abc import Callable, Collection
 from itertools import takewhile
@@ -15,11 +17,15 @@ from ctfcalc.formats.tables.columns import ask_if_missing, is_number
 from ctfcalc.formats.tables.table import MOST_CATEGORIES, Column
 from ctfcalc.terms.values import normal_value
 
-CODE = re.compile(r"-[1-9]|[789]|-?(9+[5-9]|9{2,}\.9+|7{2,}|8{2,}|6{3,})|-999\.25|-32768")
-SURE_CODE = re.compile(r"-?9{2,}(\.9+)?|-999\.25|-32768")  # a single cell is enough
-PILE = 3  # cases of any other code
+CODE = re.compile(
+    r"-[1-9]|[789]|-?(9+[5-9]|9{2,}\.9+|7{2,}|8{2,}|6{3,})|-999\.25"
+    r"|-?(3276[78]|65535|214748364[78]|340282\d{33}|99692\d{32})"  # the ends of number types, and NetCDF's filler
+)
+PILE = 3  # cases of a code that is not far from the other values
 FAR = 2  # times the range of the other values
-STEPS = 5  # times the usual step between the nearest values
+TAIL = 20  # the cases nearest to a code, which show how the column thins out
+RARE_IN_TAIL = 1e-4  # chances below which the user is asked
+RARE_ON_SCALE = 0.01
 SMALLEST_CAP = 9990  # amounts are often capped at 9999 or 99999, so from here on a code must be far
 INNER_CODES = (-99, -999, -9999, -99999)  # sought among the other values too; 99 and 999 are common prices
 
@@ -54,8 +60,8 @@ def refuse_codes(column: Column, counts: np.ndarray | None, real: Collection[str
         raise InputError(cause, ask_if_missing([f"{column.name}={mark}" for mark in marks]))
 
 
-def _is_code(number: object, pattern: re.Pattern[str] = CODE) -> bool:
-    return pattern.fullmatch(normal_value(number)) is not None
+def _is_code(number: object) -> bool:
+    return CODE.fullmatch(normal_value(number)) is not None
 
 
 def _among_words(column: Column) -> list[int]:
@@ -77,8 +83,8 @@ def _among_numbers(levels: np.ndarray, cases: np.ndarray, precision: np.dtype) -
     # An end may hold several codes, as 97, 98 and 99, and real values that look like codes before them.
     for end, others in ((low, range(size - len(high))), (high, range(size - 1, len(low) - 1, -1))):
         for length in range(len(end), 0, -1):
-            codes, rest = end[:length], levels[np.asarray(others[length:])]
-            if _stand_apart(spelled[codes], cases[codes].sum(), rest):
+            codes, rest = end[:length], np.asarray(others[length:])
+            if _stand_apart(levels[codes], cases[codes].sum(), levels[rest], cases[rest]):
                 found += codes
                 break
     for index in np.flatnonzero(np.isin(levels, INNER_CODES)).tolist():
@@ -88,20 +94,50 @@ def _among_numbers(levels: np.ndarray, cases: np.ndarray, precision: np.dtype) -
     return sorted(found)
 
 
-def _stand_apart(codes: np.ndarray, cases: float, rest: np.ndarray) -> bool:
+def _stand_apart(codes: np.ndarray, cases: float, rest: np.ndarray, rest_cases: np.ndarray) -> bool:
     """`codes` run from one end of the column's values inwards, and `rest` goes on from there."""
     inner = float(codes[-1])
-    gap, steps = abs(inner - rest[0]), np.abs(np.diff(rest))
-    is_quantity, is_scale = len(rest) > MOST_CATEGORIES, len(rest) > 1 and bool((steps == 1).all())
-    if cases < PILE and not any(_is_code(code, SURE_CODE) for code in codes):
+    gap, is_only_negative = abs(inner - rest[0]), inner < 0 <= rest[0]
+    is_far = gap > FAR * max(np.ptp(rest) or abs(rest[0]), 1)  # a single value shows only its size
+    is_quantity = len(rest) > MOST_CATEGORIES
+    if is_only_negative and inner <= -10:
+        return bool(cases >= PILE or is_far or codes[0] <= -99)
+    if not (is_far or is_only_negative) and (cases < PILE or inner >= SMALLEST_CAP):
         return False
-    if inner >= 10 or inner <= -10:
-        is_pile = cases >= PILE and is_quantity and gap >= STEPS * np.median(steps[:5]) and inner < SMALLEST_CAP
-        spread = max(np.ptp(rest) or abs(rest[0]), 1)  # a single value shows only its size
-        return bool(gap > FAR * spread or is_pile or inner < 0 <= rest[0])
-    if inner > 0:  # 9 beside a short scale; 7 alone may be a day, and 8 a dose
-        return is_scale and gap >= 3 and 9 in codes
-    is_symmetric = -codes[0] == rest[-1]  # as the contrasts -2, -1, 1, 2
-    is_measured = is_quantity and (len(rest) > 3 * MOST_CATEGORIES or bool((rest % 1).any()))
-    has_gap = gap >= 2 and (is_scale or is_quantity) and (rest[0] >= 0 or gap >= STEPS * steps.max())
-    return bool(not is_symmetric and (has_gap or (is_measured and rest[0] >= 0 and len(codes) <= 3)))
+    if abs(inner) >= 10:
+        spelled_so = 10 / abs(inner) if is_far else 1  # a stray value seldom looks like a code, but a cap does
+        return (is_far or is_quantity) and spelled_so * _chance_of_gap(gap, cases, rest, rest_cases) < RARE_IN_TAIL
+    if is_quantity:
+        reach = abs(codes[0])  # a tail that crossed zero would not stop so soon
+        stops = (reach / (reach + abs(rest[MOST_CATEGORIES] - rest[0]) / 3)) ** cases
+        is_measured = len(rest) > 3 * MOST_CATEGORIES or bool((rest % 1).any())
+        chance = _chance_of_gap(gap, cases, rest, rest_cases) * (stops if is_measured else 1)
+        return bool(is_only_negative and -codes[0] != rest[-1] and chance < RARE_IN_TAIL)
+    # 7 alone may be a day, 8 a dose, and -2, -1, 1, 2 are contrasts.
+    is_usual = (gap >= 3 and 9 in codes) if inner > 0 else (is_only_negative and gap >= 2 and -codes[0] != rest[-1])
+    is_scale = len(rest) > 1 and ((np.abs(np.diff(rest)) == 1).all() or inner < -6)
+    return bool(is_usual and is_scale and _chance_on_scale(codes, cases, rest, rest_cases) < RARE_ON_SCALE)
+
+
+def _chance_of_gap(gap: float, cases: float, rest: np.ndarray, rest_cases: np.ndarray) -> float:
+    """The chance that so many cases lie so far beyond the rest, if its tail is exponential and perhaps capped.
+
+    The spacings of such a tail, each times the cases beyond it, are independent and alike (Rényi 1953).
+    """
+    within = rest_cases[: np.searchsorted(rest_cases.cumsum(), TAIL) + 2].cumsum()
+    steps = np.abs(np.diff(rest[: len(within)]))
+    if not len(steps):
+        return 1 / within[0] ** 2
+    exposure = steps @ (cases + within[:-1])
+    return float((1 + cases * max(gap - steps.min(), 0) / exposure) ** -min(within[-2], TAIL))
+
+
+def _chance_on_scale(codes: np.ndarray, cases: float, rest: np.ndarray, rest_cases: np.ndarray) -> float:
+    """Roughly, the chance that a scale from the codes to the far end has these values unused, and the codes so rare.
+
+    The scale's shares may be very uneven: they are drawn from Jeffreys' prior.
+    """
+    size, used = cases + rest_cases.sum(), (len(codes) + len(rest)) / 2
+    every = (abs(codes[0] - rest[-1]) + 1) / 2
+    unused = math.exp(math.lgamma(every) + math.lgamma(used + size) - math.lgamma(used) - math.lgamma(every + size))
+    return float(unused * cases / size)

@@ -8,6 +8,7 @@ import math
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from random import Random
 from typing import NamedTuple
 
 import numpy as np
@@ -81,9 +82,10 @@ def _total_rows(sheet: RawTable, table: Table, summed: list[str]) -> Iterator[tu
         grid = [
             key for key in others if key.codes.max() * 2 <= sheet.rows or isinstance(sheet.cells(key.position), Coded)
         ]
-        combinations = sum((_hashed(key) for key in grid if summed), np.zeros(sheet.rows, np.uint64))
+        combinations = sum((_hashed(key) for key in grid if summed), np.zeros(sheet.rows, np.int64))
+        openers = _first_totals(amounts) if is_tabulation else np.zeros(0, np.intp)
         for key in others:
-            found = [*_block_totals(amounts, key, is_tabulation)]
+            found = [*_block_totals(amounts, key, openers)]
             if summed and is_tabulation and (amounts.units >= 0).all():
                 is_in_grid = any(each is key for each in grid)
                 found += _margins(amounts, key, combinations - _hashed(key) if is_in_grid else combinations)
@@ -98,7 +100,7 @@ def _total_rows(sheet: RawTable, table: Table, summed: list[str]) -> Iterator[tu
 
 def _hashed(key: Key) -> np.ndarray:
     """Summed over columns, these numbers tell the rows' combinations of values apart."""
-    return np.random.default_rng(key.position).integers(2**64, size=key.codes.max() + 1, dtype=np.uint64)[key.codes]
+    return key.codes * (Random(key.position).getrandbits(63) | 1)
 
 
 def _ends_alone(key: Key) -> bool:
@@ -142,16 +144,26 @@ def _amounts(column: Column) -> Amounts:
     return Amounts(units, 0 if scale == 1 else 0.5)
 
 
-def _block_totals(amounts: Amounts, key: Key, in_any_language: bool) -> Iterator[np.ndarray]:
-    """Rows with one label that stand below, or above, the rows that they sum."""
-    sums = np.bincount(key.codes, np.abs(amounts.units))
+def _first_totals(amounts: Amounts) -> np.ndarray:
+    """The rows that sum all rows above them, or all below. Most tables have none, and so no totals of blocks."""
+    units, rows = amounts.units, np.arange(len(amounts.units))
+    above = units.cumsum() - units
+    below = units.sum() - units - above
+    return rows[amounts.agree(units, above, rows) | amounts.agree(units, below, rows[::-1])]
+
+
+def _block_totals(amounts: Amounts, key: Key, openers: np.ndarray) -> Iterator[np.ndarray]:
+    """Rows with one label that stand below, or above, the rows that they sum: an English word, or that of an opener."""
     if key.words and (marked := np.isin(key.codes, key.words)).any() and not marked.all():
         totals, parts = amounts.units[marked], amounts.units[~marked]
         stand_out = np.count_nonzero(parts) > np.count_nonzero(totals) and np.abs(totals).max() > 1
         adds_up = amounts.agree(totals.sum(), parts.sum(), len(marked)) or _odds_of_blocks(amounts, marked) > 1
         if stand_out and adds_up:
             yield marked
-    for code in np.flatnonzero(sums > sums.sum() / 4) if in_any_language else ():
+    if not len(openers):
+        return
+    sums = np.bincount(key.codes, np.abs(amounts.units))
+    for code in np.intersect1d(np.flatnonzero(sums > sums.sum() / 4), key.codes[openers]):
         marked = key.codes == code
         upwards = Amounts(amounts.units[::-1], amounts.slack)
         odds = max(_odds_of_blocks(amounts, marked), _odds_of_blocks(upwards, marked[::-1]))
@@ -161,6 +173,9 @@ def _block_totals(amounts: Amounts, key: Key, in_any_language: bool) -> Iterator
 
 def _odds_of_blocks(amounts: Amounts, marked: np.ndarray) -> float:
     """0 unless each marked row is the sum of the unmarked rows since an earlier marked one, or since the start."""
+    first = int(marked.argmax())
+    if not first or not amounts.agree(amounts.units[first], amounts.units[:first].sum(), first):
+        return 0
     rows = np.flatnonzero(marked)
     running = np.where(marked, 0, amounts.units).cumsum()[rows]
     starts = np.sort(np.append(running, 0))
@@ -169,7 +184,7 @@ def _odds_of_blocks(amounts: Amounts, marked: np.ndarray) -> float:
     steps = np.diff(rows, prepend=-1)
     cells = np.where(steps == 1, rows, steps)  # a total right below another may sum all rows
     agreed = amounts.agree(wanted, starts[after], cells) | amounts.agree(wanted, starts[after - 1], cells)
-    if rows[0] == 0 or not agreed.all():
+    if not agreed.all():
         return 0
     own = amounts.agree(amounts.units[rows], np.diff(running, prepend=0), steps)  # the sum of the block right above
     return amounts.joint_odds(amounts.units[row - step + 1 : row] for row, step in np.c_[rows, steps][own])
@@ -182,7 +197,7 @@ def _margins(amounts: Amounts, key: Key, combinations: np.ndarray) -> Iterator[n
     np.minimum.at(first_rows := np.full(len(values), len(value_of)), value_of, np.arange(len(value_of)))
     order = np.argsort(first_rows)
     may_be_nested = any(np.isin(each, each.cumsum()[1:]).any() for each in (sums[order], sums[order[::-1]]))
-    if len(values) < 3 or not (may_be_nested or sums.max() * 3 > sums.sum()):
+    if len(values) < 3 or not (may_be_nested or _may_be_margin(amounts, value_of == sums.argmax(), combinations)):
         return
     group_of = np.unique(combinations, return_inverse=True)[1]
     cells = (group_of.max() + 1) * len(values)
@@ -190,12 +205,22 @@ def _margins(amounts: Amounts, key: Key, combinations: np.ndarray) -> Iterator[n
         return
     grid = np.bincount(group_of * len(values) + value_of, amounts.units, cells).reshape(-1, len(values))[:, order]
     total = int(grid.sum(0).argmax())
-    if _odds_of_margin(amounts, grid[:, total], np.delete(grid, total, 1)) >= CONVINCING:
+    rows_repeat = np.count_nonzero(amounts.units) > np.count_nonzero(grid)  # as in a table of cases
+    if _odds_of_margin(amounts, grid[:, total], np.delete(grid, total, 1)) >= CONVINCING ** (1 + 2 * rows_repeat):
         yield value_of == order[total]
     elif cells <= MOST_NESTED and not amounts.slack:
         for step in (1, -1):
             if totals := _nested_totals(amounts, grid[:, ::step]):
                 yield np.isin(value_of, order[::step][totals])
+
+
+def _may_be_margin(amounts: Amounts, marked: np.ndarray, combinations: np.ndarray) -> bool:
+    """A quick test that most tables fail: the marked rows weigh enough, and the largest is the sum of its fellows."""
+    totals = amounts.units * marked
+    fellows = np.flatnonzero(combinations == combinations[totals.argmax()])
+    total, parts = totals[fellows].sum(), amounts.units[fellows][~marked[fellows]]
+    agrees = not parts.any() or amounts.agree(total, parts.sum(), len(fellows))
+    return bool(agrees and totals.sum() * 3 > amounts.units.sum())
 
 
 def _odds_of_margin(amounts: Amounts, totals: np.ndarray, parts: np.ndarray) -> float:
