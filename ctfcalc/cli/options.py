@@ -38,10 +38,12 @@ def add_graph_options(parser: argparse.ArgumentParser, required: bool = True) ->
 
 
 def graph_from(arguments: argparse.Namespace) -> Graph:
+    from ctfcalc.formats.graph_files import knowing_latent
     from ctfcalc.graphs.editing import with_edges, with_latent
     from ctfcalc.inputs import as_graph, as_variables
 
-    graph = _given_graph(arguments.graph)
+    with knowing_latent(arguments.latent):
+        graph = _given_graph(arguments.graph)
     for text in arguments.edge:
         if not (edges := as_graph(text).edges):
             raise InputError(f"--edge {text!r} holds no edge", 'Write it in quotes, as in --edge "A -> B".')

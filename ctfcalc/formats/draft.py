@@ -19,6 +19,7 @@ from ctfcalc.formats.attributes import (
     require_harmless_for_graph,
     word_of,
 )
+from ctfcalc.formats.graph_files import named_latent
 from ctfcalc.graphs.graph import UNSETTLED, CycleError, Edge, Graph, edge
 from ctfcalc.terms.explicit import variable_text
 from ctfcalc.terms.values import normal_value
@@ -153,7 +154,7 @@ class Draft:
         learned = ("pag" if self.has("o->", "o-o") else "") if self.learned is None else self.learned
         self._refuse_selection(learned)
         latent = self._latent_variables(learned)
-        self._refuse_doubtful_edges(latent)
+        self._refuse_doubtful_edges(latent | named_latent.get())
         try:
             return Graph(
                 tuple(self.variables),
@@ -188,14 +189,15 @@ class Draft:
         called = [name for name in unmarked if name in self.said_hidden or (not learned and SAYS_HIDDEN.search(name))]
         latent = frozenset((*marked, *called))
         has_boxes = not SQUARE_SHAPES.isdisjoint(self.shapes.values())
-        for name in (name for name in unmarked if name not in latent):
+        for name in (name for name in unmarked if name not in latent and name not in named_latent.get()):
             hint = self.node_hints.get(name)
             if not latent and self.said_observed:
                 hint = hint or "is not marked as observed, as others are"
             if not latent and has_boxes and self.shapes.get(name) in ROUND_SHAPES:
                 hint = hint or "is drawn round among boxes"
             if hint:
-                fix = 'Give it the attribute latent=true or measured=true, or the description "latent" or "measured".'
+                fix = "Name it with --latent, or give it the attribute latent=true or measured=true"
+                fix += ', or the description "latent" or "measured".'
                 raise InputError(f"the variable {variable_text(name)} {hint}, so it may be hidden", fix)
         if called:
             names = ", ".join(map(variable_text, called))

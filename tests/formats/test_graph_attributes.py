@@ -3,6 +3,7 @@
 import networkx as nx
 import pytest
 
+from ctfcalc.cli.main import main
 from ctfcalc.errors import InputError
 from ctfcalc.formats.graph_files import graph_from_text
 from ctfcalc.formats.graph_objects import graph_from_object
@@ -231,6 +232,31 @@ def test_a_variable_that_is_called_unobserved_is_latent(text, name):
         assert graph_from_text(text).latent == {name}
 
 
-def test_a_whole_number_on_an_edge_is_reported():
-    with pytest.warns(UserWarning, match="time lags"):
-        assert graph_from_text("digraph { A -> B [label=3] }") == parse_graph("A -> B")
+@pytest.mark.parametrize("label", ["3", '"(0, 2)"', "10"])
+def test_a_whole_number_on_an_edge_may_be_a_lag(label):
+    with pytest.raises(InputError, match="may be a time lag") as caught:
+        graph_from_text(f"digraph {{ A -> B [label={label}] }}")
+    advice = caught.value.fix.rpartition(": ")[2]
+    assert graph_from_text(f"digraph {{ {advice} A -> B [label={label}] }}") == parse_graph("A -> B")
+
+
+@pytest.mark.parametrize("attributes", ["label=0", "label=0.5", "label=3, weight=3"])
+def test_other_numbers_on_an_edge_are_no_lags(attributes):
+    assert graph_from_text(f"digraph {{ A -> B [{attributes}] }}") == parse_graph("A -> B")
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"), [("outcome,predictor\nY,X", "header or an edge"), ("from,to,strength\nX,Y,0", "may be no edge")]
+)
+def test_a_line_that_may_be_no_edge_is_refused(text, cause):
+    with pytest.raises(InputError, match=cause):
+        graph_from_text(text)
+
+
+@pytest.mark.parametrize("marks", ["U, V [style=dashed]", "X [shape=box]; U, V [shape=circle]"])
+def test_naming_a_variable_latent_settles_its_looks_and_no_others(marks, capsys):
+    words = ["convert", f"digraph {{ {marks}; U -> X [style=dashed]; V -> X }}", "--latent"]
+    assert main([*words, "U"]) == 2
+    assert "variable V" in capsys.readouterr().err
+    assert main([*words, "U, V"]) == 0
+    assert parse_graph(capsys.readouterr().out).latent == {"U", "V"}

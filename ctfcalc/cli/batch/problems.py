@@ -10,9 +10,10 @@ from typing import Any, BinaryIO, NamedTuple
 from ctfcalc import api
 from ctfcalc.cli.batch.keys import known_keys
 from ctfcalc.errors import InputError
-from ctfcalc.formats.graph_files import graph_from_text
+from ctfcalc.formats.graph_files import graph_from_text, knowing_latent
 from ctfcalc.grammar.expressions import is_statement
 from ctfcalc.graphs.editing import with_latent
+from ctfcalc.graphs.graph import Graph
 from ctfcalc.inputs import as_variables
 from ctfcalc.render.formats import record_of
 
@@ -106,7 +107,12 @@ def _domains(problem: dict[str, Any]) -> Any:
     return domains
 
 
-_graph = lru_cache(maxsize=4)(graph_from_text)
+@lru_cache(maxsize=4)
+def _graph(text: str, latent: tuple[str, ...]) -> Graph:
+    with knowing_latent(latent):
+        graph = graph_from_text(text)
+    hidden = [name for name in latent if name not in graph.latent]
+    return with_latent(graph, *as_variables(hidden, graph)) if hidden else graph
 
 
 def _solved(line: dict[str, Any], request: Request) -> dict[str, Any]:
@@ -114,9 +120,7 @@ def _solved(line: dict[str, Any], request: Request) -> dict[str, Any]:
     text, query = problem.get("graph"), problem.get("query")
     if not isinstance(text, str):
         raise InputError('"graph" is missing, or is not a string', SHAPE)
-    graph = _graph(text)
-    if hidden := [name for name in _texts(problem, "latent", [], '["U"]') if name not in graph.latent]:
-        graph = with_latent(graph, *as_variables(hidden, graph))
+    graph = _graph(text, tuple(_texts(problem, "latent", [], '["U"]')))
     if not isinstance(query, str) and not (query is None and graph.outcomes):
         raise InputError('"query" is missing, or is not a string', SHAPE)
     if query and is_statement(query):

@@ -2,6 +2,9 @@
 
 import os
 import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from importlib import import_module
 
 from ctfcalc.errors import InputError
@@ -47,6 +50,22 @@ UNREAD = (
 )
 R_CALL = r"""(?s)\s*+(?:[\w.]++\s*(?:<-|=)\s*)?(?:dagitty::)?dagitty\(\s*+(['"])(.*)\1\s*+\)\s*+"""
 TABLE_EXTENSIONS = (".csv", ".tsv")
+
+named_latent: ContextVar[frozenset[str]] = ContextVar("named_latent", default=frozenset())
+
+
+@contextmanager
+def knowing_latent(texts: Iterable[str]) -> Iterator[None]:
+    """Surrounds the reading of a graph whose caller will make these variables latent, so it is not asked if they are.
+
+    Each text is a name, or a list of names.
+    """
+    names = (name.strip().strip('"') for text in texts for name in (text, *re.findall(r'\s*"[^"]*"|[^,]+', text)))
+    token = named_latent.set(frozenset(names))
+    try:
+        yield
+    finally:
+        named_latent.reset(token)
 
 
 def read_graph(path: str | os.PathLike[str], coding: str | None = None) -> Graph:

@@ -1,7 +1,6 @@
 """Reading DOT and DAGitty. One grammar serves both, since DAGitty's is DOT's with more kinds of edge."""
 
 import re
-import warnings
 from functools import cache
 from itertools import product
 from pathlib import Path
@@ -19,7 +18,7 @@ DEEPEST = 100
 ESCAPES = {True: r'\\(["\n])', False: r'\\(["\n\\])'}
 DAGITTY_FLAGS = {"e": "exposure", "source": "exposure", "o": "outcome", "target": "outcome", "a": "adjusted"}
 DAGITTY_FLAGS |= {"l": "latent", "u": "latent", "s": "selected"}
-NUMBERED_EDGES = "whole numbers on edges are read as weights. If they are time lags, give each time its own nodes."
+LAGS = re.compile(r"\(?[0, ]*+[1-9][\d, ]*+\)?")  # as DoWhy labels an edge: 3, or (1, 2)
 
 Settings = dict[str, str]
 
@@ -66,8 +65,13 @@ class DotReader:
         draft.learned = "pag" if kind in ("mag", "pag") else None
         draft.describe(self.settings)
         draft.add_network(self.nodes, self.edges)
-        if any(re.fullmatch(r"\(?\d[\d, ]*\)?", attributes.get("label", "")) for *_, attributes in self.edges):
-            warnings.warn(NUMBERED_EDGES, stacklevel=2)
+        for left, link, right, attributes in self.edges:
+            if LAGS.fullmatch(label := attributes.get("label", "")) and {"weight", "lag"}.isdisjoint(attributes):
+                raise InputError(
+                    f"the edge {left} {link} {right} has the label {label}, which may be a time lag",
+                    "For lags, give each variable a node for each time, as in X_0 -> Y_1. "
+                    "If the numbers are something else, add the first statement: edge [lag=0]",
+                )
         if kind == "pdag":
             draft.take_as_learned()
         return draft.finish()

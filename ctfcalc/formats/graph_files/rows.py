@@ -27,6 +27,8 @@ HEADINGS = [
     )
 ]
 HEADING_WORDS = {word for pair in HEADINGS for word in pair}
+HEADING_WORDS |= {"predictor", "response", "outcome", "independent", "dependent", "regulator"}
+STRENGTHS = (*WEIGHT_KEYS, "strength", "prob", "probability", "confidence")
 NODE_HEADINGS = (*ROLES, *ROLE_KEYS, "x", "y", "label")  # in ggdag's table these are about the variable under `name`
 ADD_HEADER = "An edge list starts with the header from,to. An adjacency matrix is square."
 
@@ -128,7 +130,7 @@ def read_edge_list(rows: list[Row], separator: str, data: Mapping[int, dict[str,
 def add_listed_edge(draft: Draft, line: int, left: str, right: str, attributes: Mapping[str, Any]) -> None:
     """A list that was made from a matrix also has the pairs with no edge, so a weight of 0 is ambiguous."""
     for heading, cell in attributes.items():
-        if plain(heading) in WEIGHT_KEYS and cell != "" and number(cell) == 0:
+        if plain(heading) in STRENGTHS and cell != "" and number(cell) == 0:
             raise InputError(f"line {line} has the {heading} 0, so it may be no edge", "Remove the line, or the 0.")
     draft.add_edge(left, "->", right, attributes)
 
