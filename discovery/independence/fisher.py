@@ -8,7 +8,15 @@ from statistics import NormalDist
 import numpy as np
 
 from ctfcalc.discovery.independence import IndependenceTest, QuestionBlock
-from ctfcalc.discovery.moments import CELLS_AT_ONCE, VANISHING, moments, row_weights, standardised
+from ctfcalc.discovery.moments import (
+    CELLS_AT_ONCE,
+    VANISHING,
+    case_weights,
+    design_effects,
+    moments,
+    row_weights,
+    standardised,
+)
 from ctfcalc.formats.tables.table import Table
 
 
@@ -46,6 +54,8 @@ class FisherZ(IndependenceTest):
         self.cases, self.correlations = moments(self.cells.__getitem__, table.rows, self._weights)
         self.has_gaps = np.isnan(self.correlations.diagonal())
         self.incomplete = tuple(self.names[node] for node in np.flatnonzero(self.has_gaps))
+        self._each = case_weights(table)
+        self._needs_rows = bool(self.incomplete) or self._each is not None  # else the correlations answer everything
         self.batch = 30 if self.incomplete else 8000
 
     def _squares(self, x: np.ndarray, y: np.ndarray, given: np.ndarray) -> np.ndarray:
@@ -82,27 +92,33 @@ class FisherZ(IndependenceTest):
         squares, cases = self._squares(x, y[None], given)[0], np.full(len(x), self.cases, float)
         if self.incomplete:
             nodes = np.vstack([given, x, y]).T
-            partial = np.flatnonzero(self.has_gaps[nodes].any(1))
-            step = max(1, CELLS_AT_ONCE // (nodes.shape[1] * len(self.cells)))
-            for start in range(0, len(partial), step):
-                chosen = partial[start : start + step]
+            for chosen in self._parts(np.flatnonzero(self.has_gaps[nodes].any(1)), nodes.shape[1]):
                 squares[chosen], cases[chosen] = self._with_gaps(nodes[chosen])
         return squares, cases
+
+    def _parts(self, questions: np.ndarray, width: int) -> list[np.ndarray]:
+        step = max(1, CELLS_AT_ONCE // (width * len(self.cells)))
+        return [questions[start : start + step] for start in range(0, len(questions), step)]
 
     def compute(self, x: np.ndarray, y: np.ndarray, given: np.ndarray) -> np.ndarray:
         squares, cases = self._statistics(x, y, given)
         freedom = cases - len(given) - 3
+        if self._each is not None:
+            nodes, (filled, present) = np.vstack([given, x, y]).T, self._filled
+            for chosen in self._parts(np.arange(len(x)), nodes.shape[1]):
+                weights = present[nodes[chosen]].all(1) * self._weights
+                freedom[chosen] /= design_effects(filled[nodes[chosen]], weights, self._each, (1, 1))
         z = np.arctanh(np.sqrt(np.minimum(squares, 1 - 1e-15)))
         z *= np.sqrt(np.where(freedom > 0, freedom / 2, np.nan))
         return np.fromiter(map(math.erfc, z.tolist()), float, len(z))  # too few to be worth importing scipy
 
     def p_values(self, x: np.ndarray, y: np.ndarray, given: np.ndarray) -> np.ndarray:
-        """With no missing cell, to compute a p-value is quicker than to remember it."""
-        return super().p_values(x, y, given) if self.incomplete else self.compute(x, y, given)
+        """From the correlations alone, to compute a p-value is quicker than to remember it."""
+        return super().p_values(x, y, given) if self._needs_rows else self.compute(x, y, given)
 
-    def _threshold(self, size: int, alpha: float) -> float:
+    def _threshold(self, size: int, alpha: float, design_effect: float = 1) -> float:
         """The partial correlation whose p-value is `alpha`."""
-        return float(np.tanh(-NormalDist().inv_cdf(alpha / 2) / np.sqrt(self.cases - size - 3)))
+        return float(np.tanh(-NormalDist().inv_cdf(alpha / 2) / np.sqrt((self.cases - size - 3) / design_effect)))
 
     def accepts(self, block: QuestionBlock, alpha: float) -> np.ndarray:
         if self.incomplete:
@@ -112,12 +128,16 @@ class FisherZ(IndependenceTest):
             squares = self._squares(block.x, block.y, block.given)
             failed = np.isnan(squares) & block.wanted
             accepted = (squares < self._threshold(len(block.given), alpha) ** 2) & block.wanted
+            if self._each is not None:  # a design effect lies between 1 and the largest weight, so few are needed
+                near = squares < self._threshold(len(block.given), alpha, self._each.max()) ** 2
+                if (near := near & block.wanted & ~accepted).any():
+                    accepted[near] = self.compute(*block.where(near)) > alpha
         if failed.any():
             self.note_untested(*block.where(failed), failed[failed])
         return accepted
 
     def screen(self, alpha: float) -> tuple[np.ndarray, np.ndarray]:
-        if self.incomplete or self.cases <= 3:
+        if self._needs_rows or self.cases <= 3:
             return super().screen(alpha)
         strengths = np.abs(self.correlations)
         return strengths < self._threshold(0, alpha), strengths

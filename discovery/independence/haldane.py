@@ -12,7 +12,7 @@ import numpy as np
 
 from ctfcalc.discovery.counting import CellCounter
 from ctfcalc.discovery.independence.discrete import ROWS_PER_FREEDOM, TINY, StratifiedTest
-from ctfcalc.discovery.moments import row_weights
+from ctfcalc.discovery.moments import case_weights, row_weights
 from ctfcalc.formats.tables.table import Table
 
 NO_VARIANCE = 1e-9  # below this it is rounding error
@@ -106,8 +106,7 @@ class Haldane(StratifiedTest):
 
     def __init__(self, table: Table) -> None:
         weights, self._heavy = row_weights(table), 0.0
-        if weights is not None and table.weights is not None and np.ptp(table.weights):
-            each = weights / (1 if table.counts is None else table.counts)
+        if weights is not None and (each := case_weights(table)) is not None:
             self._heavy = float(weights @ each**4 / (weights @ each**3))  # a typical large weight
             weights = weights + 1j * weights * each
         super().__init__(table, CellCounter(table.columns, weights))

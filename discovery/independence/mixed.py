@@ -14,10 +14,19 @@ import numpy as np
 from ctfcalc.discovery.independence import IndependenceTest
 from ctfcalc.discovery.independence.discrete import no_variation
 from ctfcalc.discovery.independence.haldane import Haldane
-from ctfcalc.discovery.moments import CELLS_AT_ONCE, Moments, cholesky, moments, row_weights
+from ctfcalc.discovery.moments import (
+    CELLS_AT_ONCE,
+    Moments,
+    case_weights,
+    cholesky,
+    design_effects,
+    moments,
+    row_weights,
+)
 from ctfcalc.formats.tables.table import Table
 
 FEW_INCOMPLETE = 6  # with no more columns that have gaps, all correlations are kept for each choice of them
+NO_DOUBT = 1e-6  # a p-value
 DETERMINED = 1e-8  # the share of its variance below which a column adds nothing
 
 
@@ -41,7 +50,7 @@ class Mixed(IndependenceTest):
 
     def __init__(self, table: Table) -> None:
         super().__init__(table.names)
-        self._table = table
+        self._table, self._each = table, case_weights(table)
         self._columns, self._rows, self._weights = table.columns, table.rows, row_weights(table)
         self.incomplete = tuple(column.name for column in self._columns if column.has_missing)
         self._is_category = np.array([column.is_categorical for column in self._columns])
@@ -113,8 +122,20 @@ class Mixed(IndependenceTest):
 
         statistic, x_rank, y_rank, cases, needed = self._statistics(questions)
         freedom = x_rank * y_rank
+        if self._each is not None:  # no design effect passes the largest weight, which serves where it leaves no doubt
+            effects = np.full(len(questions), max(self._each.max(), 1))
+            for place in np.flatnonzero(chdtrc(freedom, statistic / effects) > NO_DOUBT):
+                effects[place] = self._design_effect(questions[place], self._each)
+            statistic /= effects
         p_values = chdtrc(np.maximum(freedom, 1), statistic)
         return np.where((freedom > 0) & (cases >= needed), p_values, np.nan)
+
+    def _design_effect(self, nodes: list[int], each: np.ndarray) -> float:
+        assert self._weights is not None
+        rows = np.flatnonzero(~np.logical_or.reduce([self._columns[node].missing for node in nodes]))
+        cells = np.vstack([self._expanded(node, rows) for node in nodes], dtype=float)
+        widths = self._widths[nodes[-2]], self._widths[nodes[-1]]
+        return float(design_effects(cells[None], self._weights[None, rows], each[rows], widths)[0])
 
     def doubt(self, x: int, y: int, given: Sequence[int]) -> str:
         if self._discrete and self._is_category[[x, y, *given]].all():

@@ -5,7 +5,7 @@ import pytest
 
 from ctfcalc import fit, parse_graph, read_table
 from ctfcalc.discovery import fci, pc
-from ctfcalc.discovery.independence.choice import with_codes
+from ctfcalc.discovery.independence.choice import independence_test, with_codes
 from tests.support.independences import CATEGORY_KINDS, EFFECTS, MECHANISMS, categories, numbers, p_value, rejected
 
 
@@ -107,3 +107,31 @@ def test_curves_with_counts_weights_and_gaps(random):
 def test_what_cannot_be_tested_is_said(change, doubt, random):
     [check] = fit("Z0 -> X; Z0 -> Y", change(numbers("square", 200, random)[0])).checks
     assert (check.p_value, check.doubt) == (None, doubt)
+
+
+@pytest.mark.parametrize("name", ["fisherz", "mixed"])
+@pytest.mark.parametrize("gaps", [0, 0.1])
+def test_linear_tests_allow_for_weights_that_are_heavy_in_the_tails(name, gaps, random):
+    def make(effect=0):
+        z, a, b = random.standard_normal((3, 1000))
+        weights = 1 + 5.0 * (abs(a * b) > 0.7)
+        kept = random.random(1000) * weights < 1
+        x = np.digitize(a, [-0.8, 0.8]) if name == "mixed" else z + a
+        y = np.where(random.random(1000) < gaps, np.nan, z + b + effect * a)
+        return {"X": x[kept], "Y": y[kept], "Z": z[kept], "w": weights[kept]}, {"weights": "w"}
+
+    assert rejected(make, 200, name) <= 0.09  # with Kish's size alone, about 0.2
+    assert rejected(lambda: make(0.5), 10, name) >= 0.9
+
+
+def test_the_quick_verdicts_on_weighted_rows_are_those_of_the_p_values(random):
+    cells = random.standard_t(4, (300, 8))
+    cells[:, 1:] += 0.3 * cells[:, :-1]
+    columns = dict(zip("ABCDEFGH", cells.T, strict=True)) | {"w": 1 + np.abs(cells).max(1) ** 2}
+    table = read_table(columns, weights="w")
+    test, place = independence_test(table), table.names.index
+
+    def slowly(x, y, given):
+        return test.ask([(place(x), place(y), [*map(place, given)])])[0]
+
+    assert pc(table, alpha=0.05).edges == pc(table, test=slowly, alpha=0.05).edges
