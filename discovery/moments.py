@@ -40,7 +40,7 @@ def design_effects(cells: np.ndarray, weights: np.ndarray, each: np.ndarray, wid
     """
     cells = cells - cells @ weights[:, :, None] / weights.sum(1).clip(VANISHING)[:, None, None]
     cells *= np.sqrt(weights)[:, None]
-    cells /= np.linalg.norm(cells, axis=2, keepdims=True).clip(np.finfo(float).tiny)
+    cells /= np.sqrt(np.vecdot(cells, cells))[:, :, None].clip(np.finfo(float).tiny)
     factors, both = cholesky(cells @ cells.transpose(0, 2, 1)), sum(widths)
     left = np.linalg.inv(factors)[:, -both:] @ cells  # of x given the set, then of y given both
     tails = factors[:, -widths[1] :, -both:]
