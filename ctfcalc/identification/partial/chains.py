@@ -2,6 +2,8 @@
 
 The product is summed over a set of the outcomes' ancestors. Where a link mentions a variable that a source lacks, that
 variable is taken out of the set, which merges the link with its neighbours.
+
+With selection or gaps the set may also hold the causes of being seen, and the order need not be causal.
 """
 
 from __future__ import annotations
@@ -10,7 +12,7 @@ import heapq
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from ctfcalc.identification.partial.plans import CHAIN, QUOTIENT, Library, Plan, cheapest
+from ctfcalc.identification.partial.plans import CHAIN, QUOTIENT, UNKNOWN, Library, Plan, cheapest
 from ctfcalc.identification.partial.shapes import Shape, bits
 
 ATTEMPTS = 60  # sets that are tried for one shape, for each unit of effort
@@ -42,7 +44,66 @@ class ChainSearch:
             return found
         inner = self.shapes.region[form] & ~form.scope & self.library.measured
         plans = [self._chain(shape, at, order, inner) for order in self._orders(shape, at, inner | shape.outcomes)]
+        for extra in self._adjustments(shape):
+            plans.append(self._unordered(shape, at, extra))
+            if not any(plans) and inner & ~extra:
+                plans.append(self._unordered(shape, at, extra, inner & ~extra))
         return cheapest([*plans, self._quotient(form, at) if form.given else None])
+
+    def _adjustments(self, shape: Shape) -> Iterable[int]:
+        """Variables that may make being seen irrelevant: none, the indicators' causes, or those of other sources."""
+        found, values = [], self.library.values
+        for source in self.library.sources_of(shape.outcomes):
+            if source.at or source.incomplete:
+                causes = 0
+                while True:
+                    flags = values.variables(source.seen_at(shape.scope | causes))
+                    if not (new := self.shapes.parents(flags) & ~(flags | causes)):
+                        break
+                    causes |= new
+                others = [each.outcomes for each in self.library.sources if each is not source]
+                found += [0, causes, *(each & source.outcomes for each in others)]
+        return dict.fromkeys(each & self.library.measured & ~shape.scope for each in found)
+
+    def _unordered(self, shape: Shape, at: int, extra: int, inner: int = 0) -> Plan | None:
+        """A chain over these variables in any order. From the end, each link is the first that has a plan."""
+        left, order, summed = shape.outcomes | inner | extra, [], inner | extra
+        while left:
+            for bit in reversed([*bits(left & extra), *bits(left & ~extra)]):
+                if self.library.plan(self.shapes.normal(Shape(bit, shape.held, shape.given | left ^ bit)), at):
+                    break
+            else:
+                return None
+            order.append(bit)
+            left ^= bit
+        links = tuple(reversed(order))
+        return self._trimmed(shape, at, links, self._attempt(shape, at, links, summed))
+
+    def reweighted(self, shape: Shape, at: int) -> Plan | None:
+        """P(a | s) as P(a | r, s) P(r | s) / P(r | a, s), where r says that a and s are seen.
+
+        The last two are split by indicator, and what is not known of them is left as it is.
+        """
+        library, (outcomes, held, given) = self.library, shape
+
+        def chain(members: int, known: int, *last: tuple[Shape, Plan]) -> tuple[Shape, Plan]:
+            links = []
+            for bit in bits(members):
+                form = self.shapes.normal(link := Shape(bit, held, known | members & bit - 1))
+                needs = library.values.within(at | seen, form.scope)
+                links.append((link, self.plan(link, at | seen) or Plan(1, UNKNOWN, form, (), needs, needs)))
+            whole = Shape(members | sum(link.outcomes for link, _ in last), held, known)
+            links += last
+            return links[0] if len(links) == 1 else (whole, library.combined(CHAIN, whole, links))
+
+        for source in library.sources_of(outcomes):
+            seen = source.seen_at(shape.scope)
+            flags = library.values.variables(seen) & ~shape.scope & ~source.held
+            seen = library.values.within(seen, flags)
+            if flags and (plan := self.plan(sample := Shape(outcomes, held, given | flags), at | seen)):
+                parts = [chain(flags, given, (sample, plan)), chain(flags, given | outcomes)]
+                return library.combined(QUOTIENT, shape, parts)._replace(at=seen)
+        return None
 
     def _quotient(self, form: Shape, at: int) -> Plan | None:
         joint, condition = Shape(form.outcomes | form.given, form.held, 0), Shape(form.given, form.held, 0)

@@ -1,4 +1,4 @@
-"""Proofs of terms from partial distributions: on one source's projection, by a chain, or by the closure."""
+"""Proofs of terms from imperfect data: on one source's projection, by a chain, or by the closure."""
 
 from __future__ import annotations
 
@@ -13,17 +13,19 @@ from ctfcalc.identification.decide.decision import decide
 from ctfcalc.identification.decide.projection import projections
 from ctfcalc.identification.partial.chains import ChainSearch
 from ctfcalc.identification.partial.closure import Closure
-from ctfcalc.identification.partial.plans import Library
-from ctfcalc.identification.partial.shapes import EVERY_EXPERIMENT, is_one_world
+from ctfcalc.identification.partial.plans import Library, Plan
+from ctfcalc.identification.partial.shapes import EVERY_EXPERIMENT, Shape, is_one_world
 from ctfcalc.identification.partial.steps import Writer, loose_ends
 from ctfcalc.identification.prove.proving import Prover
+from ctfcalc.terms.available import Available, Distribution
 from ctfcalc.terms.events import values_in
 from ctfcalc.terms.formula import Term
 from ctfcalc.terms.names import Names
 from ctfcalc.terms.phrase import Phrase, say
 
 BUDGET = 2_000_000  # for each unit of effort, in the work that `Shapes` counts
-REDUCTIONS = 4  # projections on which a counterfactual term is split into terms of one world, for each unit of effort
+REDUCTIONS = 4  # projections on which a term is split into terms of richer data, for each unit of effort
+FEW_SUMMED = 3  # variables; if a chain could sum over more, the estimand for whole tables is likely to be shorter
 
 
 class PartialSearch:
@@ -33,8 +35,10 @@ class PartialSearch:
         self.library, self.names, self.effort = Library(problem, avoid), names, max(1, effort)
         self.chains, self.writer = ChainSearch(self.library, self.effort), Writer(self.library, names, effort)
         self._proofs: dict[Term, list[Step]] = {}
-        self._failed: set[Term] = set()
-        self._reductions: dict[Term, list[list[Step]]] = {}
+        self._plans: dict[tuple[Shape, int], Plan | None] = {}
+        self._reductions: dict[tuple[Term, Available], tuple[list[list[Step]], Iterator[list[Step]]]] = {}
+        held = (frozenset(self.library.shapes.variables(source.held)) for source in self.library.sources)
+        self._whole_tables = Available(tuple(map(Distribution, dict.fromkeys(held))))
 
     @cached_property
     def _closure(self) -> Closure:
@@ -42,35 +46,62 @@ class PartialSearch:
 
     def proof(self, subject: Term) -> list[Step] | None:
         """Steps from the term to the data, by what has been derived so far."""
-        if subject not in self._proofs and subject not in self._failed:
+        if subject not in self._proofs:
             steps = self._in_one_world(subject) if is_one_world(subject) else self._across_worlds(subject)
             if steps is None:
-                self._failed.add(subject)
-            else:
-                self._proofs[subject] = steps
-        return self._proofs.get(subject)
+                return None
+            self._proofs[subject] = steps
+        return self._proofs[subject]
+
+    def _goal(self, subject: Term) -> tuple[Shape, int]:
+        return self.library.shapes.of(subject), self.library.values.of(values_in(subject.events + subject.given))
+
+    def _plan(self, subject: Term) -> Plan | None:
+        if (goal := self._goal(subject)) not in self._plans:
+            self._plans[goal] = self.chains.plan(*goal)
+        return self._plans[goal]
 
     def _in_one_world(self, subject: Term) -> list[Step] | None:
-        at = self.library.values.of(values_in(subject.events + subject.given))
-        plan = self.chains.plan(self.library.shapes.of(subject), at)
-        return plan and self.writer.steps(subject, plan)
+        """A plan of its own or else, with selection or gaps, the estimand for whole tables with each term recovered."""
+        shape, at = self._goal(subject)
+        form = self.library.shapes.normal(shape)
+        by_tables = bool(shape.held and self.library.problem.available.indicators) and not self.library.direct(form, at)
+        is_wide = (self.library.shapes.region[form] & ~form.scope).bit_count() > FEW_SUMMED
+        if by_tables and is_wide and (steps := self._through(subject, self._whole_tables)) is not None:
+            return steps
+        if plan := self._plan(subject):
+            return self.writer.steps(subject, plan)
+        return self._through(subject, self._whole_tables) if by_tables and not is_wide else None
 
     def _across_worlds(self, subject: Term) -> list[Step] | None:
-        if subject not in self._reductions:
+        if (subject, EVERY_EXPERIMENT) not in self._reductions:
             for view in self.library.views:
                 if view.identifies(subject) and (steps := self.writer.in_view(subject, view)) is not None:
                     return steps
-            self._reductions[subject] = list(self._reduced(subject))
-        for steps in self._reductions[subject]:
-            ends = loose_ends(subject, steps, EVERY_EXPERIMENT)
-            proofs = [self.proof(end) if is_one_world(end) else None for end in ends]
-            if None not in proofs:
-                return steps + [step for proof in proofs for step in proof or ()]
+        steps = self._through(subject, EVERY_EXPERIMENT)
+        return self._through(subject, self._whole_tables) if steps is None else steps
+
+    def _through(self, subject: Term, richer: Available) -> list[Step] | None:
+        """A proof from richer data, and on from each of the terms at which it ends."""
+        for steps in self.reductions(subject, richer):
+            ends = loose_ends(subject, steps, richer)
+            plans = [self._plan(end) if is_one_world(end) else None for end in ends]
+            if all(plans):
+                onward = (self.writer.steps(end, plan) for end, plan in zip(ends, plans, strict=True) if plan)
+                return steps + [step for proof in onward for step in proof]
         return None
 
-    def _reduced(self, subject: Term) -> Iterator[list[Step]]:
-        """Proofs of the term from all experiments: for each of some minimal projections, a short and a plain one."""
-        problem = self.library.problem.assuming(available=EVERY_EXPERIMENT)
+    def reductions(self, subject: Term, richer: Available) -> Iterator[list[Step]]:
+        """Proofs of the term from richer data. Each is made once, when it is first needed."""
+        made, more = self._reductions.setdefault((subject, richer), ([], self._reduced(subject, richer)))
+        yield from list(made)
+        for steps in more:
+            made.append(steps)
+            yield steps
+
+    def _reduced(self, subject: Term, richer: Available) -> Iterator[list[Step]]:
+        """For each of some minimal projections, a short proof and a plain one."""
+        problem = self.library.problem.assuming(available=richer)
         if decide(problem, subject).verdict != IDENTIFIED:
             return
         for decider in islice(projections(problem, subject), REDUCTIONS * self.effort):
@@ -79,22 +110,31 @@ class PartialSearch:
                 prover.names = self.names
                 yield prover.proof(decider, subject)[1]
 
-    @cached_property
-    def _limit(self) -> int:
-        """The count of work at which widening stops. The budget starts at the first widening."""
-        return self.library.shapes.work + BUDGET * self.effort
+    def with_unknowns(self, subject: Term) -> list[Step]:
+        """Steps to the data and to unknown chances of being seen, which may cancel against those of other terms."""
+        plan = self.chains.reweighted(*self._goal(subject)) if is_one_world(subject) else None
+        return self.writer.steps(subject, plan) if plan else []
 
-    def widen(self) -> bool:
-        """Derive more distributions, until one turns up that a failed proof needed. It returns whether one did."""
+    @cached_property
+    def _start(self) -> int:
+        """The count of work at the first widening, when the budget starts."""
+        return self.library.shapes.work
+
+    def widen(self, share: float) -> bool:
+        """Derive more distributions, within a share of the budget. It returns whether a failed proof needed one."""
         chains = self.chains
-        is_wider = self._closure.extend(chains.wanted, chains.nearest, self._limit)
-        chains.nearest.clear()
-        self._failed.clear()
+        is_wider = self._closure.extend(chains.wanted, chains.nearest, self._start + int(share * BUDGET * self.effort))
+        if is_wider:
+            chains.nearest.clear()
+            self._plans = {goal: plan for goal, plan in self._plans.items() if plan}
         return is_wider
 
+    @property
+    def is_exhausted(self) -> bool:
+        return self._closure.is_complete
+
     def why_stopped(self) -> Phrase:
-        is_complete = self._closure.is_complete
         derived = f"deriving {len(self.library.derived):,} conditional distributions from the available ones"
-        if is_complete:
+        if self.is_exhausted:
             return say(f"The search had no moves left after {derived}. That does not show that there is no estimand.")
         return say(f"The search spent its budget after {derived}. A higher effort searches further.")

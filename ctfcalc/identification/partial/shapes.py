@@ -84,6 +84,12 @@ class Shapes:
         self.work += 1 + (found ^ known).bit_count()
         return found
 
+    def parents(self, members: int) -> int:
+        found = 0
+        for bit in bits(members):
+            found |= self._parents[bit.bit_length()]
+        return found
+
     def upstream(self, members: int, held: int) -> int:
         """The smallest set that has the members, and the parents and siblings of all in it, in the experiment."""
         found = 0

@@ -5,27 +5,31 @@ No complete procedure is known. So the verdict is no only if it is no with the f
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 
 from ctfcalc.calculus.derivation import Derivation
 from ctfcalc.calculus.kernel.problem import Problem
+from ctfcalc.calculus.kernel.replay import replay
 from ctfcalc.calculus.kernel.steps import Step
 from ctfcalc.identification.answer import IDENTIFIED, NOT_IDENTIFIABLE, Answer
 from ctfcalc.identification.assumptions import assumptions
 from ctfcalc.identification.partial.search import PartialSearch
 from ctfcalc.identification.partial.shapes import EVERY_EXPERIMENT
 from ctfcalc.identification.prove import proving
+from ctfcalc.identification.prove.simplifying import simplify
+from ctfcalc.identification.refuting import refute_by_rank
 from ctfcalc.identification.solve import Options, identified, solve
 from ctfcalc.terms.available import Distribution
-from ctfcalc.terms.events import variables_in
-from ctfcalc.terms.formula import Formula, Term, events_in, terms_in
+from ctfcalc.terms.events import Pair, variables_in
+from ctfcalc.terms.formula import Formula, Ratio, Term, events_in, free_values, subformulas, terms_in
 from ctfcalc.terms.keys import key
 from ctfcalc.terms.phrase import Phrase, say, variable_list
 
 Opening = tuple[list[Step], Formula]  # steps from the query to a formula, and that formula
-IDENTIFIED_IN_FULL = say("The query would be identified if each distribution were over all variables.")
+IDENTIFIED_IN_FULL = say("The query would be identified if each distribution were over all variables and all units.")
+FIRST_SHARE = 0.03  # of the search's budget, after which a quick rank test looks for a "no"
 ALTERNATIVE_TRIES = 8  # for each alternative that is asked for
 
 
@@ -44,12 +48,14 @@ class _Attempts:
     def __init__(self, problem: Problem, effort: int) -> None:
         self.problem, self.effort = problem, effort
         self.asked = variables_in(events_in(problem.query))
+        self._searches: dict[frozenset[str], tuple[PartialSearch, proving.Prover]] = {}
+        self._general: dict[tuple[proving.Prover, Formula], list[Term]] = {}
 
     @cached_property
     def _eliminations(self) -> list[Opening]:
         """The query once its terms have cancelled, or declared assumptions have turned them into others."""
         problem = self.problem
-        if isinstance(problem.query, Term) and not problem.premises.restricts_models:
+        if isinstance(problem.query, Term) and not _in_full(problem).premises.restricts_models:
             return []
         from ctfcalc.identification.prove.elimination import eliminate_failures
 
@@ -61,21 +67,51 @@ class _Attempts:
         yield [], self.problem.query
         yield from self._eliminations
 
-    def derivation(self, avoid: Collection[str] = (), widely: bool = True) -> Derivation | Phrase:
-        """A checked derivation that leaves out the variables to avoid, or what stopped the search."""
-        problem = self.problem
-        prover = proving.Prover(problem, self.effort)
-        search = PartialSearch(problem, prover.names, self.effort, avoid)
-        subjects: dict[Formula, list[Term]] = {}
+    def _search(self, avoid: frozenset[str]) -> tuple[PartialSearch, proving.Prover]:
+        if avoid not in self._searches:
+            prover = proving.Prover(self.problem, self.effort)
+            self._searches[avoid] = PartialSearch(self.problem, prover.names, self.effort, avoid), prover
+        return self._searches[avoid]
+
+    def _subjects(self, formula: Formula, prover: proving.Prover) -> list[Term]:
+        """The formula's terms, with one for all that differ only in their values, unless the data does so too."""
+        if (prover, formula) not in self._general:
+            terms, particular = list(dict.fromkeys(terms_in(formula))), self.problem.available.indicators
+            groups: dict[frozenset[Pair], list[Term]] = {}
+            for each in terms:
+                values = frozenset(pair for pair in free_values(each) if pair[0] in particular)
+                groups.setdefault(values, []).append(each)
+            self._general[prover, formula] = [each for group in groups.values() for each in prover.subjects(group)]
+        return self._general[prover, formula]
+
+    def derivation(self, avoid: frozenset[str], share: float) -> Derivation | Phrase:
+        """A checked derivation that leaves out the variables to avoid, or what stopped the search.
+
+        It may spend a share of the budget. A later call with a larger share goes on from there.
+        """
+        search, prover = self._search(avoid)
         while True:
             for opening, formula in self._openings():
-                if formula not in subjects:
-                    subjects[formula] = prover.subjects(list(dict.fromkeys(terms_in(formula))))
-                proofs = [search.proof(subject) for subject in subjects[formula]]
+                proofs = [search.proof(subject) for subject in self._subjects(formula, prover)]
                 if None not in proofs:
-                    return proving.conclude(problem, opening, [proof or [] for proof in proofs])
-            if not (widely and search.widen()):
-                return search.why_stopped()
+                    return proving.conclude(self.problem, opening, [proof or [] for proof in proofs])
+            if not (share and search.widen(share)):
+                return self._by_cancelling(search, prover) or search.why_stopped()
+
+    def _by_cancelling(self, search: PartialSearch, prover: proving.Prover) -> Derivation | None:
+        """A derivation in which the unknown chances of being seen cancel, as they do in an odds ratio."""
+        problem = self.problem
+        for opening, formula in self._openings() if problem.available.indicators else ():
+            if any(isinstance(each, Ratio) for each in subformulas(formula)):
+                subjects = self._subjects(formula, prover)
+                proofs = [search.proof(each) or search.with_unknowns(each) for each in subjects]
+                state, _ = replay([*opening, *(step for proof in proofs for step in proof)], problem)
+                if all(map(problem.available.has, terms_in(simplify(state, problem)[0].formula))):
+                    return proving.conclude(problem, opening, proofs)
+        return None
+
+    def is_exhausted(self, avoid: frozenset[str]) -> bool:
+        return self._search(avoid)[0].is_exhausted
 
     def alternatives(self, first: Derivation, avoid: frozenset[str], count: int) -> list[Derivation]:
         """Other estimands, each of which lacks a variable of an earlier one."""
@@ -83,7 +119,7 @@ class _Attempts:
         for tried, banned in enumerate(pending):
             if len(found) > count or tried == ALTERNATIVE_TRIES * count:
                 break
-            if isinstance(other := self.derivation(banned, widely=False), Derivation):
+            if isinstance(other := self.derivation(banned, share=0), Derivation):
                 found.setdefault(key(other.estimand), other)
                 pending += [banned | {variable} for variable in sorted(_used(other) - self.asked)]
         return list(found.values())[1:]
@@ -110,9 +146,15 @@ def solve_partial(problem: Problem, blank: Answer, options: Options) -> Answer:
         return replace(in_full, premises=problem.premises, notes=(note, *in_full.notes))
     attempts = _Attempts(problem, options.effort)
     avoid = options.avoid - attempts.asked
-    found = attempts.derivation(avoid, widely=in_full.verdict == IDENTIFIED)
+    is_hopeful = in_full.verdict == IDENTIFIED
+    found = attempts.derivation(avoid, FIRST_SHARE * is_hopeful)
+    if isinstance(found, Phrase) and is_hopeful and not attempts.is_exhausted(avoid):
+        hints = replace(blank, notes=(*_unmeasured(problem), IDENTIFIED_IN_FULL))
+        if refuted := refute_by_rank(problem, hints, options.countermodels, quick=True):
+            return refuted
+        found = attempts.derivation(avoid, 1)
     if avoid and isinstance(found, Phrase):
-        found, avoid = attempts.derivation(widely=in_full.verdict == IDENTIFIED), frozenset()
+        found = attempts.derivation(avoid := frozenset(), is_hopeful)
     if isinstance(found, Phrase):
         if in_full.verdict != IDENTIFIED:
             return replace(blank, notes=in_full.notes)

@@ -13,7 +13,6 @@ from ctfcalc.identification.partial.plans import (
     COMPLEMENT,
     PROJECTED,
     QUOTIENT,
-    READ,
     Library,
     Plan,
     SourceProjection,
@@ -100,7 +99,7 @@ class Writer:
     def _split(self, chain: Chain, plan: Plan, factual: bool) -> list[tuple[Term, Plan]]:
         """Take the plan's first step. The terms that it leaves, with their plans."""
         self._move(chain, plan)
-        if plan.kind == READ:
+        if not plan.parts:
             return []
         subject, values = chain.term, _values(chain.term)
         used = values_in(subject.events + subject.given)
