@@ -2,7 +2,6 @@
 
 import networkx
 import pytest
-from hypothesis import given
 
 import ctfcalc
 from ctfcalc.api import as_formula
@@ -13,7 +12,8 @@ from ctfcalc.calculus.kernel.steps import Certificate
 from ctfcalc.terms.events import Event, world_of
 from ctfcalc.terms.formula import term
 from tests.support import generators
-from tests.support.generators import agree, examples
+from tests.support.generators import agree
+from tests.support.strategies import for_all
 
 
 def mutilated(diagram, into, out_of=()):
@@ -29,12 +29,15 @@ def do_term(events, held, observed, outcome):
     return term([Event(v, world, outcome) for v in events], [Event(v, world, "1") for v in observed])
 
 
-@examples(400)
-@given(generators.generators)
-def test_pearls_condition_gives_steps_that_the_kernel_accepts(rng):
-    diagram = generators.graph(rng, 4, 8).diagram
-    first, second, *others = rng.sample(diagram.variables, len(diagram.variables))
-    roles = {first: "y", second: "z"} | {variable: rng.choice("yzxww---") for variable in others}
+def roles_of(rng, names):
+    """For each variable, which set of Pearl's rules it is in, if any."""
+    first, second, *others = rng.sample(names, len(names))
+    return {first: "y", second: "z"} | {variable: rng.choice("---yzxww") for variable in others}
+
+
+@for_all(400, generators.graph_with, roles_of, 4, 8)
+def test_pearls_condition_gives_steps_that_the_kernel_accepts(graph, roles, rng):
+    diagram = graph.diagram
     y, z, x, w = ({variable for variable in roles if roles[variable] == role} for role in "yzxw")
     outcome = rng.choice(["", "0"]) if len(y) == 1 else "0"
     causes = set().union(*(networkx.ancestors(mutilated(diagram, x), variable) for variable in w))

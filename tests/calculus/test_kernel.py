@@ -1,10 +1,10 @@
 """The kernel accepts only what holds. Damaged proofs are judged by exact evaluation."""
 
-import random
+from collections import Counter
 from dataclasses import replace
+from functools import partial
 
 import pytest
-from hypothesis import given
 
 import ctfcalc
 from ctfcalc.api import as_formula
@@ -15,11 +15,15 @@ from ctfcalc.calculus.kernel.rules import RULES
 from ctfcalc.calculus.kernel.steps import Certificate, Step
 from ctfcalc.graphs.graph import Edge, Graph
 from ctfcalc.identification.solve import Options, solve
+from ctfcalc.proofs.checking.links import unchanged
+from ctfcalc.proofs.checking.steps import Justifier
 from ctfcalc.terms.algebra import equal, expand, tidy
 from ctfcalc.terms.formula import Term, addition, product, ratio
 from tests.support import generators
 from tests.support.damage import accepts, damaged
-from tests.support.generators import agree, examples
+from tests.support.equations import HARM, STUCK
+from tests.support.generators import agree
+from tests.support.strategies import assume, for_all, results_of
 
 
 def damaged_derivation(rng, derivation, graph):
@@ -55,43 +59,46 @@ def holds(step, problem, rng):
     return agree(step.before, step.after, generators.model_of(complete_diagram(names), rng), rng, tries=2)
 
 
-def proofs(count, most=5):
-    rng = random.Random(0)
-    while count:
-        problem, graph = generators.problem(rng, 3, most)
-        if isinstance(problem.query, Term):
-            derivation = solve(problem, graph, Options(effort=rng.randint(0, 1), try_binary=False)).derivation
-            if derivation:
-                count -= 1
-                yield rng, derivation, graph
+def proved(rng, most):
+    """A problem about one term, its graph and its derivation."""
+    problem, graph = generators.problem(rng, 3, most)
+    assume(isinstance(problem.query, Term))
+    derivation = solve(problem, graph, Options(effort=rng.randint(0, 1), try_binary=False)).derivation
+    assume(derivation)
+    return problem, graph, derivation
+
+
+def verdicts_on_damaged_proofs(problem, graph, derivation, rng):
+    verdicts = []
+    for _ in range(12):
+        broken = damaged_derivation(rng, derivation, graph)
+        verdicts.append(accepts(kernel.check, broken))
+        if verdicts[-1] and broken[:3] != (derivation.problem, derivation.steps, derivation.estimand):
+            model = generators.model_of(broken.problem.diagram, rng)
+            assert agree(broken.problem.query, broken.estimand, model, rng)
+            assert all(agree(step.before, step.after, model, rng, tries=2) for step in broken.steps)
+    return Counter(verdicts)
 
 
 def test_a_damaged_proof_is_rejected_unless_it_is_still_valid():
-    verdicts = []
-    for rng, derivation, graph in proofs(60):
-        for _ in range(12):
-            broken = damaged_derivation(rng, derivation, graph)
-            verdicts.append(accepts(kernel.check, broken))
-            if verdicts[-1] and broken[:3] != (derivation.problem, derivation.steps, derivation.estimand):
-                model = generators.model_of(broken.problem.diagram, rng)
-                assert agree(broken.problem.query, broken.estimand, model, rng)
-                assert all(agree(step.before, step.after, model, rng, tries=2) for step in broken.steps)
-    assert 0.5 < verdicts.count(False) / len(verdicts) < 1
+    verdicts = sum(results_of(verdicts_on_damaged_proofs, partial(proved, most=5), 60), Counter())
+    assert 0 < verdicts[True] < verdicts[False]
+
+
+def damaged_steps_that_pass(problem, graph, derivation, rng):
+    passed = 0
+    for step in derivation:
+        for _ in range(6):
+            sides = [damaged(rng, side, graph.variables) if rng.random() < 0.6 else side for side in step[1:]]
+            changed = Step(rng.choice(RULES) if rng.random() < 0.2 else step.rule, *sides[:: rng.choice([1, -1])])
+            if changed != step and accepts(kernel.check_step, changed, derivation.problem):
+                passed += 1
+                assert holds(changed, derivation.problem, rng), changed
+    return passed
 
 
 def test_a_damaged_step_that_passes_its_rule_holds():
-    passed = 0
-    for rng, derivation, graph in proofs(50, most=3):
-        for step in derivation:
-            for _ in range(6):
-                sides = [damaged(rng, side, graph.variables) if rng.random() < 0.6 else side for side in step[1:]]
-                changed = Step(
-                    step.rule if rng.random() < 0.8 else rng.choice(list(RULES)), *sides[:: rng.choice([1, -1])]
-                )
-                if changed != step and accepts(kernel.check_step, changed, derivation.problem):
-                    passed += 1
-                    assert holds(changed, derivation.problem, rng), changed
-    assert passed > 50
+    assert sum(results_of(damaged_steps_that_pass, partial(proved, most=3), 50)) > 50
 
 
 @pytest.mark.parametrize(
@@ -164,11 +171,13 @@ def test_the_estimand_must_be_available():
         kernel.check(Certificate(Problem(query, graph.diagram), (), query))
 
 
-@examples(100)
-@given(generators.generators)
-def test_algebra_keeps_the_value(rng):
+def three_queries(rng):
     graph = generators.graph(rng, 3, 3)
-    a, b, c = (generators.query(rng, graph.variables) for _ in range(3))
+    return graph, *(generators.query(rng, graph.variables) for _ in range(3))
+
+
+@for_all(100, three_queries)
+def test_algebra_keeps_the_value(graph, a, b, c, rng):
     formula = rng.choice(
         [product([addition([a, b]), c]), ratio(product([a, c]), product([c, b])), product([a, ratio(b, a)])]
     )
@@ -176,3 +185,19 @@ def test_algebra_keeps_the_value(rng):
     assert agree(formula, tidy(formula), model, rng)
     assert equal(product([addition([a, b]), c]), addition([product([c, b]), product([a, c])]))
     assert not equal(addition([a, a]), a) or expand(a) == as_formula("0", graph)
+
+
+@pytest.mark.parametrize("weight", ["{0}^2", "({0} / P(X=1))", "({0} + {0})", "sum[x](P(x) * {0})"])
+def test_monotonicity_cannot_lean_on_a_condition_that_the_query_excuses(weight):
+    """With M = X xor A and Y = M xor X xor B, the first line is P(B=1), and the last is 0."""
+    excused = f"P(X=0 | {STUCK}) * {weight.format(f'P({STUCK})')}"
+    direct = "Y[M=0, X=0]=1, Y[M=0, X=1]=0"
+    lines = [f"{excused} + P({each})" for each in (direct, f"{direct} | {STUCK}", f"{HARM} | {STUCK}")]
+    text = "graph { X -> M -> Y; X -> Y }; binary; monotonic X -> Y\n" + "\n = ".join([*lines, excused])
+    assert [fault.verdict for fault in ctfcalc.check(text).faults] == ["wrong"]
+
+
+def test_a_written_line_needs_a_proof_of_that_very_line(monkeypatch):
+    monkeypatch.setattr(Justifier, "justify", lambda self, before, *_: unchanged(before, self.problem))
+    assert ctfcalc.check("graph { X -> Y }; P(y) = P(y)")
+    assert not ctfcalc.check("graph { X -> Y }; P(y) = P(y | x)")

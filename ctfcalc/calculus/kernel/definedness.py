@@ -33,6 +33,7 @@ from ctfcalc.terms.formula import (
     free_values,
     product,
     summation,
+    terms_in,
 )
 from ctfcalc.terms.keys import key
 from ctfcalc.terms.substitution import rename_sums
@@ -94,6 +95,15 @@ def _is_weighted_by(risk: Risk, factor: Formula) -> bool:
     return covers and not factor.is_expectation and free_values(factor).isdisjoint(risk.names)
 
 
+def _may_be_excused(risk: Risk, condition: Events) -> bool:
+    """Whether the condition's own probability stands anywhere in a guard: in a power, a sum, a ratio or a chain."""
+    return any(
+        set(condition) <= {*events, *given} and not set(condition).isdisjoint(events)
+        for guard in risk.guards
+        for events, given in terms_in(guard)
+    )
+
+
 class Definedness:
     """What is sure not to be 0 in the problem's full models or, with `monotone`, in its monotone ones."""
 
@@ -115,6 +125,7 @@ class Definedness:
             if isinstance(risk.divisor, Term)
             and risk.is_condition
             and all(map(full.is_nonzero, risk.guards))
+            and not _may_be_excused(risk, risk.divisor.events)
             and all(self.problem.is_fixed(*pair) for pair in free_values(risk.divisor).difference(risk.names))
         ]
 

@@ -38,8 +38,8 @@ class Inference(Enum):
 class Proof:
     """The theorem `start = estimand`, for all values of the names that the problem does not fix.
 
-    It holds in every model of the problem in which both sides have a value. Unless it `uses_monotonicity`, it
-    holds in every full model in which `start` has one.
+    It holds in every model of the problem in which the query and both sides have a value. Unless it
+    `uses_monotonicity`, it holds in every full model in which the query and `start` have one.
     """
 
     maker: InitVar[object]
@@ -222,6 +222,7 @@ def instance(lemma: Proof, values: Mapping[Pair, str], problem: Problem) -> Proo
 
     Values that the lemma took to differ must differ here.
     """
+    _require(isinstance(lemma, Proof), "a lemma is no proof")
     own = lemma.problem
     _require((own.diagram, own.premises) == (problem.diagram, problem.premises), "the lemma has other assumptions")
     _require(isinstance(lemma.start, Term) and lemma.start == own.query, "a lemma is about its query, a single term")

@@ -124,7 +124,8 @@ def _judge(line: _Written, earlier: Sequence[_Written], problem: Problem, lemmas
     attempts = [(above, lemmas.justifier(problem, is_do or above.is_do)) for above in earlier]
     for thorough in (False, True):
         for above, justifier in attempts:
-            if proof := justifier.justify(above.formula, after, thorough):
+            proof = justifier.justify(above.formula, after, thorough)
+            if proof and (proof.problem, proof.start, proof.estimand) == (problem, above.formula, after):
                 return Judgement(number, after, CORRECT, above.number, proof), above
     from ctfcalc.proofs.checking.models import counterexample
 

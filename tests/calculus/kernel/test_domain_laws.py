@@ -1,0 +1,90 @@
+"""The laws of declared domains and of monotonicity, on what they accept and on neighbours that they must refuse."""
+
+from ctfcalc.calculus.kernel import domain_laws
+from tests.support.equations import HARM, about, judge, monotone
+
+DOMAINS = {"X": ("0", "1"), "Y": ("0", "1"), "Z": ("0", "1", "2")}
+
+
+def test_case_split():
+    table = """
+    P(w | m) = P(w, X=0 | m) + P(w, X=1 | m)
+    P(w) = P(w, Z=0) + P(w, Z=1) + P(w, Z=2)
+    P(w) != P(w, Z=0) + P(w, Z=1)
+    P(w) != P(w, M=0) + P(w, M=1)
+    P(X=0) != 1 - P(X=1)
+    sum[x](E(Y | x)) = E(Y | X=0) + E(Y | X=1)
+    sum[w, x](P(w | x)) = sum[w](P(w | X=0)) + sum[w](P(w | X=1))
+    sum[w, x](P(w | x)) != P(w | X=0) + P(w | X=1)
+    sum[z](P(z)) != P(Z=0) + P(Z=1)
+    sum[w](P(w)) != 0
+    """
+    judge(domain_laws.case_split, table, about(domains=DOMAINS))
+
+
+def test_complement():
+    table = """
+    P(w, X=1 | m) = P(w | m) - P(w, X=0 | m)
+    P(X=1 | m) = 1 - P(X=0 | m)
+    P(X=1) + P(X=0) = 1
+    E(W) + 2 * P(X=1) = E(W) + 2 - 2 * P(X=0)
+    P(X=1, Y=1) = 1 - P(X=0) - P(Y=0) + P(X=0, Y=0)
+    P(X=1) + P(X=1) = 2 - P(X=0) - P(X=0)
+    1 != P(X=1 | m) + P(X=0 | m)
+    P(X=1) != 1 - P(X=0 | m)
+    P(X=1 | m) + P(X=0) != 1
+    P(X=1) != 1 + P(X=0)
+    P(X=1) != 2 - P(X=0)
+    P(X=1) != P(X=0)
+    P(w) != P(m)
+    P(w) != 1
+    P(w) != 0
+    P(w, m) != P(w)
+    P(X=1) != 1 - P(X[W=0]=0)
+    P(X=1) != 1 - P(x)
+    P(Z=1) != 1 - P(Z=0)
+    P(X=1) != 1 - P(X=0) + P(w) * P(m)
+    P(X=1) != 1 - P(X=0) + E(W) - E(W)
+    P(X=1) != 1 - P(X=0) + 0 * P(w)
+    P(X=1) != 1 - P(X=0) + 0 * 2
+    """
+    judge(domain_laws.complement, table, about(domains=DOMAINS))
+    table = """
+    P(x) = 1 - P(x')
+    P(x) != 1 - P(X=0)
+    P(z) != 1 - P(z')
+    """
+    judge(domain_laws.complement, table, about("P(x, z | x', z')", domains=DOMAINS))
+
+
+def test_a_truth_table_that_is_too_large_proves_nothing(monkeypatch):
+    for most, sign in ((2, "="), (1, "!=")):
+        monkeypatch.setattr(domain_laws, "MOST_CASES", most)
+        judge(domain_laws.complement, f"P(X=1) {sign} 1 - P(X=0)", about(domains=DOMAINS))
+
+
+def test_monotonicity():
+    table = f"""
+    P({HARM}, w) = 0
+    P(Y[X=1]=0 | Y[X=0]=1) = 0
+    P({HARM}) != 1
+    1 != 0
+    P(Y[X=0]=0, Y[X=1]=1) != 0
+    P(Y[X=0]=1, Y[X=1]=1) != 0
+    P(Y[X=0]=1, Y[X=x]=0) != 0
+    P(M[X=0]=1, M[X=1]=0) != 0
+    P(Y[X=0]=1, M[X=1]=0) != 0
+    P(Y[X=0]=1, Y[M=1]=0) != 0
+    P(Y[X=0]=1, Y=0) != 0
+    P(Y[X=0, Z=0]=1, Y[X=1, Z=1]=0) != 0
+    """
+    judge(domain_laws.monotonicity, table, monotone())
+
+
+def test_monotonicity_follows_the_declared_order():
+    table = f"""
+    P(Y[X=0]=0, Y[X=1]=1) = 0
+    P({HARM}) != 0
+    """
+    for variable in "XY":
+        judge(domain_laws.monotonicity, table, monotone().assuming(domains={variable: ("1", "0")}))
