@@ -35,27 +35,32 @@ def _responses(bases: Bases, variable: str) -> np.ndarray:
     return np.array(list({table.tobytes(): table for table in tables}.values()))
 
 
-class Family:
-    """The models of `bases` whose hidden causes have `latent_size` values. Their weights are the parameters."""
+def uniform_model(bases: Bases, latent_size: int, budget: Budget) -> Model:
+    """A model in which many response functions, and `latent_size` values of each hidden cause, have the weight 1."""
+    latents = [HiddenCause(ends, np.ones(latent_size, int)) for ends in bases.diagram.bidirected_edges()]
+    mechanisms = {}
+    for variable, parents in bases.diagram.parents.items():
+        own = tuple(index for index, latent in enumerate(latents) if variable in latent.between)
+        shape = bases.shapes[variable]
+        count = math.prod(shape.parents) * shape.size
+        budget.spend(count, CALL_COST // 4 + count * latent_size ** len(own))
+        responses = _responses(bases, variable)
+        weights = np.ones((latent_size,) * len(own) + (len(responses),), int)
+        mechanisms[variable] = Mechanism(tuple(parents), own, responses, weights)
+    return Model(bases.domains, tuple(latents), mechanisms)
 
-    def __init__(self, bases: Bases, latent_size: int, budget: Budget) -> None:
-        self.bases, self.budget = bases, budget
-        latents = [HiddenCause(ends, np.ones(latent_size, int)) for ends in bases.diagram.bidirected_edges()]
-        mechanisms = {}
-        for variable, parents in bases.diagram.parents.items():
-            own = tuple(index for index, latent in enumerate(latents) if variable in latent.between)
-            shape = bases.shapes[variable]
-            count = math.prod(shape.parents) * shape.size
-            budget.spend(count, CALL_COST // 4 + count * latent_size ** len(own))
-            responses = _responses(bases, variable)
-            weights = np.ones((latent_size,) * len(own) + (len(responses),), int)
-            mechanisms[variable] = Mechanism(tuple(parents), own, responses, weights)
-        self.model = Model(bases.domains, tuple(latents), mechanisms)  # the member with equal weights
+
+class Family:
+    """The models that differ from `model` only in its weights of 1, which are the parameters. Its other weights are 0."""
+
+    def __init__(self, bases: Bases, model: Model, budget: Budget) -> None:
+        self.bases, self.model, self.budget = bases, model, budget
+        latents, mechanisms = model.latents, model.mechanisms
         self.views = views(self.model, bases.problem.available, mechanisms)
         tables = [each.weights for each in latents] + [each.weights for each in mechanisms.values()]
         numbers = sum(math.prod(len(bases.domains[name]) for name in view.labels) for view in self.views)
         self._factors, self._parameters = len(tables), sum(each.size for each in tables)
-        self.most_rank = min(numbers, sum(each.size - each.size // each.shape[-1] for each in tables))
+        self.most_rank = min(numbers, sum(int(each.sum()) - each.size // each.shape[-1] for each in tables))
 
     @property
     def chance(self) -> float:
@@ -89,20 +94,21 @@ class _Point(ExactEvaluator):
         self._generator, self._width, self._budget = family.bases.generator, family.most_rank + 2, family.budget
         self.residues = Residues(random_prime(self._generator), family.budget)
         self._priors = [
-            self._distribution((latent_label(index),), latent.weights.shape)
+            self._distribution((latent_label(index),), latent.weights)
             for index, latent in enumerate(self.model.latents)
         ]
         self._weights = {
-            variable: self._distribution(weight_labels(self.model, variable), mechanism.weights.shape)
+            variable: self._distribution(weight_labels(self.model, variable), mechanism.weights)
             for variable, mechanism in self.model.mechanisms.items()
         }
         self._kernels: dict[str, LabelledArray] = {}
 
-    def _distribution(self, labels: tuple[Hashable, ...], shape: tuple[int, ...]) -> LabelledArray:
-        """Weights that add up to 1 along their last axis, so that their derivatives add up to 0."""
+    def _distribution(self, labels: tuple[Hashable, ...], used: np.ndarray) -> LabelledArray:
+        """Weights that add up to 1 along their last axis, so that their derivatives add up to 0. The first is `used`."""
+        shape = used.shape
         require_room([*shape, self._width])
         self._budget.spend(2, *shape, self._width)
-        entries = self._generator.integers(self.residues.prime, size=(*shape, self._width))
+        entries = self._generator.integers(self.residues.prime, size=(*shape, self._width)) * used[..., None]
         rest = -entries[..., 1:, :].sum(-2)
         rest[..., 0] += 1
         entries[..., 0, :] = rest % self.residues.prime

@@ -15,7 +15,8 @@ from ctfcalc.identification.completeness import countermodels_apply
 from ctfcalc.identification.countermodels.bases import Bases, Richness, domains_for
 from ctfcalc.identification.countermodels.moves import Budget
 from ctfcalc.identification.countermodels.subgraphs import Subgraph, subgraph_of
-from ctfcalc.identification.rank.family import Family
+from ctfcalc.identification.rank.family import Family, uniform_model
+from ctfcalc.identification.rank.monotone import kept_monotone
 from ctfcalc.identification.rank.subgraphs import Neighbourhood
 from ctfcalc.models.tables import TableTooLarge
 from ctfcalc.terms.formula import terms_in
@@ -23,6 +24,7 @@ from ctfcalc.terms.formula import terms_in
 ERROR = 1e-9  # the chance of a false "no" on one problem is below this
 MOST_FAMILIES = 1000  # that are tested for one problem; each gets an equal share of the error
 QUICK, THOROUGH = 30_000_000, 600_000_000  # budgets, in operations on table entries
+FALLING = 24  # tries at monotone models with an edge that falls
 SHARE = 4  # one test may take this part of the budget
 VARIABLE_COST = 20_000  # of setting up one variable for one term
 
@@ -33,6 +35,7 @@ class Trial(NamedTuple):
     edges: frozenset[Edge]
     spare: frozenset[tuple[str, int]] = frozenset()  # how many values some variables have beyond those that are needed
     latent_size: int = 3
+    falling: int = 0  # numbers the tries at monotone models with an edge that falls; at 0 none does
 
 
 class RankEvidence(NamedTuple):
@@ -70,7 +73,13 @@ class _FamilySearch:
         if thorough:
             others = (Trial(frozenset(edges)) for edges in self._near.others())
             larger = itertools.chain(*itertools.zip_longest(*map(self._larger, reversed(likeliest))))
-            yield from filter(None, itertools.chain.from_iterable(itertools.zip_longest(larger, others)))
+            tries = range(1, FALLING + 1) if self.problem.monotonic else ()
+            falling = (
+                trial._replace(falling=number)
+                for number in tries
+                for trial in likeliest[-1:] + likeliest[number % len(likeliest) :][:1]
+            )
+            yield from filter(None, itertools.chain.from_iterable(itertools.zip_longest(falling, larger, others)))
 
     def test(self, trial: Trial) -> Family | None:
         """The trial's family, if it is new and the query moves in it at one random point."""
@@ -84,8 +93,12 @@ class _FamilySearch:
             for name, more in trial.spare:
                 domains |= domains_for(problem, {name} & domains.keys(), more, doubled=[name])
             richness = Richness(0, trial.latent_size, trial.latent_size, randomness=len(self._tried) - 1)
-            bases = Bases(problem.assuming(domains=domains), Subgraph(diagram, set(), set()), richness, self._generator)
-            family = Family(bases, trial.latent_size, budget)
+            narrower = problem.assuming(domains=domains, monotonic=frozenset() if trial.falling else problem.monotonic)
+            bases = Bases(narrower, Subgraph(diagram, set(), set()), richness, self._generator)
+            model = uniform_model(bases, trial.latent_size, budget)
+            if trial.falling:
+                model = kept_monotone(model, problem.monotonic, self._generator, budget)
+            family = Family(bases, model, budget)
             return family if family.chance < 0.1 and family.moves_query() else None
         except TableTooLarge:
             return None
