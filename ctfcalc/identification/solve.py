@@ -89,7 +89,13 @@ def _verdict(problem: Problem, unanswered: Answer, options: Options) -> Answer:
 
             if found := eliminate_failures(problem):
                 return _proved(problem, unanswered, *found, options)
-        return refute(problem, unanswered, failures, options.countermodels)
+        answer = refute(problem, unanswered, failures, options.countermodels)
+        if answer.verdict == UNKNOWN:  # a "no" would show that no proof with fewer declarations exists
+            from ctfcalc.identification.prove.declarations import eliminate_with_fewer
+
+            if found := eliminate_with_fewer(problem):
+                return _proved(problem, unanswered, *found, options)
+        return answer
     opening, formula = proving.cancelled_first(problem)
     if options.derive or options.avoid or options.alternatives:
         return _proved(problem, unanswered, opening, formula, options)

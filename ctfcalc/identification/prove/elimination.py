@@ -57,8 +57,8 @@ MOST_FAILING = 64  # terms at one time
 class _Elimination:
     """One attempt. `formula` is the query after the `steps` that have been taken so far."""
 
-    def __init__(self, problem: Problem, budget: int) -> None:
-        self.problem, self.budget = problem, budget
+    def __init__(self, problem: Problem, budget: int, effects_first: bool) -> None:
+        self.problem, self.budget, self.effects_first = problem, budget, effects_first
         self.decider, self.names = Decider(problem), Names(problem.named_values | bound_names(problem.query))
         self.formula, self.steps = problem.query, list[Step]()
         self._decisions: dict[Term, Decision] = {}
@@ -139,6 +139,10 @@ class _Elimination:
         yield
         self.rewrite(self.to_probability)
         self.rewrite(self.to_joints)
+        if self.effects_first:
+            while len(self.failing(self.formula)) <= MOST_FAILING and self.rewrite(self.split_effect):
+                pass
+            self.rewrite(self.name_effects)
         yield from self.use_assumptions()
         while self.budget > 0 and len(self.failing(self.formula)) <= MOST_FAILING:
             self.rewrite(self.to_pieces)
@@ -201,6 +205,34 @@ class _Elimination:
         }
         chain.rewrite(Rule.CONSISTENCY, term(lifted.get(event, event) for event in chain.term.events))
 
+    def split_effect(self, chain: Chain) -> None:
+        """Split into cases on a monotonic effect that the term needs in several worlds, or on its cause."""
+        chain.rewrite(Rule.EXCLUSION, excluded(chain.term, self.decider.network))
+        events = chain.term.events
+        for cause, effect in sorted(self.problem.monotonic):
+            later = self.problem.diagram.descendants([effect])
+            worlds = {e.world for e in events if e.variable in later and variables_in(e.world) <= {cause}}
+            wanted = [Event(effect, world) for world in sorted(worlds)] + [Event(cause)] * (() in worlds)
+            for subject in wanted if len(worlds) > 1 else ():
+                if self.problem.members(subject.variable) and subject not in [e.counterfactual for e in events]:
+                    return self.split(chain, subject)
+
+    def name_effects(self, chain: Chain) -> None:
+        """Rewrite `Y=y, Z=z` as `Y=y, Z[Y=y]=z` where Z follows a monotonic effect Y, so that Y can be dropped."""
+        for _, effect in sorted(self.problem.monotonic):
+            later = self.problem.diagram.descendants([effect]) - {effect}
+            known = {e.world: Event(effect, (), e.value) for e in chain.term.events if e.variable == effect}
+            events = (
+                with_settings(e, [known[e.world]]) if e.variable in later and e.world in known else e
+                for e in chain.term.events
+            )
+            chain.rewrite(Rule.CONSISTENCY, term(events))
+
+    def split(self, chain: Chain, subject: Event) -> None:
+        values = self.problem.members(subject.variable)
+        cases = [term([*chain.term.events, subject._replace(value=value)]) for value in values]
+        chain.rewrite(Rule.CASE_SPLIT, addition(cases))
+
     def drop_reversal(self, chain: Chain) -> None:
         if domain_laws.reversal(chain.term, self.problem):
             chain.rewrite(Rule.MONOTONICITY, ZERO)
@@ -227,16 +259,12 @@ class _Elimination:
         cells, table = obstacle.cells, self.decider.table.cells
         near = [token for cell in obstacle.factor for token in (*table[cell][1], cells.value[cell])]
         for token in (obstacle.one, obstacle.other, *near):
-            if isinstance(token, int) and (members := self.problem.members(table[token][0])):
-                subject = cells.label(token)
-                cases = [term([*chain.term.events, subject._replace(value=value)]) for value in members]
-                chain.rewrite(Rule.CASE_SPLIT, addition(cases))
-                return
+            if isinstance(token, int) and self.problem.members(table[token][0]):
+                return self.split(chain, cells.label(token))
 
 
-def eliminate_failures(problem: Problem, budget: int = THOROUGH) -> tuple[list[Step], Formula] | None:
-    """Steps from the query to a formula whose terms are all identifiable, and that formula, if they are found."""
-    attempt, tried = _Elimination(problem, budget), None
+def _attempt(problem: Problem, budget: int, effects_first: bool) -> tuple[list[Step], Formula] | None:
+    attempt, tried = _Elimination(problem, budget, effects_first), None
     try:
         for _ in attempt.rounds():
             if attempt.formula != tried and attempt.is_cleared():
@@ -246,6 +274,14 @@ def eliminate_failures(problem: Problem, budget: int = THOROUGH) -> tuple[list[S
     except ZeroDivisionError:  # the assumptions make a denominator 0
         return None
     return None
+
+
+def eliminate_failures(problem: Problem, budget: int = THOROUGH) -> tuple[list[Step], Formula] | None:
+    """Steps from the query to a formula whose terms are all identifiable, and that formula, if they are found."""
+    found = _attempt(problem, budget, effects_first=False)
+    if not found and problem.monotonic and problem.domains:
+        return _attempt(problem, budget, effects_first=True)
+    return found
 
 
 def eliminate_with_binary(problem: Problem) -> tuple[Problem, list[Step], Formula] | None:
