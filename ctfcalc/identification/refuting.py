@@ -10,6 +10,12 @@ from ctfcalc.terms.algebra import spread
 from ctfcalc.terms.formula import Term, free_values, operands_of, terms_in
 from ctfcalc.terms.phrase import say, variable_list
 
+NO_PAIR = say("The search for small counter-models found none within its budget.")
+MEDIATED = say(
+    "Monotonicity of a whole effect does not say whether a mediator rises or falls, and the formula may depend on ",
+    "which. If you know, declare the mediator monotonic too.",
+)  # fmt: skip
+
 
 def is_settled(problem: Problem, failures: dict[Term, Decision]) -> bool:
     """Whether the failure is final: the decision procedure is complete here, and one term fails, in a plain sum."""
@@ -29,7 +35,7 @@ def refute_by_rank(problem: Problem, unanswered: Answer, with_models: bool, quic
     """`not_identifiable` if the rank test shows it, with counter-models if they are wanted and found."""
     from ctfcalc.identification.rank.search import QUICK, THOROUGH, find_by_rank
 
-    if not _is_closed(problem) or not (evidence := find_by_rank(problem, QUICK if quick else THOROUGH)):
+    if not _is_closed(problem) or not (evidence := find_by_rank(problem, QUICK if quick else THOROUGH, with_models)):
         return None
     variables = evidence.diagram.variables
     description = say(
@@ -38,7 +44,12 @@ def refute_by_rank(problem: Problem, unanswered: Answer, with_models: bool, quic
         "below one in a billion.",
     )  # fmt: skip
     answer = replace(unanswered, verdict=NOT_IDENTIFIABLE, witness=Witness(WitnessKind.RANK, description, variables))
-    return answer
+    if not with_models:
+        return answer
+    from ctfcalc.identification.countermodels.search import countermodels_within
+
+    pair = countermodels_within(problem, evidence.diagram, evidence.domains)
+    return replace(answer, countermodels=pair, notes=answer.notes if pair else (NO_PAIR, *answer.notes))
 
 
 def refute(problem: Problem, unanswered: Answer, failures: dict[Term, Decision], with_models: bool) -> Answer:
@@ -57,13 +68,16 @@ def refute(problem: Problem, unanswered: Answer, failures: dict[Term, Decision],
         witness = witness or Witness(
             WitnessKind.COUNTER_MODELS, say("Two models agree on the data and differ on the query.")
         )
-        notes = () if pair else (say("The search for small counter-models found none within its budget."),)
+        notes = () if pair else (NO_PAIR,)
         shown = pair if with_models else None
         return replace(unanswered, verdict=NOT_IDENTIFIABLE, witness=witness, countermodels=shown, notes=notes)
-    if shown_by_rank := refute_by_rank(problem, unanswered, with_models=False):
+    if shown_by_rank := refute_by_rank(problem, unanswered, with_models):
         return shown_by_rank
     reason = say(
         term, " is not identified on its own with general domains. No proof was found that its failure cancels or ",
         "that the assumptions remove it, and no counter-models were found, within the budgets.",
     )  # fmt: skip
-    return replace(unanswered, notes=(reason, *([witness.description] if witness else [])))
+    hints = [witness.description] if witness else []
+    if any(len(problem.diagram.descendants([x]) & problem.diagram.ancestors([y])) > 2 for x, y in problem.monotonic):
+        hints.append(MEDIATED)
+    return replace(unanswered, notes=(reason, *hints))

@@ -64,6 +64,18 @@ def _null_vectors(matrix: np.ndarray, budget: Budget) -> Iterator[np.ndarray]:
             divisor = column[pivot]
 
 
+def _move(steps: list[Step], vector: np.ndarray) -> Move:
+    """The move that takes each step by its amounts, one for each value of the latents."""
+    amounts = zip(steps, vector.reshape(len(steps), -1), strict=True)
+    return [part for (low, high), by in amounts if by.any() for part in ((high, by), (low, -by))]
+
+
+def _departure(change: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """Zeros if each row of `change` is in proportion to that of `counts`: the same conditional distribution."""
+    counts = counts.reshape(counts.shape + (1,) * (change.ndim - 2))
+    return change * counts.sum(1, keepdims=True) - counts * change.astype(object).sum(1, keepdims=True)
+
+
 class Mover:
     """The moves of one variable in one model."""
 
@@ -128,12 +140,37 @@ class Mover:
             for vector in _null_vectors(
                 effects[:, start : start + width].reshape(len(effects), width * self._rows), self._budget
             ):
-                amounts = zip(flat[start : start + width], vector.reshape(width, -1), strict=True)
-                moves.append([part for (low, high), by in amounts if by.any() for part in ((high, by), (low, -by))])
+                moves.append(_move(flat[start : start + width], vector))
         return sorted(moves, key=lambda move: max(abs(amount).max() for _, amount in move))
 
+    def repair(
+        self, model: Model, target: Model, steps: list[Step], views: Sequence[DataView]
+    ) -> tuple[int, Move] | None:
+        """A multiple of the variable's weights and a move to add to it, after which the views are those of `target`."""
+        blocks = []
+        for view in views:
+            wanted = view.table(target)[0]
+            block = np.zeros((wanted.size, len(steps) * self._rows + 1), object)
+            block[:, -1] = _departure(view.table(model)[0], wanted).ravel()
+            if any(response.variable == self._variable for response in view.unrolling.responses):
+                block[:, :-1] = _departure(self._change(model, steps, view), wanted).reshape(wanted.size, -1)
+            elif block.any():
+                return None
+            blocks.append(block)
+        for vector in _null_vectors(np.concatenate(blocks), self._budget) if blocks else ():
+            if times := vector[-1]:
+                return abs(times), _move(steps, vector[:-1] * (1 if times > 0 else -1))
+        return None
+
     def _effect(self, model: Model, steps: list[Step], view: DataView) -> np.ndarray:
-        """Numbers in proportion to the change of each entry of the view, by each step at each value of the latents."""
+        """Numbers that are 0 where a step, at one value of the latents, leaves an entry of the view as it is."""
+        change = self._change(model, steps, view)
+        if view.is_partial:
+            change = _departure(change, view.table(model)[0])
+        return change.reshape(-1, len(steps), self._rows)
+
+    def _change(self, model: Model, steps: list[Step], view: DataView) -> np.ndarray:
+        """What each step, at each value of the latents, adds to the numerators in the view's table."""
         variable = self._variable
         self._budget.spend(len(steps), self._rows, *(len(model.domains[name]) for name in view.labels))
         probe = model.mechanisms[variable]._replace(responses=np.array([table for step in steps for table in step]))
@@ -143,8 +180,4 @@ class Mover:
         entries = joint(probed, view.unrolling, labels, without=variable)[0].along(labels)
         entries = view.as_seen(entries)
         entries = entries.reshape(math.prod(entries.shape[: len(view.conditions)]), -1, len(steps), 2, self._rows)
-        change = entries[..., 1, :] - entries[..., 0, :]
-        if view.is_partial:  # a conditional distribution stays if the change is in proportion to it
-            counts, totals = (part[..., None, None] for part in view.table(model))
-            change = change * totals - counts * change.astype(object).sum(1, keepdims=True)
-        return change.reshape(-1, len(steps), self._rows)
+        return entries[..., 1, :] - entries[..., 0, :]

@@ -1,26 +1,28 @@
 """Two models that agree on all available data and differ on the query.
 
 The search takes a simple model of a small subgraph, and changes one variable's mechanism in a direction that the
-data cannot see. If that never moves the query, it goes on to richer models and other subgraphs.
+data cannot see. If that never moves the query, it goes on to richer models and other subgraphs. In a subgraph where
+the rank test has shown a failure, it also changes one mechanism and repairs the data with another.
 """
 
 from __future__ import annotations
 
 import itertools
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
 from ctfcalc.calculus.kernel.problem import Problem
+from ctfcalc.graphs.diagram import Diagram
 from ctfcalc.identification.answer import CounterModels
 from ctfcalc.identification.completeness import countermodels_apply
 from ctfcalc.identification.countermodels.bases import Bases, Mixture, Richness, domains_for
 from ctfcalc.identification.countermodels.check import query_values, verified_values
-from ctfcalc.identification.countermodels.moves import Budget, Move, Mover, with_mixture
-from ctfcalc.identification.countermodels.subgraphs import Shrinker, Subgraph
+from ctfcalc.identification.countermodels.moves import Budget, Move, Mover, Step, with_mixture
+from ctfcalc.identification.countermodels.subgraphs import Shrinker, Subgraph, query_variables
 from ctfcalc.identification.countermodels.views import views
 from ctfcalc.models.discrete import Mechanism, Model
 from ctfcalc.models.tables import TableTooLarge
@@ -45,6 +47,8 @@ RICHNESSES = (
     Richness(spare=0, near=17, far=5, randomness=4),
 )
 BUDGET = 20_000_000  # operations on table entries
+BUDGET_WITHIN = 1_000_000  # for a subgraph in which the query is known to fail
+REPAIRS = 3  # changes of one mechanism that another is asked to make up for
 RESPONSE_COST = 4000  # of one variable in one term of one model
 
 
@@ -67,6 +71,28 @@ def find_countermodels(problem: Problem) -> CounterModels | None:
     return None
 
 
+def countermodels_within(
+    problem: Problem, diagram: Diagram, domains: Mapping[str, tuple[str, ...]]
+) -> CounterModels | None:
+    """A verified pair with these edges and domains, in which one or two mechanisms differ, if one is found quickly."""
+    generator, budget = np.random.default_rng(0), Budget(BUDGET_WITHIN)
+    subgraph = Subgraph(diagram, query_variables(problem), set())
+    suspects, cost = subgraph.suspects(), RESPONSE_COST * len(terms_in(problem.query)) * len(diagram.variables)
+    joined = [(a, b) for a in suspects for b in suspects if b in diagram.children[a] or b in diagram.siblings[a]]
+    for near, randomness in ((2, 1), (2, 2), (3, 3)):
+        with suppress(TableTooLarge):
+            bases = Bases(problem.assuming(domains=domains), subgraph, Richness(0, near, 2, randomness), generator)
+            for changed, *repairing in [*zip(suspects), *joined, *(pair[::-1] for pair in joined)]:
+                budget.spend(cost)
+                if (
+                    pair := _repaired(bases, changed, repairing[0], budget)
+                    if repairing
+                    else _pair(bases, changed, budget)
+                ):
+                    return with_noise(problem, pair)
+    return None
+
+
 def _attempts(subgraphs: Iterator[Subgraph]) -> Iterator[tuple[Subgraph, Richness]]:
     """Every richness on the smallest subgraph, and then each richness on all the others."""
     yield from itertools.product(itertools.islice(subgraphs, 1), RICHNESSES)
@@ -82,9 +108,31 @@ def _pair(bases: Bases, variable: str, budget: Budget) -> CounterModels | None:
         return pair
     steps, shown = mover.steps(), views(model, bases.problem.available, [variable])
     if any(view.is_partial for view in shown):  # a conditional is linear only from a model that has these responses
-        ends = [(table, 1) for own in steps for step in own for table in step]
-        model = with_mixture(model, variable, _mixture(model, variable) + ends)
+        model = _with_ends(model, variable, list(itertools.chain(*steps)))
     return _pair_among(bases, model, variable, mover.shifts(model, steps, shown))
+
+
+def _with_ends(model: Model, variable: str, steps: list[Step]) -> Model:
+    return with_mixture(model, variable, _mixture(model, variable) + [(table, 1) for step in steps for table in step])
+
+
+def _repaired(bases: Bases, changed: str, repairing: str, budget: Budget) -> CounterModels | None:
+    """A pair in which one mechanism takes a step, and another is solved for so that the data is as before."""
+    problem, model = bases.problem, bases.model(changed)
+    mover = Mover(bases, model, repairing, budget)
+    tried = list(itertools.chain(*Mover(bases, model, changed, budget).steps()))[:REPAIRS]
+    steps = list(itertools.chain(*mover.steps()))
+    model = _with_ends(_with_ends(model, changed, tried), repairing, steps)
+    shown, rows = views(model, problem.available, [changed, repairing]), len(model.mechanisms[changed].rows)
+    for (low, high), by in itertools.product(tried, np.identity(rows, int)[:2]):
+        for smallness in (2, 64):  # a small step needs a small repair, which leaves the weights positive
+            moved = with_mixture(model, changed, [*_mixture(model, changed, smallness), (high, by), (low, -by)])
+            if not (repair := mover.repair(moved, model, steps, shown)):
+                break
+            other = with_mixture(moved, repairing, _mixture(moved, repairing, repair[0]) + repair[1])
+            if values := verified_values(problem, model, other, bases.names):
+                return CounterModels((model, other), values, bases.diagram.variables, bases.names)
+    return None
 
 
 def _mixture(model: Model, variable: str, times: int = 1) -> Mixture:

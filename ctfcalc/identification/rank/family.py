@@ -51,7 +51,7 @@ def uniform_model(bases: Bases, latent_size: int, budget: Budget) -> Model:
 
 
 class Family:
-    """The models that differ from `model` only in its weights of 1, which are the parameters. Its other weights are 0."""
+    """The models that differ from `model` only in its weights of 1, which are the parameters. The rest are 0."""
 
     def __init__(self, bases: Bases, model: Model, budget: Budget) -> None:
         self.bases, self.model, self.budget = bases, model, budget
@@ -104,7 +104,7 @@ class _Point(ExactEvaluator):
         self._kernels: dict[str, LabelledArray] = {}
 
     def _distribution(self, labels: tuple[Hashable, ...], used: np.ndarray) -> LabelledArray:
-        """Weights that add up to 1 along their last axis, so that their derivatives add up to 0. The first is `used`."""
+        """Random weights where `used` is 1, as it is first on its last axis. Along that axis they add up to 1."""
         shape = used.shape
         require_room([*shape, self._width])
         self._budget.spend(2, *shape, self._width)

@@ -48,7 +48,7 @@ def _with_candidates(mechanism: Mechanism, size: int, generator: np.random.Gener
 
 
 def _one_way(mechanism: Mechanism, generator: np.random.Generator) -> np.ndarray:
-    """Marks the response functions that go a random way with each parent. A hidden cause may turn all the ways round."""
+    """Marks the response functions that go a random way with each parent. A hidden cause may reverse them all."""
     tables = mechanism.responses
     turns = np.ones(mechanism.weights.shape[:-1], int)
     if mechanism.latents and generator.random() < 0.7:

@@ -105,13 +105,13 @@ class _FamilySearch:
         finally:
             self.left -= self._allowance - budget.left
 
-    def shrunk(self, trial: Trial, family: Family) -> Family:
-        """A family in which the query still moves, without the variables that it can do without."""
-        for name in reversed(family.bases.diagram.variables):
-            if name not in self._near.named:
-                fewer = trial._replace(edges=frozenset(e for e in trial.edges if name not in (e.left, e.right)))
-                if smaller := self.test(fewer):
-                    trial, family = fewer, smaller
+    def shrunk(self, trial: Trial, family: Family, by_edges: bool) -> Family:
+        """A family in which the query still moves, less each variable, and each edge, that it can do without."""
+        others = [name for name in reversed(family.bases.diagram.variables) if name not in self._near.named]
+        groups = [{each for each in trial.edges if name in (each.left, each.right)} for name in others]
+        for dropped in groups + [{each} for each in sorted(trial.edges) if by_edges]:
+            if smaller := self.test(fewer := trial._replace(edges=trial.edges - dropped)):
+                trial, family = fewer, smaller
         return family
 
     def confirmed(self, family: Family) -> RankEvidence | None:
@@ -125,13 +125,15 @@ class _FamilySearch:
         return RankEvidence(family.bases.diagram, family.bases.domains, points)
 
 
-def find_by_rank(problem: Problem, budget: int = THOROUGH) -> RankEvidence | None:
+def find_by_rank(problem: Problem, budget: int = THOROUGH, fewest_edges: bool = False) -> RankEvidence | None:
     """Evidence that the query is not identifiable, or None. The same problem always gives the same result."""
     if not countermodels_apply(problem):
         return None
     search = _FamilySearch(problem, budget)
     for trial in search.trials(thorough=budget > QUICK):
-        if (family := search.test(trial)) and (evidence := search.confirmed(search.shrunk(trial, family))):
+        if (family := search.test(trial)) and (
+            evidence := search.confirmed(search.shrunk(trial, family, fewest_edges))
+        ):
             return evidence
         if search.left <= 0:
             break
