@@ -6,6 +6,7 @@ import threading
 import warnings
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import partial
 from itertools import chain, islice
 from typing import Any, TypeVar
@@ -18,6 +19,9 @@ Result = TypeVar("Result")
 WINDOW = 20_000  # the most results that can wait in memory for a slow one before them
 CONNECTING_SECONDS = 10
 QUIET_SECONDS = 1.0  # a shorter run shows no progress bar
+
+# What takes the place of the progress bar, where there is no terminal: it gets the items, the label and the total.
+progress_display: ContextVar[Callable[[Iterable[Any], str, int | None], Iterable[Any]]] = ContextVar("progress_display")
 
 
 def ordered_map(
@@ -113,6 +117,8 @@ def _workers(jobs: int, scheduler: str | None) -> Iterator[None]:
 
 def progress(items: Iterable[Item], label: str = "", total: int | None = None, unit: str = "it") -> Iterable[Item]:
     """The items, with a bar on standard error if that is a terminal and the run is long."""
+    if display := progress_display.get(None):
+        return display(items, label, total)
     if not (sys.stderr and sys.stderr.isatty()):
         return items
     from tqdm import tqdm

@@ -50,8 +50,8 @@ def _math(boxes: Iterable[Box], displayed: bool = False) -> str:
 
 
 class _HtmlWriter:
-    def __init__(self, blocks: Sequence[Block], style: Style) -> None:
-        self.notation = Notation(style, pieces_in(blocks))
+    def __init__(self, blocks: Sequence[Block], style: Style, names_networks: bool = False) -> None:
+        self.notation, self.names_networks = Notation(style, pieces_in(blocks)), names_networks
 
     def prose(self, said: Text) -> str:
         """Browsers do not break mathematics, so a long formula is written in pieces."""
@@ -84,7 +84,8 @@ class _HtmlWriter:
         beside = reason_column([widest], [width(self.notation.box(reason)) for reason in reasons], ROOM - INDENT)
         rows = [self.side(chain.start, False)]
         for line, reason in zip(chain.lines, reasons, strict=True):
-            rows += [self.side(line.formula, True), f'<div class="reason">{self.prose(reason)}</div>']
+            named = f' data-statement="{escape(str(line.statement))}"' if self.names_networks and line.statement else ""
+            rows += [self.side(line.formula, True), f'<div class="reason"{named}>{self.prose(reason)}</div>']
             if line.statement in waiting:
                 rows.append(self.picture(waiting.pop(line.statement)))
         return f'<div class="chain{" beside" * bool(beside)}">\n' + "\n".join(rows) + "\n</div>"
@@ -137,6 +138,12 @@ def _article(result: Any, blocks: Sequence[Block], style: Style) -> str:
     verdict = escape(str(getattr(result, "verdict", "")))
     # The last two classes keep a notebook's MathJax from reading a name as LaTeX.
     return f'<article class="ctfcalc tex2jax_ignore mathjax_ignore" data-verdict="{verdict}">\n{body}\n</article>'
+
+
+def fragments(blocks: Sequence[Block], style: Style) -> list[str]:
+    """The HTML of each block, for a page that draws networks on demand: a step names the statement that it rests on."""
+    writer = _HtmlWriter(blocks, style, names_networks=True)
+    return [writer.block(block, ()) for block in blocks]
 
 
 def notebook_html(result: Any) -> str:
