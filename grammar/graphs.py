@@ -132,6 +132,10 @@ class _GraphStatements:
             if (name := spelling(token)) not in self.variables and name not in self.latent:
                 fix = suggestion(name, self.variables) or "Draw its edges."
                 raise fault(token, f"the graph has no variable {token}", fix)
+        unmarked = [variable for variable in self.variables if variable not in self.marked]
+        for name in self.missing.values():  # an indicator needs no edges, unless it looks like a slip for a drawn one
+            if name not in self.variables and "?" not in suggestion(name, unmarked):
+                self.variables[name] = None
         for name, token in self.marked.items():
             if name not in self.variables and name not in self.latent:
                 nearest = suggestion(name, self.variables)

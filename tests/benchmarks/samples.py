@@ -30,18 +30,24 @@ def designs(size, chance):
         edges = (f"{parent} -> R{name}" for name in incomplete for parent in parents_of(name))
         return "; ".join([str(graph), *edges, *(f"R{name}; missing {name}: R{name}" for name in incomplete)])
 
-    yield "selection on an early variable", (effect, selection(names[0]), "obs")
-    yield "selection on the treatment's causes, with their margin", (
-        effect,
-        selection(*causes),
-        f"obs, P({', '.join(causes)})",
+    yield "selection on an instrument", (effect, f"I -> {cause}; {selection('I')}", "obs")
+    yield (
+        "selection on the treatment's causes, with their margin",
+        (
+            effect,
+            selection(*causes),
+            f"obs, P({', '.join(causes)})",
+        ),
     )
     yield "an effect among the selected", (f"{effect[:-1]}, S=1)", selection(*causes), "obs")
     yield "selection on the outcome", (effect, selection(outcome), "obs")
-    yield "a case-control odds ratio", (
-        "P({0}=1 | {1}=1) * P({0}=0 | {1}=0) / (P({0}=0 | {1}=1) * P({0}=1 | {1}=0))".format(outcome, cause),
-        selection(outcome),
-        "obs",
+    yield (
+        "a case-control odds ratio",
+        (
+            "P({0}=1 | {1}=1) * P({0}=0 | {1}=0) / (P({0}=0 | {1}=1) * P({0}=1 | {1}=0))".format(outcome, cause),
+            selection(outcome),
+            "obs",
+        ),
     )
     yield "gaps completely at random", (effect, gaps(lambda name: ()), "obs")
     at_random = gaps(lambda name: chance.sample(complete, 2))
@@ -63,7 +69,9 @@ def measure(options):
         cases = map(json.loads, (options.cases / "fusion.jsonl").read_text().splitlines())
         times = [best_time(partial(ctfcalc.identify, c["query"], c["graph"], c["available"])) for c in cases]
         remark = f"median of {len(times)}; the slowest takes {max(times):.2g} s"
-        yield beside("published transport, selection and gaps", "Python", statistics.median(times), target=5, remark=remark)
+        yield beside(
+            "published transport, selection and gaps", "Python", statistics.median(times), target=5, remark=remark
+        )
     size, chance, problems = 20 if options.quick else 100, random.Random(options.seed), {}
     for _ in range(1 if options.quick else GRAPHS):
         for name, problem in designs(size, chance):

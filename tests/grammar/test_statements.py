@@ -21,6 +21,11 @@ def test_statements_are_read_and_written():
     assert ctfcalc.parse_graph("missing -> selected -> differs").variables == ("missing", "selected", "differs")
 
 
+def test_an_indicator_needs_no_edges():
+    graph = ctfcalc.parse_graph("X -> RX; Y; missing X: RX; missing Y: RY")
+    assert set(graph.variables) == {"X", "Y", "RX", "RY"}
+
+
 def test_a_removed_variable_takes_its_marks_along():
     graph = without_variable(without_variable(ctfcalc.parse_graph(MARKED), "Y"), "S")
     assert graph.statements() == ["differs trial: Z", "differs twin:"]

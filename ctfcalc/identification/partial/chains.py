@@ -9,6 +9,7 @@ With selection or gaps the set may also hold the causes of being seen, and the o
 from __future__ import annotations
 
 import heapq
+import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ from ctfcalc.identification.partial.plans import CHAIN, QUOTIENT, UNKNOWN, Libra
 from ctfcalc.identification.partial.shapes import Shape, bits
 
 ATTEMPTS = 60  # sets that are tried for one shape, for each unit of effort
+FEW_SUMMED = 3  # variables; a chain that may sum over more is unlikely to give the shortest estimand
 LONGEST = 16  # links in one use of the chain rule, since each repeats all the earlier ones
 TRIMMING = 40_000  # work that is spent on making a set smaller, for each unit of effort
 
@@ -36,6 +38,11 @@ class ChainSearch:
         self.library, self.shapes, self.effort = library, library.shapes, effort
         self.wanted: set[Shape] = set()
         self.nearest: dict[Shape, None] = {}
+        self.limit = math.inf  # the count of work at which it gives up
+
+    @property
+    def is_spent(self) -> bool:
+        return self.shapes.work > self.limit
 
     def plan(self, shape: Shape, at: int) -> Plan | None:
         """A plan for the shape, where some of its variables have the values `at`."""
@@ -43,14 +50,19 @@ class ChainSearch:
         if found := self.library.direct(form, at):
             return found
         inner = self.shapes.region[form] & ~form.scope & self.library.measured
-        plans = [self._chain(shape, at, order, inner) for order in self._orders(shape, at, inner | shape.outcomes)]
-        for extra in self._adjustments(shape):
-            plans.append(self._unordered(shape, at, extra))
+        adjustments = self._adjustments(shape)
+        plans = [self._unordered(shape, at, extra) for extra in adjustments]
+        if adjustments and not any(plans) and shape.given and shape != form:
+            plans.append(self._quotient(shape, at))
+        if any(plans) and inner.bit_count() > FEW_SUMMED:
+            return cheapest(plans)
+        plans += [self._chain(shape, at, order, inner) for order in self._orders(shape, at, inner | shape.outcomes)]
+        for extra in adjustments:
             if not any(plans) and inner & ~extra:
                 plans.append(self._unordered(shape, at, extra, inner & ~extra))
         return cheapest([*plans, self._quotient(form, at) if form.given else None])
 
-    def _adjustments(self, shape: Shape) -> Iterable[int]:
+    def _adjustments(self, shape: Shape) -> list[int]:
         """Variables that may make being seen irrelevant: none, the indicators' causes, or those of other sources."""
         found, values = [], self.library.values
         for source in self.library.sources_of(shape.outcomes):
@@ -63,12 +75,14 @@ class ChainSearch:
                     causes |= new
                 others = [each.outcomes for each in self.library.sources if each is not source]
                 found += [0, causes, *(each & source.outcomes for each in others)]
-        return dict.fromkeys(each & self.library.measured & ~shape.scope for each in found)
+        return list(dict.fromkeys(each & self.library.measured & ~shape.scope for each in found))
 
     def _unordered(self, shape: Shape, at: int, extra: int, inner: int = 0) -> Plan | None:
         """A chain over these variables in any order. From the end, each link is the first that has a plan."""
         left, order, summed = shape.outcomes | inner | extra, [], inner | extra
         while left:
+            if self.is_spent:
+                return None
             for bit in reversed([*bits(left & extra), *bits(left & ~extra)]):
                 if self.library.plan(self.shapes.normal(Shape(bit, shape.held, shape.given | left ^ bit)), at):
                     break
@@ -105,16 +119,16 @@ class ChainSearch:
                 return library.combined(QUOTIENT, shape, parts)._replace(at=seen)
         return None
 
-    def _quotient(self, form: Shape, at: int) -> Plan | None:
-        joint, condition = Shape(form.outcomes | form.given, form.held, 0), Shape(form.given, form.held, 0)
-        at = self.library.values.within(at, form.scope)
+    def _quotient(self, shape: Shape, at: int) -> Plan | None:
+        joint, condition = Shape(shape.outcomes | shape.given, shape.held, 0), Shape(shape.given, shape.held, 0)
+        at = self.library.values.within(at, shape.scope)
         if not (top := self.plan(joint, at)):
             return None
         bottom = self.plan(condition, self.library.values.within(at, condition.scope))
-        if not bottom and self.library.values.within(top.needs, form.outcomes):
+        if not bottom and self.library.values.within(top.needs, shape.outcomes):
             return None
         bottom = bottom or self.library.combined(CHAIN, condition, [(joint, top)])
-        return self.library.combined(QUOTIENT, form, [(joint, top), (condition, bottom)])
+        return self.library.combined(QUOTIENT, shape, [(joint, top), (condition, bottom)])
 
     def _orders(self, shape: Shape, at: int, members: int) -> Iterable[tuple[int, ...]]:
         """Orders that start with what the experiment leaves alone, with nothing, and with the particular values."""
@@ -154,6 +168,8 @@ class ChainSearch:
         pending = [0, inner & self.library.shared, inner]
         tried: dict[int, list[Shape]] = {}
         while len(tried) < ATTEMPTS * self.effort:
+            if self.is_spent:
+                return None
             attempts = [
                 self._attempt(shape, at, order, summed) for summed in dict.fromkeys(pending) if summed not in tried
             ]

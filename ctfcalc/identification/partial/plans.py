@@ -125,7 +125,9 @@ class Library:
             plans = self._projected[form] = list[Plan]()
             if any(not form.scope & ~source.scope for source in self.sources_of(form.outcomes)):
                 term = self.shapes.term(form, defaultdict(lambda: "0"))
-                self.shapes.work += len(self.views) + 10 * self.shapes.region[form].bit_count()
+                self.shapes.work += (
+                    len(self.views) + 10 * self.shapes.ancestors(form.scope ^ form.held, form.held).bit_count()
+                )
                 for view in self.views:
                     needs = self.values.within(view.at, form.scope)
                     if not cheapest(plans, needs) and view.identifies(term):

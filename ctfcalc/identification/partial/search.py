@@ -11,7 +11,7 @@ from ctfcalc.calculus.kernel.steps import Step
 from ctfcalc.identification.answer import IDENTIFIED
 from ctfcalc.identification.decide.decision import decide
 from ctfcalc.identification.decide.projection import projections
-from ctfcalc.identification.partial.chains import ChainSearch
+from ctfcalc.identification.partial.chains import FEW_SUMMED, ChainSearch
 from ctfcalc.identification.partial.closure import Closure
 from ctfcalc.identification.partial.plans import Library, Plan
 from ctfcalc.identification.partial.shapes import EVERY_EXPERIMENT, Shape, is_one_world
@@ -25,7 +25,7 @@ from ctfcalc.terms.phrase import Phrase, say
 
 BUDGET = 2_000_000  # for each unit of effort, in the work that `Shapes` counts
 REDUCTIONS = 4  # projections on which a term is split into terms of richer data, for each unit of effort
-FEW_SUMMED = 3  # variables; if a chain could sum over more, the estimand for whole tables is likely to be shorter
+CHAIN_BUDGET = 200_000  # with particular values, for one round of chains and each unit of effort, at the least
 
 
 class PartialSearch:
@@ -43,6 +43,12 @@ class PartialSearch:
     @cached_property
     def _closure(self) -> Closure:
         return Closure(self.library)
+
+    def start_round(self, share: float) -> None:
+        """Let the proofs that have failed be tried again. With particular values, their chains get a budget."""
+        self._plans = {goal: plan for goal, plan in self._plans.items() if plan}
+        if any(source.at or source.incomplete for source in self.library.sources):
+            self.chains.limit = self.library.shapes.work + max(CHAIN_BUDGET, share * BUDGET / 2) * self.effort
 
     def proof(self, subject: Term) -> list[Step] | None:
         """Steps from the term to the data, by what has been derived so far."""
@@ -85,10 +91,11 @@ class PartialSearch:
         """A proof from richer data, and on from each of the terms at which it ends."""
         for steps in self.reductions(subject, richer):
             ends = loose_ends(subject, steps, richer)
-            plans = [self._plan(end) if is_one_world(end) else None for end in ends]
-            if all(plans):
-                onward = (self.writer.steps(end, plan) for end, plan in zip(ends, plans, strict=True) if plan)
+            if all(is_one_world(end) and self._plan(end) for end in ends):
+                onward = (self.writer.steps(end, plan) for end in ends if (plan := self._plan(end)))
                 return steps + [step for proof in onward for step in proof]
+            if self.chains.is_spent:
+                break
         return None
 
     def reductions(self, subject: Term, richer: Available) -> Iterator[list[Step]]:
@@ -126,12 +133,11 @@ class PartialSearch:
         is_wider = self._closure.extend(chains.wanted, chains.nearest, self._start + int(share * BUDGET * self.effort))
         if is_wider:
             chains.nearest.clear()
-            self._plans = {goal: plan for goal, plan in self._plans.items() if plan}
         return is_wider
 
     @property
     def is_exhausted(self) -> bool:
-        return self._closure.is_complete
+        return self._closure.is_complete and not self.chains.is_spent
 
     def why_stopped(self) -> Phrase:
         derived = f"deriving {len(self.library.derived):,} conditional distributions from the available ones"

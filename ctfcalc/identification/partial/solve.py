@@ -91,6 +91,7 @@ class _Attempts:
         """
         search, prover = self._search(avoid)
         while True:
+            search.start_round(share)
             for opening, formula in self._openings():
                 proofs = [search.proof(subject) for subject in self._subjects(formula, prover)]
                 if None not in proofs:
@@ -103,8 +104,9 @@ class _Attempts:
         problem = self.problem
         for opening, formula in self._openings() if problem.available.indicators else ():
             if any(isinstance(each, Ratio) for each in subformulas(formula)):
-                subjects = self._subjects(formula, prover)
-                proofs = [search.proof(each) or search.with_unknowns(each) for each in subjects]
+                known = {each: search.proof(each) for each in self._subjects(formula, prover)}
+                search.start_round(0)
+                proofs = [search.with_unknowns(each) if proof is None else proof for each, proof in known.items()]
                 state, _ = replay([*opening, *(step for proof in proofs for step in proof)], problem)
                 if all(map(problem.available.has, terms_in(simplify(state, problem)[0].formula))):
                     return proving.conclude(problem, opening, proofs)
