@@ -4,8 +4,9 @@ from ctfcalc.calculus.kernel.problem import Problem
 from ctfcalc.identification.answer import IDENTIFIED, Answer
 from ctfcalc.identification.divisors import doubtful_divisors
 from ctfcalc.terms.algebra import is_single_valued
+from ctfcalc.terms.available import SEEN
 from ctfcalc.terms.events import Event, Pair
-from ctfcalc.terms.formula import Definition, free_values, terms_in
+from ctfcalc.terms.formula import Definition, events_in, free_values, terms_in
 from ctfcalc.terms.names import is_number
 from ctfcalc.terms.phrase import Phrase, listing, say, variable_list
 
@@ -44,11 +45,25 @@ def _domains(problem: Problem) -> list[Phrase]:
     return stated
 
 
+def _positivity(problem: Problem, answer: Answer) -> Phrase:
+    """What gives the estimand a value. Data at particular values says nothing of the combinations that it lacks."""
+    sources = problem.available.distributions
+    if not any(source.fixed or source.gaps for source in sources):
+        return POSITIVITY
+    flags = {flag for source in sources for _, flag in source.gaps}
+    formulas = [each for each in (answer.formula, *(part.value for part in answer.parts)) if each is not None]
+    uses_gaps = any(e.variable in flags and e.value != SEEN for formula in formulas for e in events_in(formula))
+    return say(
+        "Positivity: in each available distribution, every combination of the values that it covers has a probability ",
+        "above 0 of being seen in full" + ", and with each pattern of gaps" * uses_gaps + ".",
+    )  # fmt: skip
+
+
 def assumptions(problem: Problem, answer: Answer) -> tuple[Phrase, ...]:
     stated = [DIAGRAM]
     relies_on_distinct = True
     if answer.formula is not None and answer.verdict == IDENTIFIED:
-        stated.append(POSITIVITY)
+        stated.append(_positivity(problem, answer))
         conditions = [term.given for term in terms_in(problem.query) if term.given]
         stated += [POSSIBLE] if conditions else []
         stated += [NOT_ZERO] if doubtful_divisors(problem.query) else []

@@ -3,14 +3,13 @@
 import json
 import random
 import statistics
-import tempfile
 from functools import partial
-from pathlib import Path
 
 import ctfcalc
 from tests.benchmarks.harness import COMMAND, Row, best_time, run_process
 from tests.benchmarks.partial import layered
 
+ODDS_RATIO = "P({y}=1 | {x}=1) * P({y}=0 | {x}=0) / (P({y}=0 | {x}=1) * P({y}=1 | {x}=0))"
 GRAPHS = 5  # for each design
 
 
@@ -44,7 +43,7 @@ def designs(size, chance):
     yield (
         "a case-control odds ratio",
         (
-            "P({0}=1 | {1}=1) * P({0}=0 | {1}=0) / (P({0}=0 | {1}=1) * P({0}=1 | {1}=0))".format(outcome, cause),
+            ODDS_RATIO.format(y=outcome, x=cause),
             selection(outcome),
             "obs",
         ),
@@ -82,8 +81,5 @@ def measure(options):
         remark = f"median of {len(times)} ({counts}); the slowest takes {max(times):.2g} s"
         yield beside(f"{name}, {size} variables", "Python", statistics.median(times), target=0.2, remark=remark)
     query, graph, _ = problems["gaps at random, an effect"][0]
-    with tempfile.TemporaryDirectory() as folder:
-        (path := Path(folder, "graph.txt")).write_text(graph)
-        line = json.dumps({"query": query, "graph": graph}).encode()
-        work = f"gaps at random, an effect, {size} variables"
-        yield beside(work, "batch", run_process(COMMAND, "batch", "-", stdin=line)[0], target=0.2)
+    line, work = json.dumps({"query": query, "graph": graph}).encode(), f"gaps at random, an effect, {size} variables"
+    yield beside(work, "batch", run_process(COMMAND, "batch", "-", stdin=line)[0], target=0.2)

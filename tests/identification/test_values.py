@@ -37,9 +37,9 @@ def assert_right(answer, seed=1):
         ("P(y_x | S=1)", f"{BACK_DOOR}; Z -> S; selected S", "obs", "sum[z](P(y | x, z, S=1) * P(z | S=1))", 5),
         ("P(y_x | x')", f"{BACK_DOOR}; X -> S; selected S", "obs", "sum[z](P(y | x, z, S=1) * P(z | x', S=1))", 5),
         ("ATE(X, Y)", "X -> Y; X <-> Y", "do(X=1), do(X=0)", "E(Y[X=1]) - E(Y[X=0])", 0),
-        (ODDS_RATIO.format(""), CASE_CONTROL, "obs", ODDS_RATIO.format(", S=1"), 7),
-        (ODDS_RATIO.format(", z"), f"{CASE_CONTROL}; Z -> Y; Z -> S", "obs", ODDS_RATIO.format(", z, S=1"), 7),
-        (ODDS_RATIO.format(""), f"RX <- X -> Y -> RY; {BOTH_GAPS}", "obs", ODDS_RATIO.format(", RX=1, RY=1"), 12),
+        (ODDS_RATIO.format(""), CASE_CONTROL, "obs", ODDS_RATIO.format(", S=1"), 4),
+        (ODDS_RATIO.format(", z"), f"{CASE_CONTROL}; Z -> Y; Z -> S", "obs", ODDS_RATIO.format(", z, S=1"), 4),
+        (ODDS_RATIO.format(""), f"RX <- X -> Y -> RY; {BOTH_GAPS}", "obs", ODDS_RATIO.format(", RX=1, RY=1"), 8),
     ],
 )
 def test_textbook_formulas(query, graph, available, formula, steps):
@@ -103,6 +103,26 @@ def test_the_kernel_divides_only_by_what_is_not_zero(before, after, holds):
     graph = as_graph(AT_RANDOM)
     before, after = (as_query(text, graph).formula for text in (before, after))
     assert Rule.CONDITIONAL.holds(before, after, as_problem(before, graph, as_premises(graph))) == holds
+
+
+def test_written_proofs_may_divide_by_the_chance_of_being_seen():
+    right = "P(x, y) = P(x, y, R=1) / P(R=1 | x, y) = P(x, y, R=1) / P(R=1 | x)"
+    assert ctfcalc.check(f"graph {{ {AT_RANDOM} }}\n{right}").verdict == "correct"
+    assert ctfcalc.check(f"graph {{ {AT_RANDOM} }}\nP(y) = P(y | R=1)").verdict == "wrong"
+
+
+@pytest.mark.parametrize(
+    ("graph", "ending"),
+    [
+        ("X -> Y", "a probability above 0."),
+        ("X -> Y; S; selected S", "seen in full."),
+        (AT_RANDOM, "seen in full."),
+        (f"X -> Y; X -> RX -> RY; {BOTH_GAPS}", "each pattern of gaps."),  # it sums over RX
+    ],
+)
+def test_positivity_speaks_of_what_is_seen(graph, ending):
+    [stated] = [line for line in map(str, ctfcalc.identify("P(y)", graph).assumptions) if "Positivity" in line]
+    assert stated.endswith(ending)
 
 
 def test_a_hundred_variables_with_gaps():

@@ -105,7 +105,8 @@ class ChainSearch:
             for bit in bits(members):
                 form = self.shapes.normal(link := Shape(bit, held, known | members & bit - 1))
                 needs = library.values.within(at | seen, form.scope)
-                links.append((link, self.plan(link, at | seen) or Plan(1, UNKNOWN, form, (), needs, needs)))
+                lean = link._replace(given=link.given & form.context)
+                links.append((link, self.plan(link, at | seen) or Plan(1, UNKNOWN, lean, (), needs, needs)))
             whole = Shape(members | sum(link.outcomes for link, _ in last), held, known)
             links += last
             return links[0] if len(links) == 1 else (whole, library.combined(CHAIN, whole, links))

@@ -18,7 +18,7 @@ from ctfcalc.terms.events import variables_in
 from ctfcalc.terms.formula import Term, events_in
 
 READ, PROJECTED, CHAIN, QUOTIENT, COMPLEMENT = "read", "projected", "chain", "quotient", "complement"
-UNKNOWN = "unknown"  # no plan at all: the term is left in its normal form
+UNKNOWN = "unknown"  # no plan at all: the term is left, with only the conditions that it depends on
 PROJECTED_COST = 4  # an estimand from a projection is taken to be this many times the size of its term
 
 
