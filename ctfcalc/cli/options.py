@@ -93,6 +93,8 @@ def add_output_options(parser: argparse.ArgumentParser) -> None:
     formats = list(dict.fromkeys(EXTENSIONS.values()))
     group.add_argument("--format", choices=formats, type=str.lower, help="text, unless the name of -o says otherwise")
     group.add_argument("-o", "--output", metavar="FILE", help="write to a file; FILE.tex is a whole document")
+    summary = "the width of a line: 80 characters, a length such as 8.5cm, or column for a paper in two columns"
+    group.add_argument("--width", help=summary)
     add_notation_options(group)
 
 
@@ -130,9 +132,12 @@ def style_from(arguments: argparse.Namespace, graph: Graph | None = None) -> dic
     else:
         style["ascii"] = not (sys.stdout.encoding or "utf").lower().startswith("utf")
         if sys.stdout.isatty():
-            style["width"] = max(NARROWEST, shutil.get_terminal_size().columns - 1)
+            if getattr(arguments, "format", None) in (None, "text", "ctf"):
+                style["width"] = max(NARROWEST, shutil.get_terminal_size().columns - 1)
             style["bold"] = os.environ.get("TERM", "dumb") != "dumb" and not os.environ.get("NO_COLOR")
-    Style(**style)  # refuses a bad notation or symbol
+    if getattr(arguments, "width", None) is not None:
+        style["width"] = arguments.width
+    Style(**style)  # refuses a bad notation, symbol or width
     return style
 
 

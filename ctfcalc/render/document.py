@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from ctfcalc.calculus.kernel.rules import Rule
 from ctfcalc.graphs.diagram import Diagram
 from ctfcalc.graphs.graph import Graph
 from ctfcalc.terms.events import Event, Statement
@@ -15,8 +14,6 @@ from ctfcalc.terms.phrase import Phrase, Piece, say
 
 if TYPE_CHECKING:
     from ctfcalc.calculus.explain.outline import Line
-
-RUNNING_ON = (Rule.CONDITIONING, Rule.MARGINALISATION)  # rules whose reason continues their title: "Conditioning on Z"
 
 Text = Phrase | Piece  # a `str` is plain text; `say(text)` turns any of them into a phrase
 
@@ -83,11 +80,19 @@ def section(title: Text, items: Iterable[Text]) -> list[Block]:
 
 def justification(line: Line) -> Phrase:
     """The title of the line's rule, and its reason."""
+    from ctfcalc.calculus.explain.reasons import justified
 
-    if line.rule is None:
-        return line.because
-    title = line.rule.heading
-    return say(title, " " if line.rule in RUNNING_ON else ": ", line.because) if line.because.pieces else say(title)
+    return justified(line.rule, line.because)
+
+
+def causal_order(blocks: Iterable[Block]) -> list[str]:
+    """The variables of the document's first graph, each after its causes."""
+    for block in blocks:
+        if isinstance(block, Picture):
+            return list(block.graph.settled_part.variables)
+        if isinstance(block, AlignedLines) and block.diagram:
+            return list(block.diagram.variables)
+    return []
 
 
 def pieces_in(blocks: Iterable[Block]) -> Iterator[Piece]:

@@ -22,6 +22,7 @@ from ctfcalc.render.document import (
     Picture,
     Tabular,
     Text,
+    causal_order,
     justification,
     pieces_in,
 )
@@ -51,7 +52,8 @@ def _math(boxes: Iterable[Box], displayed: bool = False) -> str:
 
 class _HtmlWriter:
     def __init__(self, blocks: Sequence[Block], style: Style, names_networks: bool = False) -> None:
-        self.notation, self.names_networks = Notation(style, pieces_in(blocks)), names_networks
+        self.notation = Notation(style, pieces_in(blocks), order=causal_order(blocks))
+        self.names_networks = names_networks
 
     def prose(self, said: Text) -> str:
         """Browsers do not break mathematics, so a long formula is written in pieces."""

@@ -1,7 +1,8 @@
 """What each variable and value is called in one document, so that no two things look the same."""
 
+import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import NamedTuple
 
 from ctfcalc.errors import InputError
@@ -14,6 +15,8 @@ from ctfcalc.terms.names import is_named_after, stem
 from ctfcalc.terms.phrase import Latent, Piece, Symbol
 
 LATENT_LETTERS = ("U", "H", "hidden")
+INDEXED = re.compile(r"([^\W\d_])_([^\W_]+)|([^\W\d_]+)_?([0-9]+)")  # A_t, A_0, A0 and Dose2, but not blood_type
+WORLD_LETTERS = ("s", "t", "r", "q")
 
 
 class Spelling(NamedTuple):
@@ -43,7 +46,8 @@ def _mentioned(pieces: Iterable[Piece]) -> set[Pair]:
                     case Value(variable, name):
                         pairs.add((variable, name))
     settings = {setting for world in {event.world for event in events} for setting in world}
-    return pairs | {(event.variable, event.value) for each in (events, walk(settings)) for event in each}
+    named = (event for each in (events, walk(settings)) for event in each if event.variable)
+    return pairs | {(event.variable, event.value) for event in named}
 
 
 def _literal(value: str) -> Spelling:
@@ -51,10 +55,26 @@ def _literal(value: str) -> Spelling:
     return Spelling(base, "", value[len(base) :])
 
 
+def _with_subscripts(variables: Collection[str], symbols: Mapping[str, Spelling]) -> dict[str, Spelling]:
+    """The variables whose names end in an index. Of two that would look alike, `A_0` has the subscript and `A0` not."""
+    taken, found = set(symbols.values()), {}
+    for variable in sorted(variables, key=lambda name: ("_" not in name, name)):
+        if variable not in symbols and (match := INDEXED.fullmatch(variable)):
+            spelling = Spelling(match[1] or match[3], match[2] or match[4])
+            # Y_x must stay Y's response to x.
+            is_response = not spelling.below.isdigit() and spelling.base in variables
+            if spelling not in taken and not is_response and variable.isascii():
+                taken.add(spelling)
+                found[variable] = spelling
+    return found
+
+
 class Naming:
     """A value stands alone, as `x'` does for `X = x'`, if it is named after its variable and after no other."""
 
-    def __init__(self, symbols: Mapping[str, str], pieces: Iterable[Piece], respell: Callable[[str], str]) -> None:
+    def __init__(
+        self, symbols: Mapping[str, str], pieces: Iterable[Piece], respell: Callable[[str], str], indexed: bool
+    ) -> None:
         pairs = _mentioned(pieces)
         variables = {variable for variable, _ in pairs}
         self._respell = respell
@@ -65,12 +85,18 @@ class Naming:
             for other in {symbol.base + (symbol.below and f"_{symbol.below}")} & variables - self._symbols.keys():
                 raise InputError(f"the symbol for {name} is the name of the variable {other}", "Choose another.")
         self._stems = Counter(map(stem, variables - self._symbols.keys()))
+        self._symbols |= _with_subscripts(variables, self._symbols) if indexed else {}
         self._heads = Counter(map(self._head, variables))
         short = {pair: spelling for pair in pairs if pair[1] and (spelling := self._short(*pair))}
         uses = Counter([*short.values(), *{_literal(pair[1]) for pair in pairs - short.keys()}])
         self._alone = {pair: spelling for pair, spelling in short.items() if uses[spelling] == 1}
         taken = variables | {symbol.base for symbol in self._symbols.values()}
         self.latent = Name(next((letter for letter in LATENT_LETTERS if letter not in taken), "hidden cause"))
+        lettered = {name.lower().rstrip("0123456789_'*") for name in taken | {value for _, value in pairs}}
+        self._world_letter = next((letter for letter in WORLD_LETTERS if letter not in lettered), "world")
+
+    def world(self, number: str) -> Box:
+        return self._box(Spelling(self._world_letter, number))
 
     def _head(self, variable: str) -> Spelling:
         """What the variable's values are named after."""
@@ -99,6 +125,9 @@ class Naming:
 
     def value(self, variable: str, value: str) -> Box:
         return self._box(self._alone.get((variable, value)) or _literal(value))
+
+    def has_subscript(self, variable: str) -> bool:
+        return bool(self._head(variable).below)
 
     def stands_alone(self, variable: str, value: str) -> bool:
         return (variable, value) in self._alone

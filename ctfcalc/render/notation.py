@@ -1,6 +1,6 @@
 """The papers' notation: formulas, events, statements and phrases as boxes."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from itertools import groupby
 
@@ -39,12 +39,20 @@ def _grouped(box: Box) -> Box:
 class Notation:
     """Writes the mathematics of one document, all of whose `pieces` it must be given.
 
-    `respell` turns a name into one that the format can show, and never two names into one.
+    `respell` turns a name into one that the format can show, and never two names into one. Typeset mathematics has an
+    `order`, the causes before their effects. There lists follow it, and `A0` is A with a subscript.
     """
 
-    def __init__(self, style: Style, pieces: Iterable[Piece], respell: Callable[[str], str] = str) -> None:
+    def __init__(
+        self,
+        style: Style,
+        pieces: Iterable[Piece],
+        respell: Callable[[str], str] = str,
+        order: Sequence[str] | None = None,
+    ) -> None:
         self._notation = style.notation
-        self._names = Naming(style.symbols, pieces, respell)
+        self._names = Naming(style.symbols, pieces, respell, indexed=order is not None)
+        self._rank = {variable: rank for rank, variable in enumerate(order or ())}
         self._terms: dict[Term, Box] = {}
 
     def runs(self, text: Text) -> list[Box]:
@@ -73,22 +81,29 @@ class Notation:
                 return RowBox((*sides, Sign("|"), *self._events(given)) if given else tuple(sides))
         return self._formula(piece)
 
+    def _in_order(self, events: Iterable[Event]) -> list[Event]:
+        return sorted(events, key=lambda event: self._rank.get(event.variable, -1))
+
     def _events(self, events: Iterable[Event]) -> list[Box]:
-        return [box for event in events for box in (Sign(","), self._event(event))][1:]
+        return [box for event in self._in_order(events) for box in (Sign(","), self._event(event))][1:]
 
     def _event(self, event: Event, equals: str = "has") -> Box:
         variable, world, value = event
+        if not variable:  # the name of a world, or what it stands for
+            return self._names.world(value) if value else self._settings(world, "has")
         if self._names.stands_alone(variable, value):
             alone = self._names.value(variable, value)
-            if not (world and isinstance(alone, Scripted) and alone.below):
+            if not (world and isinstance(alone, Scripted) and alone.below) or self._names.has_subscript(variable):
                 return self._in_world(alone, world)
         response = self._in_world(self._names.variable(variable), world)
         return row(response, Sign(equals), self._names.value(variable, value)) if value else response
 
-    def _settings(self, world: World) -> Box:
+    def _settings(self, world: World, equals: str = "is") -> Box:
         settings = []
-        for setting in sorted(world, key=lambda setting: not setting.value):  # nested ones last, as papers do
-            box = self._event(setting, "is")
+        for setting in sorted(
+            self._in_order(world), key=lambda setting: not setting.value
+        ):  # nested ones last, as papers do
+            box = self._event(setting, equals)
             if not (setting.value or setting.world) and self._names.looks_like_a_value(setting.variable):
                 box = row(box, Fenced(RowBox(()), "[]"))  # the natural value
             settings.append(box)
@@ -109,8 +124,8 @@ class Notation:
                 if isinstance(base, Scripted) and plain
                 else Scripted(base, None, settings)
             )
-        if isinstance(base, Scripted):
-            return Scripted(Fenced(base), settings) if base.below else replace(base, below=settings)
+        if isinstance(base, Scripted):  # after an index, the settings go in brackets, as in the calculus's paper
+            return replace(base, below=row(base.below, Fenced(settings, "[]")) if base.below else settings)
         return Scripted(base, settings)
 
     def _term(self, term: Term) -> Box:
@@ -158,7 +173,8 @@ class Notation:
                 values = self._events(Event(variable, (), value) for variable, value in arguments)
                 return row(Name(name), Fenced(row(*values))) if values else Name(name)
             case Sum(names, body):
-                sign = SumSign(joined([self._names.value(*pair) for pair in names]))
+                summed = self._in_order(Event(variable, (), name) for variable, name in names)
+                sign = SumSign(joined([self._names.value(each.variable, each.value) for each in summed]))
                 factors = body.factors if isinstance(body, Product) and not is_negative(body) else (body,)
                 return row(sign, Sign("over"), *self._factors(factors))
             case Product(factors):

@@ -5,7 +5,7 @@ from typing import Any
 
 from ctfcalc.render.document import Picture
 from ctfcalc.render.formats import blocks_of
-from ctfcalc.render.latex import PAGE_WIDTH, LatexWriter, write_blocks
+from ctfcalc.render.latex import LatexWriter, write_blocks
 from ctfcalc.render.pictures.drawing import figure, illustrated
 from ctfcalc.render.pictures.layout import lay_out
 from ctfcalc.render.pictures.tikz import PREAMBLE, SCALE, fitted
@@ -30,9 +30,9 @@ def write_pdf(result: Any, **choices: Any) -> bytes:
         if isinstance(scene, str):
             return writer.paragraph(scene)
         layout = lay_out(scene, writer.notation)
-        is_beside = layout.size.real * SCALE <= BESIDE * INSIDE * PAGE_WIDTH
+        is_beside = layout.size.real * SCALE <= BESIDE * INSIDE * writer.room
         share = 0.96 - BESIDE if is_beside else 1
-        drawn = "\\centering\n" + fitted(layout, complex(INSIDE * PAGE_WIDTH, TALLEST))
+        drawn = "\\centering\n" + fitted(layout, complex(INSIDE * writer.room, TALLEST))
         caption = "\\small\\raggedright\\color{black!75}\n" + writer.paragraph(scene.caption, 1 / share)
         if is_beside:
             body = _minipage(BESIDE, drawn) + "\\hfill\n" + _minipage(share, caption)

@@ -78,7 +78,7 @@ def _script(mark: str, box: Box | None, signs: dict[str, str]) -> str:
 class _TextWriter:
     def __init__(self, blocks: list[Block], style: Style) -> None:
         self.notation = Notation(style, pieces_in(blocks))
-        self.width = style.width
+        self.width = style.characters
         self.signs = ASCII_SIGNS if style.ascii else SIGNS
 
     def line(self, text: Text) -> str:

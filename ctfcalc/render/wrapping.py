@@ -57,6 +57,11 @@ def _opened(box: Box, split_names: bool) -> Sequence[Box]:
     return ()
 
 
+def _is_bare_sum(group: Sequence[Box]) -> bool:
+    """Whether the boxes end in the sign of a sum and one value, which no line should end in."""
+    return len(group) > 2 and group[-2] == Sign("over") and isinstance(group[-1], Name | Scripted)
+
+
 def _groups(boxes: Iterable[Box]) -> list[list[Box]]:
     """The boxes, cut at each place where a line may end."""
     groups: list[list[Box]] = [[]]
@@ -66,7 +71,7 @@ def _groups(boxes: Iterable[Box]) -> list[list[Box]]:
                 groups[-1].append(Words(word))
                 if word.endswith(" "):
                     groups.append([])
-        elif isinstance(box, Sign) and box.key in BREAK_BEFORE:
+        elif isinstance(box, Sign) and box.key in BREAK_BEFORE and not _is_bare_sum(groups[-1]):
             groups.append([box])
         else:
             groups[-1].append(box)
@@ -92,6 +97,8 @@ def wrap(boxes: Sequence[Box], room: float, measure: Measure, split_names: bool 
         if width > room or (used + width > room and used < room / 8):
             # Scripts and fractions lose their shape when opened, so that is the last resort.
             places = [i for i, box in enumerate(group) if widths[i] > room or isinstance(box, RowBox | Fenced)]
+            if not places and width > room and Sign("over") in group:  # a line never ends in the sign of a sum
+                places = [i for i, box in enumerate(group) if isinstance(box, FractionBox | Scripted)]
             place = max(places, key=widths.__getitem__, default=None)
             if place is not None and (inner := _opened(group[place], split_names)):
                 pending += _groups([*group[:place], *inner, *group[place + 1 :]])[::-1]

@@ -16,9 +16,10 @@ from ctfcalc.terms.formula import Formula, Sum, Term, bound_names, events_in, te
 from ctfcalc.terms.phrase import Phrase, Symbol, abridged, listing, say
 
 MOST_LISTED = 4
+RUNNING_ON = (Rule.CONDITIONING, Rule.MARGINALISATION)  # rules whose reason continues their title: "Conditioning on Z"
 
 
-def _some(items: Iterable[Event | Phrase], separator: str = ", ") -> Phrase:
+def some(items: Iterable[Event | Phrase], separator: str = ", ") -> Phrase:
     distinct = list(dict.fromkeys(items))
     return abridged(distinct, MOST_LISTED - (len(distinct) > MOST_LISTED), separator)
 
@@ -64,8 +65,8 @@ def _consistency(before: Formula, after: Formula, problem: Problem) -> Phrase:
     changes, causes = consistency_facts(terms_in(before)[0], terms_in(after)[0])
     if not changes:
         return say("each list of events implies the other")
-    equalities = _some(say(old, Symbol("="), new) for old, new in changes)
-    return say(equalities, " given ", _some(causes)) if causes else equalities
+    equalities = some(say(old, Symbol("="), new) for old, new in changes)
+    return say(equalities, " given ", some(causes)) if causes else equalities
 
 
 def _independence(before: Formula, after: Formula, problem: Problem) -> Phrase:
@@ -85,11 +86,11 @@ def _exclusion(before: Formula, after: Formula, problem: Problem) -> Phrase:
             ancestors = problem.diagram.ancestors([old.variable])
             is_cut = any(variable.variable in ancestors for variable in idle)
             verb = " is no ancestor of " if len(idle) == 1 else " are no ancestors of "
-            once = say(" once the edges into ", _some(kept), " are cut") if is_cut else say()
-            reasons.append(say(_some(idle), verb, Event(old.variable), once))
+            once = say(" once the edges into ", some(kept), " are cut") if is_cut else say()
+            reasons.append(say(some(idle), verb, Event(old.variable), once))
         else:
             reasons.append(say(old, " and ", new, " are one node of the AMWN"))
-    return _some(reasons, "; ")
+    return some(reasons, "; ")
 
 
 def _summed(word: str) -> Callable[[Formula, Formula, Problem], Phrase]:
@@ -97,7 +98,7 @@ def _summed(word: str) -> Callable[[Formula, Formula, Problem], Phrase]:
         total = after if isinstance(after, Sum) else before
         names = total.names if isinstance(total, Sum) else ()
         summed = [e.counterfactual for t in terms_in(total) for e in t.events if (e.variable, e.value) in names]
-        return say(word, _some(summed))
+        return say(word, some(summed))
 
     return reason
 
@@ -109,14 +110,14 @@ def _contradiction(before: Formula, after: Formula, problem: Problem) -> Phrase:
 def _certain(before: Formula, after: Formula, problem: Problem) -> Phrase:
     changed = sorted(set(events_in(before)) ^ set(events_in(after)))
     certain = [event._replace(value=setting.value) for event in changed if (setting := own_setting(event))]
-    return say(_some(certain), " by definition")
+    return say(some(certain), " by definition")
 
 
 def _repeated(before: Formula, after: Formula, problem: Problem) -> Phrase:
     subjects = [{e.counterfactual for t in terms_in(side) for e in t.events} for side in (before, after)]
     changed = subjects[0] ^ subjects[1]
     given = before.given if isinstance(before, Term) else ()
-    return say("the condition includes ", _some(event for event in given if event.counterfactual in changed))
+    return say("the condition includes ", some(event for event in given if event.counterfactual in changed))
 
 
 def _declared(before: Formula, after: Formula, problem: Problem) -> Phrase:
@@ -124,7 +125,7 @@ def _declared(before: Formula, after: Formula, problem: Problem) -> Phrase:
     sides = [set(each.events) for each in set(terms_in(before)) ^ set(terms_in(after)) if not isinstance(before, Sum)]
     changed.update(event.variable for events in sides for event in events ^ sides[0])
     declared = [(variable, problem.members(variable)) for variable in sorted(changed) if problem.members(variable)]
-    return _some((say(listing((Event(v, (), m) for m in members), " or ")) for v, members in declared), "; ")
+    return some((say(listing((Event(v, (), m) for m in members), " or ")) for v, members in declared), "; ")
 
 
 def _monotone(before: Formula, after: Formula, problem: Problem) -> Phrase:
@@ -151,3 +152,10 @@ REASONS: dict[Rule, Callable[[Formula, Formula, Problem], Phrase]] = {
 def because(step: Step, problem: Problem) -> Phrase:
     """The side condition that a valid step meets. It is empty where the rule's name says it all."""
     return REASONS[step.rule](step.before, step.after, problem) if step.rule in REASONS else say()
+
+
+def justified(rule: Rule | None, reason: Phrase) -> Phrase:
+    """The rule's title, and its reason."""
+    if rule is None:
+        return reason
+    return say(rule.heading, " " if rule in RUNNING_ON else ": ", reason) if reason.pieces else say(rule.heading)

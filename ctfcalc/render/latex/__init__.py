@@ -1,5 +1,6 @@
 """LaTeX that needs only amsmath, with every line broken to fit the page."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from itertools import pairwise
 from typing import Any
@@ -15,6 +16,7 @@ from ctfcalc.render.document import (
     Picture,
     Tabular,
     Text,
+    causal_order,
     justification,
     pieces_in,
 )
@@ -28,18 +30,35 @@ from ctfcalc.render.wrapping import fits_beside, reason_column, rows_as_items, w
 # Lengths in points.
 PAGE_WIDTH = 483.0  # A4, less the margins of PREAMBLE
 FRAGMENT_WIDTH = 345.0  # the text of a plain article
-INDENT = 34.0  # of a continued line
+WIDEST_TEXT = 540.0  # of two columns on A4
+COLUMN_GAP = 18
+INDENT = 34.0  # of a list or a reason
+CONTINUED = 24.0  # the indent of a formula's later rows
 GAP = 12.0  # between columns
 
-BELOW = r"&\qquad\qquad\quad "  # how a reason starts that stands below its line
+BELOW = r"&\qquad\quad "  # how a reason starts that stands below its line
 MOST_ROWS = 40  # in one table, which cannot break across pages, or one alignment, which TeX holds in memory
 DISPLAYS = (r"\begin{equation*}", r"\begin{align*}", r"\[")  # these continue the paragraph above
+CLOSE_UP = "\\vspace{-\\baselineskip}\n"  # an alignment that opens a paragraph has an empty line above it
+TIGHT_LIST = r"\begin{itemize}\setlength{\itemsep}{0pt}\setlength{\parskip}{0pt}"
 HEADINGS = {1: ("section", 1.7), 2: ("subsection", 1.45), 3: ("subsubsection", 1.2)}  # and how much wider text is
-PREAMBLE = r"""\documentclass[a4paper]{article}
-\usepackage[margin=20mm]{geometry}
+PREAMBLE = r"""\documentclass[a4paper,fleqn%s]{article}
+\usepackage[%s]{geometry}
 \usepackage{amsmath}
+\setlength{\mathindent}{0pt}
+\setlength{\jot}{1pt}
 \setlength{\parindent}{0pt}
-\setlength{\parskip}{0.5\baselineskip}"""
+\setlength{\parskip}{0.5\baselineskip}
+\AtBeginDocument{\setlength{\abovedisplayskip}{4pt plus 2pt}\setlength{\belowdisplayskip}{4pt plus 2pt}}"""
+
+
+def _preamble(room: float) -> str:
+    """A page whose lines are `room` wide, in two columns if they fit."""
+    if room >= PAGE_WIDTH:
+        return PREAMBLE % ("", "hmargin=20mm, vmargin=18mm")
+    if 2 * room + COLUMN_GAP > WIDEST_TEXT:
+        return PREAMBLE % ("", f"vmargin=18mm, textwidth={room:.1f}pt")
+    return PREAMBLE % (",twocolumn", f"vmargin=18mm, textwidth={2 * room + COLUMN_GAP:.1f}pt, columnsep={COLUMN_GAP}pt")
 
 
 def _joined_words(boxes: Iterable[Box]) -> list[Box]:
@@ -77,21 +96,22 @@ def _stacked(lines: Sequence[Iterable[Box]]) -> str:
 
 
 def _aligned(rows: Sequence[str]) -> str:
-    """The rows in one alignment, or in several if they are many. No page ends between a line and its reason."""
+    """The rows in one alignment, or in several if they are many. No page ends after a first row, or before a reason."""
     chunks = [[rows[0]]]
     for above, row in pairwise(rows):
         if len(chunks[-1]) >= (MOST_ROWS if row.startswith("&=") else 5 * MOST_ROWS):
             chunks.append([row])
         else:
-            is_tied = row.startswith(BELOW) and not above.startswith(BELOW)
+            is_tied = len(chunks[-1]) == 1 or (row.startswith(BELOW) and not above.startswith(BELOW))
             chunks[-1].append((" \\\\*\n" if is_tied else " \\\\\n") + row)
     return "\n".join("\\begin{align*}\n" + "".join(chunk) + "\n\\end{align*}" for chunk in chunks)
 
 
 class LatexWriter:
     def __init__(self, blocks: Sequence[Block], style: Style) -> None:
-        self.notation = Notation(style, pieces_in(blocks), Respelling())
-        self.room = PAGE_WIDTH if style.standalone else FRAGMENT_WIDTH
+        self.notation = Notation(style, pieces_in(blocks), Respelling(), causal_order(blocks))
+        self.room = style.points or (PAGE_WIDTH if style.standalone else FRAGMENT_WIDTH)
+        self.room = min(self.room, PAGE_WIDTH) if style.standalone else self.room
 
     def wrapped(self, text: Text, room: float) -> list[list[Box]]:
         return wrap(self.notation.runs(text), room, width, split_names=True)
@@ -103,13 +123,13 @@ class LatexWriter:
 
     def items(self, items: Iterable[Text]) -> str:
         listed = [f"\\item[$\\bullet$] {self.paragraph(item)}" for item in items]
-        return "\n".join([r"\begin{itemize}", *listed, r"\end{itemize}"]) if listed else ""
+        return "\n".join([TIGHT_LIST, *listed, r"\end{itemize}"]) if listed else ""
 
-    def side(self, text: Text, opening: str) -> tuple[list[str], float]:
-        """The rows of one side of an equation, and their width."""
-        first, *others = lines = self.wrapped(text, self.room - INDENT)
+    def side(self, text: Text, opening: str, label: float = 0) -> tuple[list[str], float]:
+        """The rows of one side of an equation, and their width. `label` is the width of words in `opening`."""
+        first, *others = lines = self.wrapped(text, self.room - CONTINUED - label)
         rows = [opening + _math(first), *(r"&\qquad {}" + _math(line) for line in others)]
-        return rows, max(sum(map(width, line)) for line in lines) + (INDENT if others else width(Sign("=")))
+        return rows, max(sum(map(width, line)) for line in lines) + label + (CONTINUED if others else width(Sign("=")))
 
     def equation(self, sides: tuple[Text, ...]) -> str:
         whole = joined(list(map(self.notation.box, sides)), "=")
@@ -119,8 +139,15 @@ class LatexWriter:
             [row for place, side in enumerate(sides) for row in self.side(side, "&= " if place else "&")[0]]
         )
 
-    def chain(self, chain: AlignedLines) -> str:
-        rows, widest = self.side(chain.start, "&")
+    def chain(self, chain: AlignedLines, title: str = "") -> str:
+        """A title runs in, as a lemma's does in print."""
+        label = HEADINGS[3][1] * width(Words(f"{title}.")) + GAP if title else 0
+        opening = rf"&\textbf{{{escape(title)}.}}\quad " if title else "&"
+        if title and label + width(self.notation.box(chain.start)) > self.room - CONTINUED:
+            rows, widest = self.side(chain.start, "&")
+            rows, widest = [opening, *rows], max(widest, label)
+        else:
+            rows, widest = self.side(chain.start, opening, label)
         formulas = [self.side(line.formula, "&= ") for line in chain.lines]
         reasons = [self.notation.runs(justification(line)) for line in chain.lines]
         widest = max([widest, *(points for _, points in formulas)])
@@ -132,7 +159,7 @@ class LatexWriter:
             if beside:
                 rows += [*formula[:-1], f"{formula[-1]} && {_stacked(wrap(reason, room, width, split_names=True))}"]
             else:
-                said = wrap([Words("["), *reason, Words("]")], self.room - 2 * INDENT, width, split_names=True)
+                said = wrap([Words("["), *reason, Words("]")], self.room - INDENT - GAP, width, split_names=True)
                 rows += [*formula, *(BELOW + _math(line) for line in said)]
         return _aligned(rows)
 
@@ -168,18 +195,29 @@ class LatexWriter:
         return picture(block) if picture else None
 
 
+def _is_lemma(heading: Heading) -> bool:
+    return isinstance(heading.text, str) and re.fullmatch(r"Lemma \d+", heading.text) is not None
+
+
 def write_blocks(
     blocks: Sequence[Block], style: Style, picture: Callable[[Picture], str | None] | None = None, preamble: str = ""
 ) -> str:
     """`picture` gives the LaTeX of a picture, which may need more lines in the `preamble`."""
     writer = LatexWriter(blocks, style)
     parts = [r"\begingroup\raggedright\allowdisplaybreaks"]
+    above: Block | None = None  # the last block that was written
     for block in blocks:
-        if written := writer.block(block, picture):
-            parts.append(written if written.startswith(DISPLAYS) else "\n" + written)
+        if isinstance(block, AlignedLines) and isinstance(above, Heading) and _is_lemma(above):
+            parts[-1] = "\n" + CLOSE_UP + writer.chain(block, str(above.text))
+        elif written := writer.block(block, picture):
+            is_opening = isinstance(above, Heading) and written.startswith(r"\begin{align*}")
+            parts.append((CLOSE_UP if is_opening else "" if written.startswith(DISPLAYS) else "\n") + written)
+        else:
+            continue
+        above = block
     parts.append(r"\par\endgroup")
     if style.standalone:
-        parts = [PREAMBLE, *filter(None, [preamble]), r"\begin{document}", *parts, r"\end{document}"]
+        parts = [_preamble(writer.room), *filter(None, [preamble]), r"\begin{document}", *parts, r"\end{document}"]
     return "\n".join(parts)
 
 

@@ -1,5 +1,6 @@
 """The answer to a query, as a document and as JSON."""
 
+import re
 from collections.abc import Collection
 from itertools import accumulate
 from typing import Any
@@ -11,10 +12,13 @@ from ctfcalc.render.results import countermodels, derivations
 from ctfcalc.terms.available import Available, Distribution
 from ctfcalc.terms.events import Event, Statement, walk
 from ctfcalc.terms.explicit import explicit
-from ctfcalc.terms.phrase import Phrase, and_more, listing, say, variable_list
+from ctfcalc.terms.formula import Value
+from ctfcalc.terms.phrase import Phrase, Piece, Symbol, and_more, listing, say, variable_list
 
 VERDICTS = {IDENTIFIED: "Identified", NOT_IDENTIFIABLE: "Not identifiable", UNDEFINED: "Undefined", UNKNOWN: "Unknown"}
 MOST_LISTED = 6  # distributions in a heading, or orientations of a case
+LABEL_TOKEN = re.compile(r""""[^"]*"|\w[\w.'*]*| [-+|/*] |, |.""", re.DOTALL)
+LABEL_SIGNS = {" - ": "-", " + ": "+", " | ": "|", " / ": "/", " * ": "dot", "=": "is", ", ": ",", "(": "(", ")": ")"}
 LONGEST_LIST = 80  # variables and settings in a list of independences
 INDEPENDENCES = {
     False: "Independences used: ",
@@ -52,7 +56,22 @@ def _verdict(answer: Answer) -> Phrase:
     return say(VERDICTS[answer.verdict])
 
 
-def _result(answer: Answer, label: str = "", said: Collection[Phrase] = ()) -> list[Block]:
+def _label(answer: Answer) -> Phrase | None:
+    """The query as it was written, with its variables, values and signs as mathematics."""
+    pieces: list[Piece] = []
+    variables = set(answer.graph.variables)
+    for token in LABEL_TOKEN.findall(answer.label):
+        name, before = token.strip('" '), pieces[-2:]
+        if len(before) == 2 and before[1] == Symbol("is") and isinstance(before[0], Event) and name[:1].isalnum():
+            pieces.append(Value(before[0].variable, name))
+        elif name in variables and not (token.isupper() and f"{token}(" in answer.label):
+            pieces.append(Event(name))
+        else:
+            pieces.append(Symbol(LABEL_SIGNS[token]) if token in LABEL_SIGNS else token)
+    return say(*pieces) if pieces else None
+
+
+def _result(answer: Answer, label: Phrase | None = None, said: Collection[Phrase] = ()) -> list[Block]:
     """The query with its estimand or its obstacle, and the notes that are not yet `said`."""
     estimand = [] if answer.formula is None or answer.formula == answer.query else [answer.formula]
     shown: list[Block] = [Equation((*filter(None, [label]), answer.query, *estimand))]
@@ -76,10 +95,10 @@ def _independences(answer: Answer) -> list[Phrase]:
 def _first(statements: list[Statement]) -> Phrase:
     """The statements or, if they are long, the shortest of them."""
     sizes = {each: sum(1 for _ in walk(each.left + each.right + each.given)) for each in statements}
-    shortest = sorted(statements, key=sizes.__getitem__)
-    count = max(1, sum(total <= LONGEST_LIST for total in accumulate(map(sizes.__getitem__, shortest))))
-    if count == len(statements):
+    if sum(sizes.values()) <= LONGEST_LIST:
         return listing(statements, "; ")
+    shortest = sorted(statements, key=sizes.__getitem__)
+    count = max(1, sum(2 * total <= LONGEST_LIST for total in accumulate(map(sizes.__getitem__, shortest))))
     return listing([*shortest[:count], *and_more(len(statements) - count, ", which JSON lists")], "; ")
 
 
@@ -94,7 +113,7 @@ def _secondary(answer: Answer, main: Answer) -> list[Block]:
     if answer.if_binary:
         shown += [Paragraph("With binary variables it is identified:"), *_secondary(answer.if_binary, main)]
     if answer.derivation:
-        shown += [Paragraph("Derivation:"), *derivations.blocks(answer.derivation)]
+        shown += [Paragraph("Derivation:"), *derivations.blocks(answer.derivation, is_stated=True)]
     for alternative in answer.alternatives:
         shown += [Paragraph("Another estimand:"), *_secondary(alternative, answer)]
     if answer.remedies:
@@ -119,13 +138,13 @@ def _case(number: int, case: Case, main: Answer) -> list[Block]:
 
 
 def blocks(answer: Answer) -> list[Block]:
-    shown = [Heading(_verdict(answer), 1), *_result(answer, answer.label)]
+    shown = [Heading(_verdict(answer), 1), *_result(answer, _label(answer))]
     obstacle = (answer.witness.variables, answer.witness.district) if answer.witness else ((), ())
     shown.append(Picture(answer.graph, None, *obstacle))
     if answer.if_binary:
         shown += [Heading("Identified if the variables are binary"), *_secondary(answer.if_binary, answer)]
     if answer.derivation is not None:
-        shown += [Heading("Derivation"), *derivations.blocks(answer.derivation)]
+        shown += [Heading("Derivation"), *derivations.blocks(answer.derivation, is_stated=True)]
     for number, case in enumerate(answer.cases, 1):
         shown += _case(number, case, answer)
     for number, alternative in enumerate(answer.alternatives, 1):

@@ -7,6 +7,7 @@ from ctfcalc.calculus.derivation import Derivation
 from ctfcalc.calculus.kernel.problem import Problem
 from ctfcalc.calculus.kernel.steps import Step
 from ctfcalc.render.document import AlignedLines, Block, Equation, Heading, Paragraph
+from ctfcalc.render.worlds import with_named_worlds
 from ctfcalc.terms.events import Pair
 from ctfcalc.terms.explicit import explicit, value_text
 from ctfcalc.terms.formula import Definition, Part, Term, terms_in
@@ -24,7 +25,8 @@ def unfinished(pending: Sequence[Term]) -> Phrase:
     return say("The last line is not available data yet: it has ", abridged(pending, MOST_LISTED), ".")
 
 
-def blocks(derivation: Derivation) -> list[Block]:
+def blocks(derivation: Derivation, is_stated: bool = False) -> list[Block]:
+    """If the query and the estimand stand above already, a chain that has only those two is not repeated."""
     from ctfcalc.calculus.explain.outline import outline
 
     problem = derivation.problem
@@ -35,10 +37,14 @@ def blocks(derivation: Derivation) -> list[Block]:
         return [Paragraph("Algebra alone turns the query into the estimand.")]
     shown: list[Block] = []
     for lemma in outline(derivation, brief=True):
+        if is_stated and not lemma.title and len(lemma.lines) == 1 and lemma.lines[0].cites:
+            shown.append(Paragraph(say("Term by term: ", lemma.lines[0].because, ".")))
+            continue
         shown += [Heading(lemma.title, 3)] if lemma.title else []
         shown.append(
             AlignedLines(lemma.start, lemma.lines, problem.diagram) if lemma.lines else Equation((lemma.start,))
         )
+    shown = with_named_worlds(shown)
     return [*shown, Paragraph(unfinished(pending))] if pending else shown
 
 
