@@ -48,17 +48,17 @@ PREAMBLE = r"""\documentclass[a4paper,fleqn%s]{article}
 \setlength{\mathindent}{0pt}
 \setlength{\jot}{1pt}
 \setlength{\parindent}{0pt}
-\setlength{\parskip}{0.5\baselineskip}
+\setlength{\parskip}{0.3\baselineskip}
 \AtBeginDocument{\setlength{\abovedisplayskip}{4pt plus 2pt}\setlength{\belowdisplayskip}{4pt plus 2pt}}"""
 
 
 def _preamble(room: float) -> str:
     """A page whose lines are `room` wide, in two columns if they fit."""
     if room >= PAGE_WIDTH:
-        return PREAMBLE % ("", "hmargin=20mm, vmargin=18mm")
+        return PREAMBLE % ("", "hmargin=20mm, vmargin=16mm")
     if 2 * room + COLUMN_GAP > WIDEST_TEXT:
-        return PREAMBLE % ("", f"vmargin=18mm, textwidth={room:.1f}pt")
-    return PREAMBLE % (",twocolumn", f"vmargin=18mm, textwidth={2 * room + COLUMN_GAP:.1f}pt, columnsep={COLUMN_GAP}pt")
+        return PREAMBLE % ("", f"vmargin=16mm, textwidth={room:.1f}pt")
+    return PREAMBLE % (",twocolumn", f"vmargin=16mm, textwidth={2 * room + COLUMN_GAP:.1f}pt, columnsep={COLUMN_GAP}pt")
 
 
 def _joined_words(boxes: Iterable[Box]) -> list[Box]:

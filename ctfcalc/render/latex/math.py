@@ -24,7 +24,7 @@ SIGNS = {
     "dot": (r" \cdot ", 7.3),
     "/": (r" \mathbin{\big/} ", 10.3),
     "sum": (r"\sum ", 17.8),
-    "_||_": (r" \perp\!\!\!\perp ", 21.8),
+    "_||_": (r" \mathrel{\perp\!\!\!\perp} ", 21.8),
     "->": (r" \to ", 15.6),
     "<-": (r" \leftarrow ", 15.6),
     "<->": (r" \leftrightarrow ", 15.6),
