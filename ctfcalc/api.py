@@ -71,7 +71,7 @@ def parse(text: str, graph: Any = None) -> Any:
     graph = None if graph is None else as_graph(graph)
     formula = parse_query(text, graph).formula
     terms = terms_in(formula)
-    if graph is None or graph.is_class:
+    if graph is None or graph.is_class or (graph.learned and graph.differs):
         at_risk = not all(is_single_valued(each.given) for each in terms)
     else:
         at_risk = why_undefined(as_problem(formula, graph)) is not None

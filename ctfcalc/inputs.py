@@ -19,6 +19,7 @@ from ctfcalc.terms.events import Event, Statement, variables_in, world_of
 from ctfcalc.terms.explicit import value_text, variable_text
 from ctfcalc.terms.formula import Formula, events_in, free_values, term, terms_in
 from ctfcalc.terms.names import is_named_after, is_number, numbered_name
+from ctfcalc.terms.populations import TARGET, among, place_of, population_of, without_roots
 from ctfcalc.terms.premises import Premises
 from ctfcalc.terms.substitution import without_clashes
 from ctfcalc.terms.values import normal_value
@@ -68,8 +69,8 @@ def as_query(query: Any, graph: Graph, premises: Premises | None = None) -> Quer
         from ctfcalc.terms.symbolic import from_sympy
 
         query = from_sympy(query)
-    _require_measured(variables_in(events_in(query)), graph)
-    return Query(query, "", ())
+    _require_measured(variables_in(without_roots(events_in(query))), graph)
+    return Query(_about_populations(query, graph), "", ())
 
 
 def as_statement(statement: Any, graph: Graph) -> Statement:
@@ -166,7 +167,7 @@ def as_monotonic(monotonic: Any, graph: Graph) -> frozenset[tuple[str, str]]:
 
 def _file_domains(formula: Formula, graph: Graph) -> Domains:
     """The domains that came with the graph, for the variables that the query depends on."""
-    relevant = graph.settled_part.ancestors(variables_in(events_in(formula))) - graph.latent
+    relevant = graph.settled_part.ancestors(variables_in(without_roots(events_in(formula)))) - graph.latent
     return as_domains({v: values for v, values in graph.domains.items() if v in relevant and len(values) > 1}, graph)
 
 
@@ -240,9 +241,41 @@ def _as_seen(available: Available, graph: Graph) -> Available:
     return replace(available, distributions=tuple(dict.fromkeys(map(seen, available.distributions))))
 
 
+def _in_populations(available: Available, graph: Graph) -> Available:
+    """The data with a condition on the root of each of the graph's populations."""
+    if not graph.differs and not any(source.place for source in available.distributions):
+        return available
+    if graph.learned or graph.is_class:
+        graph.refuse_statements("identification on a learned graph or a class of diagrams", "differs")
+    for population in filter(None, (source.population for source in available.distributions)):
+        graph.require_population(population)
+    sources = available.distributions or (Distribution(),) * available.every_experiment
+    return replace(available, distributions=tuple(d.at(place_of(d.population, graph.differs)) for d in sources))
+
+
+def _with_roots(graph: Graph) -> Diagram:
+    """The diagram with a root for each source population: a parent of the variables that may differ there."""
+    own, roots = graph.settled_part, [event.variable for event in place_of(TARGET, graph.differs)]
+    parents: dict[str, list[str]] = {variable: [] for variable in (*roots, *own.variables)}
+    for root in roots:
+        for variable in graph.differs[root[1:]]:
+            parents[variable].append(root)
+    for variable, causes in own.parents.items():
+        parents[variable] += causes
+    diagram = Diagram(parents, {**dict.fromkeys(roots, frozenset()), **own.siblings})
+    return diagram.project([*roots, *graph.measured]) if graph.latent else diagram
+
+
+def _about_populations(formula: Formula, graph: Graph) -> Formula:
+    """The formula with each term's condition on all the graph's roots."""
+    for population in filter(None, (population_of(each.given) for each in terms_in(formula))):
+        graph.require_population(population)
+    return among(formula, graph.differs)
+
+
 def premises_for(formula: Formula, graph: Graph, premises: Premises) -> Premises:
     """The premises with what the graph itself declares. A query that does not fit them is refused."""
-    graph.refuse_statements("identification", "differs")
+    premises = replace(premises, available=_in_populations(premises.available, graph))
     if graph.indicators:
         domains = {**premises.domains, **dict.fromkeys(sorted(graph.indicators), BINARY)}
         premises = replace(premises, available=_as_seen(premises.available, graph), domains=domains)
@@ -260,5 +293,7 @@ def as_problem(
 ) -> Problem:
     """The problem that solvers and the kernel get. For a graph that stands for many diagrams, give one of them."""
     premises = premises_for(formula, graph, as_premises(graph, stated=premises))
+    if graph.differs:
+        formula, diagram = _about_populations(formula, graph), _with_roots(graph)
     problem = Problem(formula, graph.diagram if diagram is None else diagram, premises)
     return replace(problem, query=without_clashes(formula, problem.named_values))

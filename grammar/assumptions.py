@@ -6,12 +6,13 @@ from ctfcalc.errors import InputError
 from ctfcalc.grammar.events import EventReader, is_do, value_of
 from ctfcalc.grammar.formulas import PROBABILITY
 from ctfcalc.grammar.parsing import Reading, fault
-from ctfcalc.grammar.syntax import Call, EquationNode, Item, Response, Route, item_list
+from ctfcalc.grammar.syntax import Call, EquationNode, Item, Response, Route, Sourced, item_list
 from ctfcalc.graphs.graph import Graph
 from ctfcalc.terms.available import Available, Distribution
 from ctfcalc.terms.events import Pair
 from ctfcalc.terms.explicit import variable_text
 from ctfcalc.terms.names import is_named_after
+from ctfcalc.terms.populations import TARGET, place_of
 
 KINDS_OF_DATA = "Write obs, do(X), all, or a distribution such as P(Y | do(Z), W)."
 
@@ -57,6 +58,18 @@ def _distribution(item: Item, graph: Graph) -> Distribution:
     return Distribution(held, None if is_joint else variables, given, frozenset(fixed))
 
 
+def _sourced(item: Item, graph: Graph) -> Distribution:
+    """A distribution in its population."""
+    reader, population = EventReader(graph), TARGET
+    if isinstance(item, Sourced):
+        population, item = reader.population(item.population), item.item
+        if item.head.lower() == "all":
+            raise fault(item.head, "all is about the target", f"List the experiments, as in do(X)@{population}.")
+    elif isinstance(item, Call):
+        item, population = reader.split_population(item)
+    return _distribution(item, graph).at(place_of(population, graph.differs))
+
+
 def parse_available(texts: str | Iterable[str], graph: Graph) -> Available:
     """The data that the texts name. Each text is a comma-separated list.
 
@@ -70,9 +83,12 @@ def parse_available(texts: str | Iterable[str], graph: Graph) -> Available:
                 if isinstance(item, Response) and item.subscript is None and item.head.lower() == "all":
                     every_experiment = True
                 else:
-                    distributions.append(_distribution(item, graph))
+                    distributions.append(_sourced(item, graph))
     if every_experiment:
-        return Available(every_experiment=True)
+        others = [source for source in distributions if source.population]
+        for source in (source for source in others if not source.is_whole):
+            raise InputError(f"all cannot be combined with {source}", "List the target's experiments.")
+        return Available(tuple(dict.fromkeys([Distribution(), *others])), every_experiment=True)
     if not distributions:
         raise InputError("no data are available", KINDS_OF_DATA)
     return Available(tuple(dict.fromkeys(distributions)))

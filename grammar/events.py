@@ -4,13 +4,15 @@ from collections.abc import Callable, Iterable
 
 from lark import Token
 
+from ctfcalc.errors import InputError
 from ctfcalc.grammar.parsing import fault, spelling
-from ctfcalc.grammar.syntax import Call, EquationNode, Item, Response
+from ctfcalc.grammar.syntax import Call, EquationNode, Item, Response, Sourced
 from ctfcalc.grammar.vocabulary import vocabulary_of
 from ctfcalc.graphs.graph import Graph
 from ctfcalc.terms.events import Event, World
 from ctfcalc.terms.explicit import variable_text
 from ctfcalc.terms.names import is_named_after, numbered_name
+from ctfcalc.terms.populations import TARGET
 from ctfcalc.terms.values import normal_value
 
 
@@ -34,6 +36,22 @@ class EventReader:
     def __init__(self, graph: Graph | None) -> None:
         self.graph, self.vocabulary = graph, vocabulary_of(graph)
         self.owners: dict[str, set[str]] = {}
+
+    def population(self, token: Token) -> str:
+        """The source population that follows the token's @."""
+        start, _, name = token.value.partition("@")
+        try:
+            if self.graph is not None:
+                self.graph.require_population(name)
+        except InputError as error:
+            raise InputError(error.cause, error.fix, offset=(token.start_pos or 0) + len(start)) from None
+        return name
+
+    def split_population(self, call: Call) -> tuple[Call, str]:
+        """`P(...)` and "trial", from `P@trial(...)`."""
+        if call.head.type == "STRING" or "@" not in call.head:
+            return call, TARGET
+        return call._replace(head=call.head.update(value=call.head.partition("@")[0])), self.population(call.head)
 
     def attach(self, variable: str, value: str = "") -> str:
         """The value, or else the one named after the variable."""
@@ -151,6 +169,8 @@ class EventReader:
 def _misplaced(item: Item) -> Exception:
     if is_do(item):
         return fault(item.head, "do(...) belongs after the bar", "Write it as in P(Y=y | do(X=x)).")
+    if isinstance(item, Sourced):
+        return fault(item.population, "a population belongs to a whole term", f"Write P{item.population}(...).")
     if isinstance(item, Call):
         fix = f"Settings go in square brackets and name their variable, as in {item.head}[X=1]."
         return fault(item.head, f"{item.head}(...) is not an event", fix)

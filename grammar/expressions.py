@@ -12,6 +12,7 @@ from ctfcalc.grammar.syntax import EquationNode, Response, clause_tree, expressi
 from ctfcalc.graphs.graph import Edge, Graph
 from ctfcalc.terms.events import Event, Statement
 from ctfcalc.terms.formula import Formula
+from ctfcalc.terms.populations import among
 
 INDEPENDENCE = re.compile(r'"(?:[^"\\]|\\.)*+"?|#[^\r\n]*|(_\|\|_|[⊥⟂⫫])', re.DOTALL)
 ACTION = re.compile(r'"(?:[^"\\]|\\.)*+"?|#[^\r\n]*|\b(do)\s*\(', re.DOTALL | re.IGNORECASE)
@@ -34,6 +35,8 @@ def parse_query(text: str, graph: Graph | None, parts: Container[str] = ()) -> Q
     with Reading(text):
         reader = FormulaReader(graph, parts)
         formula = reader.read(expression_tree(text))
+    if graph is not None and graph.differs:
+        formula = among(formula, graph.differs)
     return Query(formula, text.strip() if reader.has_effect else "", tuple(dict.fromkeys(reader.along)))
 
 

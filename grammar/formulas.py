@@ -33,6 +33,7 @@ from ctfcalc.terms.formula import (
     term,
 )
 from ctfcalc.terms.names import is_number, numbered_name
+from ctfcalc.terms.populations import place_of, placed
 
 DEEPEST_ARITHMETIC = 100  # operations inside operations
 LARGEST_EXPONENT = 1000  # for nested powers, their product
@@ -138,6 +139,11 @@ class FormulaReader(EventReader):
         return power(_divisor(formula, base) if whole < 0 else formula, whole)
 
     def _call(self, call: Call) -> Formula:
+        call, population = self.split_population(call)
+        formula = self._named(call)
+        return placed(formula, place_of(population, [population])) if population else formula
+
+    def _named(self, call: Call) -> Formula:
         name = call.head.value
         if name in self._parts or name == "value":
             return self._named_part(call)

@@ -98,6 +98,10 @@ IN_EXPRESSIONS = [
     *QUOTES[:1],
     Mistake("P(X=‸'a b')", r"(?:[=,(\[|:>]\s*‸['’]|‸[“”„«‘`])", *QUOTES[1][2:]),
     Mistake("P(Y ‸\\mid X)", r"‸\\", "this is LaTeX", "Leave out its commands, as in sum[z](P(y_x | z) * P(z))."),
+    Mistake("P(y)‸@trial", r"‸(?P<a>@\w+)", "a population cannot stand here", "Write P{a}(...) or E{a}(...)."),
+    Mistake(
+        "P‸@ trial(y)", "‸@", "a population's name must follow the @", "Write P@trial(...), or obs@trial for data."
+    ),
     Mistake("‸$P(y)$", r"‸\$", "this is LaTeX", "Leave out the dollar signs."),
     Mistake("Y _‸|_ X", r"_‸\|_", "the sign of independence has two bars", "Write _||_."),
     Mistake("P(‸¬y)", "‸[¬~]", "an event cannot be negated", "Name another value, as in y', or write 1 - P(y)."),

@@ -13,7 +13,7 @@ from ctfcalc.grammar.parsing import BRACKET, build_parser, fault, parse
 
 LONGEST_EXPRESSION = 2_000_000  # characters
 DEEPEST_BRACKETS = 128
-MEAN = re.compile(r"\b[E𝔼]\s*[(\[]")
+MEAN = re.compile(r"\b[E𝔼](?:@\w+)?\s*[(\[]")
 
 
 class Response(NamedTuple):
@@ -52,6 +52,14 @@ class Contrast(NamedTuple):
     after: Response
 
 
+class Sourced(NamedTuple):
+    """`item@population`"""
+
+    head: Token
+    item: Response | Call
+    population: Token
+
+
 class Summed(NamedTuple):
     head: Token
     names: list[Item]
@@ -79,7 +87,7 @@ class Clause(NamedTuple):
     given: list[Item] | None = None
 
 
-Item = Response | EquationNode | Call | Route | Contrast
+Item = Response | EquationNode | Call | Route | Contrast | Sourced
 Node = Token | Call | Summed | Signed | Operation
 
 
@@ -113,6 +121,9 @@ class Builder(Transformer):
 
     def contrast(self, parts: list[Any]) -> Contrast:
         return Contrast(*parts)
+
+    def sourced(self, parts: list[Any]) -> Sourced:
+        return Sourced(parts[0].head, *parts)
 
     def summation(self, parts: list[Any]) -> Summed:
         return Summed(*parts)

@@ -24,6 +24,7 @@ _HOMES = {
         "by_merging",
         "by_repetition",
         "by_rule",
+        "by_transport",
         "by_unnesting",
     ],
 }

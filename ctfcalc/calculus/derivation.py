@@ -10,6 +10,7 @@ from ctfcalc.calculus.worlds import any_spans_worlds, is_cross_world
 from ctfcalc.display import Displayable
 from ctfcalc.terms.events import Statement
 from ctfcalc.terms.formula import Term, terms_in
+from ctfcalc.terms.populations import is_transport
 
 
 class Derivation(Displayable, Proof):
@@ -33,7 +34,10 @@ class Derivation(Displayable, Proof):
         used: dict[Statement, bool] = {}
         for step in self.steps:
             if step.rule == Rule.INDEPENDENCE and isinstance(step.before, Term) and isinstance(step.after, Term):
+                if is_transport(step.before, step.after):  # it rests on where the populations differ
+                    continue
                 statement = statement_of(step.before, step.after)
+                statement = Statement(*statement.shown())
                 used[statement] = used.get(statement) or is_cross_world(step, self.problem.diagram)
         return used
 
@@ -43,4 +47,5 @@ class Derivation(Displayable, Proof):
 
         If experiments measure each term of the query, they can test the result itself, whatever steps led to it.
         """
-        return any_spans_worlds(terms_in(self.start), self.problem.diagram) and any(self.independences.values())
+        diagram = self.problem.diagram
+        return any_spans_worlds(terms_in(self.start), diagram) and any(is_cross_world(step, diagram) for step in self)

@@ -13,6 +13,7 @@ from ctfcalc.graphs.separation.paths import is_separated
 from ctfcalc.terms.events import Event, Statement, experiment_of, world_of
 from ctfcalc.terms.formula import Formula, Term, term
 from ctfcalc.terms.phrase import Phrase, listing, say, variable_list
+from ctfcalc.terms.populations import Place, split_place
 
 Values = dict[str, str]
 
@@ -23,22 +24,25 @@ class _DoTerm(NamedTuple):
     events: Values
     held: Values
     given: Values
+    place: Place = ()
 
     def term(self, *conditions: Event) -> Term:
         world = world_of(self.held)
         events, given = ([Event(v, world, side[v]) for v in side] for side in (self.events, self.given))
-        return term(events, [*given, *conditions])
+        return term(events, [*given, *conditions, *self.place])
 
 
 def _do_term(formula: Formula) -> _DoTerm | None:
     if not isinstance(formula, Term):
         return None
+    formula, place = split_place(formula)
     everything = formula.events + formula.given
     if (world := experiment_of(everything)) is None:
         return None
     if len({event.variable for event in everything + world}) < len(everything + world):
         return None
-    return _DoTerm(*({e.variable: e.value for e in side} for side in (formula.events, world, formula.given)))
+    events, held, given = ({e.variable: e.value for e in side} for side in (formula.events, world, formula.given))
+    return _DoTerm(events, held, given, place)
 
 
 class SideCondition(NamedTuple):
@@ -73,7 +77,7 @@ class Use(NamedTuple):
         return self.z.keys() - diagram.ancestors(self.base.given, avoiding=self.base.held)
 
     def side_condition(self, diagram: Diagram) -> SideCondition:
-        events, held, given = self.base
+        (events, held, given, _), diagram = self.base, diagram.without_roots
         into = held.keys() | (self._idle(diagram) if self.rule == 3 else set())
         out_of = set(self.z if self.rule == 2 else ())
         kept = diagram.ancestors([*events, *held, *given, *self.z])
@@ -111,7 +115,7 @@ def _beyond(larger: Values, smaller: Values) -> Values:
 def use_of(before: Formula, after: Formula) -> Use | None:
     """The rule whose form the equation has, whether or not its side condition holds."""
     old, new = _do_term(before), _do_term(after)
-    if old is None or new is None or old.events != new.events:
+    if old is None or new is None or (old.events, old.place) != (new.events, new.place):
         return None
     for one, other, is_backwards in ((old, new, False), (new, old, True)):
         if one.held == other.held and (z := _beyond(one.given, other.given)):

@@ -3,11 +3,18 @@
 from collections.abc import Callable, Iterable, Sequence
 
 from ctfcalc.calculus.kernel.consistency import Consequences
+from ctfcalc.calculus.kernel.steps import Step
 from ctfcalc.graphs.diagram import Diagram
 from ctfcalc.graphs.network import Network, Source, exclude
 from ctfcalc.terms.events import Event, Pair, World, values_in
 from ctfcalc.terms.formula import Formula, Term, Value, product, summation, term
 from ctfcalc.terms.names import Names
+from ctfcalc.terms.populations import Place, placed
+
+
+def placed_steps(steps: Iterable[Step], place: Place) -> list[Step]:
+    """Steps on the diagram of one population, as steps about the population at `place`. Each stays valid."""
+    return [Step(rule, placed(old, place), placed(new, place)) for rule, old, new in steps] if place else list(steps)
 
 
 def with_settings(event: Event, settings: Iterable[Event]) -> Event:

@@ -7,6 +7,7 @@ from ctfcalc.calculus.kernel.steps import Step
 from ctfcalc.graphs.diagram import Diagram
 from ctfcalc.graphs.network import Network, Source
 from ctfcalc.terms.formula import Term, terms_in
+from ctfcalc.terms.populations import without_roots
 
 
 def spans_worlds(term: Term, diagram: Diagram) -> bool:
@@ -21,7 +22,7 @@ def spans_worlds(term: Term, diagram: Diagram) -> bool:
     >>> [spans_worlds(Term((treated,), (Event(name, (), "0"),)), diagram) for name in "XW"]
     [False, True]
     """
-    events = term.events + term.given
+    events = term.events + without_roots(term.given)
     if len({event.world for event in events}) == 1 and all(setting.value for setting in events[0].world):
         return False
     network = Network(diagram)

@@ -6,6 +6,8 @@ from collections.abc import Collection, Container, Hashable, Iterable, Mapping, 
 from functools import cached_property
 from typing import TypeVar
 
+from ctfcalc.terms.events import Root
+
 Node = TypeVar("Node", bound=Hashable)
 
 
@@ -44,6 +46,20 @@ class Diagram:
             for parent in parents:
                 children[parent].append(variable)
         return children
+
+    @cached_property
+    def roots(self) -> tuple[Root, ...]:
+        """The variables that stand for populations."""
+        return tuple([variable for variable in self.variables if isinstance(variable, Root)])
+
+    @cached_property
+    def without_roots(self) -> Diagram:
+        """The diagram of any one population."""
+        if not self.roots:
+            return self
+        own = [variable for variable in self.variables if not isinstance(variable, Root)]
+        parents = {v: [parent for parent in self.parents[v] if not isinstance(parent, Root)] for v in own}
+        return Diagram(parents, {variable: self.siblings[variable] for variable in own})
 
     def __contains__(self, variable: object) -> bool:
         return variable in self.parents

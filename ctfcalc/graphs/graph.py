@@ -111,6 +111,14 @@ class Graph:
                 fix = "An indicator is always known. Write the variable with gaps first, as in missing Y: RY."
                 raise MarkError(variable, f"{name} is an indicator, and also has gaps", fix)
 
+    def require_population(self, name: str) -> None:
+        """Refuse a name that is no source population of the graph."""
+        if name not in self.differs:
+            fix = f"Say in the graph where it differs from the target, as in differs {name}: Z."
+            if name.lower() == "target":
+                fix = "Leave out the @: whatever has none is about the target."
+            raise InputError(f"the graph has no population {name}", f"{suggestion(name, self.differs)} {fix}".strip())
+
     @cached_property
     def indicators(self) -> frozenset[str]:
         """The variables that say whether a unit or a cell is seen. Their values are 0 and 1."""
@@ -224,5 +232,6 @@ class Graph:
 
 
 def graph_of(diagram: Diagram) -> Graph:
-    directed = [Edge(a, "->", b) for a, b in diagram.directed_edges()]
-    return Graph(diagram.variables, (*directed, *(Edge(a, "<->", b) for a, b in diagram.bidirected_edges())))
+    differs, own = {root[1:]: frozenset(diagram.children[root]) for root in diagram.roots}, diagram.without_roots
+    directed = [Edge(a, "->", b) for a, b in own.directed_edges()]
+    return Graph(own.variables, (*directed, *(Edge(a, "<->", b) for a, b in own.bidirected_edges())), differs=differs)

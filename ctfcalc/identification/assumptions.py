@@ -9,6 +9,7 @@ from ctfcalc.terms.events import Event, Pair
 from ctfcalc.terms.formula import Definition, events_in, free_values, terms_in
 from ctfcalc.terms.names import is_number
 from ctfcalc.terms.phrase import Phrase, listing, say, variable_list
+from ctfcalc.terms.populations import without_roots
 
 DIAGRAM = say("The graph is right: it shows every direct cause and every hidden common cause.")
 POSITIVITY = say("Positivity: the available distributions give every combination of values a probability above 0.")
@@ -37,7 +38,7 @@ def _domains(problem: Problem) -> list[Phrase]:
     groups = sorted(variables.items(), key=lambda group: asked.isdisjoint(group[1]))
     stated = []
     for values, names in groups[:MOST_LISTED]:
-        everything = len(names) == len(problem.diagram.variables) > 1
+        everything = len(names) == len(problem.diagram.without_roots.variables) > 1
         subject = say("every variable") if everything else variable_list(names, MOST_LISTED)
         stated.append(say("The domain of ", subject, f" is {{{', '.join(values)}}}."))
     if unlisted := sum(len(names) for _, names in groups[MOST_LISTED:]):
@@ -47,7 +48,7 @@ def _domains(problem: Problem) -> list[Phrase]:
 
 def _positivity(problem: Problem, answer: Answer) -> Phrase:
     """What gives the estimand a value. Data at particular values says nothing of the combinations that it lacks."""
-    sources = problem.available.distributions
+    sources = [source.at(()) for source in problem.available.distributions]
     if not any(source.fixed or source.gaps for source in sources):
         return POSITIVITY
     flags = {flag for source in sources for _, flag in source.gaps}
@@ -59,12 +60,21 @@ def _positivity(problem: Problem, answer: Answer) -> Phrase:
     )  # fmt: skip
 
 
+def _differences(problem: Problem) -> list[Phrase]:
+    stated = []
+    for root in problem.diagram.roots:
+        own = problem.diagram.children[root]
+        which = say("only in the mechanism", "s" * (len(own) > 1), " of ", variable_list(own, MOST_LISTED))
+        stated.append(say(f"The population {root[1:]} differs from the target ", which if own else "in nothing", "."))
+    return stated
+
+
 def assumptions(problem: Problem, answer: Answer) -> tuple[Phrase, ...]:
-    stated = [DIAGRAM]
+    stated = [DIAGRAM, *_differences(problem)]
     relies_on_distinct = True
     if answer.formula is not None and answer.verdict == IDENTIFIED:
         stated.append(_positivity(problem, answer))
-        conditions = [term.given for term in terms_in(problem.query) if term.given]
+        conditions = [given for term in terms_in(problem.query) if (given := without_roots(term.given))]
         stated += [POSSIBLE] if conditions else []
         stated += [NOT_ZERO] if doubtful_divisors(problem.query) else []
         if answer.derivation and all(map(is_single_valued, conditions)) and not problem.premises.restricts_models:
@@ -73,7 +83,7 @@ def assumptions(problem: Problem, answer: Answer) -> tuple[Phrase, ...]:
             if not problem.is_fixed(variable, name):
                 any_value = say(Event(variable, (), name), " stands for any one value of ", Event(variable))
                 stated.append(say(any_value, ": each gives the same result."))
-    elif len(problem.domains) < len(problem.diagram.variables):
+    elif len(problem.domains) < len(problem.diagram.without_roots.variables):
         stated.append(ANY_DOMAIN)
     if relies_on_distinct:
         stated += _distinct_values(problem)

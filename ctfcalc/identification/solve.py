@@ -45,7 +45,7 @@ def solve(problem: Problem, graph: Graph, options: Options) -> Answer:
     if answer.verdict in (NOT_IDENTIFIABLE, UNKNOWN) and not problem.available.is_partial:
         if options.try_binary:
             answer = replace(answer, if_binary=_if_binary(problem, answer, options))
-        if options.remedies:
+        if options.remedies and not problem.diagram.roots:
             from ctfcalc.identification.remedies import find_remedies
 
             answer = replace(answer, remedies=find_remedies(problem, can_be_proved))

@@ -25,6 +25,7 @@ from ctfcalc.identification.prove.simplifying import folding_steps
 from ctfcalc.terms.events import World, experiment_of
 from ctfcalc.terms.formula import Formula, Sum, Term, bound_names, free_values, subformulas, terms_in
 from ctfcalc.terms.names import Names
+from ctfcalc.terms.populations import placed, split_place
 from ctfcalc.terms.premises import Premises
 
 OBJECTIONS = {
@@ -205,6 +206,12 @@ def _wanted(working: Working, rule: Rule, parts: list[Formula], term: Any, after
     return [Step(rule, part, after) for part, _ in ranked]
 
 
+def within_population(propose: Callable[[Term], Formula], subject: Term) -> Formula:
+    """What is proposed for the term without its place, put back in that place unless it has been given another."""
+    bare, place = split_place(subject)
+    return placed(propose(bare), place)
+
+
 def applied(
     working: Working, rule: Rule, term: Any, to: Any, propose: Callable[[Term], Formula] | None, folds: bool = False
 ) -> Working:
@@ -213,7 +220,9 @@ def applied(
     if to is not None:
         steps = list(_wanted(working, rule, parts, term, working.read(to)))
     else:
-        steps = [Step(rule, part, propose(part)) for part in parts if propose and isinstance(part, Term)]
+        steps = [
+            Step(rule, part, within_population(propose, part)) for part in parts if propose and isinstance(part, Term)
+        ]
         if folds and (term is None or not isinstance(parts[0], Term)):
             steps += _folds(working, rule, None if term is None else parts[0])
     steps = [step for step in steps if step.before != step.after]

@@ -83,6 +83,7 @@ SIGNS = {
     "times": " ",
     "over": " ",  # between the sign of a sum and what is summed
     "dot": " · ",
+    "@": "@",  # before a population
     "/": " / ",
     "sum": "Σ",
     "_||_": " ⊥ ",

@@ -13,6 +13,7 @@ from ctfcalc.terms.explicit import is_negative
 from ctfcalc.terms.formula import Addition, Formula, Number, Part, Power, Product, Ratio, Sum, Term, Value, negative
 from ctfcalc.terms.names import is_number
 from ctfcalc.terms.phrase import Latent, Piece, Symbol, say
+from ctfcalc.terms.populations import as_written
 
 DEEPEST_SCRIPT = 3  # settings that are nested deeper go in square brackets, which stay legible
 
@@ -76,7 +77,8 @@ class Notation:
                 return Sign(text)
             case Latent(variables):
                 return Scripted(self._names.latent, joined([self._names.variable(name) for name in variables]))
-            case Statement(left, right, given):
+            case Statement():
+                left, right, given = piece.shown()
                 sides = [*self._events(left), Sign("_||_"), *self._events(right)]
                 return RowBox((*sides, Sign("|"), *self._events(given)) if given else tuple(sides))
         return self._formula(piece)
@@ -129,6 +131,7 @@ class Notation:
         return Scripted(base, settings)
 
     def _term(self, term: Term) -> Box:
+        term, population = as_written(term)
         events, given = term
         actions: list[Box] = []
         world = experiment_of(events + given) if self._notation == "do" else None
@@ -137,7 +140,8 @@ class Notation:
             events, given = (tuple(event._replace(world=()) for event in side) for side in term)
         condition = [*actions, *self._events(given)]
         inner = row(*self._events(events), *([Sign("|")] if condition else []), *condition)
-        return row(Name("E"), Fenced(inner, "[]")) if term.is_expectation else row(Name("P"), Fenced(inner))
+        letter, fence = ("E", Fenced(inner, "[]")) if term.is_expectation else ("P", Fenced(inner))
+        return row(Name(letter), Sign("@"), Name(population[1:]), fence) if population else row(Name(letter), fence)
 
     def _factors(self, factors: tuple[Formula, ...]) -> list[Box]:
         """A sum reaches to the end of its product, so only the last factor may be a sum without brackets."""

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from ctfcalc.terms.events import Event, Pair, experiment_of
+from ctfcalc.terms.events import Event, Pair, Root, experiment_of
 from ctfcalc.terms.formula import Term
+from ctfcalc.terms.populations import Place, population_of
 
 SEEN = "1"  # the value of an indicator for the units that are selected, or whose value is seen
 
@@ -16,7 +17,8 @@ class Distribution:
     """`P(variables | do(held), given)`. `variables=None` means all that are neither held nor given.
 
     It is known at every value, except that `fixed` gives some of `held` and `given` their only one, and that for each
-    `(variable, indicator)` in `gaps` the variable is seen only when the indicator is 1.
+    `(variable, indicator)` in `gaps` the variable is seen only when the indicator is 1. Its population is a
+    condition like any other: the roots are among `given` and `fixed`.
     """
 
     held: frozenset[str] = frozenset()
@@ -28,7 +30,26 @@ class Distribution:
     @property
     def is_whole(self) -> bool:
         """Whether it is an experiment's joint distribution of all variables, at all their values."""
-        return self.variables is None and not (self.given or self.fixed or self.gaps)
+        own = self.at(())
+        return own.variables is None and not (own.given or own.fixed or own.gaps)
+
+    @property
+    def place(self) -> Place:
+        return tuple(
+            sorted([Event(variable, (), value) for variable, value in self.fixed if isinstance(variable, Root)])
+        )
+
+    @property
+    def population(self) -> str:
+        return population_of(self.place)
+
+    def at(self, place: Place) -> Distribution:
+        """The same distribution in another population."""
+        if place == (old := self.place):
+            return self
+        given = self.given - {event.variable for event in old} | {event.variable for event in place}
+        fixed = self.fixed - {(e.variable, e.value) for e in old} | {(e.variable, e.value) for e in place}
+        return replace(self, given=given, fixed=fixed)
 
     def covers(self, events: set[str], given: set[str]) -> bool:
         free = events | (given - self.given)
@@ -45,6 +66,9 @@ class Distribution:
     def __str__(self) -> str:
         from ctfcalc.terms.explicit import value_text, variable_text
 
+        if self.place:
+            text, label = str(self.at(())), self.population and f"@{self.population}"
+            return text + label if self.variables is None else f"P{label}{text[1:]}"
         at = {variable: f"={value_text(variable, value)}" for variable, value in self.fixed}
         held, variables, given = (
             ", ".join(variable_text(name) + at.get(name, "") for name in sorted(names or ()))
@@ -58,7 +82,10 @@ class Distribution:
 
 @dataclass(frozen=True, slots=True)
 class Available:
-    """Some distributions or, with `every_experiment`, all of them."""
+    """Some distributions or, with `every_experiment`, all of the target population's as well.
+
+    With no distribution, `every_experiment` is about all populations. Solvers ask what that would give.
+    """
 
     distributions: tuple[Distribution, ...] = (Distribution(),)
     every_experiment: bool = False
@@ -88,14 +115,21 @@ class Available:
         if len(given) < len(term.given) or not held.isdisjoint(events | given):
             return None
         joints = (world + term.given, world + term.given + term.events)
+        population = population_of(term.given)
         for source in self.distributions:
-            if source.held == held and source.covers(events, given) and all(map(source.sees, joints)):
+            fits = source.held == held and source.covers(events, given) and all(map(source.sees, joints))
+            if fits and source.population == population:
                 return source
-        return Distribution(held) if self.every_experiment else None
+        return Distribution(held) if self.has_all_in(population) else None
+
+    def has_all_in(self, population: str) -> bool:
+        """Whether it holds every experiment in the population."""
+        return self.every_experiment and not (population and self.distributions)
 
     def has(self, term: Term) -> bool:
         return self.source_of(term) is not None
 
     def labels(self) -> list[str]:
         """The distributions as the user writes them."""
-        return ["all"] if self.every_experiment else list(map(str, self.distributions))
+        listed = [str(source) for source in self.distributions if source.population or not self.every_experiment]
+        return ["all"] * self.every_experiment + listed

@@ -9,6 +9,12 @@ from typing import NamedTuple
 Pair = tuple[str, str]  # (variable, value): a value's name is local to its variable
 
 
+class Root(str):
+    """The name of a population's root, such as `@trial`. Its type tells it from a user's variable of that spelling."""
+
+    __slots__ = ()
+
+
 class Event(NamedTuple):
     """`variable[world]=value`. With no value it is the counterfactual itself, a random variable.
 
@@ -41,8 +47,12 @@ class Statement:
     right: tuple[Event, ...]
     given: tuple[Event, ...] = ()
 
+    def shown(self) -> tuple[tuple[Event, ...], ...]:
+        """The three sides, without the conditions that only say which population it is about."""
+        return self.left, self.right, tuple(event for event in self.given if not isinstance(event.variable, Root))
+
     def __str__(self) -> str:
-        left, right, given = (", ".join(map(str, side)) for side in (self.left, self.right, self.given))
+        left, right, given = (", ".join(map(str, side)) for side in self.shown())
         return f"{left} _||_ {right}" + (f" | {given}" if given else "")
 
 
@@ -59,14 +69,14 @@ def is_nested(world: World) -> bool:
 def experiment_of(events: Sequence[Event], conditions: Iterable[Event] = ()) -> World | None:
     """The one experiment that all the events belong to: their common world, if it sets only constants.
 
-    Each of the `conditions` must be in that world too, or else be factual.
+    Each of the `conditions` must be in that world too, or else be factual. A population's root is in every world.
 
     >>> trial = world_of({"X": "1"})
     >>> experiment_of([Event("Y", trial), Event("Z", trial)]) == trial, experiment_of([Event("Y", trial), Event("Z")])
     (True, None)
     """
     world = events[0].world
-    if is_nested(world) or any(event.world != world for event in events):
+    if is_nested(world) or any(e.world != world and not isinstance(e.variable, Root) for e in events):
         return None
     return None if conditions and any(event.world not in (world, ()) for event in conditions) else world
 

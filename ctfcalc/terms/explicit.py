@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
-from ctfcalc.terms.events import Event, Pair, values_in
+from ctfcalc.terms.events import Event, Pair, Root, values_in
 from ctfcalc.terms.formula import (
     MINUS_ONE,
     Addition,
@@ -21,6 +21,7 @@ from ctfcalc.terms.formula import (
     negative,
 )
 from ctfcalc.terms.names import is_number
+from ctfcalc.terms.populations import as_written
 
 WORD = re.compile(r"[^\W\d]\w*")
 VALUE_NAME = re.compile(r"[^\W\d]\w*'*\*{0,3}")
@@ -30,9 +31,9 @@ def quoted(text: str) -> str:
     return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
 
 
-@lru_cache(maxsize=65536)
+@lru_cache(maxsize=65536, typed=True)
 def variable_text(variable: str) -> str:
-    return variable if WORD.fullmatch(variable) else quoted(variable)
+    return variable if WORD.fullmatch(variable) or isinstance(variable, Root) else quoted(variable)
 
 
 @lru_cache(maxsize=65536)
@@ -65,8 +66,9 @@ def is_negative(formula: Formula) -> bool:
 @lru_cache(maxsize=16384)
 def _term_text(term: Term) -> tuple[str, set[Pair]]:
     """The term's text, and its values."""
-    events, given = (", ".join(map(event_text, side)) for side in term)
-    text = f"{'E' if term.is_expectation else 'P'}({events}{given and ' | '}{given})"
+    bare, population = as_written(term)
+    events, given = (", ".join(map(event_text, side)) for side in bare)
+    text = f"{'E' if term.is_expectation else 'P'}{population}({events}{given and ' | '}{given})"
     return text, values_in(term.events + term.given)
 
 

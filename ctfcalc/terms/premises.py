@@ -29,7 +29,8 @@ class Premises:
         ['domains', 'variables']
         """
         used = {*_changed(self, _PLAIN), *_changed(self.available, _PLAIN.available)}
-        used.update(*(_changed(source, Distribution()) for source in self.available.distributions))
+        used.update(*(_changed(source.at(()), Distribution()) for source in self.available.distributions))
+        used.update("populations" for source in self.available.distributions if source.place)
         return frozenset(used - {"available", "distributions", "every_experiment", "held"})
 
     @property

@@ -32,6 +32,7 @@ from ctfcalc.terms.formula import (
     summation,
 )
 from ctfcalc.terms.names import is_number
+from ctfcalc.terms.populations import among
 from ctfcalc.terms.substitution import rename_sums, substitute
 from ctfcalc.terms.values import normal_value
 
@@ -264,9 +265,9 @@ def to_sympy(formula: Formula) -> sympy.Expr:
     """The formula as a sympy expression, in which `u - u`, `u / u` and `0 * u` cancel."""
     match formula:
         case Sum():
-            return _wrap(Summation, formula)
+            return _wrap(Summation, among(formula, ()))
         case Term():
-            return _interned(formula)
+            return _interned(among(formula, ()))  # equal, whichever other populations the graph has
         case Product() | Ratio():
             return sympy.Mul(*_powers(formula, 1))
         case Addition(operands):

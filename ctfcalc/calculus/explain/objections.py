@@ -13,6 +13,7 @@ from ctfcalc.graphs.separation.paths import Path, open_path
 from ctfcalc.terms.events import Event, Pair
 from ctfcalc.terms.formula import Term, term
 from ctfcalc.terms.phrase import Phrase, Symbol, listing, say
+from ctfcalc.terms.populations import is_transport, population_name, population_of
 
 LONGEST_PATH = 8  # variables of a directed path that are shown
 
@@ -39,6 +40,9 @@ def against_independence(before: Term, after: Term, diagram: Diagram) -> Phrase 
         return say("Rule 2 changes only the conditions.")
     statement = statement_of(before, after)
     if path := open_path(diagram, statement):
+        if is_transport(before, after):
+            pair = " and ".join(population_name(population_of(side.given)) for side in (before, after))
+            return say(before, f" may differ between {pair}: from their difference, ", _is_open(path), ".")
         return say("Rule 2 needs ", statement, ", but ", _is_open(path), ".")
     if not stays_possible(diagram, before.given, after.given):
         return say("The new condition, ", listing(after.given), ", may be impossible.")

@@ -28,6 +28,7 @@ from ctfcalc.terms.formula import (
 )
 from ctfcalc.terms.keys import key
 from ctfcalc.terms.phrase import Phrase, listing, say
+from ctfcalc.terms.populations import is_transport, split_place
 
 LONGEST_CHAIN = 12  # steps; a longer proof is shown as lemmas
 SHORTEST_LEMMA = 3
@@ -55,8 +56,13 @@ class Lemma(NamedTuple):
 def line_of(formula: Formula, step: Step, problem: Problem) -> Line:
     """The line that a step leads to."""
     rule, before, after = step
-    is_rule_2 = rule == Rule.INDEPENDENCE and isinstance(before, Term) and isinstance(after, Term)
-    return Line(formula, rule, because(step, problem), statement_of(before, after) if is_rule_2 else None)  # type: ignore[arg-type]
+    if is_transport(before, after):
+        return Line(formula, None, say("Transport: ", because(step, problem)))
+    statement = None
+    if rule == Rule.INDEPENDENCE and isinstance(before, Term) and isinstance(after, Term):
+        (old, place), (new, other) = split_place(before), split_place(after)
+        statement = statement_of(old, new) if place == other else None
+    return Line(formula, rule, because(step, problem), statement)
 
 
 def _size(formula: Formula) -> int:

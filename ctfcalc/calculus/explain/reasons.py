@@ -11,9 +11,10 @@ from ctfcalc.calculus.kernel.rules import Rule, statement_of
 from ctfcalc.calculus.kernel.steps import Step
 from ctfcalc.calculus.worlds import is_cross_world
 from ctfcalc.graphs.network import Network
-from ctfcalc.terms.events import Event, Pair, own_setting, walk
+from ctfcalc.terms.events import Event, Pair, Root, own_setting, walk
 from ctfcalc.terms.formula import Formula, Sum, Term, bound_names, events_in, terms_in
-from ctfcalc.terms.phrase import Phrase, Symbol, abridged, listing, say
+from ctfcalc.terms.phrase import Phrase, Symbol, abridged, listing, say, variable_list
+from ctfcalc.terms.populations import population_name, population_of, without_roots
 
 MOST_LISTED = 4
 RUNNING_ON = (Rule.CONDITIONING, Rule.MARGINALISATION)  # rules whose reason continues their title: "Conditioning on Z"
@@ -70,10 +71,28 @@ def _consistency(before: Formula, after: Formula, problem: Problem) -> Phrase:
 
 
 def _independence(before: Formula, after: Formula, problem: Problem) -> Phrase:
-    statement = statement_of(terms_in(before)[0], terms_in(after)[0])
+    old, new = terms_in(before)[0], terms_in(after)[0]
+    statement = statement_of(old, new)
     is_crossing = is_cross_world(Step(Rule.INDEPENDENCE, before, after), problem.diagram)
     spans = ", across worlds that no experiment can test" if is_crossing else ""
-    return say(statement, spans)
+    if not (roots := [event.variable for event in statement.right if isinstance(event.variable, Root)]):
+        return say(statement, spans)
+    left, right, given = statement.shown()
+    populations = " and ".join(population_name(population_of(side.given)) for side in (old, new))
+    differing = variable_list({child for root in roots for child in problem.diagram.children[root]}, MOST_LISTED)
+    alike = say(populations, " may differ in ", differing) if differing.pieces else say(populations, " are alike")
+    others = say(" and ", listing(without_roots(right))) if without_roots(right) else say()
+    condition = say(" given ", listing(given)) if given else say()
+    return say(
+        alike,
+        ", and that difference",
+        others,
+        " is" if not others.pieces else " are",
+        " separated from ",
+        listing(left),
+        condition,
+        spans,
+    )
 
 
 def _exclusion(before: Formula, after: Formula, problem: Problem) -> Phrase:

@@ -7,6 +7,7 @@ from ctfcalc.calculus.kernel.problem import Problem
 from ctfcalc.terms.events import walk
 from ctfcalc.terms.formula import Addition, Formula, Number, Part, Power, Product, Ratio, Sum, Term, Value, subformulas
 from ctfcalc.terms.names import is_number
+from ctfcalc.terms.populations import is_placed
 from ctfcalc.terms.values import is_normal
 
 Headings = Mapping[str, list[str]]  # the variables of each named part's arguments
@@ -32,6 +33,8 @@ def _check_term(term: Term, problem: Problem) -> None:
     valued = term.given if term.is_expectation else term.events + term.given
     if not term.events or not all(event.value for event in valued):
         raise InvalidStep("a term has no event, or an event with no value")
+    if (roots := problem.diagram.roots) and not is_placed(term, roots):
+        raise InvalidStep("a term is not about one population")
     for variable, world, value in walk(term.events + term.given):
         _check_value(variable, value or "unset", problem)
         if world and (len({s.variable for s in world}) < len(world) or any(s.world and s.value for s in world)):

@@ -27,6 +27,9 @@ APPLIED = {
     "consistency": Applied("by_consistency", CHANGE, "[add x] [drop X]", "Rule 1: settings that the events imply"),
     "independence": Applied("by_independence", CHANGE, "[add x] [drop z]", "Rule 2: conditions that are separated"),
     "exclusion": Applied("by_exclusion", CHANGE, "[add x] [drop X]", "Rule 3: settings that have no effect"),
+    "transport": Applied(
+        "by_transport", ("population", *RESULT), "[trial]", "Rule 2: another population, or the target"
+    ),
     "unnesting": Applied("by_unnesting", RESULT, "", "sum over each nested setting"),
     "conditioning": Applied("by_conditioning", ("on", *RESULT), "[on Z]", "P(a) = sum[z](P(a | z) P(z))"),
     "marginalisation": Applied("by_marginalisation", ("over", *RESULT), "[over Z]", "P(a) = sum[z](P(a, z))"),
@@ -68,7 +71,7 @@ def _clauses(text: str, name: str) -> Iterator[tuple[str, list[str]]]:
         if word.lower() in allowed and (is_closed or not keyword):
             yield from [(keyword, words)] if keyword else []
             keyword, words = word.lower(), []
-        elif not keyword and allowed[0] not in ("on", "over", "given"):
+        elif not keyword and allowed[0] not in ("on", "over", "given", "population"):
             raise InputError(f"{name} cannot be followed by {word}", f"It takes {', '.join(allowed)}.")
         else:
             keyword, words = keyword or allowed[0], [*words, word]

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Hashable
+from copy import copy
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -12,14 +13,16 @@ from ctfcalc.graphs.network import Network
 from ctfcalc.identification.answer import IDENTIFIED, NOT_IDENTIFIABLE, UNDEFINED, UNKNOWN, Verdict, Witness
 from ctfcalc.identification.decide.cells import CellIndex, Cells, Piece, Token
 from ctfcalc.identification.decide.witnesses import Hedge, TwoValues
+from ctfcalc.terms.available import Distribution
 from ctfcalc.terms.events import Event, variables_in
 from ctfcalc.terms.formula import ONE, ZERO, Formula, Term, terms_in, value_of
+from ctfcalc.terms.populations import TARGET, Place, place_of, population_of, split_place, without_roots
 
 ANY_OUTCOME = "\0"  # the value at which an expectation's variable is decided; it is no user's value
 
 
 class NestedDistricts(NamedTuple):
-    """How Tian's algorithm gets a district's c-factor from the experiment on `held`.
+    """How Tian's algorithm gets a district's c-factor from the experiment on `held` in the population at `place`.
 
     Each of `districts` is the district of the target among the target's ancestors within the one before, so its
     c-factor follows from that one's. The last is the target itself.
@@ -27,6 +30,7 @@ class NestedDistricts(NamedTuple):
 
     held: frozenset[str]
     districts: list[set[str]]
+    place: Place = ()
 
 
 class CFactor(NamedTuple):
@@ -46,7 +50,7 @@ class Decision:
     numerator: list[CFactor] = field(default_factory=list)
     denominator: list[CFactor] = field(default_factory=list)
     cancelled: list[Piece] = field(default_factory=list)
-    pieces: tuple[frozenset[Piece], ...] = ()  # of numerator and denominator: terms with the same are equal
+    pieces: tuple[frozenset[Hashable], ...] = ()  # of numerator and denominator: terms with the same are equal
     obstacle: TwoValues | Hedge | None = None
     variable: str = ""  # for `undefined` and `unknown`: the one with two values in one cell
 
@@ -56,30 +60,63 @@ class Decision:
 
 
 class Decider:
-    """Decides terms on the problem's diagram, or on its latent projection onto `kept`."""
+    """Decides terms on the problem's diagram, or on its latent projection onto `kept`.
+
+    `diagram` is that of one population, and `rooted` also has the populations' roots. A term with no place of its
+    own is about the population at `home`.
+    """
 
     def __init__(self, problem: Problem, kept: Collection[str] | None = None) -> None:
         self.problem = problem
-        self.diagram = problem.diagram if kept is None else problem.diagram.project(kept)
+        roots = problem.diagram.roots
+        self.rooted = problem.diagram if kept is None else problem.diagram.project({*kept, *roots} if roots else kept)
+        self.diagram = self.rooted.without_roots
+        self.home = self.target = place_of(TARGET, [root[1:] for root in roots]) if roots else ()
         self.network, self.table = Network(self.diagram), CellIndex()
         self._cells: dict[tuple[Event, ...], Cells] = {}
-        self._nested: dict[frozenset[str], NestedDistricts | Hedge] = {}
-        experiments = [source.held for source in problem.available.distributions]
+        self._nested: dict[tuple[frozenset[str], Place], NestedDistricts | Hedge] = {}
+        self._differing: dict[tuple[Place, Place], frozenset[str]] = {}
+        experiments = [(source.held, source.place or self.target) for source in problem.available.distributions]
         if problem.available.every_experiment:
-            experiments = [frozenset()]
-        elif kept is not None and any(experiments):  # an experiment on a hidden ancestor changes the projected model
+            experiments = [(frozenset(), self.target), *(each for each in experiments if each[1] != self.target)]
+        if kept is not None and any(held for held, _ in experiments):  # setting a hidden ancestor changes the model
             hidden = problem.diagram.ancestors(kept).difference(kept)
-            experiments = [held for held in experiments if hidden.isdisjoint(held)]
-        self.experiments = sorted(dict.fromkeys(experiments), key=len)
+            experiments = [(held, place) for held, place in experiments if hidden.isdisjoint(held)]
+        self.experiments = sorted(dict.fromkeys(experiments), key=lambda each: len(each[0]))
+
+    def at(self, place: Place) -> Decider:
+        """The decider whose home is this place, if there is one. They share all that they have worked out."""
+        if not place or place == self.home:
+            return self
+        other = copy(self)
+        other.home = place
+        return other
+
+    @property
+    def open_place(self) -> Place:
+        """Where any experiment can be had, if all are available."""
+        return self.home if self.problem.available.has_all_in(population_of(self.home)) else self.target
+
+    def differing(self, place: Place) -> frozenset[str]:
+        """The variables whose mechanisms may differ between the population at `place` and that at home."""
+        if (pair := (self.home, place)) not in self._differing:
+            roots = {event.variable for event in set(self.home) ^ set(place)}
+            self._differing[pair] = frozenset(child for root in roots for child in self.rooted.children[root])
+        return self._differing[pair]
+
+    def _split(self, term: Term) -> tuple[Decider, Term]:
+        bare, place = split_place(term) if self.home else (term, ())
+        return self.at(place), bare
 
     def cells(self, events: tuple[Event, ...]) -> Cells:
         if (cells := self._cells.get(events)) is None:
-            cells = self._cells[events] = Cells(self.network, events, self.table, self.problem)
+            own = without_roots(events) if self.home else events
+            cells = self._cells[events] = Cells(self.network, own, self.table, self.problem)
         return cells
 
     def reduce(self, term: Term) -> tuple[Decision, list[tuple[Cells, list[list[int]]]]]:
         """The part of the decision that needs no data, and the c-factors of each side that do not cancel."""
-        events, given = term
+        decider, (events, given) = self._split(term)
         below = self.cells(given) if given else None
         if below and below.impossible:
             return Decision(UNDEFINED, variable=below.impossible), []
@@ -96,14 +133,18 @@ class Decider:
         cancelled = [piece for piece in bottoms if piece in tops]
         for piece in cancelled:
             del tops[piece], bottoms[piece]
-        pieces = (frozenset(tops), frozenset(bottoms))
+        pieces: tuple[frozenset[Hashable], ...] = (frozenset(tops), frozenset(bottoms))
+        if decider.home != self.target:  # a term equals the target's unless one of its mechanisms differs
+            responding = {self.table.cells[cell][0] for piece in (*tops, *bottoms) for cell, _ in piece}
+            pieces += (frozenset(decider.home),) * bool(responding & decider.differing(self.target))
         sides = [(above, tops), (below, bottoms)] if below else [(above, tops)]
         factors = [(cells, [factor for own in side.values() for factor in own]) for cells, side in sides]
         return Decision(IDENTIFIED, None if tops else ONE, cancelled=cancelled, pieces=pieces), factors
 
     def decide(self, term: Term) -> Decision:
         """A term is identified if each c-factor has one value for each variable and follows from some experiment."""
-        decision, sides = self.reduce(term)
+        decider, term = self._split(term)
+        decision, sides = decider.reduce(term)
         parents, table = self.diagram.parents, self.table.cells
         hedge = None
         for (cells, factors), found in zip(sides, (decision.numerator, decision.denominator), strict=False):
@@ -117,7 +158,7 @@ class Decider:
                             return Decision(
                                 NOT_IDENTIFIABLE, obstacle=TwoValues(name, values[name], token, factor, cells)
                             )
-                nested = self.nested_districts(district)
+                nested = decider.nested_districts(district)
                 if isinstance(nested, Hedge):
                     hedge = hedge or nested
                 else:
@@ -127,26 +168,32 @@ class Decider:
     def nested_districts(self, district: set[str]) -> NestedDistricts | Hedge:
         """The shortest way to the district's c-factor from an available experiment, or the hedge that rules all out.
 
-        Among equally short ways it prefers an experiment that sets few variables.
+        Another population's experiment serves if no member of the district differs there (Correa, Lee & Bareinboim
+        2022). Among equally short ways it prefers the home population, and an experiment that sets few variables.
         """
-        name = frozenset(district)
+        name = frozenset(district), self.home
         if name not in self._nested:
-            experiments = [held for held in self.experiments if held.isdisjoint(district)]
+            experiments = [each for each in self.experiments if each[0].isdisjoint(district)]
             if len(experiments) > 1:  # one that sets a confounded parent is the likeliest to serve at once
                 parents = {parent for parent in self.diagram.parents_of(district) if self.diagram.siblings[parent]}
-                experiments.sort(key=lambda held: (len(held), held.isdisjoint(parents)))
+                experiments.sort(key=lambda each: (each[1] != self.home, len(each[0]), each[0].isdisjoint(parents)))
             if self.problem.available.every_experiment:
-                experiments.append(frozenset(self.diagram.parents_of(district)))
-            best, failures = None, []
-            for held in experiments:
+                experiments.append((frozenset(self.diagram.parents_of(district)), self.open_place))
+            best, failures, unlike = None, [], {}
+            for held, place in experiments:
+                if place != self.home and (differing := district & self.differing(place)):
+                    unlike[population_of(place)] = differing
+                    continue
                 districts = _enclosing_districts(self.diagram, district, held)
                 if len(districts[-1]) > len(district):
-                    failures.append((held, districts[-1]))
+                    failures.append((Distribution(held).at(place), districts[-1]))
                 elif best is None or len(districts) < len(best.districts):
-                    best = NestedDistricts(held, districts)
+                    best = NestedDistricts(held, districts, place)
                     if len(districts) == 1:
                         break
-            self._nested[name] = best or Hedge(district, failures)
+            self._nested[name] = best or Hedge(
+                district, failures, unlike, population_of(self.home) if self.home else None
+            )
         return self._nested[name]
 
 

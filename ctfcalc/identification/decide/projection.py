@@ -57,7 +57,9 @@ def projections(problem: Problem, term: Term, avoid: Collection[str] = ()) -> It
     def identifies(kept: list[str]) -> bool:
         nonlocal work
         decider = Decider(problem, own.union(kept))
-        work += sum(1 + len(decider.diagram.parents[v]) + len(decider.diagram.siblings[v]) for v in own.union(kept))
+        work += sum(
+            1 + len(decider.diagram.parents[v]) + len(decider.diagram.siblings[v]) for v in decider.diagram.parents
+        )
         return decider.decide(term).verdict == IDENTIFIED
 
     candidates = [variable for variable in _candidates(problem, term) if variable not in avoid]

@@ -8,7 +8,8 @@ from ctfcalc.identification.answer import Witness, WitnessKind
 from ctfcalc.identification.decide.cells import Cells, Token
 from ctfcalc.terms.available import Distribution
 from ctfcalc.terms.events import Event
-from ctfcalc.terms.phrase import Phrase, Symbol, listing, say, variable_list
+from ctfcalc.terms.phrase import Phrase, Symbol, abridged, listing, say, variable_list
+from ctfcalc.terms.populations import population_name
 
 MOST_LISTED = 12
 
@@ -49,25 +50,40 @@ class Hedge(NamedTuple):
     """Why a district's c-factor is not identified (Shpitser & Pearl 2006).
 
     `failures` has each experiment that sets no member of the district, with the larger district that cannot be reduced
-    to it.
+    to it. It leaves out those of the `unlike` populations, in which some members differ from what they are at `home`.
     """
 
     district: set[str]
-    failures: list[tuple[frozenset[str], set[str]]]
+    failures: list[tuple[Distribution, set[str]]]
+    unlike: dict[str, set[str]]
+    home: str | None  # the query's population, if there are several
+
+    def _differences(self) -> Phrase:
+        if not self.unlike:
+            return say()
+        listed = [say(variable_list(own, MOST_LISTED), " in ", population_name(n)) for n, own in self.unlike.items()]
+        return say(
+            " Data cannot be carried over from where a mechanism may differ: ", abridged(listed, MOST_LISTED, "; "), "."
+        )
 
     def witness(self) -> Witness:
         district = say(*map(Event, self.district)) if len(self.district) == 1 else _set_of(self.district)
         needed = say("The query needs the response of ", district, " to its causes")
+        needed = needed if self.home is None else say(needed, " in ", population_name(self.home))
         if not self.failures:
-            description = say(needed, ", and every available experiment interferes with it.")
+            lacking = (
+                "no available distribution shows it" if self.unlike else "every available experiment interferes with it"
+            )
+            description = say(needed, f", and {lacking}.", self._differences())
             return Witness(WitnessKind.HEDGE, description, (), tuple(sorted(self.district)))
         hedges = [
-            say(_set_of(larger), f" in {Distribution(held) if held else 'the observational data'}")
-            for held, larger in self.failures[:MOST_LISTED]
+            say(_set_of(larger), f" in {source if source.held or source.population else 'the observational data'}")
+            for source, larger in self.failures[:MOST_LISTED]
         ]
         description = say(
             needed, ", and a hedge confounds it: ", listing(hedges, "; "),
             ". A hedge's variables are joined by hidden causes, and all lead to ", district, " within it.",
+            self._differences(),
         )  # fmt: skip
         return Witness(WitnessKind.HEDGE, description, tuple(sorted(self.failures[0][1])), tuple(sorted(self.district)))
 

@@ -14,8 +14,9 @@ from ctfcalc.identification.decide.decision import Decider, variables_of
 from ctfcalc.identification.partial.shapes import Shape, Shapes
 from ctfcalc.identification.partial.sources import Source, Values, useful_distributions
 from ctfcalc.terms.available import SEEN, Available, Distribution
-from ctfcalc.terms.events import variables_in
+from ctfcalc.terms.events import Event, variables_in
 from ctfcalc.terms.formula import Term, events_in
+from ctfcalc.terms.populations import Place, in_place
 
 READ, PROJECTED, CHAIN, QUOTIENT, COMPLEMENT = "read", "projected", "chain", "quotient", "complement"
 UNKNOWN = "unknown"  # no plan at all: the term is left, with only the conditions that it depends on
@@ -46,9 +47,14 @@ def cheapest(plans: Iterable[Plan | None], at: int = -1) -> Plan | None:
 class SourceProjection:
     """The projection onto one source's variables, in which some sources are full distributions."""
 
-    def __init__(self, problem: Problem, kept: list[str], experiments: list[frozenset[str]], at: int) -> None:
-        self.kept, self.at = set(kept), at  # all the experiments have the settings `at`
-        self._problem = problem.assuming(available=Available(tuple(map(Distribution, dict.fromkeys(experiments)))))
+    def __init__(
+        self, problem: Problem, kept: list[str], experiments: list[frozenset[str]], at: int, place: Place
+    ) -> None:
+        self.kept, self.at, self.place = {*kept, *problem.diagram.roots}, at, place  # `at` holds in each experiment
+        sources = (
+            Distribution(held.difference(problem.diagram.roots)).at(place) for held in dict.fromkeys(experiments)
+        )
+        self._problem = problem.assuming(available=Available(tuple(sources)))
 
     @cached_property
     def decider(self) -> Decider:
@@ -97,12 +103,13 @@ class Library:
     @cached_property
     def views(self) -> list[SourceProjection]:
         """A projection for each part of a source that counts as an experiment."""
-        names, views = self.shapes.variables, []
+        names, views, roots = self.shapes.variables, [], self.problem.diagram.roots
         experiments = [each for source in self.sources for each in source.experiments(self.shapes)]
         for scope, at in dict.fromkeys((shape.scope, at) for shape, at in experiments):
             held = [each.context for each, own in experiments if own == at and not scope & ~each.scope]
             held = [members for members in held if not members & ~scope]
-            views.append(SourceProjection(self.problem, names(scope), [frozenset(names(each)) for each in held], at))
+            place = tuple(Event(root, (), self.values.named(at).get(root, "0")) for root in sorted(roots))
+            views.append(SourceProjection(self.problem, names(scope), [frozenset(names(h)) for h in held], at, place))
         return views
 
     def read(self, form: Shape) -> list[Plan]:
@@ -130,7 +137,7 @@ class Library:
                 )
                 for view in self.views:
                     needs = self.values.within(view.at, form.scope)
-                    if not cheapest(plans, needs) and view.identifies(term):
+                    if not cheapest(plans, needs) and view.identifies(in_place(term, view.place)):
                         plans.append(
                             Plan(PROJECTED_COST * (1 + form.scope.bit_count()), PROJECTED, form, (), needs, needs)
                         )

@@ -13,6 +13,7 @@ from ctfcalc.graphs.diagram import Diagram
 from ctfcalc.terms.available import Available
 from ctfcalc.terms.events import Event, world_of
 from ctfcalc.terms.formula import Term
+from ctfcalc.terms.populations import in_place
 
 EVERY_EXPERIMENT = Available((), every_experiment=True)
 
@@ -54,6 +55,7 @@ class Shapes:
             [0, *(self.members(near[variable]) for variable in diagram.variables)]
             for near in (diagram.parents, diagram.children, diagram.siblings)
         )
+        self.roots = self.members(diagram.roots)
         self._normal: dict[Shape, Shape] = {}
         self.region: dict[Shape, int] = {}  # of a normal form: the members of the districts that do not cancel
 
@@ -69,9 +71,11 @@ class Shapes:
         return Shape(*(self.members(event.variable for event in side) for side in sides))
 
     def term(self, shape: Shape, values: Mapping[str, str]) -> Term:
-        world = world_of({variable: values[variable] for variable in self.variables(shape.held)})
-        sides = (sorted(self.variables(side)) for side in (shape.outcomes, shape.given))
-        return Term(*(tuple([Event(variable, world, values[variable]) for variable in side]) for side in sides))
+        """The shape at these values. Whichever roots it mentions, the term is conditional on them all."""
+        world = world_of({variable: values[variable] for variable in self.variables(shape.held & ~self.roots)})
+        sides = (sorted(self.variables(side)) for side in (shape.outcomes, shape.given & ~self.roots))
+        bare = Term(*(tuple([Event(variable, world, values[variable]) for variable in side]) for side in sides))
+        return in_place(bare, tuple(Event(root, (), values[root]) for root in self.diagram.roots))
 
     def ancestors(self, members: int, held: int, known: int = 0) -> int:
         """The members and their ancestors in the experiment on `held`, added to a `known` ancestral set."""

@@ -27,6 +27,7 @@ class Values:
             self._layers |= 1 << self._width * layer[variable]
             self._bit[variable, value] = shapes.members([variable]) << self._width * layer[variable]
         self._pair = {bit: pair for pair, bit in self._bit.items()}
+        self._sources = self.of((root, "1") for root in shapes.diagram.roots)
 
     def of(self, pairs: Iterable[Pair]) -> int:
         return sum({self._bit.get(pair, 0) for pair in pairs})
@@ -46,8 +47,8 @@ class Values:
         return members
 
     def clash(self, at: int) -> bool:
-        """Whether one variable has two values."""
-        return self.variables(at).bit_count() < at.bit_count()
+        """Whether one variable has two values, or the values belong to two populations."""
+        return self.variables(at).bit_count() < at.bit_count() or (at & self._sources).bit_count() > 1
 
 
 class Source:

@@ -26,6 +26,7 @@ from ctfcalc.terms.available import Available
 from ctfcalc.terms.events import Event, World, values_in, walk, world_of
 from ctfcalc.terms.formula import ONE, Formula, Term, addition, negative, product, ratio, summation, term, terms_in
 from ctfcalc.terms.names import Names
+from ctfcalc.terms.populations import in_place, split_place
 from ctfcalc.terms.substitution import substitute
 
 ROUTE_NODES = 20
@@ -47,7 +48,9 @@ def _values(subject: Term) -> dict[str, str]:
 
 
 def _respelled(subject: Term, variables: Container[str], world: World) -> Term:
-    return term(*([e._replace(world=world) if e.variable in variables else e for e in side] for side in subject))
+    bare, place = split_place(subject)
+    respelled = term(*([e._replace(world=world) if e.variable in variables else e for e in side] for side in bare))
+    return in_place(respelled, place)
 
 
 class Writer:
@@ -130,7 +133,9 @@ class Writer:
 
     def _completed(self, values: dict[str, str], variables: list[str], plan: Plan) -> dict[str, str]:
         """The values, with the plan's own in their place, and with any one value for the other variables."""
-        values = values | self.library.values.named(plan.at)
+        own, roots = self.library.values.named(plan.at), self.problem.diagram.roots
+        is_elsewhere = any(own.get(root) == "1" for root in roots)
+        values = values | dict.fromkeys(roots if is_elsewhere else (), "0") | own
         return values | {variable: self.names.arbitrary(variable) for variable in variables if variable not in values}
 
     def _move(self, chain: Chain, plan: Plan) -> None:
@@ -143,9 +148,9 @@ class Writer:
             return
         form = self.shapes.normal(shape)
         there, back = self._to_normal_form(start, form, values), self._to_normal_form(shape, form, later)
-        stops = [chain.term, *there, *reversed(back)]
+        stops = [chain.term, *there, in_place(there[-1], split_place(back[-1])[1]), *reversed(back)]
         rules = [Rule.INDEPENDENCE, Rule.CONSISTENCY, Rule.INDEPENDENCE, Rule.EXCLUSION]
-        steps = self._shortened(stops, [Rule.EXCLUSION, *rules, *rules[-2::-1]])
+        steps = self._shortened(stops, [Rule.EXCLUSION, *rules[:-1], Rule.INDEPENDENCE, *rules[::-1]])
         if len(steps) > 2 and self.effort and (start.scope | shape.scope).bit_count() <= WIDEST_ROUTE:
             found = route(stops[0], stops[-1], self.network, self.problem, ROUTE_NODES)
             steps = found if found and len(found) <= len(steps) else steps
@@ -158,6 +163,7 @@ class Writer:
         They are the term itself; the term without the conditions that it does not depend on; the same with the
         conditions that can be set copied into its subscripts (Rule 1); and that without the copied conditions.
         """
+        shape = Shape(*(side & ~self.shapes.roots for side in shape))
         lean = shape._replace(given=shape.given & form.context)
         exchanged = lean.given & form.held
         end = self.shapes.term(Shape(shape.outcomes, shape.held | exchanged, form.given), values)

@@ -7,13 +7,14 @@ from dataclasses import dataclass, field
 
 from ctfcalc.calculus.kernel.rules import Rule
 from ctfcalc.calculus.kernel.steps import Step
-from ctfcalc.calculus.rewrites import with_settings
+from ctfcalc.calculus.rewrites import placed_steps, with_settings
 from ctfcalc.graphs.diagram import Diagram
 from ctfcalc.identification.decide.decision import NestedDistricts
 from ctfcalc.identification.prove.normalising import Chain
 from ctfcalc.terms.events import Event, World, world_of
 from ctfcalc.terms.formula import Formula, Part, Term, product, ratio, summation, term
 from ctfcalc.terms.names import Names
+from ctfcalc.terms.populations import in_place, placed
 
 Values = Mapping[str, str]
 
@@ -78,11 +79,14 @@ class CFactorWriter:
     def factor(
         self, diagram: Diagram, members: set[str], values: Values, nested: NestedDistricts, steps: list[Step] | None
     ) -> Formula:
-        """The probability of the members' cells. It may use parts, which `lemmas` defines."""
-        formula = self._joint(diagram, nested, len(nested.districts), members, values, steps)
+        """The probability of the members' cells, in the experiment's population. `lemmas` defines any parts."""
+        own: list[Step] | None = None if steps is None else []
+        formula = self._joint(diagram, nested, len(nested.districts), members, values, own)
+        if steps is not None and own:
+            steps += placed_steps(own, nested.place)
         while self._unsolved:
             self._solve(self._unsolved.pop())
-        return formula
+        return placed(formula, nested.place)
 
     def _filled(self, values: Values, variables: Iterable[str]) -> Values:
         """The values, and an arbitrary one for each variable that lacks one."""
@@ -141,6 +145,7 @@ class CFactorWriter:
         key = (
             diagram,
             nested.held,
+            nested.place,
             frozenset(nested.districts[level - 1]),
             level,
             frozenset(block),
@@ -164,7 +169,9 @@ class CFactorWriter:
         if lemma.conditions and lemma.steps is not None:
             lemma.steps.append(Step(Rule.CONDITIONAL, lemma.subject, ratio(*marginals)))
         formulas = [self._marginal(lemma, marginal) for marginal in marginals]
-        lemma.value = ratio(*formulas) if lemma.conditions else formulas[0]
+        lemma.value = placed(ratio(*formulas) if lemma.conditions else formulas[0], place := lemma.nested.place)
+        lemma.subject = in_place(lemma.subject, place)
+        lemma.steps = lemma.steps and placed_steps(lemma.steps, place)
 
     def _marginal(self, lemma: NamedConditional, marginal: Term) -> Formula:
         diagram, nested, level, steps = lemma.diagram, lemma.nested, lemma.level, lemma.steps

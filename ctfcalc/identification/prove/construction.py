@@ -5,7 +5,7 @@ from __future__ import annotations
 from ctfcalc.calculus.kernel import laws
 from ctfcalc.calculus.kernel.rules import Rule
 from ctfcalc.calculus.kernel.steps import Step
-from ctfcalc.calculus.rewrites import at_each_value, chained, weighted_sum
+from ctfcalc.calculus.rewrites import at_each_value, chained, placed_steps, weighted_sum
 from ctfcalc.identification.decide.cells import Token
 from ctfcalc.identification.decide.decision import ANY_OUTCOME, CFactor, Decider, Decision
 from ctfcalc.identification.prove.c_factors import CFactorWriter, NamedConditional, cell
@@ -25,6 +25,7 @@ from ctfcalc.terms.formula import (
     term,
 )
 from ctfcalc.terms.names import Names
+from ctfcalc.terms.populations import placed, split_place
 from ctfcalc.terms.substitution import substitute
 
 LONGEST_ESTIMAND = 100_000  # characters; a longer one is given in named parts
@@ -41,6 +42,13 @@ class Construction:
 
     def estimand(self, decider: Decider, subject: Term, decision: Decision) -> Formula:
         """The formula of a term that `decision` identifies. It may use the parts that `finish` resolves."""
+        (subject, place), earlier = split_place(subject), len(self.steps or ())
+        formula = self._estimand(decider := decider.at(place), subject, decision)
+        if self.steps and decider.home:
+            self.steps[earlier:] = placed_steps(self.steps[earlier:], decider.home)
+        return formula
+
+    def _estimand(self, decider: Decider, subject: Term, decision: Decision) -> Formula:
         if decision.constant is not None:
             if self.steps is not None:
                 normalise_sides(decider, Chain(subject, self.steps))
@@ -94,6 +102,9 @@ class Construction:
         if chain:
             groups = [[cell(decider.diagram, v, at) for v in f.district] for f, at in zip(factors, values, strict=True)]
             prove_factorisation(decider, chain, summed, groups)
+            for factor, group in zip(factors, groups, strict=True):
+                if factor.nested.place != decider.home:
+                    Chain(term(group), chain.steps).rewrite(Rule.INDEPENDENCE, placed(term(group), factor.nested.place))
         formulas = [
             self.c_factors.factor(decider.diagram, factor.district, at, factor.nested, self.steps)
             for factor, at in zip(factors, values, strict=True)

@@ -16,7 +16,7 @@ from ctfcalc.calculus.kernel.proof import first_doubt
 from ctfcalc.calculus.kernel.replay import State, Unfolding
 from ctfcalc.calculus.kernel.rules import Rule
 from ctfcalc.calculus.kernel.steps import Step
-from ctfcalc.calculus.rewrites import excluded, over_values, with_settings
+from ctfcalc.calculus.rewrites import excluded, over_values, placed_steps, with_settings
 from ctfcalc.graphs.network import Source
 from ctfcalc.identification.answer import IDENTIFIED
 from ctfcalc.identification.decide.decision import Decider, Decision
@@ -47,6 +47,7 @@ from ctfcalc.terms.formula import (
     terms_in,
 )
 from ctfcalc.terms.names import Names, is_number
+from ctfcalc.terms.populations import Place, placed, split_place, without_place
 from ctfcalc.terms.substitution import rename_sums
 
 THOROUGH, QUICK = 6000, 250  # budgets, in events of the terms that are decided
@@ -57,10 +58,10 @@ MOST_FAILING = 64  # terms at one time
 class _Elimination:
     """One attempt. `formula` is the query after the `steps` that have been taken so far."""
 
-    def __init__(self, problem: Problem, budget: int, effects_first: bool) -> None:
+    def __init__(self, problem: Problem, budget: int, effects_first: bool, home: Place) -> None:
         self.problem, self.budget, self.effects_first = problem, budget, effects_first
-        self.decider, self.names = Decider(problem), Names(problem.named_values | bound_names(problem.query))
-        self.formula, self.steps = problem.query, list[Step]()
+        self.decider, self.names = Decider(problem).at(home), Names(problem.named_values | bound_names(problem.query))
+        self.formula, self.steps = without_place(problem.query, home), list[Step]()
         self._decisions: dict[Term, Decision] = {}
         self._spelling: dict[Source, Event] = {}
         ancestors = problem.diagram.ancestors(variables_in(events_in(problem.query))) if budget <= QUICK else ()
@@ -80,7 +81,7 @@ class _Elimination:
         self.formula = Unfolding(steps, self.problem).unfold(self.formula)
         constants: list[Step] = []
         for subject in dict.fromkeys(terms_in(self.formula)):
-            if self.decide(subject).constant is not None:
+            if self.decide(subject).constant is not None and not split_place(subject)[1]:
                 normalise_sides(self.decider, Chain(subject, constants))
         self.formula = Unfolding(constants, self.problem).unfold(self.formula)
         self.steps += steps + constants
@@ -264,12 +265,21 @@ class _Elimination:
 
 
 def _attempt(problem: Problem, budget: int, effects_first: bool) -> tuple[list[Step], Formula] | None:
-    attempt, tried = _Elimination(problem, budget, effects_first), None
+    places = dict.fromkeys(split_place(each)[1] for each in terms_in(problem.query))
+    if len(places) > 1:
+        decider = Decider(problem)
+        failing = (each for each in terms_in(problem.query) if decider.decide(each).verdict != IDENTIFIED)
+        places = dict.fromkeys(split_place(each)[1] for each in failing)
+    home, *others = places or [()]
+    if others:  # it works within one population
+        return None
+    attempt, tried = _Elimination(problem, budget, effects_first, home), None
     try:
         for _ in attempt.rounds():
             if attempt.formula != tried and attempt.is_cleared():
                 attempt.shorten()
-                return None if first_doubt(attempt.steps, problem) else (attempt.steps, attempt.formula)
+                steps = placed_steps(attempt.steps, home)
+                return None if first_doubt(steps, problem) else (steps, placed(attempt.formula, home))
             tried = attempt.formula
     except ZeroDivisionError:  # the assumptions make a denominator 0
         return None
@@ -294,7 +304,8 @@ def eliminate_with_binary(problem: Problem) -> tuple[Problem, list[Step], Formul
     asked = variables_in(events_in(problem.query))
     domains = {}
     for variable in sorted(
-        problem.diagram.ancestors(asked).difference(problem.domains), key=lambda v: (v not in asked, v)
+        problem.diagram.ancestors(asked).difference(problem.domains, problem.diagram.roots),
+        key=lambda v: (v not in asked, v),
     ):
         values = named.get(variable, [])
         if (len(values) == 2 and all(map(is_number, values))) or set(values) <= {"0", "1"}:

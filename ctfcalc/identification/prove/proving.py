@@ -25,6 +25,7 @@ from ctfcalc.terms.available import Available
 from ctfcalc.terms.events import walk
 from ctfcalc.terms.formula import Formula, Term, bound_names, free_values, map_children, terms_in
 from ctfcalc.terms.names import Names
+from ctfcalc.terms.populations import split_place, without_roots
 from ctfcalc.terms.substitution import rename_sums, substitute
 
 SEARCH_BUDGET = 6000  # for each unit of effort; see `ProofSearch`
@@ -78,7 +79,7 @@ def _generalised(terms: list[Term], names: Names) -> list[Term]:
     """
     groups: dict[Formula, list[Term]] = {}
     for term in terms:
-        values = {(event.variable, event.value) for event in walk(term.events + term.given) if event.value}
+        values = {(e.variable, e.value) for e in walk(term.events + without_roots(term.given)) if e.value}
         is_plain = len(dict(values)) == len(values)
         groups.setdefault(substitute(term, dict.fromkeys(values, "_")) if is_plain else term, []).append(term)
     result = []
@@ -96,7 +97,7 @@ class Prover:
     def __init__(self, problem: Problem, effort: int, taken: Collection[tuple[str, str]] = ()) -> None:
         self.problem, self.effort = problem, effort
         self.names = Names(problem.named_values | bound_names(problem.query) | set(taken))
-        self.is_small = len(problem.diagram.variables) <= SMALL_GRAPH
+        self.is_small = len(problem.diagram.variables) - len(problem.diagram.roots) <= SMALL_GRAPH
 
     def _constructed(self, decider: Decider, term: Term, proving: bool) -> tuple[State, list[Step]]:
         construction = Construction(self.names, proving)
@@ -111,7 +112,8 @@ class Prover:
         if self.effort:
             bound = self._cost(simplify(self._constructed(decider, term, False)[0], self.problem)[0])
             budget = self.effort * (SEARCH_BUDGET if self.is_small else SEARCH_BUDGET // 10)
-            found = ProofSearch(decider, self.names, budget).prove(term, bound)
+            subject, place = split_place(term)
+            found = ProofSearch(decider.at(place), self.names, budget).prove(subject, bound)
             if found and found[0][:2] <= bound[:2]:
                 return found
         state, steps = self._constructed(decider, term, True)

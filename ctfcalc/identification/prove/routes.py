@@ -14,6 +14,7 @@ from ctfcalc.graphs.diagram import Diagram
 from ctfcalc.graphs.network import Network
 from ctfcalc.terms.events import Event, World
 from ctfcalc.terms.formula import ZERO, Formula, Term, term, terms_in
+from ctfcalc.terms.populations import placed, split_place
 
 
 def _pairs(events: tuple[Event, ...]) -> set[tuple[str, str]]:
@@ -75,10 +76,25 @@ def leaves_its_world(before: Term, after: list[Term], diagram: Diagram) -> bool:
     return any_spans_worlds(after, diagram) and not spans_worlds(before, diagram)
 
 
+def _placed_proposals(
+    current: Term, goal: Formula, network: Network, problem: Problem
+) -> Iterator[tuple[Rule, Formula]]:
+    """The proposals within the term's population, and its transport to the goal's."""
+    bare, place = split_place(current)
+    goal, wanted = split_place(goal) if isinstance(goal, Term) else (goal, place)
+    for rule, after in _proposals(bare, goal, network, problem):
+        yield rule, placed(after, place)
+    if wanted != place:
+        yield Rule.INDEPENDENCE, placed(bare, wanted)
+
+
 def distance(current: Formula, goal: Formula) -> int:
     """The fewest steps that could be enough."""
     if current == goal or not isinstance(current, Term) or not isinstance(goal, Term):
         return int(current != goal)
+    (current, place), (goal, wanted) = split_place(current), split_place(goal)
+    if place != wanted:
+        return 1 + distance(current, goal)
     return 1 + (current.events != goal.events and _pairs(current.given) != _pairs(goal.given))
 
 
@@ -87,7 +103,7 @@ def route(start: Term, goal: Formula, network: Network, problem: Problem, nodes:
 
     `network` may belong to a latent projection of the problem's diagram; `problem` judges the steps.
     """
-    order = count()
+    order, propose = count(), _placed_proposals if problem.diagram.roots else _proposals
     frontier: list[tuple[int, int, int, Formula, list[Step]]] = [(0, 0, next(order), start, [])]
     settled, proposed = set[Formula](), set[Step]()
     while frontier and len(settled) < nodes:
@@ -98,7 +114,7 @@ def route(start: Term, goal: Formula, network: Network, problem: Problem, nodes:
             return steps
         settled.add(current)
         if isinstance(current, Term):
-            for rule, after in _proposals(current, goal, network, problem):
+            for rule, after in propose(current, goal, network, problem):
                 if rule == Rule.INDEPENDENCE and leaves_its_world(current, terms_in(after), network.diagram):
                     continue
                 if after == goal:

@@ -22,6 +22,7 @@ from ctfcalc.identification.prove.routes import distance, leaves_its_world, rout
 from ctfcalc.terms.events import Event, is_nested, values_in, world_of
 from ctfcalc.terms.formula import Formula, Term, product, ratio, summation, term, terms_in
 from ctfcalc.terms.names import Names
+from ctfcalc.terms.populations import in_place, placed, without_roots
 
 DEEPEST = 4  # splits within splits
 MOST_WORK_PER_TERM = 40  # charged to the budget, so that even the largest terms get a few decisions
@@ -45,7 +46,7 @@ def total(costs: Iterable[Cost]) -> Cost:
 def cost_of(estimand: Formula, steps: int = 0) -> Cost:
     """An estimand's size counts its terms, and the variables that each mentions."""
     terms = terms_in(estimand)
-    size = sum(1 + len(events) + len(given) + len(events[0].world) for events, given in terms)
+    size = sum(1 + len(events) + len(without_roots(given)) + len(events[0].world) for events, given in terms)
     return Cost(size, sum(bool(each.events[0].world) for each in terms), steps)
 
 
@@ -70,11 +71,14 @@ def _likely_steps(subject: Term, goal: Formula) -> int:
 
 
 class ProofSearch:
-    """Short proofs on one projection. `budget` counts the events, with their parents, of the terms that are decided."""
+    """Short proofs on one projection. `budget` counts the events, with their parents, of the terms that are decided.
+
+    Its terms have no place, and so are about the decider's home, but for the terms of the data in which sketches end.
+    """
 
     def __init__(self, decider: Decider, names: Names, budget: int) -> None:
         self.decider, self.names, self.budget = decider, names, budget
-        self.problem = replace(decider.problem, diagram=decider.diagram)
+        self.problem = replace(decider.problem, diagram=decider.rooted)
         self._decisions: dict[Term, Decision] = {}
         self._sketches: dict[tuple[Term, int], Sketch | None] = {}
         self._routes: dict[tuple[Term, Formula], list[Step] | None] = {}
@@ -94,7 +98,8 @@ class ProofSearch:
         return best
 
     def _fill(self, sketch: Sketch) -> list[Step] | None:
-        ends = sketch.before, sketch.after
+        home = self.decider.home
+        ends = in_place(sketch.before, home), placed(sketch.after, home)
         if not sketch.rule and ends not in self._routes:
             self._routes[ends] = route(*ends, self.decider.network, self.problem, ROUTE_NODES)
         steps = [Step(sketch.rule, *ends)] if sketch.rule else self._routes[ends]
@@ -148,18 +153,21 @@ class ProofSearch:
         """The route to a number, or to the best single term of the data."""
         if (decision := self._decide(subject)) is None:
             return None
-        goals = [decision.constant]
+        decider, factors = self.decider, decision.numerator + decision.denominator
+        goals = [(decision.constant, decider.home)]
         if decision.constant is None:
-            experiments = list(self.decider.experiments)
+            experiments, responding = list(decider.experiments), set().union(*(factor.district for factor in factors))
             if self.problem.available.every_experiment:
-                factors = decision.numerator + decision.denominator
-                responding = set().union(*(factor.district for factor in factors))
-                experiments.append(frozenset(v for factor in factors for v in factor.values) - responding)
-            goals = [self._equal_in(subject, decision, held) for held in experiments]
-            goals += [subject] if self.problem.available.has(subject) else []
+                experiments.append(
+                    (frozenset(v for factor in factors for v in factor.values) - responding, decider.open_place)
+                )
+            experiments = [each for each in experiments if responding.isdisjoint(decider.differing(each[1]))]
+            goals = [(self._equal_in(subject, decision, held), place) for held, place in experiments]
+            for place in dict.fromkeys([decider.home, *(place for _, place in experiments)]):
+                goals += [(subject, place)] * self.problem.available.has(in_place(subject, place))
         return _cheapest(
-            Sketch(cost_of(goal, _likely_steps(subject, goal)), None, subject, goal)
-            for goal in goals
+            Sketch(cost_of(goal, _likely_steps(subject, goal) + (at != decider.home)), None, subject, placed(goal, at))
+            for goal, at in goals
             if goal is not None
         )
 
@@ -200,7 +208,7 @@ class ProofSearch:
                 quotient = ratio(term([*subject.events, *moved], staying), term(moved, staying))
                 yield self._through(Rule.CONDITIONAL, subject, quotient, depth)
         for factor in decision.numerator if depth else ():
-            held, districts = factor.nested
+            held, districts, _ = factor.nested
             for enclosing in districts[:-1]:
                 goal = self._equal_in(subject, decision, held | self.decider.diagram.parents_of(enclosing))
                 if goal and goal != subject:

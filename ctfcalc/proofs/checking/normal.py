@@ -17,7 +17,7 @@ from ctfcalc.calculus.kernel.proof import Proof
 from ctfcalc.calculus.kernel.replay import State, replay
 from ctfcalc.calculus.kernel.rules import Rule
 from ctfcalc.calculus.kernel.steps import Step
-from ctfcalc.calculus.rewrites import over_values
+from ctfcalc.calculus.rewrites import over_values, placed_steps
 from ctfcalc.identification.decide.cells import Token
 from ctfcalc.identification.decide.decision import Decider
 from ctfcalc.identification.prove.construction import drop_cancelled, normalise_sides, prove_factorisation
@@ -43,6 +43,7 @@ from ctfcalc.terms.formula import (
 )
 from ctfcalc.terms.keys import key
 from ctfcalc.terms.names import Names
+from ctfcalc.terms.populations import placed, split_place
 from ctfcalc.terms.substitution import rename_sums
 
 MOST_ROUNDS = 8
@@ -83,6 +84,14 @@ class _Normaliser:
         prove_factorisation(decider, chain, summed, factors)
 
     def _steps(self, subject: Term) -> list[Step]:
+        """A term that is the same in the target goes there, and any other is broken down in its own population."""
+        bare, place = split_place(subject)
+        transport = Step(Rule.INDEPENDENCE, subject, placed(bare, self.decider.target))
+        if place != self.decider.target and Rule.INDEPENDENCE.holds(*transport[1:], self.problem):
+            return [transport]
+        return placed_steps(self._own_steps(bare), place)
+
+    def _own_steps(self, subject: Term) -> list[Step]:
         chain = Chain(subject, [])
         decision, _ = self.decider.reduce(subject)
         if decision.constant is not None or decision.variable:

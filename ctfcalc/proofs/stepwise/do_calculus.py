@@ -17,6 +17,7 @@ from ctfcalc.identification.stepwise import NotApplicable, Working, actions_of, 
 from ctfcalc.terms.events import Event, values_in
 from ctfcalc.terms.formula import Formula, Term, product, summation
 from ctfcalc.terms.formula import term as term_of
+from ctfcalc.terms.populations import split_place, without_roots
 
 FORMS = "Rule 1 adds or drops observations, rule 2 exchanges them for actions, and rule 3 adds or drops actions."
 MOST_CONDITIONINGS = 2  # inside one another, in a proof that is searched for
@@ -25,6 +26,7 @@ MOST_TRIALS = 1000  # of a rule, in one search
 
 def _rewritten(before: Term, rule: int, added: Sequence[Event], dropped: Sequence[str]) -> Term:
     """The term with other observations (rule 1) or other actions, which rule 2 exchanges with observations."""
+    before, place = split_place(before)
     held = {event.variable: event.value for event in actions_of(before)}
     seen = {event.variable: event.value for event in before.given}
     changing, other = (seen, held) if rule == 1 else (held, seen)
@@ -38,7 +40,9 @@ def _rewritten(before: Term, rule: int, added: Sequence[Event], dropped: Sequenc
         elif variable in other:
             changing[variable] = other.pop(variable)
     world = tuple(Event(variable, (), held[variable]) for variable in sorted(held))
-    return term_of([e._replace(world=world) for e in before.events], [Event(v, world, seen[v]) for v in seen])
+    return term_of(
+        [e._replace(world=world) for e in before.events], [*(Event(v, world, seen[v]) for v in seen), *place]
+    )
 
 
 def _all_then_each(events: Sequence[Event]) -> list[Sequence[Event]]:
@@ -46,12 +50,12 @@ def _all_then_each(events: Sequence[Event]) -> list[Sequence[Event]]:
 
 
 def _shorter(before: Term, rule: int) -> list[Term]:
-    going = before.given if rule == 1 else actions_of(before)
+    going = without_roots(before.given) if rule == 1 else actions_of(before)
     return [_rewritten(before, rule, (), [event.variable for event in some]) for some in _all_then_each(going)]
 
 
 def _acting(before: Term) -> list[Term]:
-    return [_rewritten(before, 2, some, ()) for some in _all_then_each(before.given)]
+    return [_rewritten(before, 2, some, ()) for some in _all_then_each(without_roots(before.given))]
 
 
 def _proposals(working: Working, term: Any, rule: int, add: str, drop: str) -> list[tuple[Formula, Formula]]:

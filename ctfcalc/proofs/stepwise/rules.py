@@ -21,6 +21,7 @@ from ctfcalc.identification.stepwise import Working, actions_of, applied, as_wor
 from ctfcalc.terms.events import Event
 from ctfcalc.terms.formula import ZERO, Formula, Term, product, ratio, summation
 from ctfcalc.terms.formula import term as term_of
+from ctfcalc.terms.populations import TRANSPORT, among, place_of, placed
 
 
 def by_rule(derivation: Derivation, rule: str, to: Any, *, term: Any = None) -> Working:
@@ -30,9 +31,14 @@ def by_rule(derivation: Derivation, rule: str, to: Any, *, term: Any = None) -> 
     >>> print(by_rule(start("P(Y=1)", "Y", domains="binary"), "complement", "1 - P(Y=0)").estimand)
     1 - P(Y=0)
     """
-    if rule not in RULES:
-        raise InputError(f"there is no rule named {rule!r}", suggestion(rule, RULES))
-    return applied(as_working(derivation), Rule(rule), term, to, None)
+    if rule not in (*RULES, TRANSPORT):
+        raise InputError(f"there is no rule named {rule!r}", suggestion(rule, (*RULES, TRANSPORT)))
+    return applied(as_working(derivation), Rule.INDEPENDENCE if rule == TRANSPORT else Rule(rule), term, to, None)
+
+
+def _holds(rule: Rule, before: Term, after: Term, working: Working) -> bool:
+    """The rule's test within one population. It is the same in each."""
+    return rule.holds(among(before, working.graph.differs), among(after, working.graph.differs), working.problem)
 
 
 def _resubscripting(working: Working, rule: Rule, add: str, drop: str) -> Callable[[Term], Formula]:
@@ -49,7 +55,7 @@ def _resubscripting(working: Working, rule: Rule, add: str, drop: str) -> Callab
         after = before
         for event in sorted(before.events + before.given, key=lambda event: -len(event.world)):
             trial = term_of(*([changed(e) if e == event else e for e in side] for side in after))
-            after = trial if rule.holds(before, trial, working.problem) else after
+            after = trial if _holds(rule, before, trial, working) else after
         return after if after != before else term_of(*(map(changed, side) for side in before))
 
     return propose
@@ -119,10 +125,26 @@ def by_independence(
         after = before
         for condition in before.given:
             trial = term_of(before.events, set(after.given) - {condition})
-            after = trial if Rule.INDEPENDENCE.holds(before, trial, working.problem) else after
+            after = trial if _holds(Rule.INDEPENDENCE, before, trial, working) else after
         return after if after != before else Term(before.events)
 
     return applied(working, Rule.INDEPENDENCE, term, to, propose)
+
+
+def by_transport(derivation: Derivation, population: str = "", *, term: Any = None, to: Any = None) -> Working:
+    """Rule 2 on the population alone: a term is the same wherever no mechanism that it depends on differs.
+
+    That is Pearl and Bareinboim's (2014, Theorem 2) condition. With no `population`, the term goes to the target.
+
+    >>> from ctfcalc.calculus import start
+    >>> print(by_transport(start("P(y | z)", "Z -> Y; differs trial: Z", "obs@trial"), "trial").estimand)
+    P@trial(Y=y | Z=z)
+    """
+    working = as_working(derivation)
+    if name := population.strip().removeprefix("@"):
+        working.graph.require_population(name)
+    place = place_of(name, working.graph.differs)
+    return applied(working, Rule.INDEPENDENCE, term, to, lambda before: placed(before, place))
 
 
 def by_unnesting(derivation: Derivation, *, term: Any = None, to: Any = None) -> Working:

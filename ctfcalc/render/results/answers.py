@@ -14,6 +14,7 @@ from ctfcalc.terms.events import Event, Statement, walk
 from ctfcalc.terms.explicit import explicit
 from ctfcalc.terms.formula import Value
 from ctfcalc.terms.phrase import Phrase, Piece, Symbol, and_more, listing, say, variable_list
+from ctfcalc.terms.populations import population_name
 
 VERDICTS = {IDENTIFIED: "Identified", NOT_IDENTIFIABLE: "Not identifiable", UNDEFINED: "Undefined", UNKNOWN: "Unknown"}
 MOST_LISTED = 6  # distributions in a heading, or orientations of a case
@@ -27,6 +28,9 @@ INDEPENDENCES = {
 
 
 def _distribution(source: Distribution) -> Phrase:
+    if source.place:
+        return say(_distribution(source.at(())), " in ", population_name(source.population))
+
     def listed(variables: frozenset[str]) -> Phrase:
         at = dict(source.fixed)
         if variables.isdisjoint(at):
@@ -43,7 +47,8 @@ def _distribution(source: Distribution) -> Phrase:
 
 def _data(available: Available) -> Text:
     if available.every_experiment:
-        return "all experiments"
+        others = [_distribution(source) for source in available.distributions if source.population]
+        return listing(["all experiments" + " in the target" * bool(others), *others], " and ")
     sources = list(map(_distribution, available.distributions))
     if not 0 < len(sources) <= MOST_LISTED:
         return f"the {len(sources)} available distributions"

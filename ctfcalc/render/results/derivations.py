@@ -12,6 +12,7 @@ from ctfcalc.terms.events import Pair
 from ctfcalc.terms.explicit import explicit, value_text
 from ctfcalc.terms.formula import Definition, Part, Term, terms_in
 from ctfcalc.terms.phrase import Phrase, abridged, say
+from ctfcalc.terms.populations import TRANSPORT, is_transport
 
 MOST_LISTED = 6
 
@@ -61,7 +62,7 @@ def step_records(steps: Iterable[Step], problem: Problem) -> list[dict[str, Any]
 
     return [
         {
-            "rule": step.rule,
+            "rule": TRANSPORT if is_transport(step.before, step.after) else step.rule,
             "before": explicit(step.before),
             "after": explicit(step.after),
             "for_all": _names(step.for_all(problem)),
