@@ -37,7 +37,7 @@ def refute_by_rank(problem: Problem, unanswered: Answer, with_models: bool, quic
 
     if not _is_closed(problem) or not (evidence := find_by_rank(problem, QUICK if quick else THOROUGH, with_models)):
         return None
-    variables = evidence.diagram.variables
+    variables = evidence.diagram.without_roots.variables
     description = say(
         "The mechanisms of ", variable_list(variables), " can change so that the query moves while all the available ",
         f"data stays as it is. A rank test showed this at {evidence.points} random points; the chance that it errs is ",

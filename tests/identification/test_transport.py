@@ -11,6 +11,7 @@ from ctfcalc.errors import InputError
 from ctfcalc.grammar.expressions import parse_query
 from ctfcalc.inputs import as_problem
 from ctfcalc.models.random import random_model
+from ctfcalc.render.formats import record_of
 from ctfcalc.terms.formula import Term, map_children
 from ctfcalc.terms.populations import in_place, place_of
 from tests.support import generators
@@ -81,7 +82,7 @@ def test_each_no_has_two_models_that_agree_on_the_data():
 def test_pearl_and_bareinboims_formula(target):
     answer = ctfcalc.identify("P(y | do(x))", AGE, ["do(X)@trial", target])
     assert answer.estimand == ctfcalc.parse(FORMULA, AGE)
-    rules = [step["rule"] for step in answer.to_dict()["steps"]]
+    rules = [step["rule"] for step in record_of(answer)["steps"]]
     assert len(rules) <= 5 and rules.count("transport") == 1
     assert "P@trial(y_x | z_x) P(z)" in answer.text()
     assert r"P{@}\mathrm{trial}" in answer.latex()

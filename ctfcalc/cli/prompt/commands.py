@@ -21,11 +21,18 @@ COMMANDS = {
     "remove": Command("X -> Y", "Remove edges. With names alone, remove those variables.", edits.remove),
     "latent": Command("U, V", "Treat variables as unmeasured.", edits.latent),
     "measured": Command("U, V", "Treat latent variables as measured.", edits.measured),
+    "differs": Command(
+        "trial: Z", "Say where another population may differ from the target.", edits.marking("differs")
+    ),
+    "selected": Command("S", "Say that the data holds only units with S=1.", edits.marking("selected")),
+    "missing": Command("Y: RY", "Say that Y is seen only when RY=1.", edits.marking("missing")),
     "available": Command("obs, do(X)", "Say which data you have, all in one list.", edits.available),
     "domain": Command("X = low, high", "Declare a variable's values, in increasing order.", edits.domain),
     "binary": Command("[X, Y]", "Declare the values 0 and 1: with no names, wherever none are declared.", edits.binary),
     "monotonic": Command("X -> Y", "Assume that raising X never lowers Y.", edits.monotonic),
-    "forget": Command("domain X", 'Drop an assumption; also "monotonic X -> Y" and "binary".', edits.forget),
+    "forget": Command(
+        "domain X", 'Drop an assumption; also "monotonic X -> Y", "binary" and "selected S".', edits.forget
+    ),
     "models": Command("", 'Prove the last "no" with two counter-models.', questions.models),
     "derive": Command("[QUERY or NUMBER]", "Start a derivation, or return to a question of show.", proofs.derive),
     "apply": Command("RULE ...", "Apply one rule to the last line.", proofs.apply),
@@ -47,7 +54,7 @@ COMMANDS = {
 ALIASES = {"?": "help", "exit": "quit", "settle": "add", "rule": "apply"}
 OVERVIEW = """\
 Graph    Z -> X -> Y; X <-> Y    remove X <-> Y    latent Z    measured Z
-         graph FILE
+         graph FILE              differs trial: Z  selected S  missing Y: RY
 Assume   available obs, do(X)    domain X = a, b   binary      monotonic X -> Y
          forget domain X
 Ask      P(y_x | x')             ATE(X, Y)         Y_x _||_ X | Z      models

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from argparse import Namespace
+from collections.abc import Callable
 from dataclasses import replace
 from functools import reduce
 
@@ -80,6 +81,21 @@ def add(state: PromptState, text: str) -> Reply:
     return _redrawn(state, joined, *remarks)
 
 
+def marking(keyword: str) -> Callable[[PromptState, str], Reply]:
+    """The command that adds one kind of graph statement."""
+    return lambda state, text: add(state, f"{keyword} {text}")
+
+
+def _unmarked(state: PromptState, keyword: str, text: str) -> Reply:
+    """The graph without its statement about one population or variable."""
+    old, name = state.graph, text.partition(":")[0].strip()
+    name = name if keyword == "differs" else ", ".join(_variables(name, old))
+    if name not in (marks := getattr(old, keyword)):
+        raise InputError(f"nothing says {keyword} {text}", 'Type "graph" to see what it says.')
+    kept = marks - {name} if keyword == "selected" else {key: marks[key] for key in marks if key != name}
+    return _redrawn(state, replace(old, **{keyword: kept}))
+
+
 def remove(state: PromptState, text: str) -> Reply:
     if not has_arrow(text):
         return _redrawn(state, reduce(without_variable, _variables(text, state.graph), state.graph))
@@ -134,6 +150,8 @@ def forget(state: PromptState, text: str) -> Reply:
             pair = parse_monotonic(rest, state.graph)
             going = [item for item in sheet.of_kind("monotonic") if pair in sheet.read(item).premises.monotonic]
             sheet = sheet.rewritten(lambda item: [] if item in going else [item])
+        case "differs" | "selected" | "missing" if rest:
+            return _unmarked(state, kind.lower(), rest)
         case "binary" if not rest:
             going = _bare_binary(sheet)
             sheet = sheet.rewritten(lambda item: [] if item in going else [item])
