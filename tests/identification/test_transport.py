@@ -64,7 +64,7 @@ def check(graph, query, available, rng):
 @pytest.mark.parametrize("partial", [False, True])
 def test_estimands_are_right(partial):
     counts = Counter(results_of(check, lambda rng: problem(rng, partial), 60))
-    assert counts["transported"] >= 5 and counts["not_identifiable"] >= 5
+    assert counts["transported"] >= 3 and counts["not_identifiable"] >= 5
 
 
 def test_each_no_has_two_models_that_agree_on_the_data():

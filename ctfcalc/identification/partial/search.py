@@ -37,8 +37,8 @@ class PartialSearch:
         self._proofs: dict[Term, list[Step]] = {}
         self._plans: dict[tuple[Shape, int], Plan | None] = {}
         self._reductions: dict[tuple[Term, Available], tuple[list[list[Step]], Iterator[list[Step]]]] = {}
-        held = (frozenset(self.library.shapes.variables(source.held)) for source in self.library.sources)
-        self._whole_tables = Available(tuple(map(Distribution, dict.fromkeys(held))))
+        whole = (Distribution(each.distribution.held).at(each.distribution.place) for each in self.library.sources)
+        self._whole_tables = Available(tuple(dict.fromkeys(whole)))
 
     @cached_property
     def _closure(self) -> Closure:

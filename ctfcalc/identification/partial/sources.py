@@ -56,7 +56,7 @@ class Source:
 
     def __init__(self, distribution: Distribution, shapes: Shapes, values: Values) -> None:
         sides = (distribution.variables or (), distribution.held, distribution.given)
-        self.shape = Shape(*map(shapes.members, sides))
+        self.distribution, self.shape = distribution, Shape(*map(shapes.members, sides))
         self.outcomes, self.held, self.given = self.shape
         self.scope, self.at = self.shape.scope, values.of(distribution.fixed)
         self._values, self._seen = values, {shapes.members([v]): values.of([(r, SEEN)]) for v, r in distribution.gaps}
