@@ -57,7 +57,7 @@ def test_the_whole_message():
         ("P(y | x ‸+ P(z)", "P(... is not closed"),
         ("P(y)‸)", "closes nothing"),
         ("P(y ‸x)", "comma is missing before x"),
-        ("P(y ‸@ x)", "character @"),
+        ("P(y ‸? x)", "character ?"),
         ("P(y‸\0)", "U+0000"),
         ("‸P()", "empty"),
         ("P(‸Aeg=1)", "Did you mean Age?"),

@@ -87,7 +87,7 @@ class Library:
             self.measured |= source.scope
         self.derived: dict[Shape, list[Plan]] = {}  # by the closure
         self._read: dict[Shape, list[Plan]] = {}
-        self._projected: dict[Shape, list[Plan]] = {}
+        self._projected: dict[tuple[Shape, int], list[Plan]] = {}
 
     def sources_of(self, outcomes: int) -> list[Source]:
         if outcomes not in self._with_outcome:
@@ -126,10 +126,11 @@ class Library:
                     plans.append(Plan(1 + shape.scope.bit_count(), READ, shape, (), found[1], needs))
         return self._read[form]
 
-    def projected(self, form: Shape) -> list[Plan]:
+    def projected(self, form: Shape, at: int) -> list[Plan]:
         """Plans for a form that the complete algorithm identifies in the projection onto one source's variables."""
-        if form not in self._projected:
-            plans = self._projected[form] = list[Plan]()
+        place = self.values.within(at, form.scope & self.shapes.roots)
+        if (form, place) not in self._projected:
+            plans = self._projected[form, place] = list[Plan]()
             if any(not form.scope & ~source.scope for source in self.sources_of(form.outcomes)):
                 term = self.shapes.term(form, defaultdict(lambda: "0"))
                 self.shapes.work += (
@@ -137,15 +138,17 @@ class Library:
                 )
                 for view in self.views:
                     needs = self.values.within(view.at, form.scope)
+                    if self.values.within(needs, self.shapes.roots) & ~place:  # another population's, and it differs
+                        continue
                     if not cheapest(plans, needs) and view.identifies(in_place(term, view.place)):
                         plans.append(
                             Plan(PROJECTED_COST * (1 + form.scope.bit_count()), PROJECTED, form, (), needs, needs)
                         )
-        return self._projected[form]
+        return self._projected[form, place]
 
     def direct(self, form: Shape, at: int) -> Plan | None:
         """A plan that needs one source."""
-        return cheapest(self.read(form), at) or cheapest(self.projected(form), at)
+        return cheapest(self.read(form), at) or cheapest(self.projected(form, at), at)
 
     def plan(self, form: Shape, at: int) -> Plan | None:
         """A plan that is known for a link, at these values."""
