@@ -7,6 +7,7 @@ from argparse import Namespace
 from collections.abc import Callable
 from dataclasses import replace
 from functools import reduce
+from typing import Any
 
 from ctfcalc import api
 from ctfcalc.cli.options import graph_from
@@ -93,7 +94,8 @@ def _unmarked(state: PromptState, keyword: str, text: str) -> Reply:
     if name not in (marks := getattr(old, keyword)):
         raise InputError(f"nothing says {keyword} {text}", 'Type "graph" to see what it says.')
     kept = marks - {name} if keyword == "selected" else {key: marks[key] for key in marks if key != name}
-    return _redrawn(state, replace(old, **{keyword: kept}))
+    changes: dict[str, Any] = {keyword: kept}
+    return _redrawn(state, replace(old, **changes))
 
 
 def remove(state: PromptState, text: str) -> Reply:
