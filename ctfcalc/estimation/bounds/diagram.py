@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from ctfcalc.bounding.splitting import Conjunction
 from ctfcalc.estimation.arithmetic import image
-from ctfcalc.estimation.bounds.objectives import Combination, Conjunction, LinearRatio, Objectives
+from ctfcalc.estimation.bounds.objectives import Combination, LinearRatio, Objectives
 from ctfcalc.estimation.bounds.program import LinearForm, Program
 from ctfcalc.estimation.bounds.responses import ProgramTooLarge, ResponseTensor
 from ctfcalc.estimation.counting.empty_strata import EmptyStrata, magnitude, weight_of

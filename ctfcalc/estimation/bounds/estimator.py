@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from ctfcalc.bounding.splitting import added_freedom
 from ctfcalc.estimation.bootstrap import Bootstrap
 from ctfcalc.estimation.bounds.diagram import NEGLIGIBLE
-from ctfcalc.estimation.bounds.members import added_freedom, coarse_diagrams, diagrams_of
+from ctfcalc.estimation.bounds.members import coarse_diagrams, diagrams_of
 from ctfcalc.estimation.bounds.relaxations import Relaxation, Relaxer
 from ctfcalc.estimation.data.samples import Sample
 from ctfcalc.estimation.result import Finding, Interval, Range, hull

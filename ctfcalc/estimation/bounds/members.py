@@ -60,18 +60,3 @@ def coarse_diagrams(graph: Graph, variables: Collection[str]) -> list[Diagram]:
     raise InputError(
         "too many edges of unknown direction matter to the bounds", 'Settle some, as with --edge "A -> B".'
     )
-
-
-def added_freedom(graph: Graph, diagram: Diagram, variables: Collection[str]) -> list[str]:
-    """In words, what a program on the variables allows beyond the graph: nothing, if one latent causes them all."""
-    if graph.learned == "pag" or (graph.is_class and any(diagram.siblings[name] for name in variables)):
-        return ["the program allows every hidden cause that a member of the class may have"]
-    children = graph.settled_part.children
-    driven = (
-        {c for hidden in reach([latent], children, graph.latent) for c in children[hidden]} for latent in graph.latent
-    )
-    if (len(variables) <= 2 and len(diagram.districts(variables)) <= 1) or any(
-        each >= set(variables) for each in driven
-    ):
-        return []
-    return [f"the program lets the responses of {', '.join(sorted(variables))} depend on each other freely"]

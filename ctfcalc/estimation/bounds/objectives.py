@@ -9,11 +9,11 @@ from fractions import Fraction
 from itertools import product
 from typing import NamedTuple
 
+from ctfcalc.bounding.splitting import Conjunction
 from ctfcalc.errors import InputError
 from ctfcalc.estimation.arithmetic import Ignorance
 from ctfcalc.estimation.data.samples import Scale
 from ctfcalc.estimation.spans import Span
-from ctfcalc.terms.events import Event
 from ctfcalc.terms.formula import (
     Addition,
     Formula,
@@ -33,7 +33,6 @@ from ctfcalc.terms.formula import product as product_of
 from ctfcalc.terms.substitution import substitute
 
 MOST_SUMMANDS = 2000
-Conjunction = tuple[Event, ...]
 Combination = dict[Conjunction, float]  # the sum of each probability times its coefficient
 Linear = dict[Term, float]  # the same for terms, where one with no events is 1
 CERTAIN = Term(())

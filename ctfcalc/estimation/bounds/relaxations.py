@@ -7,11 +7,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from ctfcalc.bounding.splitting import Split, open_districts, reduced, set_variables, splits, values_met
 from ctfcalc.errors import InputError
 from ctfcalc.estimation.bounds.diagram import DiagramBounds
 from ctfcalc.estimation.bounds.objectives import Objectives
 from ctfcalc.estimation.bounds.responses import ProgramTooLarge, Responses, ResponseTensor
-from ctfcalc.estimation.bounds.splitting import Split, open_districts, reduced, set_variables, splits, values_met
 from ctfcalc.estimation.data.coded import Data
 from ctfcalc.estimation.data.usage import mean_only
 from ctfcalc.graphs.diagram import Diagram

@@ -1,4 +1,4 @@
-"""The joint response functions of a split's inner variables, and what each one says of the data and the query."""
+"""What each joint response function says of the data and the query, as tensors."""
 
 from __future__ import annotations
 
@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ctfcalc.bounding.responses import ResponseFunctions
+from ctfcalc.bounding.splitting import Conjunction, Split, network_of
 from ctfcalc.errors import InputError
-from ctfcalc.estimation.bounds.objectives import Conjunction
-from ctfcalc.estimation.bounds.splitting import Split, network_of
 from ctfcalc.estimation.counting.frequencies import Lookup
 from ctfcalc.estimation.data.samples import Scale
 from ctfcalc.estimation.spans import Slot
@@ -45,48 +45,30 @@ class ResponseTensor(NamedTuple):
     outcomes: int = 1  # each row of `places` stays within one block of so many entries, which add up to 1
 
 
-class Responses:
-    """A joint response function is a number whose digits are each inner variable's value for each argument."""
+class Responses(ResponseFunctions):
+    """All of a program's functions at once, as an array."""
 
     def __init__(self, split: Split, scale: Callable[[str], Scale], met: Mapping[str, Collection[str]]) -> None:
         """An argument in `met` takes only the values that it has there."""
-        self.split, self.scale = split, scale
-        self._codes = {name: np.arange(self.size(name), dtype=np.int32) for name in split.diagram.variables}
-        self._codes |= {name: np.array(sorted(map(scale(name).code, met[name])), np.int32) for name in met}
-        cells = {name: math.prod(len(self._codes[each]) for each in split.arguments(name)) for name in split.inner}
-        digits = sum(count * math.log10(self.size(name)) for name, count in cells.items())
-        if digits > math.log10(MOST_FUNCTIONS) + 1e-9:
+        values = {name: scale(name).values for name in split.diagram.variables}
+        super().__init__(split, values, {name: sorted(map(scale(name).code, met[name])) for name in met})
+        self.scale = scale
+        if self.digits > math.log10(MOST_FUNCTIONS) + 1e-9:
             raise ProgramTooLarge(
-                f"{', '.join(split.inner)} can respond to their causes in about 10^{digits:.0f} ways, "
+                f"{', '.join(split.inner)} can respond to their causes in about 10^{self.digits:.0f} ways, "
                 f"and the limit is {MOST_FUNCTIONS:,}"
             )
-        self._place_values: dict[str, np.ndarray] = {}
-        total = 1
-        for name, count in cells.items():
-            self._place_values[name] = (total * self.size(name) ** np.arange(count)).astype(np.int32)
-            total *= self.size(name) ** count
-        self.functions = np.arange(total, dtype=np.int32)
-
-    def size(self, variable: str) -> int:
-        return len(self.scale(variable))
-
-    def _respond(self, variable: str, values: Mapping[str, np.ndarray | int]) -> np.ndarray:
-        cell: np.ndarray | int = 0
-        for parent in self.split.arguments(variable):
-            codes = self._codes[parent]
-            rank = values[parent] if len(codes) == self.size(parent) else np.searchsorted(codes, values[parent])
-            cell = cell * len(codes) + rank
-        return self.functions // self._place_values[variable][cell] % self.size(variable)
+        self.functions = np.arange(self.count, dtype=np.int32)
 
     def _grid(self, variables: Sequence[str]) -> list[np.ndarray]:
         """A column for each variable, which together run through all combinations of values."""
-        sizes = [len(self._codes[variable]) for variable in variables]
+        sizes = [len(self.codes(variable)) for variable in variables]
         if math.prod(sizes) * len(self.functions) > MOST_ENTRIES:
             raise ProgramTooLarge(
                 f"{len(self.functions):,} response functions meet {math.prod(sizes):,} combinations of causes"
             )
         ranks = np.indices(sizes).reshape(len(sizes), math.prod(sizes), 1)
-        return [self._codes[variable][rank] for variable, rank in zip(variables, ranks, strict=True)]
+        return [np.array(self.codes(name), np.int32)[rank] for name, rank in zip(variables, ranks, strict=True)]
 
     def _flat(self, values: Iterable[tuple[str, np.ndarray | int]]) -> np.ndarray:
         places = np.zeros((1, len(self.functions)), np.int32)
@@ -94,44 +76,22 @@ class Responses:
             places = places * self.size(variable) + value
         return places
 
-    def _inputs(self, network: Network) -> list[int]:
-        """The nodes of other variables that the inner nodes respond to, apart from the strata."""
-        inner, strata = self.split.inner, self.split.strata
-        sources = {
-            source for node, name in enumerate(network.variable) if name in inner for source in network.parents(node)
-        }
-        return sorted(node for node in sources if network.variable[node] not in (*inner, *strata))
-
     def _run(self, network: Network, fixed: Mapping[int, int]) -> dict[int, np.ndarray | int]:
         """The values of the inputs and the inner nodes, for each combination of the inputs and each function."""
-        inputs = self._inputs(network)
+        inputs = self.inputs(network)
         free = [node for node in inputs if node not in fixed]
         values: dict[int, np.ndarray | int] = {node: fixed[node] for node in inputs if node in fixed}
         values.update(zip(free, self._grid([network.variable[node] for node in free]), strict=True))
-        for node, variable in enumerate(network.variable):
-            if variable in self.split.inner:
-                sources = zip(self.split.diagram.parents[variable], network.sources[node], strict=True)
-                arguments = {
-                    name: self.scale(name).code(source) if isinstance(source, str) else values[source]
-                    for name, source in sources
-                    if name not in self.split.strata
-                }
-                values[node] = self._respond(variable, arguments)
-        return values
+        return self.run(self.functions, network, values)
 
     def keep_monotonic(self, cause: str, effect: str) -> bool:
         """Drop the functions in which raising the cause can lower the effect, if the inner variables decide that."""
-        diagram = self.split.diagram
-        if cause not in diagram or effect not in self.split.inner:
+        if not (found := self.dose_response(cause, effect)):
             return False
-        network = Network(diagram)
-        nodes = [network.node(Event(effect, (Event(cause, (), value),))) for value in self.scale(cause).values]
-        affected = diagram.descendants([cause])
-        if any(network.variable[node] in affected for node in self._inputs(network)):
-            return False
+        network, nodes = found
         values = self._run(network, {})
         rising = np.ones(len(self.functions), bool)
-        for lower, higher in pairwise(values[int(node)] for node in nodes):
+        for lower, higher in pairwise(values[node] for node in nodes):
             rising &= np.atleast_2d(np.less_equal(lower, higher)).all(axis=0)
         self.functions = self.functions[rising]
         return True
@@ -144,7 +104,7 @@ class Responses:
         values: dict[str, np.ndarray | int] = dict(zip(inputs, self._grid(inputs), strict=True))
         factors, outcomes = [], math.prod(map(self.size, observed))
         for variable in observed:
-            values[variable] = self._respond(variable, values)
+            values[variable] = self.respond(self.functions, variable, values)
             given = split.blanket(variable, split.diagram.variables, source.held)
             factors.append(Lookup(source, ((variable, (variable,)),), tuple((name, (name,)) for name in given)))
         return ResponseTensor(
