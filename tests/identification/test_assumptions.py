@@ -192,3 +192,25 @@ def test_a_line_with_a_name_for_any_value_is_not_refuted_by_counter_models():
     graph = ctfcalc.parse_graph(BOW)
     line = Problem(as_formula("P(x)", graph), graph.diagram).about(as_formula("P(y_x) * P(y_x)", graph))
     assert solve(line, graph, Options(try_binary=False)).verdict == "unknown"
+
+
+@pytest.mark.parametrize("domains", [{"A": [0, 1], "L": [0, 1]}, "binary"])
+def test_declaring_more_keeps_a_proof(domains):
+    graph = "C -> A; C -> L; C -> M; C -> Y; A -> L -> M -> Y; A -> M; A -> Y; L -> Y"
+    answer = ctfcalc.identify("NDE(A, Y, M)", graph, domains=domains, monotonic="A -> L")
+    model = random_model(graph, 2, seed=1, monotonic="A -> L")
+    assert model.evaluate(answer.formula) == model.evaluate(answer.query)
+
+
+@pytest.mark.parametrize(
+    ("query", "graph"),
+    [
+        ("P(Y[X=0]=1, Z=1 | Y[X=1]=1)", "X -> M -> Y -> Z"),
+        ("P(Y[X=0]=0, Y=0 | M=0)", "X -> M -> Y; X -> Y"),
+        ("P(Y=0 | Z=0, Z[X=1]=1)", "X -> M -> Y -> Z; X -> Y"),
+    ],
+)
+def test_monotonicity_is_used_across_a_mediator(query, graph):
+    answer = ctfcalc.identify(query, graph, domains="binary", monotonic="X -> Y")
+    model = random_model(graph, 2, seed=1, monotonic="X -> Y")
+    assert model.evaluate(answer.formula) == model.evaluate(answer.query)

@@ -53,6 +53,16 @@ def edges_among(diagram: Diagram, variables: Sequence[str]) -> list[Edge]:
     return sorted(edges, key=lambda each: max(place[each.left], place[each.right]))
 
 
+def links(diagram: Diagram, variables: set[str]) -> list[Edge]:
+    """A shortest directed path between each two of the variables that meets no third."""
+    edges = []
+    for end in diagram.in_order(variables):
+        tree = search_tree([end], diagram.parents, stops=variables - {end})
+        for start in sorted(variables.intersection(tree)):
+            edges += [Edge(parent, "->", child) for parent, child in pairwise(path_back(tree, start))]
+    return edges
+
+
 def subgraph_of(diagram: Diagram, variables: Iterable[str], edges: Iterable[Edge]) -> Diagram:
     """The diagram that has just these variables and edges, and the edges' ends."""
     distinct = set(edges)
@@ -100,7 +110,7 @@ class Shrinker:
             smallest = []
         else:
             return
-        yield smallest + self._links()
+        yield smallest + links(self.problem.diagram, self._named)
         if len(self._ancestors) <= SMALL:
             yield self._edges
             if self.problem.available.is_partial:
@@ -110,7 +120,7 @@ class Shrinker:
             for avoided in shuffler.sample(smallest, min(len(smallest), DETOURS)):
                 others = [each for each in self._edges if each != avoided]
                 if self._still_fails(others):
-                    yield self._smallest(others) + self._links()
+                    yield self._smallest(others) + links(self.problem.diagram, self._named)
 
     def _smallest(self, edges: list[Edge]) -> list[Edge]:
         """A minimal set of the edges with which a term still fails. The edges of an unbranched path count as one."""
@@ -130,15 +140,6 @@ class Shrinker:
             chains.setdefault(heads.get(each.left, each), []).append(each)
         kept = smallest_subset(list(chains.values()), lambda chosen: self._still_fails(list(chain(*chosen))))
         return list(chain(*kept))
-
-    def _links(self) -> list[Edge]:
-        """A shortest directed path between each two of the query's variables that meets no third."""
-        links = []
-        for end in self.problem.diagram.in_order(self._named):
-            tree = search_tree([end], self.problem.diagram.parents, stops=self._named - {end})
-            for start in sorted(self._named.intersection(tree)):
-                links += [Edge(parent, "->", child) for parent, child in pairwise(path_back(tree, start))]
-        return links
 
     def _diagram(self, edges: Iterable[Edge]) -> Diagram:
         return subgraph_of(self.problem.diagram, self._named, edges)

@@ -23,9 +23,10 @@ from ctfcalc.terms.formula import terms_in
 
 ERROR = 1e-9  # the chance of a false "no" on one problem is below this
 MOST_FAMILIES = 1000  # that are tested for one problem; each gets an equal share of the error
-QUICK, THOROUGH = 30_000_000, 600_000_000  # budgets, in operations on table entries
+QUICK, THOROUGH = 40_000_000, 300_000_000  # budgets, in operations on table entries
 FALLING = 24  # tries at monotone models with an edge that falls
-SHARE = 4  # one test may take this part of the budget
+SHARE = 5  # one test may take this part of the budget
+WIDENED = 10  # variables of the largest subgraph that is tried again with more values, or with edges that fall
 VARIABLE_COST = 20_000  # of setting up one variable for one term
 
 
@@ -44,6 +45,10 @@ class RankEvidence(NamedTuple):
     diagram: Diagram
     domains: Mapping[str, tuple[str, ...]]
     points: int  # at how many independent random points the test was made
+
+
+def _in_turn(*streams: Iterator[Trial]) -> Iterator[Trial]:
+    return filter(None, itertools.chain.from_iterable(itertools.zip_longest(*streams)))
 
 
 class _FamilySearch:
@@ -70,16 +75,14 @@ class _FamilySearch:
         for edges in self._near.likeliest():
             likeliest.append(Trial(frozenset(edges)))
             yield likeliest[-1]
-        if thorough:
-            others = (Trial(frozenset(edges)) for edges in self._near.others())
-            larger = itertools.chain(*itertools.zip_longest(*map(self._larger, reversed(likeliest))))
-            tries = range(1, FALLING + 1) if self.problem.monotonic else ()
-            falling = (
-                trial._replace(falling=number)
-                for number in tries
-                for trial in likeliest[-1:] + likeliest[number % len(likeliest) :][:1]
-            )
-            yield from filter(None, itertools.chain.from_iterable(itertools.zip_longest(falling, larger, others)))
+        if not thorough:
+            return
+        distinct = list(dict.fromkeys(likeliest))
+        small = [trial for trial in distinct if len(self._diagram(trial).variables) <= WIDENED] or distinct[:1]
+        tries = zip(range(1, FALLING + 1) if self.problem.monotonic else (), itertools.cycle(small))
+        falling = (trial._replace(falling=number) for number, other in tries for trial in (small[-1], other))
+        larger = _in_turn(*map(self._larger, reversed(small)))
+        yield from _in_turn(falling, larger, (Trial(frozenset(edges)) for edges in self._near.others()))
 
     def test(self, trial: Trial) -> Family | None:
         """The trial's family, if it is new and the query moves in it at one random point."""

@@ -10,10 +10,11 @@ from ctfcalc.calculus.kernel.problem import Problem
 from ctfcalc.graphs.diagram import Diagram
 from ctfcalc.graphs.graph import Edge, edge
 from ctfcalc.graphs.paths import path_back, search_tree
-from ctfcalc.identification.countermodels.subgraphs import Shrinker, edges_among, query_variables
+from ctfcalc.identification.countermodels.subgraphs import Shrinker, edges_among, links, query_variables
 
 NEAR = 8  # variables, besides the query's, of the largest neighbourhood that is tried whole
 MOST_ENDS = 8  # variables between which paths are sought
+ALONE = 12  # paths that are tried one at a time, with and without the directed paths among the query's variables
 RANDOM = 200  # subgraphs that are drawn
 
 
@@ -57,7 +58,7 @@ class Neighbourhood:
         ends = [name for name in self._nearest if name in self.named or name in given or name in flags]
         pairs = itertools.combinations(diagram.in_order(ends[:MOST_ENDS]), 2)
         self._paths = sorted((path for pair in pairs for path in _paths(diagram, *pair)), key=len)
-        self._flags = dict(gaps)
+        self._flags, self._links = dict(gaps), links(diagram, set(self.named))
 
     def _among(self, variables: Iterable[str]) -> list[Edge]:
         return edges_among(self.problem.diagram, self.problem.diagram.in_order(set(variables)))
@@ -75,7 +76,8 @@ class Neighbourhood:
         joined = list(itertools.chain(*self._paths))
         near = [self._among(self._nearest[: len(self.named) + more]) for more in (NEAR // 2, NEAR)]
         short = [edge for path in self._paths if len(path) <= NEAR // 2 for edge in path]
-        yield from sorted([short, joined, self._around(joined), *near], key=lambda edges: len(set(edges)))
+        alone = [path + more for path in self._paths[:ALONE] for more in ([], self._links)]
+        yield from sorted([*alone, short, joined, self._around(joined), *near], key=lambda edges: len(set(edges)))
 
     def others(self) -> Iterator[list[Edge]]:
         """Seeded random subgraphs, since some failures show only when an edge is idle, or only along a few paths."""
@@ -88,6 +90,8 @@ class Neighbourhood:
                     other for name in variables for other in self._adjacent.get(name, ()) if other not in variables
                 ]:
                     variables.append(chooser.choice(more))
-            share = chooser.choice((0.5, 0.7, 0.9))
-            kept = list(itertools.chain(*paths)) if len(self._nearest) > NEAR else []
+            share = chooser.choice((0.3, 0.5, 0.7, 0.9))
+            kept = (
+                list(itertools.chain(self._links * chooser.randint(0, 1), *paths)) if len(self._nearest) > NEAR else []
+            )
             yield kept + [each for each in self._among(variables) if chooser.random() < share]
