@@ -68,6 +68,11 @@ def test_other_moves(query, graph, available):
     assert_right(ctfcalc.identify(query, graph, available))
 
 
+def test_a_constructed_proof_keeps_to_the_one_arm():
+    graph = "A -> C -> F -> G; B -> C -> D -> F; A <-> G; F <-> G; D <-> G"
+    assert_right(ctfcalc.identify("P(G[A=1, B=1, D=0]=0)", graph, "do(D=0)", effort=0))
+
+
 def test_the_effect_on_the_untreated_from_one_arm():
     assert_right(ctfcalc.identify("P(Y[X=1]=1 | X=0)", "X -> Y; X <-> Y", "obs, do(X=1)", {"X": [0, 1]}))
 

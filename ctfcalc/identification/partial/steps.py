@@ -24,7 +24,19 @@ from ctfcalc.identification.prove.proving import Prover
 from ctfcalc.identification.prove.routes import route
 from ctfcalc.terms.available import Available
 from ctfcalc.terms.events import Event, World, values_in, walk, world_of
-from ctfcalc.terms.formula import ONE, Formula, Term, addition, negative, product, ratio, summation, term, terms_in
+from ctfcalc.terms.formula import (
+    ONE,
+    Formula,
+    Term,
+    addition,
+    free_values,
+    negative,
+    product,
+    ratio,
+    summation,
+    term,
+    terms_in,
+)
 from ctfcalc.terms.names import Names
 from ctfcalc.terms.populations import in_place, split_place
 from ctfcalc.terms.substitution import substitute
@@ -80,8 +92,14 @@ class Writer:
         """The ordinary proof on a projection, and then from the experiments that it assumes to the sources."""
         prover, values = Prover(view.decider.problem, self.effort), self.library.values
         prover.names = self.names
+        arm = values.named(view.at)
+        settings = walk(setting for event in subject.events + subject.given for setting in event.world)
+        if any(arm.get(variable, value) != value for variable, _, value in settings):
+            return None
         steps = prover.best(subject)
-        if chosen := {(v, self.names.arbitrary(v)): value for v, value in values.named(view.at).items()}:
+        if arm:  # the proof holds for any value of these settings
+            names = set().union(*(free_values(side) for _, *sides in steps for side in sides))
+            chosen = {name: arm[name[0]] for name in names if name[0] in arm and not self.problem.is_fixed(*name)}
             steps = [Step(rule, *(substitute(side, chosen) for side in sides)) for rule, *sides in steps]
         for end in loose_ends(subject, steps, view.decider.problem.available):
             if not self.problem.available.has(end):
