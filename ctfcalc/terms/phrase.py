@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from ctfcalc.terms.events import Event, Statement
+from ctfcalc.terms.events import Event, Root, Statement
 from ctfcalc.terms.formula import Formula
 
 
@@ -50,7 +50,9 @@ def say(*pieces: Piece | Phrase) -> Phrase:
 
 
 def listing(items: Iterable[Piece | Phrase], separator: Piece = ", ") -> Phrase:
-    return say(*[piece for item in items for piece in (separator, item)][1:])
+    """The items with separators. A condition on a population's root is no part of what a reader is told."""
+    shown = (item for item in items if not (isinstance(item, Event) and item.value and isinstance(item.variable, Root)))
+    return say(*[piece for item in shown for piece in (separator, item)][1:])
 
 
 def variable_list(variables: Iterable[str], most: int | None = None) -> Phrase:

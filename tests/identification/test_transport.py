@@ -9,6 +9,7 @@ import ctfcalc
 from ctfcalc import calculus
 from ctfcalc.errors import InputError
 from ctfcalc.grammar.expressions import parse_query
+from ctfcalc.identification.prove import construction
 from ctfcalc.inputs import as_problem
 from ctfcalc.models.random import random_model
 from ctfcalc.render.formats import record_of
@@ -73,6 +74,7 @@ def test_each_no_has_two_models_that_agree_on_the_data():
         if answer.verdict != "not_identifiable" or not isinstance(answer.query, Term):
             return False
         assert len(set(answer.countermodels.values)) == 2
+        assert answer.countermodels.models[0].domains["@north"] == ("0", "1")
         return True
 
     assert sum(results_of(refuted, problem, 60)) >= 5
@@ -108,6 +110,27 @@ def test_a_no_says_what_differs():
 )
 def test_queries_about_a_source(query, available, verdict):
     assert ctfcalc.identify(query, AGE, available).verdict == verdict
+
+
+def test_counter_models_may_differ_in_the_target_alone():
+    answer = ctfcalc.identify("P(Y=1)", "X -> Y; differs trial: Y", "obs@trial", countermodels=True)
+    assert len(set(answer.countermodels.values)) == 2
+
+
+def test_a_reason_names_no_root():
+    answer = ctfcalc.identify("P(y | x, x')", AGE)
+    assert answer.verdict == "undefined" and "@" not in answer.text()
+
+
+@pytest.mark.parametrize("longest", [0, 10**5])
+def test_nested_districts_in_a_source(longest, monkeypatch):
+    """The napkin's ratio comes whole from the source, written out or in named parts."""
+    monkeypatch.setattr(construction, "LONGEST_ESTIMAND", longest)
+    graph = ctfcalc.parse_graph("W -> Z -> X -> Y -> V; W <-> X; W <-> Y; differs trial: V, W")
+    answer = ctfcalc.identify("P(V=1 | do(X=1))", graph, "obs@trial, do(Y)", effort=0)
+    model = random_model(as_problem(answer.query, graph).diagram)
+    assert model.evaluate(answer.formula, {("Z", "z"): 0}, answer.parts) == model.evaluate(answer.query)
+    assert bool(answer.parts) == (not longest)
 
 
 def test_a_hidden_cause_may_differ():

@@ -17,7 +17,7 @@ from ctfcalc.models.naming import by_variable, filled, ordered_variables, readin
 from ctfcalc.models.tables import require_room, whole_numbers
 from ctfcalc.models.units import Cells, SearchSpent, Unit, UnitSearch, rising_parents
 from ctfcalc.models.unrolling import Unrolling
-from ctfcalc.terms.events import Event
+from ctfcalc.terms.events import Event, Root
 from ctfcalc.terms.formula import Term, Value, subformulas, terms_in
 from ctfcalc.terms.names import is_number
 
@@ -106,6 +106,8 @@ def domains_for(
         held = list(filter(is_number, values)) if variable in averaged else values
         needed = max(len(values), 2 if variable in doubled else 1)
         domains[variable] = problem.domains.get(variable) or filled(held, max(2, needed + spare))
+        if isinstance(variable, Root):
+            domains[variable] = ("0", "1")
     return domains
 
 

@@ -75,7 +75,9 @@ def view_of(model: Model, shown: Collection[str], source: Distribution) -> DataV
         for variable, flag in sorted(source.gaps)
         if variable in axis and flag in axis and variable not in flags
     ]
-    return DataView(unrolling, tuple(conditions), tuple(outcomes), not source.is_whole, tuple(gaps))
+    return DataView(
+        unrolling, tuple(conditions), tuple(outcomes), bool(source.fixed) or not source.is_whole, tuple(gaps)
+    )
 
 
 def _factors(diagram: Diagram, source: Distribution) -> Iterator[tuple[frozenset[str], Distribution]]:
