@@ -74,7 +74,7 @@ def _independence(before: Formula, after: Formula, problem: Problem) -> Phrase:
     old, new = terms_in(before)[0], terms_in(after)[0]
     statement = statement_of(old, new)
     is_crossing = is_cross_world(Step(Rule.INDEPENDENCE, before, after), problem.diagram)
-    spans = ", across worlds that no experiment can test" if is_crossing else ""
+    spans = ", across worlds" if is_crossing else ""
     if not (roots := [event.variable for event in statement.right if isinstance(event.variable, Root)]):
         return say(statement, spans)
     left, right, given = statement.shown()

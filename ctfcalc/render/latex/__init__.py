@@ -32,6 +32,7 @@ PAGE_WIDTH = 483.0  # A4, less the margins of PREAMBLE
 FRAGMENT_WIDTH = 345.0  # the text of a plain article
 WIDEST_TEXT = 540.0  # of two columns on A4
 COLUMN_GAP = 18
+VERTICAL = "top=14mm, bottom=16mm, footskip=20pt"
 INDENT = 34.0  # of a list or a reason
 CONTINUED = 24.0  # the indent of a formula's later rows
 GAP = 12.0  # between columns
@@ -55,10 +56,10 @@ PREAMBLE = r"""\documentclass[a4paper,fleqn%s]{article}
 def _preamble(room: float) -> str:
     """A page whose lines are `room` wide, in two columns if they fit."""
     if room >= PAGE_WIDTH:
-        return PREAMBLE % ("", "hmargin=20mm, vmargin=16mm")
+        return PREAMBLE % ("", f"hmargin=20mm, {VERTICAL}")
     if 2 * room + COLUMN_GAP > WIDEST_TEXT:
-        return PREAMBLE % ("", f"vmargin=16mm, textwidth={room:.1f}pt")
-    return PREAMBLE % (",twocolumn", f"vmargin=16mm, textwidth={2 * room + COLUMN_GAP:.1f}pt, columnsep={COLUMN_GAP}pt")
+        return PREAMBLE % ("", f"{VERTICAL}, textwidth={room:.1f}pt")
+    return PREAMBLE % (",twocolumn", f"{VERTICAL}, textwidth={2 * room + COLUMN_GAP:.1f}pt, columnsep={COLUMN_GAP}pt")
 
 
 def _joined_words(boxes: Iterable[Box]) -> list[Box]:
@@ -92,7 +93,7 @@ def _prose(boxes: Iterable[Box]) -> str:
 def _stacked(lines: Sequence[Iterable[Box]]) -> str:
     if len(lines) == 1:
         return _math(lines[0])
-    return r"\begin{aligned}[t] &" + r" \\[-3pt] &".join(map(_math, lines)) + r" \end{aligned}"
+    return r"\begin{aligned}[t] &" + r" \\[-\jot] &".join(map(_math, lines)) + r" \end{aligned}"
 
 
 def _aligned(rows: Sequence[str]) -> str:
