@@ -35,6 +35,25 @@ def _free_term(term: Term) -> Key:
     return "Term", _events(term.events, {}), _events(term.given, {})
 
 
+def _in_order(names: tuple[Pair, ...], body: Formula, scope: Scope) -> list[Pair]:
+    """A sum's names by variable, then by where they stand, then by where the names beside them stand, and so on.
+
+    Any order gives a sound key. This one lets equal formulas have equal keys.
+    """
+    variables, kinds = [variable for variable, _ in names], 0
+    known = {**scope, **dict.fromkeys(names, _ANY)}
+    while True:
+        places = {
+            name: (name[0], _key(body, {**known, name: _MARKED}, None) if variables.count(name[0]) > 1 else ())
+            for name in names
+        }
+        distinct = sorted(set(places.values()))
+        if len(distinct) <= kinds or len(distinct) == len(names):
+            return sorted(names, key=places.__getitem__)
+        kinds = len(distinct)
+        known.update({name: BoundName(_ANY.level, str(distinct.index(places[name]))) for name in names})
+
+
 def _key(formula: Formula, scope: Scope, level: int | None) -> Key:
     """With no `level`, the sums inside do not tell their names apart, which takes one pass however deep they are."""
     match formula:
@@ -49,15 +68,10 @@ def _key(formula: Formula, scope: Scope, level: int | None) -> Key:
         case Power(base, exponent):
             return "Power", _key(base, scope, level), exponent
         case Sum(names, body):
-            variables, blank = tuple(sorted([pair[0] for pair in names])), {**scope, **dict.fromkeys(names, _ANY)}
+            variables = tuple(sorted([pair[0] for pair in names]))
             if level is None:
-                return "Sum", variables, _key(body, blank, None)
-
-            def place(name: Pair) -> Key:
-                """One variable's names are put in order by where they stand."""
-                return name[0], _key(body, {**blank, name: _MARKED}, None) if variables.count(name[0]) > 1 else ()
-
-            ordered = sorted(names, key=place) if len(set(variables)) < len(variables) else sorted(names)
+                return "Sum", variables, _key(body, {**scope, **dict.fromkeys(names, _ANY)}, None)
+            ordered = _in_order(names, body, scope) if len(set(variables)) < len(variables) else sorted(names)
             inner = {**scope, **{name: BoundName(index) for index, name in enumerate(ordered, level)}}
             return "Sum", variables, _key(body, inner, level + len(names))
     keys = [_key(child, scope, level) for child in children(formula)]

@@ -56,6 +56,8 @@ def test_textbook_formulas(query, graph, available, formula, steps):
         ("P(x, y, RX=0, RY=0)", f"X -> Y -> RX; X -> RY; {BOTH_GAPS}", "obs"),  # by complement
         ("P(R=0 | y)", "Y -> R; missing Y: R", "obs, P(Y)"),
         ("P(y_x)", CASE_CONTROL, "obs, P(Y)"),
+        # Two sums over RB stand alike in this estimand, and only their neighbours tell them apart.
+        ("P(D[B=1]=1)", "A -> B -> C -> D -> RB -> RD; A -> RB; B <-> D; missing B: RB; missing D: RD", "obs"),
         ("P(y_x)", "W -> X -> Y; A -> S; B -> S; W <-> Y; W <-> A; X <-> B; selected S", "obs"),
         ("P(y_x)", "W -> Z -> X -> Y; W <-> X; W <-> Y", "do(Z=1)"),  # any one value of Z will do
         ("P(y_x)", "W -> Z -> X -> Y; W <-> X; W <-> Y", "P(X, Y | W, Z=1), P(W)"),
