@@ -21,7 +21,7 @@ from ctfcalc.errors import InputError
 
 EXAMPLES = """examples:
   ctfcalc estimate "ATE(X, Y)" -g "Z -> X -> Y; Z -> Y" --data study.csv
-  ctfcalc estimate "ETT(qsmk, wt82_71)" -g graph.txt --data nhefs.csv --model linear
+  ctfcalc estimate "ETT(qsmk, wt82_71)" -g graph.txt --data nhefs.csv
   ctfcalc estimate "PN(X, Y)" -g "X -> Y; X <-> Y" --data study.csv --data "do(X)=trial.csv" --counts n"""
 LABELLED = re.compile(r"\s*(obs|(?:do|P)\s*\(.*?\))\s*=\s*(.+)", re.IGNORECASE | re.DOTALL)
 
@@ -33,16 +33,21 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--data", action="append", required=True, metavar="FILE", help=summary)
     add_graph_options(parser)
     group = parser.add_argument_group("estimation")
-    summary = "fit regressions, where there are too many strata to count"
-    group.add_argument("--model", choices=("linear", "logistic"), type=str.lower, help=summary)
-    summary = "fit the model apart for each value of the treatment, so that its effect may vary"
+    summary = "by default a discrete table is counted, and any other gets the doubly robust estimator"
+    estimators = ("auto", "robust", "regression", "counting")
+    group.add_argument("--estimator", choices=estimators, default="auto", type=str.lower, help=summary)
+    summary = "the learners; by default cross-validation chooses among lines, splines, products and boosted trees"
+    models = ("flexible", "linear", "logistic", "splines", "boosting")
+    group.add_argument("--model", choices=models, type=str.lower, help=summary)
+    group.add_argument("--cluster", metavar="COLUMN", help="rows that share its value are not independent")
+    summary = "with --estimator regression, fit each value of the treatment apart, as the robust estimator does"
     group.add_argument("--interactions", action="store_true", help=summary)
     summary = "cut a column into so many bins of equal size, numbered from 1"
     group.add_argument("--bins", action="append", default=[], metavar="COLUMN=N", help=summary)
     group.add_argument("--cuts", action="append", default=[], metavar="COLUMN=A,B", help="or cut it at these points")
     group.add_argument("--draws", type=count, metavar="N", help="of the bootstrap; 0 gives no interval (default: 1000)")
     group.add_argument("--level", type=float, default=0.95, help="of the interval (default: 0.95)")
-    group.add_argument("--seed", type=count, default=0, metavar="N", help="of the bootstrap (default: 0)")
+    group.add_argument("--seed", type=count, default=0, metavar="N", help="of the folds and draws (default: 0)")
     group.add_argument("--no-derivation", action="store_true", help="show the estimand without its proof")
     add_assumption_options(parser, available=False)
     add_table_options(parser)
@@ -62,6 +67,8 @@ def run(arguments: argparse.Namespace) -> int:
         arguments.query,
         graph,
         files,
+        estimator=arguments.estimator,
+        cluster=arguments.cluster,
         model=arguments.model,
         interactions=arguments.interactions,
         bins=_bins(arguments),

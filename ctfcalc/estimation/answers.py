@@ -8,20 +8,24 @@ from dataclasses import dataclass, replace
 from itertools import combinations, permutations
 
 from ctfcalc.errors import InputError
+from ctfcalc.estimation.choice import Method
 from ctfcalc.estimation.data.coded import Data
 from ctfcalc.estimation.data.usage import columns_used, mean_only
+from ctfcalc.estimation.suiting import suited
 from ctfcalc.grammar.expressions import Query
 from ctfcalc.graphs.diagram import reach
 from ctfcalc.graphs.graph import Graph, edge
 from ctfcalc.identification.answer import IDENTIFIED, UNDEFINED, Answer
 from ctfcalc.identification.request import answer_query
 from ctfcalc.identification.solve import Options
+from ctfcalc.terms.algebra import expand
 from ctfcalc.terms.available import Available
 from ctfcalc.terms.events import variables_in
-from ctfcalc.terms.formula import Formula, Part, Term, events_in, subformulas
+from ctfcalc.terms.formula import Addition, Formula, Part, Term, events_in, subformulas, terms_in
 from ctfcalc.terms.premises import Premises
 
 MOST_ORDERED = 4  # variables, whose orders are all tried
+MOST_EXPANDED = 12  # terms
 MOST_VALUES = 8  # a larger domain is not passed on, since no proof goes through so many cases
 
 
@@ -32,13 +36,15 @@ class Identifier:
     graph: Graph
     data: Data
     premises: Premises  # the tables supply the available data and the domains
-    counts_strata: bool  # as opposed to fitting regressions
-    shows_proof: bool
+    method: Method
 
     def answer(self, query: Query) -> Answer:
-        """The proof is found even if it is not shown, since the estimand found without one can be another."""
         answer = self._derived(query)
-        return answer if self.shows_proof else _without_proof(answer)
+        if self.method.estimator in ("counting", "regression"):
+            return answer
+        if answer.formula is None or (isinstance(answer.formula, Addition) and _cancels(answer.formula)):
+            return answer
+        return suited(answer, self.data)
 
     def _derived(self, query: Query) -> Answer:
         """The answer for any domains if that gives a number, since it assumes least. Else that for the data's."""
@@ -85,7 +91,7 @@ class Identifier:
 
     def _cannot_count(self, name: str) -> bool:
         with suppress(InputError):
-            return self.counts_strata and self.data.is_continuous(name)
+            return self.method.estimator == "counting" and self.data.is_continuous(name)
         return True
 
     def _unusable_columns(self, answer: Answer) -> set[str]:
@@ -105,6 +111,10 @@ def is_constant(formula: Formula | None) -> bool:
     return formula is not None and not any(isinstance(inner, Term | Part) for inner in subformulas(formula))
 
 
+def _cancels(formula: Formula) -> bool:
+    return len(terms_in(formula)) <= MOST_EXPANDED and is_constant(expand(formula))
+
+
 def is_constant_in_every_graph(query: Formula) -> bool:
     """Whether the query is shown to be a constant in each order of its variables, with every possible edge."""
     names = tuple(sorted(variables_in(events_in(query))))
@@ -118,8 +128,8 @@ def is_constant_in_every_graph(query: Formula) -> bool:
     return all(is_constant(answer_query(Query(query), graph, Premises(), quick).formula) for graph in complete)
 
 
-def _without_proof(answer: Answer) -> Answer:
-    cases = tuple(replace(case, answer=_without_proof(case.answer)) for case in answer.cases)
+def without_proof(answer: Answer) -> Answer:
+    cases = tuple(replace(case, answer=without_proof(case.answer)) for case in answer.cases)
     return replace(answer, derivation=None, cases=cases)
 
 

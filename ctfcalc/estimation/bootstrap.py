@@ -26,6 +26,7 @@ class Bootstrap:
     seed: int = 0
     jobs: int = 1
     scheduler: str | None = None
+    clusters: int = 0  # how many the draws reweight, if they do not reweight single cases
 
     def __post_init__(self) -> None:
         if not isinstance(self.draws, Integral) or (self.draws and not LEAST_DRAWS <= self.draws <= MOST_DRAWS):
@@ -42,6 +43,13 @@ class Bootstrap:
         chunks = ordered_map(partial(_chunk, draw, self.seed, self.draws), starts, self.jobs, self.scheduler)
         draws = np.concatenate(list(progress(chunks, "bootstrap", len(starts), f"x{CHUNK} draws")), axis=1)
         lows, highs = np.quantile(draws, [(1 - level) / 2, (1 + level) / 2], axis=1, method="weibull")
+        if self.clusters > 2:  # the spread among few clusters is understated, and itself uncertain
+            from scipy.special import ndtri, stdtrit
+
+            middles, freedom = np.median(draws, axis=1), self.clusters - 2
+            stretch = stdtrit(freedom, (1 + level) / 2) / ndtri((1 + level) / 2) * np.sqrt(1 + 4 / freedom)
+            lows, highs = (middles + stretch * (ends - middles) for ends in (lows, highs))
+            kind += f" of {self.clusters:,} clusters"
         return Interval(
             (float(lows.min()), float(highs.max())), f"{self.draws:,} draws of a {kind}, with seed {self.seed}"
         )

@@ -3,34 +3,31 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from numbers import Real
 from typing import Any
 
 from ctfcalc.errors import InputError
-from ctfcalc.estimation.answers import Identifier
+from ctfcalc.estimation.answers import Identifier, without_proof
 from ctfcalc.estimation.bootstrap import Bootstrap
-from ctfcalc.estimation.counting.estimator import Counting
+from ctfcalc.estimation.choice import Method
 from ctfcalc.estimation.data.binning import Bins
 from ctfcalc.estimation.data.choices import value_choices
 from ctfcalc.estimation.data.coded import Data
 from ctfcalc.estimation.data.sources import tables_of
 from ctfcalc.estimation.data.usage import used_as_numbers
-from ctfcalc.estimation.estimator import Estimand, Estimator
-from ctfcalc.estimation.regression.estimator import Regression
-from ctfcalc.estimation.regression.learners import Learner, learner_for
+from ctfcalc.estimation.estimator import Estimand
+from ctfcalc.estimation.reliance import rejected_premises
 from ctfcalc.estimation.reporting import report
 from ctfcalc.estimation.result import Estimate, Origin, hull
 from ctfcalc.graphs.editing import with_edges
 from ctfcalc.graphs.graph import Graph
-from ctfcalc.identification.answer import IDENTIFIED, UNDEFINED
+from ctfcalc.identification.answer import IDENTIFIED, UNDEFINED, Answer
 from ctfcalc.identification.request import answer_statement
 from ctfcalc.inputs import as_domains, as_graph, as_premises, as_query, unknown_order
-from ctfcalc.terms.events import Event, Pair
+from ctfcalc.terms.events import Event, Pair, Statement
 from ctfcalc.terms.premises import Premises
 from ctfcalc.terms.substitution import substitute
-
-DRAWS, DRAWS_OF_FOREIGN_MODEL = 1000, 200
 
 
 def estimate(
@@ -38,8 +35,10 @@ def estimate(
     graph: Any,
     data: Any,
     *,
+    estimator: str = "auto",
     model: Any = None,
     interactions: bool = False,
+    cluster: str | None = None,
     bins: Mapping[str, Bins] | None = None,
     domains: Any = None,
     monotonic: Any = None,
@@ -54,9 +53,10 @@ def estimate(
 ) -> Estimate:
     """The query's value in the population that the data were drawn from, or bounds on it, with a confidence interval.
 
-    If the graph identifies the query, each probability of its estimand is replaced by a frequency or, with a `model`,
-    each mean by a regression: the plug-in g-formula (Robins 1986). Here Z confounds X and Y. The risk is 0.4 higher
-    among the treated, but only 0.25 higher at each value of Z:
+    If the graph identifies the query, a discrete table is counted: each probability of the estimand is a frequency
+    (Robins 1986). With continuous columns the estimand is read as nested means, and each is fitted and debiased
+    (Chernozhukov, Newey, Singh & Syrgkanis 2022). Here Z confounds X and Y. The risk is 0.4 higher among the treated,
+    but only 0.25 higher at each value of Z:
 
     >>> counts = [60, 20, 10, 10, 10, 10, 20, 60]
     >>> table = {"Z": [0] * 4 + [1] * 4, "X": [0, 0, 1, 1] * 2, "Y": [0, 1] * 4, "n": counts}
@@ -75,20 +75,18 @@ def estimate(
     keywords, such as `counts` and `weights`, go to `read_table`. `bins` maps a column to a number of bins or a list of
     cut points. `domains` and `monotonic` are as for `identify`, and `derive=False` leaves out the proof.
 
-    `model` is "linear", "logistic" or an object with `fit` and `predict`. The treatment is one of its terms or, with
-    `interactions`, each value of it gets a fit of its own.
+    `estimator` is "robust", "regression" (the plug-in, where `interactions` gives each arm its own fit) or "counting".
+    `model` is "flexible", "linear", "logistic", "splines", "boosting" or an object with `fit` and `predict`. `cluster`
+    names a column whose values mark the rows that are not independent of each other.
 
-    The interval at `level` comes from so many `draws` of a Bayesian bootstrap (Rubin 1981), and `draws=0` leaves it
-    out. `jobs` or a Dask `scheduler` spread the draws, and the result depends only on the `seed`.
+    The interval at `level` comes from influence values, or from so many `draws` of a Bayesian bootstrap (Rubin 1981).
+    `draws=0` leaves it out. `jobs` or a Dask `scheduler` spread the draws, and the result depends only on the `seed`.
     """
     graph = as_graph(graph)
     graph.refuse_statements("estimate", "differs", "selected", "missing")
     premises = as_premises(graph, None, domains, monotonic, premises)
-    asked, learner = as_query(query, graph, premises), None if model is None else learner_for(model, interactions)
-    if interactions and not learner:
-        raise InputError("interactions belong to a model, and counting already allows them all", "Add --model linear.")
-    usual = DRAWS_OF_FOREIGN_MODEL if learner and not learner.takes_fractions else DRAWS
-    bootstrap = Bootstrap(usual if draws is None else draws, seed, jobs, scheduler)
+    asked, method = as_query(query, graph, premises), Method(estimator, model, interactions)
+    bootstrap = Bootstrap(method.draws if draws is None else draws, seed, jobs, scheduler)
     if not isinstance(level, Real) or not 0 < level < 1:
         raise InputError(f"the level {level} is not between 0 and 1", "Write 95% as 0.95.")
     graph.require(bins or ())
@@ -99,11 +97,13 @@ def estimate(
         if len(values) > 1 and name not in {*(bins or ()), *graph.latent}
     }
     graph, every_domain = replace(graph, domains={}), as_domains(listed, graph) | declared
-    tables = Data(tables_of(data, graph, reading), every_domain, bins or {}, seed, used_as_numbers(asked.formula))
+    tables = Data(
+        tables_of(data, graph, reading), every_domain, bins or {}, seed, used_as_numbers(asked.formula), cluster
+    )
     _require_order(rising, tables, declared)
     choices = value_choices(asked, tables)
-    identifier = Identifier(graph, tables, premises, learner is None, derive)
-    analysis = _Analysis(graph, tables, rising, learner, bootstrap)
+    identifier = Identifier(graph, tables, premises, method)
+    analysis = _Analysis(graph, tables, rising, method, bootstrap, derive)
     rows, shared = [], None if rising else identifier.answer(asked)  # monotonicity needs to know which value is higher
     for values in choices:
         formula = substitute(asked.formula, {pair: value for pair, value in values.items() if pair[1] != value})
@@ -132,12 +132,18 @@ class _Analysis:
     graph: Graph
     data: Data
     monotonic: frozenset[tuple[str, str]]
-    learner: Learner | None
+    method: Method
     bootstrap: Bootstrap
+    shows_proof: bool  # it is found in any case, since the estimand found without one can be another
+    _rejected: dict[int, tuple[Answer, tuple[Statement, ...], Answer]] = field(default_factory=dict)
 
     def result(self, asked: Estimate, values: Mapping[Pair, str]) -> Estimate:
         """`asked` with its numbers: one set of them or, if the diagrams of a class disagree, one for each case."""
-        answer = asked.answer
+        if (key := id(asked.answer)) not in self._rejected:
+            shown = asked.answer if self.shows_proof else without_proof(asked.answer)
+            self._rejected[key] = (asked.answer, rejected_premises(asked.answer, self.data), shown)
+        _, rejected, answer = self._rejected[key]
+        asked = replace(asked, answer=answer, rejected=rejected)
         if answer.verdict == IDENTIFIED or len(answer.cases) < 2:
             return self._single(asked, values, [answer.graph])
         cases, errors = [], []
@@ -155,24 +161,24 @@ class _Analysis:
     def _single(self, asked: Estimate, values: Mapping[Pair, str], graphs: list[Graph]) -> Estimate:
         if asked.verdict == UNDEFINED:
             return asked
-        result = report(asked, self._estimator(asked, values, graphs), self.data, self.graph, self.bootstrap)
-        if self.learner and not result.model:
-            return replace(result, notes=("Bounds use no regression, so the model plays no part.", *result.notes))
-        return result
-
-    def _estimator(self, asked: Estimate, values: Mapping[Pair, str], graphs: list[Graph]) -> Estimator:
         answer = asked.answer
         if answer.verdict != IDENTIFIED or answer.formula is None:
-            from ctfcalc.estimation.bounds.estimator import Bounding  # HiGHS and scipy take a while to load
-            from ctfcalc.estimation.bounds.relaxations import Relaxer
-
-            return Bounding(Relaxer(asked.query, self.data, self.monotonic), graphs, self.bootstrap.seed)
+            return self._bounded(asked, graphs)
         estimand = Estimand(answer.formula, answer.parts, answer.available, values)
-        if self.learner:
-            return Regression(
-                estimand, self.data, self.learner, lambda each: bool(answer_statement(each, answer.graph))
-            )
-        return Counting(estimand, self.data)
+        found = self.method.estimator_for(estimand, self.data, lambda each: bool(answer_statement(each, answer.graph)))
+        if self.bootstrap.draws and found.finding.estimate is not None and (lone := estimand.lone_arm(found.samples)):
+            asked = replace(asked, caveat=f"no interval, since {lone}")
+        return report(asked, found, self.data, self.graph, self.bootstrap)
+
+    def _bounded(self, asked: Estimate, graphs: list[Graph]) -> Estimate:
+        from ctfcalc.estimation.bounds.estimator import Bounding  # HiGHS and scipy take a while to load
+        from ctfcalc.estimation.bounds.relaxations import Relaxer
+
+        found = Bounding(Relaxer(asked.query, self.data, self.monotonic), graphs, self.bootstrap.seed)
+        result = report(asked, found, self.data, self.graph, self.bootstrap)
+        if self.method.model is None:
+            return result
+        return replace(result, notes=("Bounds use no regression, so the model plays no part.", *result.notes))
 
 
 def _spanning(whole: Estimate) -> Estimate:

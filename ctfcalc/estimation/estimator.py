@@ -6,13 +6,16 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
+import numpy as np
+
 from ctfcalc.estimation.bootstrap import Bootstrap
 from ctfcalc.estimation.data.coded import Data
 from ctfcalc.estimation.data.samples import Sample
+from ctfcalc.estimation.data.usage import conditions_of, source_of
 from ctfcalc.estimation.result import Finding, Interval
 from ctfcalc.terms.available import Available, Distribution
 from ctfcalc.terms.events import Pair
-from ctfcalc.terms.formula import Definition, Formula, free_values
+from ctfcalc.terms.formula import Definition, Formula, free_values, terms_in
 
 
 class Estimator(Protocol):
@@ -47,6 +50,26 @@ class Estimand:
     @property
     def formulas(self) -> list[Formula]:
         return [self.formula, *(part.value for part in self.parts)]
+
+    def lone_arm(self, samples: Mapping[Distribution, Sample]) -> str:
+        """The values that a term is given, if just one case or cluster has them. Its noise cannot then be seen."""
+        for term in terms_in(self.formula):
+            sample = samples[source_of(term, self.available)]
+            scales = {name: scale for name, scale in sample.scales.items() if not scale.averaged}
+            arm = {
+                name: value
+                for name, _, symbol in conditions_of(term)
+                if name in scales and (value := self.values.get((name, symbol), "")) in scales[name]
+            }
+            rows = np.ones(len(sample), bool)
+            for name, value in arm.items():
+                rows &= sample.cells[name] == scales[name].code(value)
+            size = sample.cases @ rows if sample.clusters is None else len(np.unique(sample.clusters[rows]))
+            if size == 1:
+                listed = ", ".join(f"{name}={value}" for name, value in arm.items())
+                unit = "case" if sample.clusters is None else "cluster"
+                return f"only one {unit} has {listed}" if arm else f"there is only one {unit}"
+        return ""
 
     def arbitrary(self, data: Data) -> list[Pair]:
         """The names for which any value will do, such as the `z` in the napkin graph's estimand."""

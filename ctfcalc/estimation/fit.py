@@ -50,7 +50,7 @@ def fit(graph: Any, table: Any, *, alpha: float = 0.05, test: str | None = None,
         data.columns(variable)
     statements = implied_independences(graph)
     typed = with_codes(read.select(graph.measured), test)
-    results = _tested(statements, typed, test)
+    results = tested(statements, typed, test)
     p_values = np.array([results[statement][1] for statement in statements])
     checks = [
         IndependenceCheck(
@@ -75,7 +75,7 @@ def holm(p_values: np.ndarray) -> np.ndarray:
     return adjusted
 
 
-def _tested(statements: list[Statement], table: Table, name: str | None) -> dict[Statement, tuple[str, float, str]]:
+def tested(statements: list[Statement], table: Table, name: str | None) -> dict[Statement, tuple[str, float, str]]:
     """Each statement's test, its p-value, and any doubt about it."""
     by_test: dict[str, dict[Statement, list[str]]] = {}
     for statement in statements:
@@ -114,12 +114,12 @@ def _pairwise(diagram: Diagram) -> Iterator[Statement]:
     ancestors = {variable: diagram.ancestors([variable]) for variable in diagram.variables}
     pairs = list(combinations(diagram.variables, 2))
     for a, b in progress(pairs, "independences", len(pairs), "pairs"):
-        if (given := _separator(diagram, a, b, ancestors[a] | ancestors[b])) is not None:
+        if (given := pair_separator(diagram, a, b, ancestors[a] | ancestors[b])) is not None:
             first, second = sorted((a, b))
             yield Statement((Event(first),), (Event(second),), tuple(map(Event, sorted(given))))
 
 
-def _separator(diagram: Diagram, a: str, b: str, ancestors: set[str]) -> set[str] | None:
+def pair_separator(diagram: Diagram, a: str, b: str, ancestors: set[str]) -> set[str] | None:
     """The neighbours of the later variable `b` in the pair's moral graph that `a` reaches (Tian, Paz & Pearl 1998)."""
     district = diagram.district([b], ancestors)
     blanket = (district | diagram.parents_of(district)) - {b}

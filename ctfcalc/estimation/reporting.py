@@ -6,6 +6,8 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 
+import numpy as np
+
 from ctfcalc.estimation.answers import is_constant, is_constant_in_every_graph
 from ctfcalc.estimation.arithmetic import Ignorance, range_of
 from ctfcalc.estimation.bootstrap import Bootstrap
@@ -29,7 +31,9 @@ def report(asked: Estimate, estimator: Estimator, data: Data, graph: Graph, boot
     result = replace(asked, **vars(estimator.finding), usage=tuple(usage))
     if not result.ends:
         return result
-    if bootstrap.draws and (interval := estimator.interval(result.level, bootstrap)):
+    clusters = [len(np.unique(each.clusters)) for each in estimator.samples.values() if each.clusters is not None]
+    bootstrap = replace(bootstrap, clusters=min(clusters, default=0))
+    if bootstrap.draws and not result.caveat and (interval := estimator.interval(result.level, bootstrap)):
         result = replace(result, interval=hull([result.ends, interval.ends]), interval_method=interval.method)
     least, most = possible = _possible(result.query, data)
     size = most - least if 0 < most - least < UNBOUNDED else 1
@@ -56,16 +60,21 @@ def _rounded(number: float) -> float:
 
 
 def _within(result: Estimate, possible: Range, tolerance: float) -> Estimate:
-    """The result with its ranges cut to what the query can be. One that lies wholly outside is pointed out instead."""
+    """The result with its ranges cut to what the query can be. One that lies wholly outside is no finding."""
     (least, most), (low, high) = possible, result.ends or possible
     tolerance += ROUNDING * min(abs(low), abs(high))
     if high < least - tolerance or low > most + tolerance:
+        found = f"{low:.4g}" if low == high else f"{low:.4g} to {high:.4g}"
+        if result.interval:
+            found += f" (interval {result.interval[0]:.4g} to {result.interval[1]:.4g})"
         note = (
-            f"The {'range' if result.bounds else 'estimate'} lies outside the query's range, {_rounded(least):g} to "
+            f"The estimand comes to {found}, which lies outside the query's range, {_rounded(least):g} to "
             f"{_rounded(most):g}. Unless that is sampling error, the data contradict the graph, the model or another "
             "assumption."
         )
-        result, least, most = replace(result, notes=(*result.notes, note)), -math.inf, math.inf
+        caveat = "no estimate, since the estimand falls outside what the query can be"
+        result = replace(result, estimate=None, bounds=possible, sharp=False, interval=None, interval_method="")
+        result = replace(result, caveat=caveat, notes=(*result.notes, note))
 
     def cut(end: float) -> float:
         return _rounded(min(max(end, least), most))

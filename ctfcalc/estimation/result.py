@@ -11,7 +11,7 @@ from ctfcalc.display import Displayable
 from ctfcalc.graphs.graph import Edge, Graph
 from ctfcalc.identification.answer import Answer
 from ctfcalc.terms.available import Distribution
-from ctfcalc.terms.events import Event
+from ctfcalc.terms.events import Event, Statement
 from ctfcalc.terms.formula import Formula
 
 if TYPE_CHECKING:
@@ -35,6 +35,26 @@ class Interval(NamedTuple):
 
     ends: Range
     method: str
+
+
+class Balance(NamedTuple):
+    """How far an arm's mean of a covariate is from that of the cases it stands for, in standard deviations."""
+
+    variable: str
+    before: float
+    after: float  # with the arm's weights
+
+
+class Overlap(NamedTuple):
+    """How well the cases of an arm, such as X=1, can stand for all those that the estimand asks about."""
+
+    arm: str
+    cases: int
+    effective: float  # so many cases of equal weight would be as precise
+    beyond: float  # the share of those asked about who are less like the arm than any case in it
+    lacking: bool  # whether that is too many for an estimate, so that their mean was left open
+    propensities: tuple[tuple[int, ...], tuple[int, ...]]  # the arm's cases and the others, in equal bins from 0 to 1
+    balance: tuple[Balance, ...]
 
 
 class Origin(StrEnum):
@@ -61,7 +81,7 @@ def hull(ranges: Iterable[Range | None]) -> Range | None:
 class Finding:
     """What an estimator reads from the data as they are: an `estimate`, `bounds`, or that it is `contradicted`."""
 
-    method: str = ""  # "frequencies", "regression" or "linear program"
+    method: str = ""  # "frequencies", "doubly robust", "regression" or "linear program"
     estimate: float | None = None
     bounds: Range | None = None
     sharp: bool = False  # no narrower bounds hold in every model that fits the graph and the data
@@ -70,6 +90,7 @@ class Finding:
     empty_count: int = 0
     model: str = ""
     regressions: tuple[str, ...] = ()
+    overlap: tuple[Overlap, ...] = ()
     notes: tuple[str, ...] = ()
 
     @property
@@ -93,6 +114,8 @@ class Estimate(Finding, Displayable):
     origin: Origin | None = None
     origin_detail: str = ""  # the origin in words, which end the sentence "The number comes from ..."
     assuming: tuple[str, ...] = ()  # what the numbers rest on, beyond what the user stated
+    rejected: tuple[Statement, ...] = ()  # independences that they rest on, and that the data reject
+    caveat: str = ""  # why there is no estimate or no interval, in words that end the headline
     usage: tuple[Usage, ...] = ()
     values: tuple[tuple[Event, str], ...] = ()  # in a row: each symbolic value of the query, and what it stands for
     rows: tuple[Estimate, ...] = ()

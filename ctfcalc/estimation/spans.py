@@ -68,11 +68,15 @@ def constant(low: float, high: float | None = None) -> Span:
     return exact(np.array([float(low)])) if high is None else Span((), np.array([float(low)]), np.array([float(high)]))
 
 
+class TooManyStrata(InputError):
+    """A tensor would not fit in memory."""
+
+
 def require_small(cells: float, what: str) -> None:
     if cells > MOST_CELLS:
-        raise InputError(
+        raise TooManyStrata(
             f"{what} has {cells:,.0f} strata, and the limit is {MOST_CELLS:,}",
-            "Use a regression with --model linear or --model logistic, or merge values with --bins.",
+            "Fit models with --estimator robust, or merge values with --bins.",
         )
 
 

@@ -67,8 +67,10 @@ def test_an_experiment_is_named_before_its_file(run):
 @pytest.mark.parametrize(
     ("options", "said"),
     [
-        ("--model linear", "linear regression of Y on X, age."),
-        ("--model linear --interactions", "Y on age, fitted apart"),
+        ("--model linear", "Y on age, where X=1: linear."),
+        ("", "made doubly robust"),
+        ("--estimator regression", "linear regression of Y on X, age."),
+        ("--estimator regression --interactions", "Y on age, fitted apart"),
         ("--bins age=3", "3 is over"),
         ("--cuts age=40", "up to 40"),
     ],
@@ -103,7 +105,9 @@ def test_fit_lists_the_independences_that_fail(run):
             "estimate 'ATE(X, Y)' -g 'ages -> X -> Y; ages -> Y' --data study.csv",
             ["no column ages", "Did you mean age?"],
         ),
-        (f"estimate 'ATE(X, Y)' {STUDY}", ["age is continuous", "--model linear", "--bins"]),
+        (f"estimate 'ATE(X, Y)' {STUDY} --estimator counting", ["age is continuous", "--estimator robust", "--bins"]),
+        (f"estimate 'ATE(X, Y)' {STUDY} --cluster agee", ["no column agee", "Did you mean age"]),
+        (f"estimate 'ATE(X, Y)' {STUDY} --estimator regression --model splines", ["for the robust estimator"]),
         (f"estimate 'ATE(X, Y)' {STUDY} --edge 'X <-> Y'", ["age is continuous", "--latent", "--bins"]),
         (f"estimate 'P(Y | do(X))' {STUDY}", ["Y is continuous", "E(Y"]),
         (f"estimate 'ATE(X: 0 -> 2, Y)' {STUDY}", ["no value 2", "The nearest is 1"]),

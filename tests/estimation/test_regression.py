@@ -8,11 +8,12 @@ import pytest
 from pytest import approx
 
 from ctfcalc.errors import InputError
-from ctfcalc.estimation.estimate import estimate
+from ctfcalc.estimation import estimate as estimating
 from ctfcalc.estimation.regression.learners import Logistic
 from ctfcalc.models.random import random_model
 from tests.support.tables import CellMeans, from_exact
 
+estimate = partial(estimating.estimate, estimator="regression")
 ADJUSTMENT = "X -> Y; A -> X; A -> Y; B -> X; B -> Y"
 MEDIATION = f"{ADJUSTMENT}; X -> M -> Y; A -> M"
 
@@ -43,7 +44,7 @@ def study(rows, seed=0):
 @pytest.mark.parametrize("interactions", [True, False])
 def test_a_saturated_model_gives_the_true_value(query, graph, interactions):
     truth = random_model(graph, {"A": 3} if "A" in graph else 2, 1)
-    result = from_exact(query, graph, truth, model=CellMeans(), interactions=interactions)
+    result = from_exact(query, graph, truth, estimator="regression", model=CellMeans(), interactions=interactions)
     assert result.estimate == approx(float(truth.evaluate(query))) and result.regressions
 
 

@@ -24,6 +24,7 @@ PLAIN = {"X": [0, 0, 1, 1] * 5, "Y": [0, 1, 1, 1] * 5}
 CONSTANT = {"X": [0, 1] * 10, "Y": [1] * 20}
 STEPPED = {"X": [0, 1, 2, 3] * 5, "Y": [1, 2, 0, 6] * 5}
 NOISY = dict(zip("ZXY", np.random.default_rng(0).normal(size=(3, 50)), strict=True)) | {"X": [0, 1] * 25}
+PLUG_IN = {"estimator": "regression"}
 
 
 def headline(result):
@@ -45,7 +46,7 @@ def headline(result):
         ("P(Y[X=1]=1)", "X -> Y", CONSTANT, {"draws": 0}, 1, "constant column", "Y is always 1"),
         ("ATE(X, Y)", BOW, CONSTANT, {}, 0, "constant column", "Y is always 1"),
         ("ATE(X, Y)", "X -> Y", STEPPED, {"types": {"Y": "number"}}, 1, "sample", "however its cases are weighted"),
-        ("ATE(X, Y) - ETT(X, Y)", "Z -> X -> Y; Z -> Y", NOISY, {"model": "linear"}, 0, "model", "the linear model"),
+        ("ATE(X, Y) - ETT(X, Y)", "Z -> X -> Y; Z -> Y", NOISY, PLUG_IN, 0, "model", "the linear model"),
     ],
 )
 def test_a_number_that_no_draw_moves_has_an_origin_and_no_interval(query, graph, table, options, number, origin, said):
@@ -92,10 +93,11 @@ def test_bounds_on_a_mean_say_that_they_take_the_range_from_the_sample():
     assert not estimate("ATE(X, Y)", BOW, PLAIN, draws=0).assuming
 
 
-def test_a_range_that_the_query_cannot_have_is_not_cut_to_a_point():
+def test_a_range_that_the_query_cannot_have_is_no_finding():
     table = {"Z": [0, 0, 0, 0, 1], "X": [0, 0, 1, 1, 0], "Y": [0, 1, 0, 1, 1], "n": [10, 40, 40, 10, 5]}
     result = estimate("PNS(X, Y)", "Z -> X -> Y; Z -> Y", table, counts="n", monotonic="X -> Y", draws=20)
-    assert result.bounds == approx((-65 / 105, -60 / 105)) and "outside the query's range" in result.notes[-1]
+    assert (result.bounds, result.interval) == ((0, 1), None) and "comes to -0.619 to -0.5714" in result.notes[-1]
+    assert "falls outside what the query can be" in headline(result)
 
 
 class MeanWithInfluenceValues:

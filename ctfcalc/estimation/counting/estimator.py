@@ -36,7 +36,7 @@ from ctfcalc.terms.formula import (
 
 MOST_POOLED = 32  # choices of the values that an estimand leaves arbitrary
 SAME = 1e-9  # the ends of a range that differ by this share are one number
-REGRESSION = "use a regression with --model linear or --model logistic"
+REGRESSION = "fit models with --estimator robust, if the estimand is made of nested means"
 
 
 class _Counter(SpanEvaluator):

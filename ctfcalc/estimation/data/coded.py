@@ -32,6 +32,7 @@ class Data:
         bins: Mapping[str, Bins],
         seed: int,
         numeric: Collection[str] = (),
+        cluster: str | None = None,
     ) -> None:
         """In the columns that are to be `numeric`, or are so elsewhere, True and False count as 1 and 0."""
         self.tables, self.declared, self.seed, self.numeric = tables, declared, seed, numeric
@@ -40,10 +41,22 @@ class Data:
             variable: binned(self._columns_as_read(variable), self._masses(variable), how)
             for variable, how in bins.items()
         }
+        self.cluster, self._clusters = cluster, self._clusters_in(cluster) if cluster else {}
         self._samples: dict[object, Sample] = {}
         self.scale, self.columns = cache(self._scale), cache(self._columns)
         for source, table in tables.items():
             table.select(source.held | source.given | (source.variables or frozenset()))
+
+    def _clusters_in(self, name: str) -> dict[Distribution, np.ndarray]:
+        """A number for each row's cluster, in the tables that have the column. A label means the same in all."""
+        columns = {source: table[name] for source, table in self.tables.items() if name in table}
+        if not columns:
+            names = [name for table in self.tables.values() for name in table.names]
+            raise InputError(f"there is no column {name} to take the clusters from", suggestion(name, names))
+        if any(column.has_missing for column in columns.values()):
+            raise InputError(f"the column {name} has gaps, so some rows are in no cluster", "Fill them in.")
+        labels = Scale(tuple(dict.fromkeys(value for column in columns.values() for value in column.values)))
+        return {source: _cells(column, labels) for source, column in columns.items()}
 
     def sources_of(self, variable: str) -> list[Distribution]:
         return [source for source in self.tables if self.holds(source, [variable])]
@@ -169,7 +182,7 @@ class Data:
             table = self.tables[self.table_for(source)].select(scales)
             columns = {name: self.columns(name)[self.table_for(source)] for name in scales}
             cells = {name: _cells(columns[name], scale) for name, scale in scales.items()}
-            self._samples[key] = sample_of(table, cells, scales, self.seed)
+            self._samples[key] = sample_of(table, cells, scales, self.seed, self._clusters.get(self.table_for(source)))
         return self._samples[key]
 
     def notes(self) -> list[str]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -63,6 +63,7 @@ class Sample:
     gaps: tuple[str, ...]  # the columns that have one
     seed: int
     grouped: bool  # whether the rows are single cases that share their weights in groups
+    clusters: np.ndarray | None = None  # for each row, a number for the cluster that it is in
     _shares: dict[tuple[str, ...], Any] = field(default_factory=dict, init=False)
     _totals: dict[tuple[str, ...], np.ndarray] = field(default_factory=dict, init=False)
 
@@ -86,9 +87,15 @@ class Sample:
 
     def multipliers(self, generator: np.random.Generator, draws: int) -> np.ndarray:
         """The weights of the Bayesian bootstrap: a factor with mean 1 for each row, or group of rows, and each draw."""
+        if self.clusters is not None:
+            return generator.standard_exponential((self.clusters.max() + 1, draws))[self.clusters]
         if self.grouped:
             return generator.standard_exponential((MOST_UNITS, draws))
         return generator.standard_gamma(self.cases[:, None], (len(self), draws)) / self.cases[:, None]
+
+    def redrawn(self, cases: np.ndarray, draw: Callable[[np.ndarray], Any]) -> np.ndarray:
+        """One draw of the rows' cases, which rise and fall together in a cluster. `draw` is given their means."""
+        return draw(cases) if self.clusters is None else cases * draw(np.ones(self.clusters.max() + 1))[self.clusters]
 
     def totals(self, variables: tuple[str, ...], multipliers: np.ndarray | None = None) -> np.ndarray:
         """The mass at each combination of the variables' values. The last axis runs over the draws."""
@@ -136,7 +143,9 @@ class Sample:
         return csr_array((mass, (places, units)), (cells, width))
 
 
-def sample_of(table: Table, cells: Mapping[str, np.ndarray], scales: Mapping[str, Scale], seed: int) -> Sample:
+def sample_of(
+    table: Table, cells: Mapping[str, np.ndarray], scales: Mapping[str, Scale], seed: int, clusters: np.ndarray | None
+) -> Sample:
     """The sample of a table that holds just the columns in `cells`."""
     counts, weights = table.counts, table.weights
     gaps = tuple(column.name for column in table.columns if column.has_missing)
@@ -144,15 +153,15 @@ def sample_of(table: Table, cells: Mapping[str, np.ndarray], scales: Mapping[str
         if not complete.any():
             raise InputError(f"every row has a gap in {', '.join(gaps)}", source=table.source)
         cells = {name: each[complete] for name, each in cells.items()}
-        counts, weights = (None if each is None else each[complete] for each in (counts, weights))
+        counts, weights, clusters = (None if each is None else each[complete] for each in (counts, weights, clusters))
     rows = len(next(iter(cells.values())))
     size = rows if counts is None else int(counts.sum())
     if weights is not None:
         weights = weights / np.average(weights, weights=counts)
-    elif merged := _merged(cells, scales, counts):
+    elif clusters is None and (merged := _merged(cells, scales, counts)):
         cells, counts = merged
-    grouped = counts is None and rows > MOST_UNITS
-    return Sample(cells, scales, counts, weights, size, table.size - size, gaps, seed, grouped)
+    grouped = counts is None and clusters is None and rows > MOST_UNITS
+    return Sample(cells, scales, counts, weights, size, table.size - size, gaps, seed, grouped, clusters)
 
 
 def constants_in(samples: Iterable[Sample]) -> dict[str, str]:

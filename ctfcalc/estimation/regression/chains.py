@@ -38,6 +38,14 @@ MOST_CHAINS = 500
 SUMMED = "\0"  # starts the name of a summed value, and no value of a table or a query
 
 
+class NotNested(InputError):
+    def __init__(self, reason: str) -> None:
+        super().__init__(
+            f"a regression cannot evaluate this estimand: {reason}",
+            "It serves adjustment and mediation formulas. Leave out --model, and cut continuous columns with --bins.",
+        )
+
+
 class Stage(NamedTuple):
     """The mean, given `conditions`, of the stage before it times `numbers` in the cases that have `events`.
 
@@ -132,12 +140,12 @@ class NestedMeans:
         blocking = {pair for each in factors if not isinstance(each, Term | Value) for pair in free_values(each)}
         discrete = [name for name in sorted(names) if not self.data.is_continuous(name[0])]
         if not discrete:
-            raise _refusal("it is no mean of predictions")
+            raise NotNested("it is no mean of predictions")
         return min(discrete, key=lambda n: (n not in blocking, mentioned.count(n[0]) < 2, len(self.data.scale(n[0]))))
 
     def _require_few(self, chains: int) -> None:
         if chains > MOST_CHAINS:
-            raise _refusal(f"it would take more than {MOST_CHAINS} regressions")
+            raise NotNested(f"it would take more than {MOST_CHAINS} regressions")
 
     def _chain(self, names: frozenset[Pair], factors: list[Formula]) -> Chain | None:
         """The factors in an order in which each averages the one before, or None if there is no such order."""
@@ -201,10 +209,3 @@ def _connected(monomial: SumOfProducts) -> list[tuple[frozenset[Pair], list[Form
         (frozenset[Pair]().union(*(mentions[i] for i in group)), [factors[i] for i in group if i < len(factors)])
         for group in linked_groups(mentions)
     ]
-
-
-def _refusal(reason: str) -> InputError:
-    return InputError(
-        f"a regression cannot evaluate this estimand: {reason}",
-        "It serves adjustment and mediation formulas. Leave out --model, and cut continuous columns with --bins.",
-    )

@@ -21,7 +21,7 @@ MOST_FEATURES = 1000
 MOST_DESIGN_CELLS = 100_000_000
 CASES_PER_FEATURE = 5  # with fewer in one arm, a single regression serves all arms
 OPEN_SHARE = 1e-3  # of a row to predict for, that may lie outside the span of the fitted rows
-RANGE_INSTEAD = "Leave out --model to get the range that the data leave open."
+RANGE_INSTEAD = "Leave out --estimator and --model to get the range that the data leave open."
 
 
 class Fitting(NamedTuple):
@@ -161,6 +161,11 @@ class Designs:
                 cells = sample.cells[variable][rows, None]
             else:
                 cells = np.array(float(value) if scale.averaged else scale.code(value))
+                if scale.averaged and not float(scale.values[0]) <= float(value) <= float(scale.values[-1]):
+                    raise InputError(
+                        f"{variable}={value} is outside the data, which run from {' to '.join(scale.values)}",
+                        "A regression would only guess there. Ask about a value within that range.",
+                    )
             if not scale.averaged:
                 cells = cells == np.arange(1, len(scale))
             elif self.learner.takes_fractions:  # the built-in models are better conditioned round zero

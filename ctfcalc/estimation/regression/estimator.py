@@ -2,25 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 
 from ctfcalc.errors import InputError
 from ctfcalc.estimation.arithmetic import combine
 from ctfcalc.estimation.bootstrap import Bootstrap
-from ctfcalc.estimation.data.coded import Data
 from ctfcalc.estimation.data.samples import Sample
-from ctfcalc.estimation.data.usage import columns_used
-from ctfcalc.estimation.estimator import Estimand, arbitrary_notes
-from ctfcalc.estimation.regression.chains import NestedMeans, is_summed
 from ctfcalc.estimation.regression.designs import Designs, Fitting
 from ctfcalc.estimation.regression.learners import Learner, Predictor
+from ctfcalc.estimation.regression.nesting import Nesting
 from ctfcalc.estimation.result import Finding, Interval
 from ctfcalc.estimation.spans import Span, exact
 from ctfcalc.terms.available import Distribution
-from ctfcalc.terms.events import Statement
-from ctfcalc.terms.substitution import substitute
 
 MOST_ROWS_DRAWN = 10_000  # of one arm. Past this the draws use random subsets (Kleiner and others 2014).
 
@@ -28,40 +23,15 @@ Rows = Mapping[Distribution, np.ndarray]  # how many cases each row of each samp
 
 
 class Regression:
-    """The plug-in estimator with fitted means. `separated` tells which independences the graph implies."""
+    """The plug-in estimator with fitted means."""
 
     samples: Mapping[Distribution, Sample]
     precision = 1e-9
 
-    def __init__(
-        self, estimand: Estimand, data: Data, learner: Learner, separated: Callable[[Statement], bool]
-    ) -> None:
-        arbitrary = estimand.arbitrary(data)
-        if estimand.parts or any(data.is_continuous(variable) for variable, _ in arbitrary):
-            raise InputError(
-                "a regression cannot evaluate this estimand: it is no adjustment or mediation formula",
-                "Leave out --model, and cut continuous columns with --bins.",
-            )
-        choice = {pair: data.commonest(pair[0]) for pair in arbitrary}
-        chains = NestedMeans(data, estimand.available, separated)
-        self.formula, self.learner = (
-            chains.rewritten(substitute(estimand.formula, {**estimand.values, **choice})),
-            learner,
-        )
-        used = columns_used([estimand.formula], estimand.available)
-        stages = [stage for chain in chains.chains.values() for stage in chain]
-        for stage in stages:
-            used[stage.source].update(dict(stage.conditions))
-        exactly = {pair[0] for stage in stages for pair in stage.events if not is_summed(pair)}
-        data.require_discrete(exactly, "the query needs the probability of one of its values")
-        fixed = {pair[0] for stage in stages for pair in stage.conditions if not is_summed(pair)}
-        variables = set().union(*used.values())
-        quantities = {
-            name for name in variables if data.is_quantity(name) or not (name in fixed or data.is_categorical(name))
-        }
-        self.samples = {source: data.sample(source, data.scales(names, quantities)) for source, names in used.items()}
-        prepared = Designs(self.samples, data.scales(variables, quantities), learner)
-        self.chains = {key: prepared.fittings(chain) for key, chain in chains.chains.items()}
+    def __init__(self, nesting: Nesting, learner: Learner) -> None:
+        self.formula, self.samples, self.learner = nesting.formula, nesting.samples, learner
+        prepared = Designs(self.samples, nesting.scales, learner)
+        self.chains = {key: prepared.fittings(chain) for key, chain in nesting.chains.items()}
         self.arms = sorted(prepared.arms)
         self.span = self._values(self.chains, [{source: sample.cases for source, sample in self.samples.items()}])
         if self.span.low != self.span.high:
@@ -71,7 +41,7 @@ class Regression:
             estimate=self.span.low.item(),
             model=learner.name,
             regressions=tuple(prepared.descriptions),
-            notes=(*arbitrary_notes([choice]), *prepared.notes),
+            notes=(*nesting.notes, *prepared.notes),
         )
 
     def interval(self, level: float, bootstrap: Bootstrap) -> Interval:
@@ -108,17 +78,16 @@ class Regression:
         """How many cases each row stands for, when a large arm is represented by a random part of it."""
         cases = sample.cases.copy()
         for rows in sample.strata([variable for variable in self.arms if variable in sample.cells]):
-            if len(rows) > MOST_ROWS_DRAWN and self.learner.takes_fractions:
+            if len(rows) > MOST_ROWS_DRAWN and self.learner.takes_fractions and sample.clusters is None:
                 chosen = generator.choice(rows, MOST_ROWS_DRAWN, replace=False)
                 cases[rows], cases[chosen] = 0, cases[chosen] * len(rows) / MOST_ROWS_DRAWN
         return cases
 
     def _drawn(self, chains: Mapping[str, list[Fitting]], cases: Rows, generator: np.random.Generator) -> Rows:
         """The Bayesian bootstrap or, for a model that needs whole cases, Poisson counts that empty no arm."""
-        if self.learner.takes_fractions:
-            return {source: generator.standard_gamma(each) for source, each in cases.items()}
+        draw = generator.standard_gamma if self.learner.takes_fractions else generator.poisson
         while True:
-            drawn = {source: generator.poisson(each) for source, each in cases.items()}
+            drawn = {source: self.samples[source].redrawn(each, draw) for source, each in cases.items()}
             if all(drawn[each.source][each.rows].any() for chain in chains.values() for each in chain):
                 return drawn
 

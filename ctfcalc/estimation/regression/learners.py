@@ -45,7 +45,7 @@ class Linear(Learner):
         return lambda rows: mean + rows @ coefficients
 
 
-def _logistic(scores: np.ndarray) -> np.ndarray:
+def logistic(scores: np.ndarray) -> np.ndarray:
     return 1 / (1 + np.exp(-scores.clip(-30, 30)))
 
 
@@ -68,8 +68,8 @@ class Logistic(Learner):
                 if (reached := mass @ (np.logaddexp(0, scores) - target * scores)) <= loss:
                     break
                 step /= 2
-            coefficients, fitted, loss = coefficients + step, _logistic(scores), reached
-        return lambda rows: _logistic(rows @ coefficients)
+            coefficients, fitted, loss = coefficients + step, logistic(scores), reached
+        return lambda rows: logistic(rows @ coefficients)
 
 
 class Foreign(Learner):

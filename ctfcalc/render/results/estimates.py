@@ -12,7 +12,8 @@ from ctfcalc.terms.available import Distribution
 from ctfcalc.terms.explicit import explicit
 from ctfcalc.terms.phrase import Phrase, and_more, listing, say
 
-MOST_STRATA = 5
+MOST_STRATA = MOST_ARMS = 5
+WEAK_SHARE, WEAK_EFFECTIVE = 0.05, 0.1  # of the cases beyond an arm's reach, and of its own that count
 
 
 def _leaves(result: Estimate) -> Iterator[Estimate]:
@@ -54,7 +55,22 @@ def _value(result: Estimate, style: str) -> str:
 
 
 def _title(result: Estimate) -> str:
-    """What was found, with the number if there is just one, and with what it comes from or rests on."""
+    """What was found, and whatever speaks against it."""
+    leaves = list(_leaves(result))
+    against = _unique(each.caveat for each in leaves if each.caveat)
+    against += ["the data lack overlap" for each in leaves if _lacks_overlap(each) and each is not result][:1]
+    if rejected := _unique(str(statement) for each in (*leaves, *result.rows, result) for statement in each.rejected):
+        others = f" and {len(rejected) - 1} more" * (len(rejected) > 1)
+        against.append(f"but the data reject the independence {rejected[0]}{others}, on which this rests")
+    return "; ".join([_found(result), *against])
+
+
+def _lacks_overlap(result: Estimate) -> bool:
+    return bool(result.bounds) and not result.empty_count and any(each.lacking for each in result.overlap)
+
+
+def _found(result: Estimate) -> str:
+    """The number if there is just one, with what it comes from or rests on."""
     leaves, style = list(_leaves(result)), _formatter(result)
     estimated, bounded = any(each.estimate is not None for each in leaves), any(each.bounds for each in leaves)
     if not (estimated or bounded):
@@ -71,6 +87,8 @@ def _title(result: Estimate) -> str:
     kind = "Estimate:" if estimated else "Sharp bounds:" if result.sharp else "Bounds:"
     if bounded and result.ends[0] == result.ends[1]:
         kind = "Bounds that meet in this sample:"
+    elif _lacks_overlap(result):
+        kind = "No estimate, for lack of overlap. Range:"
     elif bounded and result.method == "frequencies" and result.empty_count:
         kind = "Range left open by empty strata:"
     interval = f", {_interval_name(result)} {_range(result.interval, style)}" if result.interval else ""
@@ -115,7 +133,11 @@ def _methods(result: Estimate) -> Iterator[str]:
     usages = list(dict.fromkeys(usage for each in leaves for usage in each.usage))
     yield from (_usage(usage, len({each.source for each in usages}) > 1) for usage in usages)
     for each in leaves:
-        yield from (f"Model: {each.model} regression of {fitted}." for fitted in each.regressions)
+        if each.method == "doubly robust":
+            yield "The estimand below is read as nested means. Each is fitted, cross-fitted and made doubly robust."
+            yield from (f"Model of {fitted}." for fitted in each.regressions)
+        else:
+            yield from (f"Model: {each.model} regression of {fitted}." for fitted in each.regressions)
         if each.method == "frequencies" and each.usage:
             yield "Each probability of the estimand is a frequency in the data."
         elif each.method == "regression" and each.usage and not each.regressions:
@@ -141,8 +163,30 @@ def _empty_strata(result: Estimate) -> list[Block]:
     said = "No case has these values, so the range allows any result there (a mean stays within its observed extremes):"
     shown: list[Block] = [Heading("Empty strata"), Paragraph(said), Items(tuple(items))]
     if any(each.method == "frequencies" for each in leaves):
-        shown.append(Paragraph("For one number, use --model linear or --model logistic, or merge values with --bins."))
+        shown.append(Paragraph("For one number, fit models with --estimator robust, or merge values with --bins."))
     return shown
+
+
+def _overlap(result: Estimate) -> list[Block]:
+    arms = list(dict.fromkeys(each for leaf in _leaves(result) for each in leaf.overlap))
+    if not arms:
+        return []
+    lines = []
+    for each in sorted(arms, key=lambda each: (not each.lacking, each.effective))[:MOST_ARMS]:
+        is_weak = each.beyond > WEAK_SHARE or each.effective < WEAK_EFFECTIVE * each.cases
+        before, after = (
+            [(abs(getattr(own, side)), own.variable) for own in each.balance] for side in ("before", "after")
+        )
+        gaps = ["{:.2f} in {}".format(*max(side)) if side else "" for side in (before, after)]
+        verdict = "lacking" if each.lacking else "weak" if is_weak else "good"
+        lines.append((each.arm, verdict, f"{each.cases:,}", f"{each.effective:,.0f}", f"{each.beyond:.1%}", *gaps))
+    header = ("arm", "overlap", "cases", "effective", "out of reach", "imbalance", "once weighted")
+    said = "Out of reach: the share of those an arm stands for who are unlike all its cases. "
+    if any(each.lacking for each in arms):
+        said += "Where overlap is lacking, their mean may be anything within the outcome's extremes. "
+    said += "Imbalance: the largest gap in a covariate's mean, in standard deviations."
+    more = [Paragraph(text) for text in and_more(len(arms) - MOST_ARMS)]
+    return [Heading("Overlap and balance"), Tabular(header, tuple(lines)), *more, Paragraph(said)]
 
 
 def _unique(items: Iterable[str]) -> list[str]:
@@ -154,6 +198,7 @@ def blocks(result: Estimate) -> list[Block]:
     shown: list[Block] = [Heading(_title(result), 1), Equation((label, result.query) if label else (result.query,))]
     shown += [_table(result)] if result.rows or result.cases else []
     shown += _empty_strata(result)
+    shown += _overlap(result)
     shown += section("Notes", _unique(note for each in (*_leaves(result), result) for note in each.notes))
     shown += section("Data and method", _unique(_methods(result)))
     for answer in {id(row.answer): row.answer for row in result.rows or (result,)}.values():
@@ -174,6 +219,14 @@ def _numbers_record(result: Estimate) -> dict[str, Any]:
         "origin": result.origin and str(result.origin),
         "origin_detail": result.origin_detail or None,
         "assuming": list(result.assuming) or None,
+        "rejected": list(map(str, result.rejected)) or None,
+        "caveat": result.caveat or None,
+        "overlap": [
+            each._asdict()
+            | {"propensities": list(map(list, each.propensities)), "balance": [own._asdict() for own in each.balance]}
+            for each in result.overlap
+        ]
+        or None,
         "bounds": _ends(result.bounds),
         "sharp": result.sharp if result.bounds else None,
         "contradicted": result.contradicted or None,

@@ -1,0 +1,1 @@
+"""Doubly robust, cross-fitted estimates."""

@@ -1,0 +1,81 @@
+"""The doubly robust estimator of arithmetic on nested means."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from ctfcalc.estimation.arithmetic import image
+from ctfcalc.estimation.bootstrap import Bootstrap
+from ctfcalc.estimation.data.coded import Data
+from ctfcalc.estimation.data.samples import Sample
+from ctfcalc.estimation.regression.chains import Chain, is_summed
+from ctfcalc.estimation.regression.nesting import Nesting
+from ctfcalc.estimation.result import Finding, Interval
+from ctfcalc.estimation.robust.influence import Means
+from ctfcalc.estimation.robust.learners import CrossFitter
+from ctfcalc.estimation.robust.rows import Rows
+from ctfcalc.estimation.robust.stages import Debiaser, Layer
+from ctfcalc.terms.available import Distribution
+
+LEAST_IN_STRATUM = 2  # cases, for a stratum's mean to show its own noise
+
+
+class DoublyRobust:
+    """With no `model`, a stage is counted if its strata allow it, and else fitted by the flexible learners.
+
+    With `only_counts` every stage is counted, and an empty stratum is left open.
+    """
+
+    samples: Mapping[Distribution, Sample]
+    precision = 1e-9
+
+    def __init__(self, nesting: Nesting, data: Data, model: Any = None, only_counts: bool = False) -> None:
+        self.samples = nesting.samples
+        rows = Rows(self.samples, nesting.fixed, data.seed)
+        fitter = CrossFitter(rows, "flexible" if model is None else model)
+        countable = frozenset(name for name in rows.scales if model is None and not data.is_continuous(name))
+        debiaser = Debiaser(rows, fitter, countable, 0 if only_counts else LEAST_IN_STRATUM)
+        ends = {name: debiaser.ends(list(_layers(chain, rows))) for name, chain in nesting.chains.items()}
+        self.means = Means(nesting.formula, ends, rows)
+        span = image(nesting.formula, self.means.spans(self.means.values[:, None])).span
+        low, high, notes = span.low.item(), span.high.item(), nesting.notes
+        if low != high and all(low is high for low, high, _ in ends.values()):
+            notes += ("The estimand divides by a number that is 0 in these data.",)
+        self.finding = Finding(
+            method="doubly robust" if debiaser.descriptions else "frequencies",
+            estimate=low if low == high else None,
+            bounds=None if low == high else (low, high),
+            model=fitter.name if debiaser.descriptions or model is not None else "",
+            regressions=tuple(debiaser.descriptions),
+            overlap=tuple(debiaser.overlaps.values()),
+            notes=notes,
+        )
+
+    def interval(self, level: float, bootstrap: Bootstrap) -> Interval:
+        clusters = self.means.rows.clusters
+        units = "cases" if clusters is None else f"{clusters.max() + 1:,} clusters"
+        return Interval(self.means.interval(level), f"the influence values of the {units}")
+
+
+def _layers(chain: Chain, rows: Rows) -> Iterator[Layer]:
+    for number, stage in enumerate(chain):
+        arm, events = (
+            sorted(pair for pair in side if not is_summed(pair)) for side in (stage.conditions, stage.events)
+        )
+        factor, extent = rows.having(stage.source, events).astype(float), np.array([not events, 1.0])
+        for variable in stage.numbers:
+            factor *= np.nan_to_num(rows.numbers(variable))
+            extent = np.outer(extent, rows.scales[variable].numbers(variable))
+        named = [*["those predictions"] * bool(number), *stage.numbers, *map("=".join, events)]
+        table = [f"the table is {stage.source}"] * (len(rows.sources) > 1)
+        yield Layer(
+            rows.having(stage.source, arm),
+            tuple(sorted(pair[0] for pair in stage.conditions if is_summed(pair))),
+            factor,
+            (extent.min(), extent.max()),
+            ", ".join([*map("=".join, arm), *table]),
+            " and ".join(named),
+        )

@@ -1,0 +1,183 @@
+"""Cross-fitted means: each row's prediction comes from a fit to the other folds."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ctfcalc.errors import InputError, suggestion
+from ctfcalc.estimation.regression.learners import Learner, learner_for, logistic
+from ctfcalc.estimation.robust.ridge import Ridge
+from ctfcalc.estimation.robust.rows import FOLDS, Rows
+from ctfcalc.estimation.robust.terms import (
+    Covariate,
+    Family,
+    design_of,
+    flexible_terms,
+    jumps_of,
+    lines_of,
+)
+from ctfcalc.estimation.robust.trees import boosted, has_pattern
+
+MODELS = ("flexible", "linear", "logistic", "splines", "boosting")
+MOST_FITTED = 40_000  # rows. The error of a fit to more would not show, since it enters only in a product of two.
+CHUNK = 20_000  # rows that are predicted at once
+LEAST_FOR_TREES = 100
+LEAST_CURVATURE = 0.03  # of the logistic loss, so that one surprising case does not rule a leaf
+
+
+class Fitted(NamedTuple):
+    """`values` has a prediction for each row that was asked for, and 0 elsewhere."""
+
+    values: np.ndarray
+    model: str
+
+
+def require_model(model: Any) -> None:
+    if not isinstance(model, str):
+        learner_for(model, False)
+    elif model.lower() not in MODELS:
+        raise InputError(f"there is no model {model!r}", suggestion(model, MODELS))
+
+
+class CrossFitter:
+    """`model` is one of `MODELS`, or an object with `fit` and `predict`."""
+
+    def __init__(self, rows: Rows, model: Any) -> None:
+        self.rows, self.own = rows, None if isinstance(model, str) else learner_for(model, False)
+        self.name = self.own.name if self.own else model.lower()
+        self.is_classifier = self.name == "logistic" or bool(self.own and self.own.is_classifier)
+        self.covariates: dict[str, Covariate] = {}
+        self._chances: dict[object, Fitted] = {}
+
+    def chance(self, features: tuple[str, ...], among: np.ndarray, event: np.ndarray) -> Fitted:
+        """The probability of the event among some rows. Two arms share one fit."""
+        flipped = event[among.argmax()]
+        event = (event != flipped) & among
+        key = (features, np.packbits(among).tobytes(), np.packbits(event).tobytes())
+        if key not in self._chances:
+            self._chances[key] = self.mean(features, among, event.astype(float), among, is_weight=True)
+        values, model = self._chances[key]
+        return Fitted(among - values if flipped else values, model)
+
+    def mean(
+        self,
+        features: tuple[str, ...],
+        among: np.ndarray,
+        target: np.ndarray,
+        asked: np.ndarray,
+        is_weight: bool = False,
+    ) -> Fitted:
+        """The target's mean given the features, fitted `among` some rows, at those that are `asked` for."""
+        for name in set(features).difference(self.covariates):
+            self.covariates[name] = Covariate(name, self.rows.cells[name], self.rows.scales[name])
+        values, places = np.zeros(len(self.rows)), np.flatnonzero(among | asked)
+        seen = target[among]
+        if np.ptp(seen) == 0 or np.ptp(self.rows.folds[among]) == 0:
+            values[places] = np.average(seen, weights=self.rows.mass[among])
+            return Fitted(values, "a constant")
+        is_binary = bool(((seen == 0) | (seen == 1)).all())
+        fitted, mass = self._subset(among, target if is_binary else None)
+        if self.own and (not is_weight or (is_binary and self.own.is_classifier)):
+            values[places] = self._by_own(self.own, features, fitted, target, places)
+            return Fitted(values, self.own.name)
+        is_logistic = is_binary and (is_weight or self.name != "linear")
+        values[places], model = self._by_ridge(features, fitted, target[fitted], mass, places, is_logistic)
+        if self.name not in ("linear", "logistic", "splines") and len(fitted) >= LEAST_FOR_TREES:
+            model += ", with boosted trees" * self._boost(
+                features, fitted, target[fitted], mass, places, values, is_logistic
+            )
+        if is_logistic:
+            values[places] = logistic(values[places])
+        return Fitted(values, model)
+
+    def _subset(self, among: np.ndarray, classes: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+        """The rows to fit, by fold, and their mass. Of too many a random part serves, which spares a rare class."""
+        rows, mass = np.flatnonzero(among), self.rows.mass[among]
+        if len(rows) > MOST_FITTED:
+            kinds = np.zeros(len(rows), np.intp) if classes is None else classes[rows].astype(np.intp)
+            sizes = np.bincount(kinds)
+            chances = np.minimum(1, MOST_FITTED / len(sizes) / sizes)[kinds]
+            kept = self.rows.generator.random(len(rows)) < chances
+            rows, mass = rows[kept], (mass / chances)[kept]
+            mass *= self.rows.cases[rows].sum() / mass.sum()
+        order = np.argsort(self.rows.folds[rows], kind="stable")
+        return rows[order], mass[order]
+
+    def _by_ridge(
+        self,
+        features: tuple[str, ...],
+        fitted: np.ndarray,
+        target: np.ndarray,
+        mass: np.ndarray,
+        places: np.ndarray,
+        is_logistic: bool,
+    ) -> tuple[np.ndarray, str]:
+        """The scores at the places, which for a logistic fit are log odds, and the model in words."""
+        covariates, is_plain = [self.covariates[name] for name in features], self.name in ("linear", "logistic")
+        terms = lines_of(covariates, is_plain)
+        if not is_plain:
+            design = design_of(terms, self.covariates, fitted)
+            residuals = target - design @ np.linalg.lstsq(design.T @ design, target @ design, rcond=1e-10)[0]
+            strength = abs((target - target.mean()) @ design[:, 1:]) / (design[:, 1:].std(0) + 1e-9)
+            terms += flexible_terms(covariates, [terms[place] for place in np.argsort(-strength)])
+            terms += jumps_of(covariates, fitted, residuals)
+        ridge = Ridge(design_of(terms, self.covariates, fitted), target, mass, self.rows.folds[fitted], is_logistic)
+        coefficients = ridge.plain() if is_plain else ridge.tuned([term.family for term in terms])
+        used = np.flatnonzero(coefficients[:, 1:].any(0))
+        terms, coefficients = [terms[place] for place in used], coefficients[:, [0, *used + 1]]
+        scores = [
+            (design_of(terms, self.covariates, rows) @ coefficients.T)[np.arange(len(rows)), self.rows.folds[rows]]
+            for rows in np.split(places, range(CHUNK, len(places), CHUNK))
+        ]
+        families = [family for family in Family if any(term.family == family for term in terms)]
+        model = "logistic" if is_logistic else "linear"
+        return np.concatenate(scores), model if is_plain else f"{model} ridge with {', '.join(families) or 'no terms'}"
+
+    def _boost(
+        self,
+        features: tuple[str, ...],
+        fitted: np.ndarray,
+        target: np.ndarray,
+        mass: np.ndarray,
+        places: np.ndarray,
+        scores: np.ndarray,
+        is_logistic: bool,
+    ) -> bool:
+        """Add trees to the scores, if the residuals show a pattern and cross-validation finds that the trees help."""
+
+        def columns_at(rows: np.ndarray) -> np.ndarray:
+            return np.column_stack([self.rows.cells[name][rows] for name in features])
+
+        def loss(at: np.ndarray) -> float:
+            return mass @ (np.logaddexp(0, at) - target * at if is_logistic else (target - at) ** 2)
+
+        columns, folds, own = columns_at(fitted), self.rows.folds, scores[fitted]
+        means = logistic(own) if is_logistic else own
+        if self.name != "boosting" and not has_pattern(
+            columns, (target - means) * mass / np.sqrt(self.rows.cases[fitted])
+        ):
+            return False
+        curvature = (means * (1 - means)).clip(LEAST_CURVATURE) if is_logistic else np.ones(len(own))
+        added = np.zeros(len(scores))
+        for fold in np.unique(folds[places]):
+            others, rows = folds[fitted] != fold, places[folds[places] == fold]
+            predict = boosted(columns[others], ((target - means) / curvature)[others], (mass * curvature)[others])
+            added[rows] = predict(columns_at(rows))
+        share = min((0, 0.5, 1)[self.name == "boosting" :], key=lambda share: loss(own + share * added[fitted]))
+        scores += share * added
+        return share > 0
+
+    def _by_own(
+        self, own: Learner, features: tuple[str, ...], fitted: np.ndarray, target: np.ndarray, places: np.ndarray
+    ) -> np.ndarray:
+        lines = lines_of([self.covariates[name] for name in features], True)
+        values, folds, weights = np.zeros(len(places)), self.rows.folds, self.rows.weights
+        for fold in range(FOLDS):
+            rows, here = fitted[folds[fitted] != fold], folds[places] == fold
+            if here.any():
+                design, cases = design_of(lines, self.covariates, rows), self.rows.cases[rows]
+                predict = own.fit(design, target[rows], cases, weights[rows] if np.ptp(weights) else None)
+                values[here] = predict(design_of(lines, self.covariates, places[here]))
+        return values

@@ -1,0 +1,94 @@
+"""Whether an arm has cases like those that it must speak for, and how alike its weights make the two."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from ctfcalc.estimation.result import Balance, Overlap
+from ctfcalc.estimation.robust.rows import Rows
+
+# Some cases always lie beyond an arm's last one. These tell a lack of overlap from a tail that thins out.
+LARGE_SHARE, UNLIKELY = 0.15, 1e-4  # so many, if chance would hardly leave them in like groups
+SMALL_SHARE, CLIFF, NEIGHBOURS = 0.01, 20, 10  # or fewer, but this many times the gaps between the arm's last cases
+UNSEEN_SHARE = 0.05  # or so many in categories that the arm lacks
+BINS = 20
+
+
+def beyond_reach(
+    rows: Rows, features: Sequence[str], arm: np.ndarray, target: np.ndarray, ratio: np.ndarray
+) -> tuple[np.ndarray, bool]:
+    """The target's rows that no case of the arm is like, and whether they are too many to leave to a model.
+
+    `target` has each row's mass, and `ratio` how much likelier its features are in the target than in the arm.
+    """
+    places, inside = np.flatnonzero(target), np.flatnonzero(arm)
+    shares, cases, size = target[places] / target.sum(), rows.cases[inside], rows.cases[places].sum()
+
+    def past_the_last(scores: np.ndarray) -> tuple[np.ndarray, bool]:
+        own, scores = scores[inside], scores[places]
+        share = shares @ (beyond := scores > own.max())
+        if share <= SMALL_SHARE:
+            return beyond, False
+        near = np.sort(own)[-NEIGHBOURS:][0]
+        gap = max((shares @ (scores >= near) - share) / (cases @ (own >= near)), 1 / size)
+        is_large = share > LARGE_SHARE and max(1 - share, 0) ** min(cases.sum(), size) < UNLIKELY
+        return beyond, bool(is_large or share > CLIFF * gap)
+
+    beyond, is_lacking = past_the_last(ratio)
+    certain, unseen = beyond & is_lacking, np.zeros(len(places), bool)
+    for name in features:
+        cells = rows.cells[name]
+        if not rows.scales[name].averaged:
+            unseen |= ~np.isin(cells[places], cells[inside])
+            continue
+        for past, is_cliff in map(past_the_last, (cells, -cells)):
+            certain |= past & is_cliff
+    is_lacking = bool(certain.any() or shares @ unseen > UNSEEN_SHARE)
+    found = np.zeros(len(rows), bool)
+    found[places] = unseen | (certain if is_lacking else beyond)
+    return found, is_lacking
+
+
+def overlap_of(
+    rows: Rows,
+    label: str,
+    features: Sequence[str],
+    arm: np.ndarray,
+    target: np.ndarray,
+    ratio: np.ndarray,
+    weights: np.ndarray,
+    beyond: np.ndarray,
+    is_lacking: bool,
+) -> Overlap:
+    """`weights` are those of the arm's cases, and 0 in other rows."""
+    mass, size = rows.cases * abs(weights), rows.cases @ weights**2
+    others = (target > 0) & ~arm
+    score = 1 / np.maximum(ratio if target[arm].any() else 1 + ratio, 1)
+    shown = [np.histogram(score[each], BINS, (0, 1), weights=rows.cases[each])[0] for each in (arm, others)]
+    return Overlap(
+        arm=label,
+        cases=int(rows.cases[arm].sum()),
+        effective=float(mass.sum() ** 2 / size) if size else 0.0,
+        beyond=float(target[beyond].sum() / target.sum()),
+        lacking=is_lacking,
+        propensities=(tuple(map(int, shown[0])), tuple(map(int, shown[1]))),
+        balance=tuple(_balance(rows, features, (target, rows.mass * arm, mass))) if size else (),
+    )
+
+
+def _balance(rows: Rows, features: Sequence[str], masses: Sequence[np.ndarray]) -> Iterator[Balance]:
+    """Standardised differences from the target, without and with weights. Categories show their worst."""
+    shares = np.array([each / each.sum() for each in masses])
+    for name in features:
+        scale, cells = rows.scales[name], rows.cells[name]
+        if scale.averaged:
+            cells = np.nan_to_num(cells - cells[shares[0].argmax()])
+            means = (shares @ cells)[:, None]
+            variances = (shares[:2] @ cells**2)[:, None] - means[:2] ** 2
+        else:
+            means = np.array([np.bincount(cells + 1, each, len(scale) + 1)[:0:-1] for each in shares])
+            variances = means[:2] * (1 - means[:2])
+        gaps = (means[1:] - means[0]) / np.sqrt(variances.mean(0).clip(1e-300)) * (variances.mean(0) > 0)
+        yield Balance(name, *(float(each[abs(each).round(9).argmax()]) for each in gaps))

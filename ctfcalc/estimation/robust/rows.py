@@ -1,0 +1,100 @@
+"""The rows of all tables, one below the other, dealt into folds. A stage picks its own with a mask."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from functools import cache
+
+import numpy as np
+
+from ctfcalc.estimation.data.samples import Sample, Scale, distinct_columns
+from ctfcalc.terms.available import Distribution
+from ctfcalc.terms.events import Pair
+
+FOLDS = 5
+
+
+class Rows:
+    """A cell is a number for an averaged scale, and else a code. It is NaN or -1 where a table lacks the column.
+
+    The folds share out each of the `arms` evenly, and never part a cluster. A row with a count is split among them.
+    """
+
+    def __init__(self, samples: Mapping[Distribution, Sample], arms: Iterable[str], seed: int) -> None:
+        self.sources, listed = list(samples), list(samples.values())
+        self.scales: dict[str, Scale] = {name: scale for each in listed for name, scale in each.scales.items()}
+        self.cells = {name: _joined([self._cells(each, name) for each in listed]) for name in self.scales}
+        self.table = np.repeat(np.arange(len(listed)), [len(each) for each in listed])
+        self.cases = _joined([each.cases for each in listed])
+        self.weights = _joined([each.mass / each.cases for each in listed])
+        self.generator = np.random.default_rng(seed)
+        self.clusters: np.ndarray | None = None
+        if any(each.clusters is not None for each in listed):
+            self.clusters = np.unique(
+                _joined([_clusters(each, n) for n, each in enumerate(listed)]), return_inverse=True
+            )[1]
+        self.folds = self._dealt([self.table, *(self.cells[name] for name in sorted(arms))])
+        if self.clusters is None and self.cases.max() > 1:
+            self._split_counts()
+        self.mass = self.cases * self.weights
+        self.strata = cache(self._strata)
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    def having(self, source: Distribution, values: Iterable[Pair] = ()) -> np.ndarray:
+        """The mask of a table's rows with these values."""
+        mask = self.table == self.sources.index(source)
+        for variable, value in values:
+            scale = self.scales[variable]
+            mask &= self.cells[variable] == (float(value) if scale.averaged else scale.code(value))
+        return mask
+
+    def numbers(self, variable: str) -> np.ndarray:
+        scale, cells = self.scales[variable], self.cells[variable]
+        return cells if scale.averaged else np.append(scale.numbers(variable), np.nan)[cells]
+
+    def by_unit(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """From a value for each case of a row: the totals of independent units, and how many units have each."""
+        if self.clusters is None:
+            return values, self.cases
+        totals = np.bincount(self.clusters, values * self.cases)
+        return totals, np.ones(len(totals))
+
+    def _strata(self, variables: tuple[str, ...]) -> np.ndarray:
+        """A number from 0 up for each combination of discrete variables' values."""
+        if not variables:
+            return np.zeros(len(self), np.intp)
+        codes = (np.unique(self.cells[name], return_inverse=True)[1] for name in variables)
+        return distinct_columns(codes)[1]
+
+    def _cells(self, sample: Sample, name: str) -> np.ndarray:
+        if name in sample.cells:
+            return sample.cells[name]
+        return np.full(len(sample), np.nan if self.scales[name].averaged else -1)
+
+    def _dealt(self, arms: list[np.ndarray]) -> np.ndarray:
+        if self.clusters is not None:
+            first = np.unique(self.clusters, return_index=True)[1]
+            arms = [each[first] for each in arms]
+        order = self.generator.permutation(len(arms[0]))
+        order = order[np.lexsort([each[order] for each in arms])]
+        folds = np.empty(len(order), np.intp)
+        folds[order] = np.arange(len(order)) % FOLDS
+        return folds if self.clusters is None else folds[self.clusters]
+
+    def _split_counts(self) -> None:
+        shares = (self.cases[:, None] + np.arange(FOLDS)[::-1]) // FOLDS
+        rows, turns = np.nonzero(shares)
+        self.cells = {name: cells[rows] for name, cells in self.cells.items()}
+        self.table, self.weights, self.cases = self.table[rows], self.weights[rows], shares[rows, turns]
+        self.folds = (self.folds[rows] + turns) % FOLDS
+
+
+def _joined(arrays: list[np.ndarray]) -> np.ndarray:
+    return arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
+
+
+def _clusters(sample: Sample, table: int) -> np.ndarray:
+    """In a table without the clusters' column, each row is a cluster."""
+    return -1 - np.arange(len(sample)) - (table << 40) if sample.clusters is None else sample.clusters

@@ -1,0 +1,203 @@
+"""A nested mean with each stage debiased (Chernozhukov, Newey, Singh & Syrgkanis 2022).
+
+The value is that of the nested regressions, plus each stage's residuals times its weights. The weights make the
+stage's rows stand for those at which the next stage reads it. The error is then a sum of products, each of a stage's
+error in its means and that in its weights.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from ctfcalc.errors import InputError
+from ctfcalc.estimation.result import Overlap, Range
+from ctfcalc.estimation.robust.learners import CrossFitter, Fitted
+from ctfcalc.estimation.robust.overlap import beyond_reach, overlap_of
+from ctfcalc.estimation.robust.rows import Rows
+
+LEAST_CAP = 10
+
+
+class Layer(NamedTuple):
+    """A stage on the rows: the mean, among `rows` and given `features`, of `factor` times the layer before.
+
+    The layer before is read only where the factor is not 0, so its features may be missing elsewhere.
+    """
+
+    rows: np.ndarray  # a mask
+    features: tuple[str, ...]
+    factor: np.ndarray  # any known function of a row's values
+    extent: Range  # of the factor
+    arm: str  # the rows, in words
+    outcome: str  # what is averaged, in words
+
+
+class Residuals(NamedTuple):
+    """One layer's part in a value's error."""
+
+    influence: np.ndarray  # for one case of each row
+    weights: np.ndarray
+    unseen: float  # the variance to allow for values that a small arm may not have shown
+
+
+class Debiased(NamedTuple):
+    value: float
+    residuals: list[Residuals]
+
+
+class _Weighting(NamedTuple):
+    weights: np.ndarray  # for one case of each row
+    read: np.ndarray  # the weights with which the next layer reads this one
+    open: np.ndarray  # the rows at which the data do not tell its mean
+    is_counted: bool
+
+
+@dataclass
+class Debiaser:
+    """Finds the two ends of nested means. They are one object, unless an arm cannot speak for some cases.
+
+    A layer whose features are among the `countable` takes the mean in each stratum, if each has `least` cases.
+    """
+
+    rows: Rows
+    fitter: CrossFitter
+    countable: frozenset[str]
+    least: int
+    descriptions: dict[str, None] = field(default_factory=dict)
+    overlaps: dict[tuple[str, tuple[str, ...]], Overlap] = field(default_factory=dict)
+    _means: dict[object, Fitted] = field(default_factory=dict)
+
+    def ends(self, layers: Sequence[Layer]) -> tuple[Debiased, Debiased, Range]:
+        """The least and the greatest value, and the range of what is averaged."""
+        weightings, extents = self._weightings(layers), [(1.0, 1.0)]
+        for layer in layers:
+            corners = np.outer(extents[-1], layer.extent)
+            extents.append((corners.min(), corners.max()))
+        low = self._value(layers, weightings, extents[1:], False)
+        is_open = any(each.open.any() for each in weightings)
+        return low, self._value(layers, weightings, extents[1:], True) if is_open else low, extents[-1]
+
+    def _value(
+        self, layers: Sequence[Layer], weightings: list[_Weighting], extents: list[Range], high: bool
+    ) -> Debiased:
+        means, value, found = np.ones(len(self.rows)), 0.0, []
+        for layer, (weights, read, is_open, is_counted), (least, most) in zip(layers, weightings, extents, strict=True):
+            target = np.where(layer.rows, layer.factor * means, 0)
+            if is_counted:
+                means, leverage = self._counted(layer, target)
+            else:
+                means, leverage = self._fitted(layer, target, read != 0).clip(least, most), np.zeros(1)
+            influence = weights * (target - means)
+            value += self.rows.cases @ influence
+            influence /= np.sqrt((1 - leverage).clip(1e-9))
+            found.append(Residuals(influence, weights, self._unseen(target, weights, least, most)))
+            means = np.where(is_open, np.where((read > 0) == high, most, least), means)
+        return Debiased(float(np.clip(value + means[0], *extents[-1])), found)
+
+    def _unseen(self, target: np.ndarray, weights: np.ndarray, least: float, most: float) -> float:
+        """For a two-valued outcome, the variance of two more cases. It matters only where one value is rare."""
+        seen, mass = target[weights != 0], abs(weights * self.rows.cases)
+        if not len(seen) or least == most or not ((seen == least) | (seen == most)).all():
+            return 0.0
+        return 2 * (mass @ abs(weights) / mass.sum() * (least + most - 2 * np.average(target, weights=mass))) ** 2
+
+    def _counted(self, layer: Layer, target: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The mean in each row's stratum, and the share that the row's case or cluster has in it."""
+        strata, mass = self.rows.strata(layer.features), self.rows.mass * layer.rows
+        totals, own = np.bincount(strata, mass).clip(1e-300), self.rows.weights * layer.rows
+        if self.rows.clusters is not None:
+            parts = np.unique(self.rows.clusters * len(totals) + strata, return_inverse=True)[1]
+            own = np.bincount(parts, mass)[parts]
+        return (np.bincount(strata, mass * target) / totals)[strata], own / totals[strata]
+
+    def _fitted(self, layer: Layer, target: np.ndarray, asked: np.ndarray) -> np.ndarray:
+        if self.fitter.is_classifier and not 0 <= target.min() <= target.max() <= 1:
+            raise InputError(
+                f"the {self.fitter.name} model needs an outcome from 0 to 1, unlike {layer.outcome}",
+                "Leave out --model, or ask for the probability of one value.",
+            )
+        key = (layer.features, *(hash(each.tobytes()) for each in (layer.rows, target, asked)))
+        if key not in self._means:
+            self._means[key] = self.fitter.mean(layer.features, layer.rows, target, asked)
+        where = f", where {layer.arm}" if layer.arm else ""
+        self.descriptions[f"{layer.outcome} on {', '.join(layer.features)}{where}: {self._means[key].model}"] = None
+        return self._means[key].values
+
+    def _weightings(self, layers: Sequence[Layer]) -> list[_Weighting]:
+        """From the outermost layer, which is a plain mean, inwards."""
+        rows, outer = self.rows, layers[-1]
+        total = rows.mass @ outer.rows
+        found = [
+            _Weighting(
+                rows.weights * outer.rows / (total or 1), np.ones(len(rows)), np.full(len(rows), not total), True
+            )
+        ]
+        for layer in reversed(layers[:-1]):
+            found.append(self._weighting(layer, outer, found[-1].weights * outer.factor))
+            outer = layer
+        return found[::-1]
+
+    def _weighting(self, layer: Layer, outer: Layer, read: np.ndarray) -> _Weighting:
+        rows, arm, target = self.rows, layer.rows, abs(read) * self.rows.cases
+        if not (arm.any() and target.any()):
+            return _Weighting(np.zeros(len(rows)), read, read != 0, True)
+        if is_counted := self._can_count(layer, read != 0):
+            strata = rows.strata(layer.features)
+            totals = np.bincount(strata, rows.mass * arm)[strata]
+            ratio = np.bincount(strata, rows.mass * (read != 0))[strata] / totals.clip(1e-300)
+            weights = arm * rows.weights * np.bincount(strata, read * rows.cases)[strata] / totals.clip(1e-300)
+            beyond = (totals == 0) & (read != 0)
+            is_lacking = bool(beyond.any())
+        else:
+            ratio = self._ratio(layer, read != 0)
+            beyond, is_lacking = beyond_reach(rows, layer.features, arm, target, ratio)
+            weights = arm * rows.weights * self._capped(ratio, arm, read != 0) * self._carried(layer, outer, read)
+            weights *= target[~(beyond & is_lacking)].sum() / (rows.cases @ abs(weights) or 1)
+        if layer.features and layer.arm and (arm != (read != 0)).any():
+            summary = overlap_of(rows, layer.arm, layer.features, arm, target, ratio, weights, beyond, is_lacking)
+            known = self.overlaps.get(key := (layer.arm, layer.features), summary)
+            self.overlaps[key] = max(known, summary, key=lambda each: (each.lacking, -each.effective))
+        return _Weighting(weights, read, beyond & is_lacking, is_counted)
+
+    def _can_count(self, layer: Layer, read: np.ndarray) -> bool:
+        if not layer.features or not self.countable.issuperset(layer.features):
+            return not layer.features
+        strata = self.rows.strata(layer.features)
+        return bool(np.bincount(strata, self.rows.cases * layer.rows)[strata[read]].min() >= self.least)
+
+    def _ratio(self, layer: Layer, read: np.ndarray) -> np.ndarray:
+        """At each row's features, the chance of being among the rows that are read, over that of being in the arm."""
+        either, chances = layer.rows | read, []
+        for event in (read, layer.rows):
+            if (event == either).all():
+                chances.append(either.astype(float))
+                continue
+            values, model = self.fitter.chance(layer.features, either, event)
+            chances.append(values)
+            if event is layer.rows:
+                self.descriptions[f"weights for {layer.arm or 'the rows'} on {', '.join(layer.features)}: {model}"] = (
+                    None
+                )
+        return chances[0] / chances[1].clip(1e-15)
+
+    def _capped(self, ratio: np.ndarray, arm: np.ndarray, read: np.ndarray) -> np.ndarray:
+        """The cap grows with the sample, so that its bias fades (Gruber, Phillips, Lee & van der Laan 2022)."""
+        size = min(self.rows.cases @ arm, self.rows.cases @ read)
+        usual = max(1, (self.rows.mass @ read) / (self.rows.mass @ arm))
+        return ratio.clip(max=usual * max(LEAST_CAP, np.sqrt(size) * np.log(size) / 5))
+
+    def _carried(self, layer: Layer, outer: Layer, read: np.ndarray) -> np.ndarray:
+        """The outer layers' weight, as a function of this layer's features."""
+        among, own = read != 0, read / self.rows.weights
+        own = own / abs(own[among]).mean()
+        if np.ptp(own[among]) < 1e-9:
+            return own[among][:1]
+        if set(outer.features) <= set(layer.features) and np.ptp(outer.factor[among]) == 0 and among[layer.rows].all():
+            return own
+        return self.fitter.mean(layer.features, among, own, layer.rows, is_weight=True).values.clip(
+            own[among].min(), own[among].max()
+        )
