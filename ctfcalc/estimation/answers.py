@@ -21,7 +21,7 @@ from ctfcalc.identification.solve import Options
 from ctfcalc.terms.algebra import expand
 from ctfcalc.terms.available import Available
 from ctfcalc.terms.events import variables_in
-from ctfcalc.terms.formula import Addition, Formula, Part, Term, events_in, subformulas, terms_in
+from ctfcalc.terms.formula import ONE, Addition, Formula, Part, Ratio, Sum, Term, events_in, subformulas, terms_in
 from ctfcalc.terms.premises import Premises
 
 MOST_ORDERED = 4  # variables, whose orders are all tried
@@ -42,6 +42,9 @@ class Identifier:
         answer = self._derived(query)
         if self.method.estimator in ("counting", "regression"):
             return answer
+        counter = replace(self, method=Method("counting", None, False))
+        if self.method.may_count and _divides(answer) and counter._unusable_columns(answer):
+            answer = counter._derived(query)
         if answer.formula is None or (isinstance(answer.formula, Addition) and _cancels(answer.formula)):
             return answer
         return suited(answer, self.data)
@@ -109,6 +112,12 @@ class Identifier:
 def is_constant(formula: Formula | None) -> bool:
     """Whether there is an estimand, and it reads no data."""
     return formula is not None and not any(isinstance(inner, Term | Part) for inner in subformulas(formula))
+
+
+def _divides(answer: Answer) -> bool:
+    """Whether the estimand may be no nested mean, so that one without continuous columns is worth a search."""
+    sums = (each for each in subformulas(answer.formula or ONE) if isinstance(each, Sum))
+    return bool(answer.parts) or any(isinstance(inner, Ratio) for each in sums for inner in subformulas(each))
 
 
 def _cancels(formula: Formula) -> bool:

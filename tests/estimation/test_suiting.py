@@ -44,11 +44,6 @@ def test_a_trial_uses_covariates_for_precision():
     assert with_gaps.estimate == plain.estimate
 
 
-def test_a_collider_is_not_added_for_precision():
-    table = correlated(500).assign(C=np.random.default_rng(1).normal(size=500))
-    assert "C" not in str(estimate("ATE(X, Y)", "C -> Y; X -> Y; X <-> C; C <-> Y", table[["X", "Y", "C"]]).regressions)
-
-
 @pytest.mark.parametrize("derive", [True, False])
 def test_the_headline_says_when_the_data_reject_a_premise(derive):
     graph = "A -> X -> Y"

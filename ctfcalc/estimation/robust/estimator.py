@@ -34,9 +34,10 @@ class DoublyRobust:
 
     def __init__(self, nesting: Nesting, data: Data, model: Any = None, only_counts: bool = False) -> None:
         self.samples = nesting.samples
-        rows = Rows(self.samples, nesting.fixed, data.seed)
+        discrete = frozenset(name for name in nesting.scales if not data.is_continuous(name))
+        rows = Rows(self.samples, nesting.fixed, data.seed, len(discrete) == len(nesting.scales))
         fitter = CrossFitter(rows, "flexible" if model is None else model)
-        countable = frozenset(name for name in rows.scales if model is None and not data.is_continuous(name))
+        countable = discrete if model is None else frozenset()
         debiaser = Debiaser(rows, fitter, countable, 0 if only_counts else LEAST_IN_STRATUM)
         ends = {name: debiaser.ends(list(_layers(chain, rows))) for name, chain in nesting.chains.items()}
         self.means = Means(nesting.formula, ends, rows)

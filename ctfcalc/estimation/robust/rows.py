@@ -17,10 +17,13 @@ FOLDS = 5
 class Rows:
     """A cell is a number for an averaged scale, and else a code. It is NaN or -1 where a table lacks the column.
 
-    The folds share out each of the `arms` evenly, and never part a cluster. A row with a count is split among them.
+    The folds share out each of the `arms` evenly, and never part a cluster.
+    If the table `is_discrete`, a row with a count stands for separate cases, and is split among them.
     """
 
-    def __init__(self, samples: Mapping[Distribution, Sample], arms: Iterable[str], seed: int) -> None:
+    def __init__(
+        self, samples: Mapping[Distribution, Sample], arms: Iterable[str], seed: int, is_discrete: bool
+    ) -> None:
         self.sources, listed = list(samples), list(samples.values())
         self.scales: dict[str, Scale] = {name: scale for each in listed for name, scale in each.scales.items()}
         self.cells = {name: _joined([self._cells(each, name) for each in listed]) for name in self.scales}
@@ -34,7 +37,7 @@ class Rows:
                 _joined([_clusters(each, n) for n, each in enumerate(listed)]), return_inverse=True
             )[1]
         self.folds = self._dealt([self.table, *(self.cells[name] for name in sorted(arms))])
-        if self.clusters is None and self.cases.max() > 1:
+        if is_discrete and self.clusters is None and self.cases.max() > 1:
             self._split_counts()
         self.mass = self.cases * self.weights
         self.strata = cache(self._strata)
