@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from itertools import combinations, permutations
 
 from ctfcalc.errors import InputError
-from ctfcalc.estimation.choice import Method
+from ctfcalc.estimation.choice import EstimatorChoice
 from ctfcalc.estimation.data.coded import Data
 from ctfcalc.estimation.data.usage import columns_used, mean_only
 from ctfcalc.estimation.suiting import suited
@@ -36,13 +36,13 @@ class Identifier:
     graph: Graph
     data: Data
     premises: Premises  # the tables supply the available data and the domains
-    method: Method
+    method: EstimatorChoice
 
     def answer(self, query: Query) -> Answer:
         answer = self._derived(query)
         if self.method.estimator in ("counting", "regression"):
             return answer
-        counter = replace(self, method=Method("counting", None, False))
+        counter = replace(self, method=EstimatorChoice("counting", None, False))
         if self.method.may_count and _divides(answer) and counter._unusable_columns(answer):
             answer = counter._derived(query)
         if answer.formula is None or (isinstance(answer.formula, Addition) and _cancels(answer.formula)):

@@ -30,7 +30,7 @@ MOST_CELLS_DRAWN = 50_000  # in the tables of one bootstrap draw
 
 
 @dataclass(frozen=True)
-class Method:
+class EstimatorChoice:
     """The user's `estimator`, `model` and `interactions`."""
 
     estimator: str

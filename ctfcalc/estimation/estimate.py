@@ -10,7 +10,7 @@ from typing import Any
 from ctfcalc.errors import InputError
 from ctfcalc.estimation.answers import Identifier, without_proof
 from ctfcalc.estimation.bootstrap import Bootstrap
-from ctfcalc.estimation.choice import Method
+from ctfcalc.estimation.choice import EstimatorChoice
 from ctfcalc.estimation.data.binning import Bins
 from ctfcalc.estimation.data.choices import value_choices
 from ctfcalc.estimation.data.coded import Data
@@ -85,7 +85,7 @@ def estimate(
     graph = as_graph(graph)
     graph.refuse_statements("estimate", "differs", "selected", "missing")
     premises = as_premises(graph, None, domains, monotonic, premises)
-    asked, method = as_query(query, graph, premises), Method(estimator, model, interactions)
+    asked, method = as_query(query, graph, premises), EstimatorChoice(estimator, model, interactions)
     bootstrap = Bootstrap(method.draws if draws is None else draws, seed, jobs, scheduler)
     if not isinstance(level, Real) or not 0 < level < 1:
         raise InputError(f"the level {level} is not between 0 and 1", "Write 95% as 0.95.")
@@ -132,7 +132,7 @@ class _Analysis:
     graph: Graph
     data: Data
     monotonic: frozenset[tuple[str, str]]
-    method: Method
+    method: EstimatorChoice
     bootstrap: Bootstrap
     shows_proof: bool  # it is found in any case, since the estimand found without one can be another
     _rejected: dict[int, tuple[Answer, tuple[Statement, ...], Answer]] = field(default_factory=dict)

@@ -1,10 +1,11 @@
-"""Estimates, bounds and tests of fit, beside DoWhy and pgmpy, and how often the intervals cover the truth."""
+"""Estimates, bounds and tests of fit, beside DoubleML, DoWhy and pgmpy, and how often the intervals cover the truth."""
 
 import json
 import os
 import sys
 import tempfile
 import time
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from ctfcalc.estimation.estimate import estimate
 from ctfcalc.estimation.fit import fit
 from ctfcalc.models.random import random_model
 from tests.benchmarks.harness import COMMAND, Row, best_time, run_process
+from tests.support.studies import STUDIES, Study, confounded
 from tests.support.tables import INSTRUMENT, from_exact
 
 BACK_DOOR = "X -> Y; " + "; ".join(f"{name} -> X; {name} -> Y" for name in "ABC")
@@ -35,20 +37,22 @@ def measure(options):
         yield from counting(path, rows, options.seed)
         yield from regression(path, rows, options.seed)
         yield from thirty_variables(path, rows, options.seed)
+    yield from beside_double_ml(2 if options.quick else 10, options.seed)
+    yield many_covariates(rows, options.seed)
+    yield from cost_of_intervals(options.seed)
+    yield coverage_of_robust(2 if options.quick else 50, options.seed)
     yield from bounds(rows, options.seed)
     for size in (2000, 200, 60):
         yield coverage(size, 4 if options.quick else 300, options.seed)
     yield coverage_of_bounds(5 if options.quick else 300, options.seed)
 
 
-def beside_peers(work, path, ours, peers, targets=(None, None), model=None):
+def beside_peers(work, path, ours, peers, targets=(None, None), **options):
     """Rows for the point estimate and for 1,000 draws, each beside the peer that is faster at it."""
     table = pd.read_csv(path)
-    python = os.environ.get("CTFCALC_PEERS_PYTHON", sys.executable)
-    script = Path(__file__).with_name("estimation_peers.py")
-    theirs = json.loads(run_process(python, "-P", script, path, PEER_DRAWS, *peers)[2].splitlines()[-1])
+    theirs = json.loads(run_process(*peers_python(), path, PEER_DRAWS, *peers)[2].splitlines()[-1])
     for draws, key, target in zip((0, 1000), ("point", "draw"), targets, strict=True):
-        run = partial(estimate, ours, BACK_DOOR, table, draws=draws, model=model)
+        run = partial(estimate, ours, BACK_DOOR, table, draws=draws, **options)
         title = f"{work}, {f'{draws:,} draws' if draws else 'point estimate'}"
         if not theirs:
             yield Row(title, "Python", best_time(run), remark="no peer is installed")
@@ -81,9 +85,9 @@ def regression(path, rows, seed):
     table["Y"] = (table["X"] + score + rng.normal(size=rows)).round(4)
     table.to_csv(path, index=False)
     work = f"back-door by linear regression, {rows:,} rows, 3 continuous confounders"
-    yield from beside_peers(work, path, "ATE(X, Y)", ["DoWhy"], model="linear")
+    yield from beside_peers(work, path, "ATE(X, Y)", ["DoWhy"], estimator="regression")
     small = table.head(2000).assign(Y=lambda each: (each["Y"] > 0).astype(int))
-    seconds = best_time(partial(estimate, "ATE(X, Y)", BACK_DOOR, small, model="logistic"), 1)
+    seconds = best_time(partial(estimate, "ATE(X, Y)", BACK_DOOR, small, estimator="regression", model="logistic"), 1)
     yield Row("back-door by logistic regression, 2,000 rows, 1,000 draws", "Python", seconds)
 
 
@@ -97,6 +101,88 @@ def thirty_variables(path, rows, seed):
     assert all(f"{name}=" in answer["estimand"] for name in table.columns)
     yield row
     yield Row(f"test the fit of 30 variables, {rows:,} rows", "Python", best_time(partial(fit, graph, table), 1))
+
+
+def peers_python():
+    return os.environ.get("CTFCALC_PEERS_PYTHON", sys.executable), "-P", Path(__file__).with_name("estimation_peers.py")
+
+
+def double_ml(studies):
+    """DoubleML's estimate and seconds for each study, or nothing if it is not installed."""
+    with tempfile.TemporaryDirectory() as folder:
+        paths = [Path(folder) / f"{number}.npz" for number in range(len(studies))]
+        for path, study in zip(paths, studies, strict=True):
+            np.savez(path, **study.table)
+        return json.loads(run_process(*peers_python(), "DoubleML", *paths)[2].splitlines()[-1])
+
+
+def timed(study, **options):
+    start = time.perf_counter()
+    result = estimate(study.query, study.graph, study.table, **study.options | options)
+    return result, time.perf_counter() - start
+
+
+def beside_double_ml(tables, seed):
+    for name in ("straight", "waves", "steps", "twenty_covariates"):
+        studies = [STUDIES[name](np.random.default_rng([seed, each])) for each in range(tables)]
+        timed(studies[0])
+        results, seconds = zip(*map(timed, studies), strict=True)
+        work = f"doubly robust back-door with its interval: {name.replace('_', ' ')}"
+        row = Row(work, "Python", np.mean(seconds), remark="no peer is installed")
+        if theirs := double_ml(studies):
+            values, times = np.array(theirs).T
+            errors = (
+                np.mean(abs(np.array(each) - studies[0].truth)) for each in ([r.estimate for r in results], values)
+            )
+            remark = "mean error {:.3f}, and the peer's {:.3f}".format(*errors) + f", on {tables} tables"
+            row = replace(row, peer="DoubleML", peer_seconds=times.mean(), target=5, remark=remark)
+        yield row
+
+
+def many_covariates(rows, seed):
+    study = STUDIES["twenty_covariates"](np.random.default_rng(seed), rows)
+    script = (
+        "import numpy, time, ctfcalc.estimation.estimate; from tests.support.studies import twenty_covariates;"
+        f"study = twenty_covariates(numpy.random.default_rng({seed}), {rows}); start = time.perf_counter();"
+        "print(ctfcalc.estimate(study.query, study.graph, study.table).estimate, time.perf_counter() - start)"
+    )
+    _, megabytes, output = run_process(sys.executable, "-c", script)
+    value, seconds = map(float, output.split())
+    row = Row(f"doubly robust back-door, {rows:,} rows, 20 covariates", "Python", seconds, megabytes=megabytes)
+    for theirs, peer_seconds in double_ml([study]):
+        remark = f"error {abs(value - study.truth):.4f}, and the peer's {abs(theirs - study.truth):.4f}"
+        row = replace(row, peer="DoubleML", peer_seconds=peer_seconds, target=2, remark=remark)
+    return row
+
+
+def cost_of_intervals(seed, rows=5000):
+    rng = np.random.default_rng(seed)
+    edges = [f"L{t} -> A{t} -> Y; L{t} -> Y" for t in range(10)]
+    edges += [f"A{t - 1} -> L{t}; L{t - 1} -> L{t}; A{t - 1} -> A{t}" for t in range(1, 10)]
+    table = {name: rng.integers(2, size=rows) for name in ["Y", *(f"{kind}{t}" for kind in "AL" for t in range(10))]}
+    always, never = (", ".join(f"A{t}={value}" for t in range(10)) for value in (1, 0))
+    plan = Study(0, table, "; ".join(edges), f"E(Y[{always}] - Y[{never}])")
+    region, x = rng.integers(50, size=rows), rng.integers(2, size=rows)
+    regions = confounded(1, [np.char.add("r", region.astype(str))], x, x + rng.normal(size=rows), model="linear")
+    for work, study in [
+        ("always against never treating, at 10 times", plan),
+        ("a linear model, 50 categories", regions),
+    ]:
+        whole, bare = (best_time(partial(timed, study, draws=draws), 2) for draws in (None, 0))
+        yield Row(f"{work}, {rows:,} rows", "Python", whole, "without the interval", bare, 1 / 3)
+
+
+def coverage_of_robust(tables, seed):
+    shares, start = {}, time.perf_counter()
+    for name, make in STUDIES.items():
+        studies = [make(np.random.default_rng([seed, each])) for each in range(tables)]
+        intervals = [timed(study)[0].interval or (np.nan, np.nan) for study in studies]
+        shares[name.replace("_", " ")] = np.mean([low <= studies[0].truth <= high for low, high in intervals])
+    total, worst = tables * len(shares), min(shares, key=shares.get)
+    remark = f"{np.mean(list(shares.values())):.1%} of {total:,} 95% intervals cover the truth"
+    remark += f"; the worst kind is {worst}, with {shares[worst]:.0%}"
+    work = f"simulate and estimate {len(shares)} kinds of table with continuous columns"
+    return Row(work, "Python", (time.perf_counter() - start) / total, remark=remark)
 
 
 def bounds(rows, seed):

@@ -6,6 +6,7 @@ import sys
 import time
 
 import networkx as nx
+import numpy as np
 import pandas as pd
 
 
@@ -39,7 +40,22 @@ def timed(estimator, table, edges, draws):
     return {"estimate": float(value), "point": min(seconds), "draw": (time.perf_counter() - start) / draws}
 
 
-if __name__ == "__main__":
+def with_double_ml(path):
+    """The estimate, and the seconds for it and its interval. The trees are small, as the tables mostly are."""
+    from doubleml import DoubleMLData, DoubleMLIRM
+    from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+
+    table, small = pd.DataFrame(dict(np.load(path))), {"max_iter": 50, "max_depth": 3}
+    start = time.perf_counter()
+    learners = HistGradientBoostingRegressor(**small), HistGradientBoostingClassifier(**small)
+    model = DoubleMLIRM(DoubleMLData(table, "Y", "X"), *learners).fit()
+    model.confint()
+    return float(model.coef[0]), time.perf_counter() - start
+
+
+if __name__ == "__main__" and sys.argv[1] == "DoubleML":
+    print(json.dumps(list(map(with_double_ml, sys.argv[2:])) if importlib.util.find_spec("doubleml") else []))
+elif __name__ == "__main__":
     path, draws, *names = sys.argv[1:]
     table = pd.read_csv(path)
     edges = [("X", "Y"), *((name, child) for name in table.columns.difference(["X", "Y"]) for child in "XY")]

@@ -191,7 +191,7 @@ def test_edges_left_out_between_covariates_do_not_bias_the_bounds(query):
     assert from_exact(query, COVARIATES, model).bounds == approx(from_exact(query, full, model).bounds)
 
 
-@pytest.mark.parametrize(("rows", "least"), [(400, 4), (3200, 7)])
+@pytest.mark.parametrize(("rows", "least"), [(400, 7), (3200, 7)])
 def test_the_interval_covers_a_bound_that_sits_at_a_kink_in_many_thin_strata(rows, least):
     covered = 0
     for seed in range(8):

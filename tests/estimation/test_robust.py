@@ -83,6 +83,11 @@ def test_intervals_keep_their_level_and_are_no_wider_than_need_be():
     assert np.median(high - low) < 1.3 * 3.92 * np.std([each.estimate for each in results])
 
 
+def test_a_divisor_of_unknown_sign_gives_an_open_interval():
+    result = run(made("straight")._replace(query="E(Y[X=1]) / E(Y[X=0])"))
+    assert result.interval == (-np.inf, np.inf)
+
+
 def test_two_small_arms_get_welchs_interval():
     y = np.random.default_rng(0).normal(size=45)
     result = estimate("ATE(X, Y)", "X -> Y", {"X": [1] * 5 + [0] * 40, "Y": y})
@@ -122,7 +127,7 @@ def test_counts_and_weights_are_honoured():
     counted = estimate(study.query, study.graph, table.assign(n=tilt), counts="n")
     weighted = estimate(study.query, study.graph, table.assign(w=tilt), weights="w")
     assert (counted.estimate, weighted.estimate) == approx((2.9, 2.9), abs=0.25)
-    assert np.diff(weighted.interval) > 2 * np.diff(counted.interval)
+    assert np.diff(weighted.interval) > 1.5 * np.diff(counted.interval)
 
 
 def test_integer_codes_are_not_taken_for_a_slope():

@@ -9,7 +9,7 @@ from ctfcalc.bounding.splitting import added_freedom
 from ctfcalc.estimation.bootstrap import Bootstrap
 from ctfcalc.estimation.bounds.diagram import NEGLIGIBLE
 from ctfcalc.estimation.bounds.members import coarse_diagrams, diagrams_of
-from ctfcalc.estimation.bounds.relaxations import Relaxation, Relaxer
+from ctfcalc.estimation.bounds.relaxations import THIN, Relaxation, Relaxer
 from ctfcalc.estimation.data.samples import Sample
 from ctfcalc.estimation.result import Finding, Interval, Range, hull
 from ctfcalc.graphs.graph import Graph
@@ -18,7 +18,6 @@ from ctfcalc.terms.events import walk
 from ctfcalc.terms.formula import events_in
 
 SIGNIFICANCE = 0.05
-THIN = 0.85  # the share of variance that the draws have in strata of about a dozen cases
 
 
 class Bounding:
@@ -34,7 +33,7 @@ class Bounding:
         distinct, coarse = _distinct_programs(relaxer, graphs)
         found = [(_in_diagram(graph, relaxations, relaxer, seed), relaxations) for graph, relaxations in distinct]
         standing = [(each, relaxations) for each, relaxations in found if not each.contradicted]
-        self.programs = [[relaxation.bounds for relaxation in relaxations] for _, relaxations in standing]
+        self.programs = [[each.bounds for each in relaxer.well_filled(relaxations)] for _, relaxations in standing]
         self.finding, relaxations = max(standing or found[:1], key=lambda pair: pair[0].empty_count)
         self.samples = {
             source: sample
@@ -97,10 +96,10 @@ def _in_diagram(graph: Graph, relaxations: list[Relaxation], relaxer: Relaxer, s
         why_not_sharp.append("the data do not fit exactly")
     if why_not_sharp:
         notes.append(f"The bounds are valid, but may not be sharp: {'; '.join(why_not_sharp)}.")
-    if first.bounds.variance_drawn < THIN:
+    if first.bounds.variance_drawn < THIN and set(first.split.diagram.variables) - relaxer.asked:
         notes.append(
-            "The strata hold few cases each. Noise then narrows the bounds, and their interval may cover less often "
-            "than it says. Merge values with --bins, or leave covariates out with --latent."
+            "The strata hold few cases each, and noise then narrows the bounds. So the interval is that of wider "
+            "bounds, which do without the covariates that the query does not name. --bins merges values."
         )
     empty = first.bounds.empty_strata()
     return replace(

@@ -20,6 +20,7 @@ from ctfcalc.terms.events import variables_in
 from ctfcalc.terms.formula import Formula, events_in
 
 DISCRETE = "the bounds on a query that is not identified need discrete variables"
+THIN = 0.85  # the share of variance that the draws have in strata of about a dozen cases
 WAYS = ["leave it out with --latent, if the query does not name it, which keeps the bounds valid"]
 
 
@@ -30,6 +31,7 @@ class Relaxation(NamedTuple):
     split: Split
     why_not_sharp: tuple[str, ...]
     unused: tuple[Distribution, ...]  # the tables that lack a column which this program needs
+    whole: Diagram | None = None  # the diagram that it relaxes
 
 
 @dataclass(frozen=True)
@@ -46,13 +48,25 @@ class Relaxer:
 
     def relaxations(self, diagram: Diagram) -> list[Relaxation]:
         """Programs whose bounds all hold. A table that lacks columns gets one on the variables that it has."""
-        relaxations = [self._fitting(diagram)]
+        relaxations = [self._fitting(diagram)._replace(whole=diagram)]
         for source in relaxations[0].unused:
             if self.data.holds(source, self.asked):
                 with suppress(ProgramTooLarge):
                     relaxations.append(
                         self._best(diagram.project([v for v in diagram.variables if self.data.holds(source, [v])]))
                     )
+        return relaxations
+
+    def well_filled(self, relaxations: list[Relaxation]) -> list[Relaxation]:
+        """These or, if their strata are too thin for a bootstrap, those of a diagram with fewer covariates."""
+        first = relaxations[0]
+        if not (diagram := first.whole):
+            return relaxations
+        unnamed = set(diagram.variables) - self.asked
+        for hidden in filter(None, (unnamed.intersection(first.split.strata), unnamed)):
+            if relaxations[0].bounds.variance_drawn < THIN:
+                with suppress(InputError):
+                    relaxations = self.relaxations(diagram.project(set(diagram.variables) - hidden))
         return relaxations
 
     def _fitting(self, diagram: Diagram) -> Relaxation:

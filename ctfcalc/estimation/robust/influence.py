@@ -52,8 +52,15 @@ class Means:
         )
         extents = {id(end): extent for low, high, extent in self.ends.values() for end in (low, high)}
         least, most = np.array([extents[id(each)] for each in self.means]).T
-        lows, highs = self._at((self.values + noise * quantile / ndtri((1 + level) / 2)).clip(least, most).T)
-        return float(np.quantile(lows, (1 - level) / 2)), float(np.quantile(highs, (1 + level) / 2))
+        drawn = (self.values + noise * quantile / ndtri((1 + level) / 2)).clip(least, most).T
+        tails = [(1 - level) / 2, (1 + level) / 2]
+        for each in subformulas(self.formula):
+            if isinstance(each, Ratio):
+                below, above = np.quantile(combine(each.denominator, self.spans(drawn)).low, tails)
+                if below < 0 < above:  # a divisor that may have either sign allows any ratio
+                    return -np.inf, np.inf
+        lows, highs = self._at(drawn)
+        return float(np.quantile(lows, tails[0])), float(np.quantile(highs, tails[1]))
 
     def _at(self, values: np.ndarray) -> np.ndarray:
         span = combine(self.formula, self.spans(values))

@@ -12,7 +12,7 @@ from ctfcalc.estimation.robust.ridge import Ridge
 from ctfcalc.estimation.robust.rows import FOLDS, Rows
 from ctfcalc.estimation.robust.terms import (
     Covariate,
-    Family,
+    TermKind,
     design_of,
     flexible_terms,
     jumps_of,
@@ -131,7 +131,7 @@ class CrossFitter:
             (design_of(terms, self.covariates, rows) @ coefficients.T)[np.arange(len(rows)), self.rows.folds[rows]]
             for rows in np.split(places, range(CHUNK, len(places), CHUNK))
         ]
-        families = [family for family in Family if any(term.family == family for term in terms)]
+        families = [family for family in TermKind if any(term.family == family for term in terms)]
         model = "logistic" if is_logistic else "linear"
         return np.concatenate(scores), model if is_plain else f"{model} ridge with {', '.join(families) or 'no terms'}"
 

@@ -10,7 +10,7 @@ from ctfcalc.estimation.result import Balance, Overlap
 from ctfcalc.estimation.robust.rows import Rows
 
 # Some cases always lie beyond an arm's last one. These tell a lack of overlap from a tail that thins out.
-LARGE_SHARE, UNLIKELY = 0.15, 1e-4  # so many, if chance would hardly leave them in like groups
+LARGE_SHARE, UNLIKELY = 0.1, 1e-4  # so many, if chance would hardly leave them in like groups
 SMALL_SHARE, CLIFF, NEIGHBOURS = 0.01, 20, 10  # or fewer, but this many times the gaps between the arm's last cases
 UNSEEN_SHARE = 0.05  # or so many in categories that the arm lacks
 BINS = 20
@@ -34,7 +34,7 @@ def beyond_reach(
         near = np.sort(own)[-NEIGHBOURS:][0]
         gap = max((shares @ (scores >= near) - share) / (cases @ (own >= near)), 1 / size)
         is_large = share > LARGE_SHARE and max(1 - share, 0) ** min(cases.sum(), size) < UNLIKELY
-        return beyond, bool(is_large or share > CLIFF * gap)
+        return beyond, bool(is_large or (share > CLIFF * gap and cases.sum() >= NEIGHBOURS))
 
     beyond, is_lacking = past_the_last(ratio)
     certain, unseen = beyond & is_lacking, np.zeros(len(places), bool)

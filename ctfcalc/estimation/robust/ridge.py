@@ -13,7 +13,7 @@ import numpy as np
 
 from ctfcalc.estimation.regression.learners import logistic
 from ctfcalc.estimation.robust.rows import FOLDS
-from ctfcalc.estimation.robust.terms import Family
+from ctfcalc.estimation.robust.terms import TermKind
 
 OF_LINES, OF_OTHERS, OF_PICKED = (0.1, 3, 30, 300), (1000, 100, 10, 1), (1, 0.03)  # the penalties that are tried
 SLIGHT = 1e-6  # a penalty that only settles what the data leave open
@@ -41,10 +41,10 @@ class Ridge:
         self._expand_at(penalties)
         return self._coefficients(penalties)
 
-    def tuned(self, families: Sequence[Family]) -> np.ndarray:
+    def tuned(self, families: Sequence[TermKind]) -> np.ndarray:
         """The coefficients without each fold, for the penalties that predict best."""
         kinds = np.array(["", *families])
-        penalties = np.where(kinds == Family.LINES, OF_LINES[0], np.inf)
+        penalties = np.where(kinds == TermKind.LINES, OF_LINES[0], np.inf)
         penalties[0] = SLIGHT
         self._expand_at(penalties)
         for _ in range(1 + self.is_logistic):
@@ -56,8 +56,8 @@ class Ridge:
 
     def _searched(self, kinds: np.ndarray, penalties: np.ndarray) -> np.ndarray:
         picked, noise = self._picked(kinds)
-        groups = [(picked, OF_PICKED), (kinds == Family.LINES, OF_LINES)]
-        groups += [(kinds == family, OF_OTHERS) for family in list(Family)[1:]]
+        groups = [(picked, OF_PICKED), (kinds == TermKind.LINES, OF_LINES)]
+        groups += [(kinds == family, OF_OTHERS) for family in list(TermKind)[1:]]
         loss = self._loss(penalties)
         for number, (members, choices) in enumerate(groups):
             if number:
@@ -78,7 +78,7 @@ class Ridge:
         One penalty for a whole family would shrink them with the many that do nothing.
         """
         products, moments = self.products.sum(0), self.moments.sum(0)
-        base = np.flatnonzero((kinds == "") | (kinds == Family.LINES))
+        base = np.flatnonzero((kinds == "") | (kinds == TermKind.LINES))
         lower = np.linalg.cholesky(
             products[np.ix_(base, base)] * (1 + 1e-9 * np.eye(len(base))) + 0.1 * np.eye(len(base))
         )

@@ -41,7 +41,7 @@ class Residuals(NamedTuple):
 
     influence: np.ndarray  # for one case of each row
     weights: np.ndarray
-    unseen: float  # the variance to allow for values that a small arm may not have shown
+    unseen: float  # the variance to allow for what the arm has not shown: a rare value, or cases out of its reach
 
 
 class Debiased(NamedTuple):
@@ -54,6 +54,7 @@ class _Weighting(NamedTuple):
     read: np.ndarray  # the weights with which the next layer reads this one
     open: np.ndarray  # the rows at which the data do not tell its mean
     is_counted: bool
+    guessed: float = 0.0  # the weight of the rows out of its reach that are left to its model
 
 
 @dataclass
@@ -85,7 +86,9 @@ class Debiaser:
         self, layers: Sequence[Layer], weightings: list[_Weighting], extents: list[Range], high: bool
     ) -> Debiased:
         means, value, found = np.ones(len(self.rows)), 0.0, []
-        for layer, (weights, read, is_open, is_counted), (least, most) in zip(layers, weightings, extents, strict=True):
+        for layer, (weights, read, is_open, is_counted, guessed), (least, most) in zip(
+            layers, weightings, extents, strict=True
+        ):
             target = np.where(layer.rows, layer.factor * means, 0)
             if is_counted:
                 means, leverage = self._counted(layer, target)
@@ -93,8 +96,14 @@ class Debiaser:
                 means, leverage = self._fitted(layer, target, read != 0).clip(least, most), np.zeros(1)
             influence = weights * (target - means)
             value += self.rows.cases @ influence
-            influence /= np.sqrt((1 - leverage).clip(1e-9))
-            found.append(Residuals(influence, weights, self._unseen(target, weights, least, most)))
+            if (is_alone := leverage > 1 - 1e-9).any():  # a stratum's only case shows no noise, so the arm's stands in
+                centre = np.average(target, weights=self.rows.mass * layer.rows)
+                influence, leverage = np.where(is_alone, weights * (target - centre), influence), leverage * ~is_alone
+            influence /= np.sqrt(1 - leverage)
+            unseen = self._unseen(target, weights, least, most)
+            if guessed:  # no residual checks the model there, so it may be off by as much as the outcome varies
+                unseen += guessed**2 * target[layer.rows].var()
+            found.append(Residuals(influence, weights, unseen))
             means = np.where(is_open, np.where((read > 0) == high, most, least), means)
         return Debiased(float(np.clip(value + means[0], *extents[-1])), found)
 
@@ -161,7 +170,7 @@ class Debiaser:
             summary = overlap_of(rows, layer.arm, layer.features, arm, target, ratio, weights, beyond, is_lacking)
             known = self.overlaps.get(key := (layer.arm, layer.features), summary)
             self.overlaps[key] = max(known, summary, key=lambda each: (each.lacking, -each.effective))
-        return _Weighting(weights, read, beyond & is_lacking, is_counted)
+        return _Weighting(weights, read, beyond & is_lacking, is_counted, 0 if is_lacking else target @ beyond)
 
     def _can_count(self, layer: Layer, read: np.ndarray) -> bool:
         if not layer.features or not self.countable.issuperset(layer.features):

@@ -22,7 +22,7 @@ JUMP, MOST_JUMPS = 4, 8  # in standard errors
 GLANCE = 20_000  # rows from which a variable's shape is read
 
 
-class Family(StrEnum):
+class TermKind(StrEnum):
     LINES = "lines"
     UNRANKED = "skewed columns as they are"
     SQUARES = "squares"
@@ -35,7 +35,7 @@ class Family(StrEnum):
 class Regressor(NamedTuple):
     """`make` gives its column, from the values that `Covariate.inputs` has for some rows."""
 
-    family: Family
+    family: TermKind
     variables: tuple[str, ...]
     make: Callable[..., np.ndarray]
 
@@ -74,7 +74,7 @@ class Covariate:
         return cells, self._tamed(cells) if self.scale.averaged else cells
 
     def lines(self, plain: bool) -> list[Regressor]:
-        own = partial(Regressor, Family.LINES, (self.name,))
+        own = partial(Regressor, TermKind.LINES, (self.name,))
         if self.scale.averaged:
             return [own(lambda x: self._standard(x[0]) if plain else x[1])]
         codes = range(len(self.scale) == 2, len(self.scale))
@@ -86,16 +86,16 @@ class Covariate:
             return
         name = (self.name,)
         if self.is_skewed:
-            yield Regressor(Family.UNRANKED, name, lambda x: self._standard(x[0]))
-        yield Regressor(Family.SQUARES, name, lambda x: x[1] ** 2)
+            yield Regressor(TermKind.UNRANKED, name, lambda x: self._standard(x[0]))
+        yield Regressor(TermKind.SQUARES, name, lambda x: x[1] ** 2)
         for knot in self._knots(min(MOST_BENDS, max(3, ROOM // quantities) - 1 | 1)):
             side = 1 if knot > 0 else -1
-            yield Regressor(Family.BENDS, name, lambda x, k=knot, s=side: np.maximum(s * (x[1] - k), 0))
+            yield Regressor(TermKind.BENDS, name, lambda x, k=knot, s=side: np.maximum(s * (x[1] - k), 0))
         for knot in self._knots(min(MOST_STEPS, max(1, ROOM // quantities) - 1 | 1)):
-            yield Regressor(Family.STEPS, name, lambda x, k=knot: x[1] > k)
+            yield Regressor(TermKind.STEPS, name, lambda x, k=knot: x[1] > k)
         is_whole = not (self.levels % 1).any()
         if is_whole and len(self.levels) <= min(MOST_CODES, len(self.glance) / 5):
-            yield from (Regressor(Family.CODES, name, lambda x, v=level: x[0] == v) for level in self.levels)
+            yield from (Regressor(TermKind.CODES, name, lambda x, v=level: x[0] == v) for level in self.levels)
 
     def _knots(self, count: int) -> np.ndarray:
         places = np.searchsorted(np.cumsum(self.repeats), np.arange(1, count + 1) / (count + 1) * len(self.glance))
@@ -117,8 +117,8 @@ def flexible_terms(covariates: Sequence[Covariate], lines: Sequence[Regressor]) 
     """The curves of each quantity, and the products of the first `lines`."""
     quantities = sum(each.scale.averaged for each in covariates)
     curves = [curve for each in covariates for curve in each.curves(quantities)]
-    codes = [each for each in curves if each.family == Family.CODES][: 3 * MOST_CODES]
-    return [*(each for each in curves if each.family != Family.CODES), *codes, *_products(lines[:MOST_PAIRED])]
+    codes = [each for each in curves if each.family == TermKind.CODES][: 3 * MOST_CODES]
+    return [*(each for each in curves if each.family != TermKind.CODES), *codes, *_products(lines[:MOST_PAIRED])]
 
 
 def jumps_of(covariates: Sequence[Covariate], rows: np.ndarray, residuals: np.ndarray) -> list[Regressor]:
@@ -133,7 +133,7 @@ def jumps_of(covariates: Sequence[Covariate], rows: np.ndarray, residuals: np.nd
             found.append((sizes[place], each.name, (below[place] + above[place]) / 2))
             sizes[max(place - window, 0) : place + window] = 0
     steps = [
-        Regressor(Family.STEPS, (name,), lambda x, cut=cut: x[0] > cut)
+        Regressor(TermKind.STEPS, (name,), lambda x, cut=cut: x[0] > cut)
         for _, name, cut in sorted(found, reverse=True)[:MOST_JUMPS]
     ]
     return steps + _products(steps)
@@ -141,7 +141,7 @@ def jumps_of(covariates: Sequence[Covariate], rows: np.ndarray, residuals: np.nd
 
 def _products(terms: Sequence[Regressor]) -> list[Regressor]:
     return [
-        Regressor(Family.PRODUCTS, a.variables + b.variables, lambda x, y, a=a, b=b: a.make(x) * b.make(y))
+        Regressor(TermKind.PRODUCTS, a.variables + b.variables, lambda x, y, a=a, b=b: a.make(x) * b.make(y))
         for a, b in combinations(terms, 2)
         if a.variables != b.variables
     ]
