@@ -190,3 +190,9 @@ def test_a_mediator_may_go_either_way():
     assert answer.verdict == "unknown" and "declare the mediator" in str(answer.notes[-1])
     keywords["monotonic"] = ["X -> Y", "X -> M", "M -> Y"]
     assert ctfcalc.identify(query, chain, **keywords).verdict == "identified"
+
+
+def test_a_quick_search_tries_an_outcome_with_more_values_than_its_cause():
+    asked = problem("X -> Y -> R", "ATE(X, Y)", domains={"R": BINARY})
+    asked = asked.assuming(available=Available((Distribution(gaps=frozenset([("Y", "R")])),)))
+    assert len(find_by_rank(asked, search.QUICK).domains["Y"]) == 3

@@ -75,9 +75,13 @@ class _FamilySearch:
         for edges in self._near.likeliest():
             likeliest.append(Trial(frozenset(edges)))
             yield likeliest[-1]
+        distinct = list(dict.fromkeys(likeliest))
+        for trial in distinct:  # a variable with more values than its causes have can hide more than they reveal
+            if len(self._diagram(trial).variables) <= WIDENED // 2:
+                free = (name for name in self._near.named if name not in self.problem.domains)
+                yield from (trial._replace(spare=frozenset([(name, 1)])) for name in free)
         if not thorough:
             return
-        distinct = list(dict.fromkeys(likeliest))
         small = [trial for trial in distinct if len(self._diagram(trial).variables) <= WIDENED] or distinct[:1]
         tries = zip(range(1, FALLING + 1) if self.problem.monotonic else (), itertools.cycle(small))
         falling = (trial._replace(falling=number) for number, other in tries for trial in (small[-1], other))
