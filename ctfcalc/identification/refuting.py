@@ -52,6 +52,16 @@ def refute_by_rank(problem: Problem, unanswered: Answer, with_models: bool, quic
     return replace(answer, countermodels=pair, notes=answer.notes if pair else (NO_PAIR, *answer.notes))
 
 
+def with_data_values(problem: Problem, answer: Answer) -> Answer:
+    """The answer, with new counter-models if those for the whole tables lack a value at which the data is known."""
+    if not (pair := answer.countermodels) or all(x in pair.models[0].domains[v] for v, x in problem.available.values):
+        return answer
+    from ctfcalc.identification.countermodels.search import find_countermodels
+
+    pair = find_countermodels(problem)
+    return replace(answer, countermodels=pair, notes=answer.notes if pair else (*answer.notes, NO_PAIR))
+
+
 def refute(problem: Problem, unanswered: Answer, failures: dict[Term, Decision], with_models: bool) -> Answer:
     """`not_identifiable` where the decision procedure is complete, or counter-models show it. Otherwise `unknown`."""
     term, decision = next(iter(failures.items()))

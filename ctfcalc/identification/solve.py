@@ -17,7 +17,7 @@ from ctfcalc.identification.decide.decision import is_identified
 from ctfcalc.identification.decide.projection import quick_projection
 from ctfcalc.identification.divisors import verdict_on_divisors
 from ctfcalc.identification.prove import proving
-from ctfcalc.identification.refuting import is_settled, refute, refute_by_rank
+from ctfcalc.identification.refuting import is_settled, refute, refute_by_rank, with_data_values
 from ctfcalc.identification.undefined import why_undefined
 from ctfcalc.terms.formula import Formula, Sum, Term, bound_names, free_values, subformulas, terms_in
 from ctfcalc.terms.keys import key
@@ -79,7 +79,7 @@ def _verdict(problem: Problem, unanswered: Answer, options: Options) -> Answer:
 
         answer = solve_partial(problem, unanswered, options)
         if answer.verdict != UNKNOWN:
-            return answer
+            return with_data_values(problem, answer)
         hints = replace(unanswered, notes=answer.notes[1:])  # the first note is the reason for `unknown`
         return refute_by_rank(problem, hints, options.countermodels) or answer
     decisions = {term: quick_projection(problem, term) for term in terms_in(problem.query)}

@@ -196,3 +196,9 @@ def test_a_quick_search_tries_an_outcome_with_more_values_than_its_cause():
     asked = problem("X -> Y -> R", "ATE(X, Y)", domains={"R": BINARY})
     asked = asked.assuming(available=Available((Distribution(gaps=frozenset([("Y", "R")])),)))
     assert len(find_by_rank(asked, search.QUICK).domains["Y"]) == 3
+
+
+def test_counter_models_hold_the_values_of_the_data():
+    answer = ctfcalc.identify("P(Y=1 | do(X=0))", "Z -> X -> Y; X <-> Y", "do(Z=5)", countermodels=True)
+    one, other = answer.countermodels.models
+    assert one.distribution(do="Z=5").equals(other.distribution(do="Z=5"))
