@@ -140,6 +140,14 @@ def test_a_hundred_variables_with_gaps():
     assert len(terms_in(answer.formula)) < 12
 
 
+def test_a_hard_proof_in_a_corner_of_a_large_graph():
+    corner = "X2 -> Z3 -> Z2 -> S; X2 -> Y; Z1 -> X1 -> Y; Z2 <-> Y; Z1 <-> S; Z1 <-> Y; selected S"
+    far = "; ".join(f"V{i + 2} -> V{i + 1} -> V{i}; V{i + 2} -> V{i}" for i in range(90))
+    answer = ctfcalc.identify("P(Y | do(X1, X2))", f"{far}; V0 -> Y; {corner}", "obs, P(Z2)")
+    assert answer.verdict == "identified"
+    assert "V9" not in str(answer.formula)
+
+
 def imperfect_problem(rng):
     """A query, with some of selection, gaps, one arm of a trial, and an outside margin."""
     graph, query = generators.graph_with(rng, generators.query, 3, 4)

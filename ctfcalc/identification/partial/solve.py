@@ -30,6 +30,7 @@ from ctfcalc.terms.phrase import Phrase, say, variable_list
 Opening = tuple[list[Step], Formula]  # steps from the query to a formula, and that formula
 IDENTIFIED_IN_FULL = say("The query would be identified if each distribution were over all variables and all units.")
 FIRST_SHARE = 0.03  # of the search's budget, after which a quick rank test looks for a "no"
+NEARBY = (4, 9)  # how many other variables the projections keep that are searched before a large diagram
 ALTERNATIVE_TRIES = 8  # for each alternative that is asked for
 
 
@@ -84,12 +85,15 @@ class _Attempts:
             self._general[prover, formula] = [each for group in groups.values() for each in prover.subjects(group)]
         return self._general[prover, formula]
 
-    def derivation(self, avoid: frozenset[str], share: float) -> Derivation | Phrase:
+    def derivation(self, avoid: frozenset[str], share: float, just_tried: bool = False) -> Derivation | Phrase:
         """A checked derivation that leaves out the variables to avoid, or what stopped the search.
 
-        It may spend a share of the budget. A later call with a larger share goes on from there.
+        It may spend a share of the budget. A later call with a larger share goes on from there, and begins by
+        widening if the proofs were `just_tried`.
         """
         search, prover = self._search(avoid)
+        if just_tried and not search.widen(share):
+            return search.why_stopped()
         while True:
             search.start_round(share)
             for opening, formula in self._openings():
@@ -110,6 +114,24 @@ class _Attempts:
                 state, _ = replay([*opening, *(step for proof in proofs for step in proof)], problem)
                 if all(map(problem.available.has, terms_in(simplify(state, problem)[0].formula))):
                     return proving.conclude(problem, opening, proofs)
+        return None
+
+    def nearby(self, avoid: frozenset[str]) -> Derivation | None:
+        """With particular values in a large diagram, a derivation from the variables near the query or an indicator."""
+        library, available = self._search(avoid)[0].library, self.problem.available
+        diagram = library.problem.diagram
+        flags = {flag for source in available.distributions for name, flag in source.gaps if name in self.asked}
+        start = self.asked.union(flags, (name for name, _ in available.values))
+        nearest = [name for name in diagram.variables if name in start]
+        for name in nearest:
+            beside = dict.fromkeys((*diagram.parents[name], *diagram.siblings[name]))
+            nearest += [other for other in beside if other not in nearest]
+        others = [name for name in nearest if name not in self.asked and name not in available.indicators]
+        for count in NEARBY if available.indicators else ():
+            if len(others) > 2 * count:
+                far = set(self.problem.diagram.variables).difference(self.asked, available.indicators, others[:count])
+                if isinstance(found := self.derivation(avoid | far, FIRST_SHARE), Derivation):
+                    return found
         return None
 
     def is_exhausted(self, avoid: frozenset[str]) -> bool:
@@ -149,7 +171,9 @@ def solve_partial(problem: Problem, blank: Answer, options: Options) -> Answer:
     attempts = _Attempts(problem, options.effort)
     avoid = options.avoid - attempts.asked
     is_hopeful = in_full.verdict == IDENTIFIED
-    found = attempts.derivation(avoid, FIRST_SHARE * is_hopeful)
+    found = attempts.derivation(avoid, 0)
+    if isinstance(found, Phrase) and is_hopeful:
+        found = attempts.nearby(avoid) or attempts.derivation(avoid, FIRST_SHARE, just_tried=True)
     if isinstance(found, Phrase) and is_hopeful and not attempts.is_exhausted(avoid):
         hints = replace(blank, notes=(*_unmeasured(problem), IDENTIFIED_IN_FULL))
         if refuted := refute_by_rank(problem, hints, options.countermodels, quick=True):
