@@ -25,9 +25,9 @@ from ctfcalc.terms.substitution import substitute
 
 
 def joint_of(formula: Formula) -> Term | None:
-    """The term that the chain rule makes of a product. Only the last link may be an expectation."""
+    """The term that the chain rule makes of a product. Only the last link can be an expectation."""
     links = sorted(terms_in(formula), key=lambda link: len(link.given))
-    if not links or Counter(links) != Counter(factors_of(formula)) or any(link.is_expectation for link in links[:-1]):
+    if not links or Counter(links) != Counter(factors_of(formula)):
         return None
     known = set(links[0].given)
     for link in links:
@@ -82,12 +82,11 @@ def conditional(before: Formula, after: Formula, problem: Problem) -> bool:
     """P(a | b, w) = P(a, b | w) / P(b | w), and P(b | w) = P(a, b | w) / P(a | b, w) if that surely has a value."""
     if isinstance(before, Ratio) and isinstance(after, Term) and isinstance(top := before.numerator, Term):
         return isinstance(before.denominator, Term) and joint_of(Product((after, before.denominator))) == top
-    whole, quotient = (before, after) if isinstance(before, Term) else (after, before)
-    match whole, quotient:
-        case Term(events, given), Ratio(Term() as top, Term() as bottom) if not whole.is_expectation:
+    match before, after:
+        case Term(events, given), Ratio(Term() as top, Term() as bottom) if not before.is_expectation:
             if set(given) == {*bottom.events, *bottom.given}:
                 return top == term(events + bottom.events, bottom.given)
-            return joint_of(Product((whole, bottom))) == top and stays_defined(before, after, problem)
+            return joint_of(Product((before, bottom))) == top and stays_defined(before, after, problem)
     return False
 
 
@@ -116,7 +115,7 @@ def without_certain(before: Term) -> Formula:
 
 def without_repeats(before: Term) -> Formula:
     """The term without the events that its condition repeats. The mean of Y given Y = y is y."""
-    for event in before.given if before.is_expectation else ():
+    for event in before.given:
         if event.counterfactual == before.events[0]:
             return value_of(event.variable, event.value)
     return probability(set(before.events).difference(before.given), before.given)

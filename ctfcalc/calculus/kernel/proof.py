@@ -233,7 +233,7 @@ def instance(lemma: Proof, values: Mapping[Pair, str], problem: Problem) -> Proo
         if one[0] == other[0]:
             images = (values.get(pair, pair[1]) for pair in (one, other))
             _require(problem.differ(one[0], *images), "the lemma needs ", one[1], " and ", other[1], " to differ")
-    start, end = (substitute(side, values, problem.named_values) for side in (lemma.start, lemma.estimand))
+    start, end = (substitute(side, values) for side in (lemma.start, lemma.estimand))
     end = rename_sums(end, problem.named_values)
     check_form(start, problem)
     check_form(end, problem)

@@ -1,7 +1,8 @@
 """Each law of probability, on equations that it accepts and on their nearest neighbours that it must refuse."""
 
 from ctfcalc.calculus.kernel import laws
-from tests.support.equations import about, judge
+from ctfcalc.terms.formula import Value
+from tests.support.equations import about, judge, read
 
 
 def test_marginalisation():
@@ -39,6 +40,7 @@ def test_conditioning():
     P(y_z) != sum[z](P(y_z | z) * P(z))
     """
     judge(laws.conditioning, table, about())
+    assert laws.marginal(read("sum[z](E(Y | z, x) * P(z, x))")) is None
 
 
 def test_chain_rule():
@@ -103,6 +105,8 @@ def test_effectiveness():
     P(X[X=1]=1 | w) = P(X[X=1]=1)
     P(X[X=1]=1) != P(X[X=1]=1 | w)
     P(X[X=1]=0) != 1
+    P(y | w) != P(y)
+    P(y, X[X=x]=x | w) != P(y)
     P(X[Z=1]=1) != 1
     P(X[X=3]=3) != 3
     P(y | X[X=x]=x) != P(z)
@@ -113,6 +117,7 @@ def test_effectiveness():
     1 != 1
     """
     judge(laws.effectiveness, table, about())
+    assert laws.effectiveness(read("E(X[X=x])"), Value("X", "x"), about())
 
 
 def test_repetition():
@@ -130,6 +135,7 @@ def test_repetition():
     1 != P(w | w)
     """
     judge(laws.repetition, table, about())
+    assert laws.repetition(read("E(X | x)"), Value("X", "x"), about())
 
 
 def test_contradiction():
@@ -160,6 +166,7 @@ def test_merging():
     sum[z](P(Z=1 | z)) = P(Z=1 | Z=1)
     sum[z](z * P(Z[Z=3]=z)) = 3 * P(Z[Z=3]=3)
     sum[z](P(z, z')) = P(z')
+    sum[z](P(z, Z=1, Z[X=0]=0)) = P(Z=1, Z[X=0]=0)
     sum[z](P(z, Z=1)) != P(Z=0, Z=1)
     sum[z](P(z, Z=1)) != P(z, Z=1)
     sum[z](P(z, Z[X=0]=1)) != P(Z=1, Z[X=0]=1)
@@ -171,6 +178,13 @@ def test_merging():
     P(Z=1) != P(Z=1)
     """
     judge(laws.merging, table, about())
+    table = """
+    sum[z](P(z, z') * sum[z'](P(z' | z))) = P(z') * sum[z''](P(z'' | z'))
+    sum[z](P(z, z') * sum[z'](P(z' | z))) != P(z') * sum[z_3](P(Z=z_3 | z'))
+    sum[z](P(z, z') * sum[z'](P(z' | z))) != P(z') * sum[z'](P(z' | z'))
+    """
+    judge(laws.merging, table, about())
+    assert laws.merging(*map(read, table.split("\n")[2].split(" != ")), about("P(z'')"))
 
 
 def test_algebra():

@@ -79,6 +79,7 @@ def test_steps_that_monotonicity_may_follow():
         ("independence", ("P(z | w, w')", "P(z | x)"), ("P(z | m)", "P(z | m, x)")),
         ("conditional", ("P(y | x)", "P(x, y) / P(x)"), ("P(y | m)", "P(m, y) / P(m)")),
         ("conditional", ("P(m, y) / P(m)", "P(y | m)"), ("P(y | m)", "P(m, y) / P(m)")),
+        ("conditional", ("P(y)", "P(x, y) / P(x | y)"), ("P(y)", "P(m, y) / P(m | y)")),
         ("algebra", ("1", "P(x) / P(x)"), ("1", "P(m) / P(m)")),
     ]:
         assert kernel.step_keeps_possible(step(rule, *good), monotone()), good
@@ -294,3 +295,26 @@ def test_an_instance_under_monotonicity():
         lemma = by_steps(own, start, steps, Ratio(ZERO, read(f"P({given})")))
         assert accepts(kernel.instance, lemma, {}, problem) == is_sure
         assert accepts(kernel.instance, lemma_of(own, "conditional", f"P({HARM}, {given}) / P({given})"), {}, problem)
+
+
+def test_a_proof_records_its_inference():
+    problem = about("P(y)")
+    one = same("P(y)", problem)
+    assert [one.inference, kernel.by_step(HARMLESS, problem).inference] == [Inference.STEPS] * 2
+    for inference, proof in [
+        (Inference.CHAIN, kernel.chain(one, one)),
+        (Inference.CONGRUENCE, kernel.congruence(Ratio(ONE, ONE), [one, one])),
+        (Inference.CONGRUENCE, kernel.within(read("2 * P(y)"), one)),
+        (Inference.MEETING, kernel.meeting(one, one)),
+        (Inference.INSTANCE, kernel.instance(one, {}, problem)),
+    ]:
+        assert (proof.inference, proof.steps, proof.parts) == (inference, (), ())
+
+
+def test_a_condition_that_the_start_has_is_no_new_doubt():
+    problem, start = monotone(), "P(z | m)"
+    assert kernel.instance(same(start, monotone(start)), {}, problem).keeps_possible
+    widened = by_steps(problem, start, [], f"{start} * P(M=0) / P(M=0)")
+    undone = by_steps(problem, widened.estimand, [], f"{start} + 0 * P({HARM})")
+    assert not widened.keeps_possible and kernel.chain(widened, undone).keeps_possible
+    assert accepts(kernel.chain, widened, undone, by_steps(problem, undone.estimand, [NO_HARM], start))

@@ -18,6 +18,8 @@ def test_steps_apply_in_their_order_to_every_instance():
         ("P(x)", "P(y) = P(z); P(x) = P(y)", "P(y)", [1]),
         ("P(x)", "P(y) = P(z); P(x) = 2 * P(y)", "2 * P(y)", [1]),
         ("P(x)", "P(x) = P(x) * P(y)", "P(x) * P(y)", [0]),
+        ("P(Z=1)", "P(z) = P(x); P(Z=1) = P(y)", "P(y)", [1]),
+        ("P(x)", "P(x) = P(Z=1); P(Z=1) = P(y); P(z) = P(w)", "P(y)", [0, 1]),
         ("P(Z=1)", "P(z) = sum[z'](P(z, z'))", "sum[z](P(Z=1, z))", [0]),
         ("sum[z'](P(z'))", "P(z) = sum[z'](P(z, z'_x))", "sum[z](sum[z'](P(z, z'_x)))", [0]),
         ("P(x)", "P(x) = P(y) * P(z); P(z) * P(y) = P(w); P(w) = 1", "1", [0, 1, 2]),

@@ -48,5 +48,5 @@ def test_rename_sums():
 
 def test_sums_are_renamed_only_if_they_clash():
     total = read("sum[z'](P(z'))")
-    assert without_clashes(total, [Z]) == total
+    assert without_clashes(total, [("X", "x")]) == total
     assert without_clashes(total, [Z, PRIMED]) == read("sum[z''](P(z''))")
