@@ -21,7 +21,6 @@ from ctfcalc.terms.formula import (
     Sum,
     Term,
     addition,
-    bound_names,
     children,
     factors_of,
     free_values,
@@ -197,7 +196,7 @@ def _multiplied_out(formula: Formula, unused: Iterator[str]) -> list[tuple[list[
 
 def _expanded(formula: Formula, unused: Iterator[str] | None = None) -> Formula:
     if unused is None:
-        taken = {name for _, name in free_values(formula) | bound_names(formula)}
+        taken = {name for _, name in free_values(formula)}
         unused = (name for index in itertools.count() if (name := f"_{index}") not in taken)
     monomials = _multiplied_out(formula, unused)
     return tidy(Addition(tuple(summation(names, product(factors)) for names, factors in monomials)))

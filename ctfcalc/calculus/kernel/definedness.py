@@ -41,6 +41,11 @@ from ctfcalc.terms.substitution import rename_sums
 Events = tuple[Event, ...]
 
 
+def is_certain(event: Event) -> bool:
+    """Whether the event has the form X_x = x."""
+    return bool(event.value) and own_setting(event) == Event(event.variable, (), event.value)
+
+
 def stays_possible(diagram: Diagram, old: Events, new: Events, tied: Collection[str] = ()) -> bool:
     """Whether the `new` condition is sure to be possible, for any values of its names, if the `old` one is.
 
@@ -52,8 +57,11 @@ def stays_possible(diagram: Diagram, old: Events, new: Events, tied: Collection[
     return not any(event.variable in kept or own_setting(event) for event in set(new).difference(old))
 
 
-def _has_unit(events: Events, problem: Problem) -> bool:
-    """Whether one pass over the responses, causes first, finds response functions that make the events happen."""
+def _has_unit(events: Events, problem: Problem, first: int) -> bool:
+    """Whether one pass over the responses, causes first, finds response functions that make the events happen.
+
+    Where the events leave a choice, a variable takes its values in turn, from the one at the place `first`.
+    """
     choices: dict[str, list[Hashable]] = {}
     for variable, value in sorted(values_in(events)):
         choices.setdefault(variable, []).append(value)
@@ -71,7 +79,7 @@ def _has_unit(events: Events, problem: Problem) -> bool:
         function, named = responses.setdefault(variable, {}), choices.get(variable, [])
         some = [*named, *range(len(named), 2)]  # every variable has two values at least
         cell = tuple(source if isinstance(source, str) else values[source] for source in sources)
-        values.append(function.setdefault(cell, wanted.get(node, some[len(function) % len(some)])))
+        values.append(function.setdefault(cell, wanted.get(node, some[(first + len(function)) % len(some)])))
         if values[node] != wanted.get(node, values[node]):
             return False
     return not any(len(responses.get(effect, ())) > 1 for _, effect in problem.monotonic)  # it might fall
@@ -137,9 +145,10 @@ class Definedness:
 
     def is_possible(self, events: Events) -> bool:
         """Whether the events are sure to happen together with a probability above 0, for any values of their names."""
+        events = tuple([event for event in events if not is_certain(event)])
         if is_single_valued(events) and self.tied.isdisjoint(event.variable for event in events):
             return True
-        has_unit = not self.monotone and _has_unit(events, self.problem)
+        has_unit = not self.monotone and any(_has_unit(events, self.problem, first) for first in (0, 1))
         return has_unit or any(self._follows(known, events) for known in self._assumed)
 
     def is_nonzero(self, formula: Formula) -> bool:

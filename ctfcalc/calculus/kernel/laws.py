@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Collection
 
-from ctfcalc.calculus.kernel.definedness import stays_defined
+from ctfcalc.calculus.kernel.definedness import is_certain, stays_defined
 from ctfcalc.calculus.kernel.problem import Problem
 from ctfcalc.terms.algebra import equal
 from ctfcalc.terms.events import Event, Pair, own_setting, values_in
@@ -101,15 +101,11 @@ def expectation(before: Formula, after: Formula, problem: Problem) -> bool:
     return False
 
 
-def _is_certain(event: Event) -> bool:
-    return bool(event.value) and own_setting(event) == Event(event.variable, (), event.value)
-
-
 def without_certain(before: Term) -> Formula:
     """The term without its events of the form X_x = x. The mean of X_x is x."""
     if before.is_expectation and (setting := own_setting(before.events[0])) and setting.value:
         return value_of(setting.variable, setting.value)
-    events, given = ([event for event in side if not _is_certain(event)] for side in before)
+    events, given = ([event for event in side if not is_certain(event)] for side in before)
     return probability(events, given)
 
 
@@ -125,7 +121,7 @@ def effectiveness(before: Formula, after: Formula, problem: Problem) -> bool:
     """X_x = x is certain."""
     if not isinstance(before, Term) or not isinstance(after, Term):
         return isinstance(before, Term) and without_certain(before) == after
-    return all(map(_is_certain, set(after.given) - set(before.given))) and without_certain(before) == without_certain(
+    return all(map(is_certain, set(after.given) - set(before.given))) and without_certain(before) == without_certain(
         after
     )
 

@@ -42,6 +42,8 @@ def test_equal():
     sum[x](3 * P(x) * sum[z](2 * P(z | x) / P(z))) = 6 * sum[x, z](P(x) * P(z | x) / P(z))
     sum[z](P(z) + P(y | z)) = sum[z](P(z)) + sum[z](P(y | z))
     sum[z](P(z) + P(y)) != sum[z](P(z)) + P(y)
+    sum[x](sum[z](P(z | x) / P(z)) / P(x)) = sum[x, z](P(z | x) / (P(x) * P(z)))
+    sum[x](sum[z](P(z | x) / P(z)) / P(x)) != sum[x, z](P(z | x) / P(z))
     sum[z](P(z))^2 = sum[z, z'](P(z) * P(z'))
     sum[z](P(z))^2 != sum[z](P(z)^2)
     sum[z](P(z)) * sum[z](P(y | z)) != sum[z](P(z) * P(y | z))
@@ -60,6 +62,8 @@ def test_tidy():
         ("sum[x](sum[z](P(z | x)) * sum[z](P(x | z)))", "sum[x, z](P(z | x) * sum[z](P(x | z)))"),
         ("P(x) + (P(y) + P(x)) - P(y)", "2 * P(x)"),
         ("(P(x) + P(x))^2", "(2 * P(x))^2"),
+        ("(1 + 2)^2", "9"),
+        ("sum[x](sum[z](P(z | x) / P(z)) / P(x))", "sum[x, z](P(z | x) / (P(x) * P(z)))"),
     ]:
         assert algebra.tidy(read(before)) == read(after), before
     with pytest.raises(ZeroDivisionError):

@@ -21,26 +21,33 @@ def test_a_condition_stays_possible():
 
 def test_events_are_possible_if_a_unit_has_them():
     sure = Definedness(about("P(x, x')", MEDIATION))
+    at_both = "Y[X=0, M=0]=0, Y[X=0, M=1]=0"
     for good, bad in [
         ("Y[X=0]=0, Y[X=1]=1", "Y[X=0]=0, Y[X=0]=1"),
         ("Y[X=x]=0, Y[X=x']=1", "Y[X=x]=0, Y[X=x'']=1"),
         ("Y[X=0]=0, Y[X=1]=1", "Y[Z=0]=0, Y[Z=1]=1"),
         ("X[X=0]=0", "X[X=0]=1"),
+        ("X[X=0]=0, Y[X=0]=0, Y[X=1]=1", "X[X=0]=1, Y[X=0]=0, Y[X=1]=1"),
+        ("M[X=0]=0, M[X=1]=1, M=0", "M[X=0]=0, M[X=1]=0, M=1"),  # X may have no third value
+        (f"{STUCK}, {at_both}, Y[X=0, M=M[X=2]]=0", f"{STUCK}, {at_both}, Y[X=0, M=M[X=2]]=1"),
         ("X=1, Y[X=0]=0, Y=1", "X=0, Y[X=0]=0, Y=1"),
-        ("M[X=0]=0, M=1, X=1", "M[X=0]=0, M[X=1]=0, M=1, X=1"),
+        ("M[X=0]=0, M=1", "M[X=0]=0, M[X=1]=0, M=1, X=1"),
         ("M[X=0]=0, Y[X=0]=0, Y[X=0, M=1]=1", "M[X=0]=0, Y[X=0]=0, Y[X=0, M=0]=1"),
     ]:
         assert sure.is_possible(events(good)) and not sure.is_possible(events(bad)), (good, bad)
     assert not Definedness(monotone()).is_possible(events("Y[X=0]=1, Y[X=1]=0"))
     assert Definedness(monotone()).is_possible(events("M[X=0]=1, M[X=1]=0"))
+    assert Definedness(monotone()).is_possible(events("M[X=0]=1, M[X=1]=0, Y[X=0]=0"))
 
 
 def test_under_monotonicity_only_free_variables_are_sure():
     sure = Definedness(monotone(), monotone=True)
-    assert sure.is_possible(events("x, y, z")) and Definedness(monotone()).is_possible(events(STUCK))
+    assert sure.is_possible(events("x, y, z, M[M=0]=0")) and Definedness(monotone()).is_possible(events(STUCK))
     assert not any(sure.is_possible(events(each)) for each in (STUCK, "m", "x, x'", "M[X=0]=1, M[X=1]=0"))
     upstream = about(graph="Z -> X -> Y", monotonic=["XY"])
     assert Definedness(upstream, monotone=True).is_possible(events("z"))
+    twice = Definedness(about(graph="X -> M -> Y; W -> Z", monotonic=["XY", "XZ"]), monotone=True)
+    assert twice.is_possible(events("x, y")) and not any(twice.is_possible(events(each)) for each in "mw")
 
 
 def test_what_follows_from_the_querys_condition_is_possible():
@@ -103,6 +110,10 @@ def test_a_formula_has_a_value_wherever_another_has():
     1 != P(y | x, x') * P(z | x, x')
     1 != P(y | x, x') * P(x, x')^2
     1 != P(y | x, x') + P(x, x')
+    1 != (P(y | x, x') + P(y | z, z')) * P(x, x')
+    1 != P(y | x, x') / P(z)
+    1 / (2 * E(Y) + E(X) * E(Z) / E(Z)) = 1 / (2 * E(Y) + E(X))
+    (E(X) / E(X)) * (1 / E(Y)) = 1 / E(Y)
     1 != P(x, x') * (1 / P(x, x'))
     1 != P(y | x, x', z) * E(Z | x, x')
     1 = sum[x](P(y | x, X=1) * P(x, X=1))
@@ -122,6 +133,11 @@ def test_a_formula_has_a_value_wherever_another_has():
     E(Z | x) * sum[x](1 / E(Y | x)) != sum[x](E(Z | x) * (1 / E(Y | x)))
     """
     judge(stays_defined, table, about())
+    table = """
+    1 = P(z | Y[X=x]=0, Y[X=x']=1)
+    1 != sum[x''](P(z | Y[X=x'']=0, Y[X=x']=1))
+    """
+    judge(stays_defined, table, about("P(x, x')", MEDIATION))
 
 
 def test_under_monotonicity_a_zero_factor_excuses_only_a_condition():

@@ -29,6 +29,10 @@ def test_keys():
     sum[z](sum[z'](P(z | z') * P(z))) != sum[z](sum[z'](P(z | z') * P(z')))
     sum[z](sum[z'](P(z | z'))^2) != sum[z](sum[z'](P(z' | z))^2)
     sum[z](2 * sum[z'](P(z | z'))) != sum[z](2 * sum[z'](P(z' | z)))
+    sum[z, z'](P(z | z') * P(z))^2 != sum[z, z'](P(z | z') * P(z'))^2
+    2 * sum[z, z'](P(z | z') * P(z)) != 2 * sum[z, z'](P(z | z') * P(z'))
+    sum[x](sum[z, z'](P(z | z', x) * P(z))) != sum[x](sum[z, z'](P(z | z', x) * P(z')))
+    sum[z](sum[x, z'](P(z | z', x))) != sum[z](sum[x, z'](P(z' | z, x)))
     sum[x, z](sum[z'](P(z | z', x))) != sum[x, z](sum[z'](P(z' | z, x)))
     sum[z](sum[x](sum[z'](P(z | z', x)))) != sum[z](sum[x](sum[z'](P(z' | z, x))))
     """

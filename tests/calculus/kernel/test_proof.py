@@ -123,6 +123,9 @@ def test_named_parts_are_those_that_the_steps_define():
     for parts in ([], [part._replace(name="Q2")], [part._replace(for_all=(("X", "x"),))], [part, part]):
         refuses("not those that the steps define", by_steps, problem, "P(y)", [naming], Q1, *parts)
     refuses("ill-formed Part", by_steps, problem, Q1, [naming], Q1, part)
+    gathering = step("algebra", Ratio(Product((Q1, Q1)), Q1), Q1)
+    assert accepts(kernel.check_step, gathering, problem, {"Q1": []})
+    refuses("ill-formed Part", by_steps, problem, "P(y)", [gathering], "P(y)")
     other = step("naming", "P(z)", Q2), Definition("Q2", (), read("P(z)"))
     assert accepts(by_steps, problem, problem.query, [naming, other[0]], Product((Q1, Q2)), part, other[1])
     twice = [naming, other[0]._replace(after=Q1)]
@@ -192,7 +195,7 @@ def test_meeting():
     assert (claim(proof), proof.premises) == (says("P(z)", "P(z | x)"), (forward, backward))
     refuses(" is not ", kernel.meeting, forward, same("P(z | x)", problem))
     undefined = kernel.by_step(step("independence", "P(z | x, x')", "P(z | w)"), problem)
-    assert accepts(kernel.meeting, undefined, forward)
+    assert accepts(kernel.meeting, undefined, forward) and accepts(kernel.meeting, undefined, undefined)
     refuses("may have no value", kernel.meeting, forward, undefined)
     refuses("divides by zero", kernel.meeting, same(Ratio(ONE, ZERO), problem), forward)
 
