@@ -3,7 +3,9 @@
 from fractions import Fraction
 
 from ctfcalc.calculus.kernel.form import InvalidStep, check_form
-from ctfcalc.terms.events import Event
+from ctfcalc.calculus.kernel.problem import Problem
+from ctfcalc.graphs.diagram import Diagram
+from ctfcalc.terms.events import Event, Root
 from ctfcalc.terms.formula import ONE, Addition, Number, Part, Power, Product, Ratio, Sum, Term, Value
 from tests.support.damage import accepts
 from tests.support.equations import about, formula
@@ -58,6 +60,20 @@ def test_a_domain_lists_two_or_more_different_values():
     assert accepts(check_form, ONE, about(domains={"X": ("0", "1")}))
     for values in [("0",), ("0", "1", "1"), ("0", "0.0")]:
         assert not accepts(check_form, ONE, about(domains={"X": values}))
+
+
+def test_a_term_is_about_one_population():
+    roots = Root("@a"), Root("@b")
+    problem = Problem(ONE, Diagram({roots[0]: (), roots[1]: (), "Y": roots}, dict.fromkeys([*roots, "Y"], ())))
+
+    def place(*values):
+        return tuple(Event(root, (), value) for root, value in zip(roots, values, strict=False))
+
+    for values in ("00", "10", "01"):
+        assert accepts(check_form, Term((Y,), place(*values)), problem)
+    for values in ("", "0", "11", "02", "0a"):
+        assert not accepts(check_form, Term((Y,), place(*values)), problem)
+    assert not accepts(check_form, Term((Y._replace(world=place("1")),), place(*"00")), problem)
 
 
 def test_a_refusal_prints_its_formulas():
