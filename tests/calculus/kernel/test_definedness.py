@@ -64,11 +64,21 @@ def test_a_condition_that_the_query_may_excuse_is_not_taken_to_be_possible():
     for factor in ("1", "P(z)", "P(m)", "P(M[X=0]=0)", f"P(z | {STUCK})"):
         assert is_assumed(f"{given} * {factor}"), factor
     for factor in (
-        *("0", "E(Z)", own, f"{own}^2", f"({own} / P(z))", f"({own} + {own})", f"sum[z](P({STUCK}, z))"),
+        *(
+            "0",
+            "E(Z)",
+            "P(z, Z[X=0]=1)",
+            own,
+            f"{own}^2",
+            f"({own} / P(z))",
+            f"({own} + {own})",
+            f"sum[z](P({STUCK}, z))",
+        ),
         "P(M[X=0]=0 | M[X=1]=0, z) * P(M[X=1]=0, z)",
     ):
         assert not is_assumed(f"{given} * {factor}"), factor
     assert not is_assumed(f"1 / {own}")
+    assert not is_assumed(f"{given} * P(z, Z[X=0]=1) + P(y | z, Z[X=0]=1)")  # one condition does not vouch for another
 
 
 def test_a_condition_with_ranging_names_is_not_taken_to_be_possible():

@@ -20,6 +20,11 @@ def test_case_split():
     sum[w](P(w)) != 0
     """
     judge(domain_laws.case_split, table, about(domains=DOMAINS))
+    table = """
+    sum[x_3](sum[x](P(x | X=x_3))) = sum[x''](P(x'' | x)) + sum[x](P(x | x'))
+    sum[x_3](sum[x](P(x | X=x_3))) != sum[x'](P(x' | x)) + sum[x](P(x | x'))
+    """
+    judge(domain_laws.case_split, table, about("P(x, x')", domains=DOMAINS))
 
 
 def test_complement():

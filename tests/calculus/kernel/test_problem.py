@@ -25,6 +25,7 @@ def test_members_name_each_value_once():
     for query, members in [("P(y)", ("0", "1")), ("P(X=1)", ("0", "1")), ("P(x, x', y)", ("x", "x'")), ("P(x)", ())]:
         assert about(query, domains=LEVELS).members("X") == members
     assert about("P(y, y')", domains=LEVELS).members("Y") == ()
+    assert about("P(X=0, X=1)", domains={"X": ("1", "0")}).members("X") == ("1", "0")
 
 
 def test_order_is_declared_or_numeric():
