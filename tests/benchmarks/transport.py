@@ -53,5 +53,5 @@ def measure(options):
         drawn = (local_problem(size, differing, chance) for _ in range(PROBLEMS))
         problems = [(EFFECT, graph, [target, *trials]) for graph, trials in drawn]
         yield summary(f"transport: {kind}, {size} variables, 10 populations", problems, start_up)
-    problems = [spread_problem(size, chance) for _ in range(3)]
+    problems = [spread_problem(size, chance)]
     yield summary(f"transport: differences all over, {size} variables, 10 populations", problems)
