@@ -7,12 +7,14 @@ import pytest
 
 import ctfcalc
 from ctfcalc import calculus
+from ctfcalc.calculus.kernel.form import InvalidStep, check_form
 from ctfcalc.errors import InputError
 from ctfcalc.grammar.expressions import parse_query
 from ctfcalc.identification.prove import construction
 from ctfcalc.inputs import as_problem
 from ctfcalc.models.random import random_model
 from ctfcalc.render.formats import record_of
+from ctfcalc.terms.events import Event, Root
 from ctfcalc.terms.formula import Term, map_children
 from ctfcalc.terms.populations import in_place, place_of
 from tests.support import generators
@@ -188,3 +190,13 @@ def test_steps_by_hand():
     working = calculus.by_do_calculus(calculus.by_conditioning(working, "Z"), rule=3)
     working = calculus.by_transport(working, "trial")
     assert working.is_complete and working.expression == ctfcalc.parse(FORMULA, AGE)
+
+
+@pytest.mark.parametrize("values", [{}, {"north": "0"}, {"north": "1", "south": "1"}, {"north": "n", "south": "0"}])
+def test_the_kernel_refuses_a_term_that_is_about_no_one_population(values):
+    graph = ctfcalc.parse_graph("X -> Y; differs north: X; differs south: Y")
+    problem = as_problem(parse_query("P(y)", graph).formula, graph)
+    check_form(problem.query, problem)
+    place = tuple(Event(Root(f"@{name}"), (), value) for name, value in values.items())
+    with pytest.raises(InvalidStep, match="not about one population"):
+        check_form(Term(problem.query.events, place), problem)
