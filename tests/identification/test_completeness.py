@@ -20,8 +20,8 @@ class WithLinearity(Premises):
 
 
 @dataclass(frozen=True)
-class OfAPopulation(Distribution):
-    population: str = "trial"
+class WithNoise(Distribution):
+    noisy: bool = True
 
 
 @pytest.mark.parametrize("graph", [BOW, "X -- Y", "X o-o Y"])
@@ -31,7 +31,7 @@ class OfAPopulation(Distribution):
     [
         WithLinearity(),
         WithLinearity(Available((Distribution(variables=frozenset("X")),))),
-        Premises(Available((OfAPopulation(),))),
+        Premises(Available((WithNoise(),))),
     ],
 )
 def test_a_kind_of_premise_that_no_solver_knows_gives_unknown(graph, query, premises):
