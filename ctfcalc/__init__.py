@@ -3,7 +3,20 @@
 from ctfcalc.lazy import lazy_exports
 
 _HOMES = {
-    "ctfcalc.api": ["adjust", "draw", "identify", "parse", "parse_graph", "read_graph", "run", "separated"],
+    "ctfcalc.api": [
+        "adjust",
+        "bounds",
+        "constraints",
+        "draw",
+        "identify",
+        "parse",
+        "parse_graph",
+        "read_graph",
+        "run",
+        "separated",
+    ],
+    "ctfcalc.bounding.constraints": ["ConstraintList"],
+    "ctfcalc.bounding.formulas": ["Bounds"],
     "ctfcalc.errors": ["InputError"],
     "ctfcalc.estimation.estimate": ["estimate"],
     "ctfcalc.estimation.fit": ["fit"],

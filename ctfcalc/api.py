@@ -6,11 +6,12 @@ Those that need data or a model, such as `estimate`, stand in their own packages
 from __future__ import annotations
 
 import os
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from ctfcalc.errors import InputError
 from ctfcalc.graphs.graph import Graph
-from ctfcalc.identification.answer import Answer, Separation, Witness
+from ctfcalc.identification.answer import NOT_IDENTIFIABLE, UNKNOWN, Answer, Separation, Witness
 from ctfcalc.identification.request import answer_query, answer_statement
 from ctfcalc.identification.solve import Options
 from ctfcalc.identification.undefined import why_undefined
@@ -20,6 +21,8 @@ from ctfcalc.terms.formula import Formula, terms_in
 from ctfcalc.terms.premises import Premises
 
 if TYPE_CHECKING:
+    from ctfcalc.bounding.constraints import ConstraintList
+    from ctfcalc.bounding.formulas import Bounds
     from ctfcalc.identification.adjustment.sets import Adjustment
     from ctfcalc.render.pictures.drawing import Drawing
 
@@ -115,7 +118,61 @@ def identify(
     avoided = frozenset(as_variables(avoid, graph) if avoid else ())
     try_binary = derive if try_binary is None else try_binary
     options = Options(derive, effort, avoided, alternatives, countermodels, remedies, try_binary)
-    return answer_query(asked, graph, premises, options)
+    answer = answer_query(asked, graph, premises, options)
+    is_open = answer.verdict in (NOT_IDENTIFIABLE, UNKNOWN) and not graph.is_class and graph.learned != "pag"
+    if remedies and is_open and answer.premises.domains:
+        from ctfcalc.bounding.formulas import cheap_bounds
+
+        return replace(answer, bounds=cheap_bounds(as_problem(asked.formula, graph, premises), graph))
+    return answer
+
+
+def bounds(
+    query: Any,
+    graph: Any,
+    available: Any = None,
+    domains: Any = None,
+    *,
+    monotonic: Any = None,
+    premises: Premises | None = None,
+    derive: bool = True,
+) -> Bounds:
+    """The least and the greatest value that the query can have, as formulas in the available data, with proofs.
+
+    They solve a linear program over response functions (Balke & Pearl 1997) for all data at once. The arguments are
+    those of `identify`. With `derive=False` the proofs are checked, but not kept.
+
+    >>> print(bounds("P(Y[X=1]=1)", "X -> Y; X <-> Y", domains="binary").upper_formula)
+    1 - P(X=1, Y=0)
+    """
+    from ctfcalc.bounding.formulas import answer_bounds
+
+    graph = as_graph(graph)
+    premises = as_premises(graph, available, domains, monotonic, premises)
+    return answer_bounds(as_query(query, graph, premises), graph, premises, derive)
+
+
+def constraints(
+    graph: Any,
+    available: Any = None,
+    domains: Any = None,
+    *,
+    monotonic: Any = None,
+    premises: Premises | None = None,
+    derive: bool = True,
+) -> ConstraintList:
+    """What every model of the graph implies for the data, each equality and inequality with its proof.
+
+    That is a basis of its independences (Richardson 2003), Verma's equalities (Tian & Pearl 2002) and, for declared
+    domains, inequalities such as the instrumental ones (Pearl 1995). The arguments are those of `bounds`.
+
+    >>> [each.kind for each in constraints("A -> B -> C -> D; B <-> D")]
+    ['independence', 'equality']
+    """
+    from ctfcalc.bounding.constraints import list_constraints
+
+    graph = as_graph(graph)
+    return list_constraints(graph, as_premises(graph, available, domains, monotonic, premises), derive)
 
 
 def separated(statement: Any, graph: Any, network: str = "amwn") -> Separation:

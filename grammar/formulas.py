@@ -18,6 +18,8 @@ from ctfcalc.terms.explicit import variable_text
 from ctfcalc.terms.formula import (
     ZERO,
     Formula,
+    Maximum,
+    Minimum,
     Number,
     Part,
     Power,
@@ -81,6 +83,10 @@ class FormulaReader(EventReader):
                 return _signed(sign, self._formula(operand, depth + 1))
             case Operation("addition", parts):
                 return self._addition(parts, depth + 1)
+            case Operation("extreme", [word, *operands]):
+                return (Maximum if word == "max" else Minimum)(
+                    tuple(self._formula(each, depth + 1) for each in operands)
+                )
             case Operation("product", parts):
                 return self._product(parts, depth + 1)
             case Operation(_, parts):

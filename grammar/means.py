@@ -46,6 +46,9 @@ class _Expansion:
 
 
 class _MeanBuilder(Builder):
+    def extreme(self, parts: list[Any]) -> Operation:
+        return Operation("extreme", parts)
+
     def mean(self, parts: list[Any]) -> Node:
         head, body, given = parts[0], parts[1], parts[2] if parts[2:] else []
         if isinstance(body, Response | EquationNode):

@@ -23,8 +23,13 @@ from ctfcalc.terms.premises import Premises
 
 LONGEST_FILE = 50_000_000  # characters
 KEYWORDS = ("graph", "available", "domain", "binary", "monotonic")
+RELATIONS = {"≤": "<=", "≥": ">="}
 BINARY = ("0", "1")
-PIECE = re.compile(rf"{BRACKET.pattern}|\n|(?P<semicolon>;)|(?P<equals>=)|[^\s\ufeff\"#()\[\]{{}};=]+", re.DOTALL)
+PIECE = re.compile(
+    rf"{BRACKET.pattern}|\n|(?P<semicolon>;)|"
+    rf"(?P<equals>[<>]?=|[≤≥])|(?:[^\s\ufeff\"#()\[\]{{}};=<>≤≥]|[<>](?!=))+",
+    re.DOTALL,
+)
 KEYWORD = re.compile(rf"((?ai:{'|'.join(KEYWORDS)}))\b\s*:?")
 GRAPH = re.compile(r'(?:\s|#.*)*+(?:\{(?P<text>[\s\S]*)\}|"(?P<file>(?:[^"\\]|\\.)+)")')
 HOW_TO_GIVE_A_GRAPH = 'Write graph { X -> Y }, or graph "study.dagitty".'
@@ -37,6 +42,7 @@ class WrittenLine(NamedTuple):
     number: int
     text: str
     offset: int
+    relation: str = "="  # to the line above: or else ">=" or "<="
 
     @property
     def formula(self) -> Formula:
@@ -44,7 +50,7 @@ class WrittenLine(NamedTuple):
 
 
 class WrittenChain(NamedTuple):
-    """A query, and the lines after it that start with `=`."""
+    """A query, and the lines after it that start with `=`, `>=` or `<=`."""
 
     lines: tuple[WrittenLine, ...]
 
@@ -64,11 +70,11 @@ class ProblemFile:
 
 
 class _Span(NamedTuple):
-    """One entry of the file, without the comments round it. `follows` if `=` came before it."""
+    """One entry of the file, without the comments round it. `follows` is the relation that came before it, if any."""
 
     start: int
     end: int
-    follows: bool
+    follows: str
 
 
 class _Splitter:
@@ -98,7 +104,7 @@ class _Splitter:
         kind = piece.lastgroup
         if kind == "equals" and (indentation is not None or not self.open or (self.is_expression and not self.depth)):
             self._close()
-            self.open, self.is_expression = _Span(piece.end(), piece.end(), True), True
+            self.open, self.is_expression = _Span(piece.end(), piece.end(), RELATIONS.get(piece[0], piece[0])), True
         elif kind == "semicolon" and not self.depth:
             self._close()
         else:
@@ -118,7 +124,7 @@ class _Splitter:
 
     def _extend(self, piece: re.Match[str]) -> None:
         if not self.open:
-            self.open, self.is_expression = _Span(0, 0, False), not KEYWORD.match(self.text, piece.start())
+            self.open, self.is_expression = _Span(0, 0, ""), not KEYWORD.match(self.text, piece.start())
         start, end, follows = self.open
         self.open = _Span(start if start < end else piece.start(), piece.end(), follows)
         self.is_expression &= not is_statement(piece[0])
@@ -131,13 +137,13 @@ class _Splitter:
 
 
 class Passage(NamedTuple):
-    """Where one entry stands. `keyword` is empty for an expression or a statement, which `follows` if = precedes it."""
+    """Where one entry stands. `keyword` is empty for a statement or an expression, which `follows` a relation."""
 
     keyword: str
     start: int
     body: int  # where the text after the keyword starts
     end: int
-    follows: bool
+    follows: str
 
 
 def passages(text: str) -> Iterator[Passage]:
@@ -238,9 +244,11 @@ class _Reader:
                 chain = []
             with self.reading(span):
                 if span.follows and not chain:
-                    raise InputError("no expression comes before this =", "Write the query on the line above.")
+                    raise InputError(
+                        f"no expression comes before this {span.follows}", "Write the query on the line above."
+                    )
                 if span.follows or not is_statement(text):
-                    chain.append(WrittenLine(parse_query(text, graph), number, text, span.start))
+                    chain.append(WrittenLine(parse_query(text, graph), number, text, span.start, span.follows or "="))
                     continue
                 statement = parse_statement(text, graph)
             yield StatementLine(statement, number, text, span.start)

@@ -14,6 +14,7 @@ from ctfcalc.grammar.parsing import BRACKET, build_parser, fault, parse
 LONGEST_EXPRESSION = 2_000_000  # characters
 DEEPEST_BRACKETS = 128
 MEAN = re.compile(r"\b[E𝔼](?:@\w+)?\s*[(\[]")
+EXTREME = re.compile(r"\b(?:max|min)\s*\(")
 
 
 class Response(NamedTuple):
@@ -164,7 +165,8 @@ def _check_size(text: str) -> None:
 def expression_tree(text: str) -> Node:
     _check_size(text)
     try:
-        return parse(_parser(), text, "expression")
+        if not EXTREME.search(text):
+            return parse(_parser(), text, "expression")
     except InputError:
         if not MEAN.search(text):
             raise

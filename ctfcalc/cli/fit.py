@@ -1,4 +1,4 @@
-"""`ctfcalc fit`: tests of the independences that a graph implies."""
+"""`ctfcalc fit`: tests of the constraints that a graph implies."""
 
 import argparse
 

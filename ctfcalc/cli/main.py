@@ -19,6 +19,8 @@ BAD_INPUT, OUR_FAULT, INTERRUPTED, CLOSED_PIPE = 2, 70, 130, 141
 # One that writes a file calls its option `output`, which is guarded here.
 COMMANDS = {
     "identify": "decide whether a query is identifiable, and derive its estimand",
+    "bounds": "bound a query by formulas in the available data, with proofs",
+    "constraints": "list the independences, equalities and inequalities that a graph implies",
     "separated": "test whether the graph implies an independence among counterfactuals",
     "adjust": "list the adjustment sets of an effect, or judge your own",
     "check": "check a derivation that you wrote, line by line",
@@ -26,7 +28,7 @@ COMMANDS = {
     "batch": "answer many problems, one JSON object on each line",
     "discover": "learn a graph from a table, with PC or FCI",
     "estimate": "estimate or bound a query from data",
-    "fit": "test the independences that a graph implies against a table",
+    "fit": "test the constraints that a graph implies against a table",
     "simulate": "sample a table from a random model of a graph",
     "draw": "draw a graph, or the network behind a statement",
     "convert": "write a graph in another tool's format",
@@ -47,7 +49,7 @@ class _Version(argparse.Action):
 
 
 def _overview() -> argparse.ArgumentParser:
-    commands = "\n".join(f"  {name:<11}{summary}" for name, summary in COMMANDS.items())
+    commands = "\n".join(f"  {name:<13}{summary}" for name, summary in COMMANDS.items())
     parser = argparse.ArgumentParser(
         prog="ctfcalc",
         usage="ctfcalc COMMAND [options]",

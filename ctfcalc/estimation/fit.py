@@ -1,4 +1,4 @@
-"""Does the graph fit? Tests of the independences that it implies."""
+"""Does the graph fit? Tests of the independences, equalities and inequalities that it implies."""
 
 from __future__ import annotations
 
@@ -9,10 +9,12 @@ from typing import Any
 
 import numpy as np
 
+from ctfcalc.bounding.constraints import INDEPENDENCE
 from ctfcalc.discovery.independence.choice import independence_test, with_codes
 from ctfcalc.errors import InputError
 from ctfcalc.estimation.data.coded import Data
-from ctfcalc.estimation.fit_result import Fit, IndependenceCheck
+from ctfcalc.estimation.fit_constraints import other_constraints, p_value
+from ctfcalc.estimation.fit_result import ConstraintCheck, Fit
 from ctfcalc.formats.tables import read_table
 from ctfcalc.formats.tables.table import Table
 from ctfcalc.graphs.branches import whole_class
@@ -24,6 +26,7 @@ from ctfcalc.inputs import as_graph
 from ctfcalc.parallel import progress
 from ctfcalc.terms.available import Distribution
 from ctfcalc.terms.events import Event, Statement
+from ctfcalc.terms.phrase import Phrase
 
 MOST_VARIABLES = 500
 
@@ -31,6 +34,7 @@ MOST_VARIABLES = 500
 def fit(graph: Any, table: Any, *, alpha: float = 0.05, test: str | None = None, **reading: Any) -> Fit:
     """Test one independence for each pair of variables that the graph separates, with Holm's correction (1979).
 
+    On categories, the equalities and inequalities of `constraints` are tested too, under the same correction.
     By default a statement on categories gets the test "haldane", and any other "nonlinear". `test` may name any of
     those that `pc` takes.
     Other keywords, such as `counts` and `weights`, go to `read_table`.
@@ -48,18 +52,21 @@ def fit(graph: Any, table: Any, *, alpha: float = 0.05, test: str | None = None,
     data = Data({Distribution(): (read := read_table(table, **reading))}, {}, {}, 0)
     for variable in graph.measured:
         data.columns(variable)
-    statements = implied_independences(graph)
+    independences = implied_independences(graph)
     typed = with_codes(read.select(graph.measured), test)
-    results = tested(statements, typed, test)
+    results = dict[Statement | Phrase, tuple[str, float, str]](tested(independences, typed, test).items())
+    kinds, remarks = dict[Statement | Phrase, str]((each, INDEPENDENCE) for each in independences), list[Phrase]()
+    for each in () if graph.is_class or graph.learned == "pag" else other_constraints(graph.diagram, typed, remarks):
+        kinds[each.statement], results[each.statement] = each.kind, ("wald", *p_value(each, typed))
+    statements = list(kinds)
     p_values = np.array([results[statement][1] for statement in statements])
-    checks = [
-        IndependenceCheck(
-            statement, results[statement][0], *(None if np.isnan(p) else float(p) for p in pair), results[statement][2]
-        )
-        for statement, *pair in zip(statements, p_values, holm(p_values), strict=True)
-    ]
+    checks = []
+    for statement, *pair in zip(statements, p_values, holm(p_values), strict=True):
+        name, _, doubt = results[statement]
+        raw, adjusted = (None if np.isnan(p) else float(p) for p in pair)
+        checks.append(ConstraintCheck(statement, name, raw, adjusted, doubt, kinds[statement]))
     checks.sort(key=lambda check: 2 if check.p_value is None else check.p_value)
-    notes = list(dict.fromkeys([*data.notes(), *typed.notes]))
+    notes = list(dict.fromkeys([*data.notes(), *typed.notes, *map(str, remarks)]))
     if gaps := [name for name in graph.measured if read[name].has_missing]:
         notes.append(f"Cells are missing in {', '.join(gaps)}. Each test uses the rows that have its variables.")
     if graph.learned:
@@ -87,9 +94,9 @@ def tested(statements: list[Statement], table: Table, name: str | None) -> dict[
         test = independence_test(table.select(sorted({each for names in group.values() for each in names})), kind)
         index = {each: place for place, each in enumerate(test.names)}
         questions = [(index[a], index[b], [index[each] for each in given]) for a, b, *given in group.values()]
-        for statement, question, p_value in zip(group, questions, test.ask(questions), strict=True):
-            is_doubtful = np.isnan(p_value) or tuple(sorted(question[:2])) in test.thin
-            results[statement] = (test.name, p_value, test.doubt(*question) if is_doubtful else "")
+        for statement, question, p in zip(group, questions, test.ask(questions), strict=True):
+            is_doubtful = np.isnan(p) or tuple(sorted(question[:2])) in test.thin
+            results[statement] = (test.name, p, test.doubt(*question) if is_doubtful else "")
     return results
 
 

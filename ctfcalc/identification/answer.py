@@ -123,6 +123,7 @@ class Answer(Displayable):
     cases: tuple[Case, ...] = ()
     label: str = ""  # the query as written, when it names an effect
     cross_world: bool = False  # the estimand rests on an independence between worlds, which no experiment can test
+    bounds: Any = None  # with a "no" and remedies, the `Bounds` if they are cheap
 
     @property
     def available(self) -> Available:

@@ -87,10 +87,15 @@ def assumptions(problem: Problem, answer: Answer) -> tuple[Phrase, ...]:
         stated.append(ANY_DOMAIN)
     if relies_on_distinct:
         stated += _distinct_values(problem)
-    stated += _domains(problem)
+    return (*stated, *declared(problem))
+
+
+def declared(problem: Problem) -> list[Phrase]:
+    """The domains and monotonicity."""
+    stated = _domains(problem)
     for cause, effect in sorted(problem.monotonic):
         stated.append(say("Monotonicity: raising ", Event(cause), " never lowers ", Event(effect), ", for any unit."))
-    return tuple(stated)
+    return stated
 
 
 def _unbound(part: Definition) -> set[Pair]:

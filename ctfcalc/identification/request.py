@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from ctfcalc.errors import InputError
 from ctfcalc.grammar.expressions import Query
 from ctfcalc.graphs.graph import Graph
 from ctfcalc.graphs.separation.paths import open_path
@@ -10,12 +11,15 @@ from ctfcalc.identification.assumptions import DIAGRAM
 from ctfcalc.identification.solve import Options, solve
 from ctfcalc.inputs import as_problem
 from ctfcalc.terms.events import Statement
+from ctfcalc.terms.formula import Extreme, subformulas
 from ctfcalc.terms.phrase import say
 from ctfcalc.terms.premises import Premises
 
 
 def answer_query(query: Query, graph: Graph, premises: Premises, options: Options) -> Answer:
     """What `ctfcalc.identify` returns, once its arguments are read."""
+    if any(isinstance(each, Extreme) for each in subformulas(query.formula)):
+        raise InputError("max and min belong in a bound, not in a query", "Ask about each of their operands.")
     if graph.learned or graph.is_class:
         from ctfcalc.identification.classes.solve import solve_class
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from fractions import Fraction
-from functools import reduce
+from functools import partial, reduce
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -19,7 +19,9 @@ from ctfcalc.terms.explicit import value_text, variable_text
 from ctfcalc.terms.formula import (
     Addition,
     Definition,
+    Extreme,
     Formula,
+    Maximum,
     Number,
     Part,
     Power,
@@ -57,6 +59,10 @@ def _divide(numerator: Any, denominator: Any) -> Any:
     if numerator is UNDEFINED or denominator is UNDEFINED or denominator == 0:
         return UNDEFINED
     return numerator / (Fraction(denominator) if isinstance(denominator, int) else denominator)
+
+
+def _chosen(choose: Callable[[Any, Any], Any], one: Any, other: Any) -> Any:
+    return UNDEFINED if one is UNDEFINED or other is UNDEFINED else choose(one, other)
 
 
 def _combine(operation: Callable[[Any, Any], Any], one: LabelledArray, other: LabelledArray) -> LabelledArray:
@@ -107,6 +113,9 @@ class ExactEvaluator:
             case Addition(operands):
                 tables = [self.table(operand, bound) for operand in operands]
                 return reduce(lambda total, table: _combine(operator.add, total, table), tables)
+            case Extreme(operands):
+                choose = partial(_chosen, max if isinstance(formula, Maximum) else min)
+                return reduce(partial(_combine, choose), [self.table(operand, bound) for operand in operands])
             case Power(base, exponent):
                 return _combine(operator.pow, self.table(base, bound), constant(exponent))
             case Part(name, arguments):

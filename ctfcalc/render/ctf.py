@@ -6,6 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from graphlib import TopologicalSorter
 from typing import Any
 
+from ctfcalc.bounding.constraints import ConstraintList
+from ctfcalc.bounding.formulas import Bounds
 from ctfcalc.calculus.derivation import Derivation
 from ctfcalc.calculus.explain.outline import Lemma, Line, outline
 from ctfcalc.calculus.kernel.rules import Rule
@@ -19,7 +21,7 @@ from ctfcalc.render.formats import is_mathematics
 from ctfcalc.render.results import checks
 from ctfcalc.render.text import inert, write_text
 from ctfcalc.terms.explicit import explicit, value_text, variable_text
-from ctfcalc.terms.formula import Formula, Part, map_children, subformulas
+from ctfcalc.terms.formula import Formula, Part, free_values, map_children, subformulas
 from ctfcalc.terms.premises import Premises
 from ctfcalc.terms.substitution import substitute
 
@@ -51,7 +53,13 @@ def _chain(start: Formula, lines: Sequence[Line]) -> list[str]:
     written = [explicit(line.formula) for line in lines]
     width = max((len(text) for text in written if len(text) <= WIDEST_FORMULA), default=0)
     reasons = _comments(map(justification, lines))
-    return [explicit(start), *(f"  = {text:<{width}}  {reason}" for text, reason in zip(written, reasons, strict=True))]
+    return [
+        explicit(start),
+        *(
+            f"  {line.relation} {text:<{width}}  {reason}"
+            for line, text, reason in zip(lines, written, reasons, strict=True)
+        ),
+    ]
 
 
 def _cited_first(lemmas: list[Lemma]) -> list[Lemma]:
@@ -109,10 +117,34 @@ def _report(report: Report) -> Iterator[list[str]]:
         yield [*_chain(chain.start, chain.lines), *_comments([*faults, checks.ending(checked), *checked.assumptions])]
 
 
+def _bounds(bounds: Bounds, **style: Any) -> Iterator[list[str]]:
+    """A bound with a name such as y' for another value stays a comment, since in a later line it means any value."""
+    if bounds.answer:
+        yield from _answer(bounds.answer, **style)
+        return
+    sides = {">=": bounds.lower_formula, "<=": bounds.upper_formula}
+    for relation, side in ((relation, side) for relation, side in sides.items() if side is not None):
+        others = free_values(side) - free_values(bounds.query)
+        is_plain = all(value in bounds.premises.domains.get(variable, ()) for variable, value in others)
+        yield [explicit(bounds.query), f"{'' if is_plain else '#'}  {relation} {explicit(side)}"]
+    yield _comments([*bounds.why_not_sharp, *bounds.assumptions])
+
+
+def _constraints(result: ConstraintList) -> Iterator[list[str]]:
+    for each in result:
+        yield from _derivation(each.derivation) if each.derivation else ()
+        yield _comments([each]) if each.kind == "equality" else [str(each)]
+    yield _comments([*result.notes, *result.assumptions])
+
+
 def _contents(result: Any, **style: Any) -> tuple[Graph, Premises, Iterable[list[str]]]:
     match result:
         case Answer(graph=graph, premises=premises):
             return graph, premises, _answer(result, **style)
+        case Bounds(graph=graph, premises=premises):
+            return graph, premises, _bounds(result, **style)
+        case ConstraintList(graph=graph, premises=premises):
+            return graph, premises, _constraints(result)
         case Separation(graph=graph, statement=statement):
             return graph, Premises(), [[str(statement), *_described(result, **style)]]
         case Derivation(problem=problem):

@@ -13,6 +13,8 @@ FORMATS = ("text", "latex", "json", "ctf", "html", "pdf")  # render/<format>.py 
 
 # For each kind of result, the module of `results` that has its `blocks(result)` and `record(result)`.
 DESCRIBERS = {
+    "ctfcalc.bounding.constraints.ConstraintList": "constraints",
+    "ctfcalc.bounding.formulas.Bounds": "bounds",
     "ctfcalc.calculus.derivation.Derivation": "derivations",
     "ctfcalc.estimation.result.Estimate": "estimates",
     "ctfcalc.estimation.fit_result.Fit": "fits",

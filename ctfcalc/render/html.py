@@ -64,10 +64,10 @@ class _HtmlWriter:
             for is_words, run in groupby(line, lambda box: isinstance(box, Words))
         )
 
-    def side(self, said: Text, follows: bool, room: float = ROOM) -> str:
+    def side(self, said: Text, follows: bool, room: float = ROOM, relation: str = "=") -> str:
         """One side of an equation, in as many rows as it needs."""
         first, *others = wrap([self.notation.box(said)], room - INDENT, width)
-        rows = [f"<div>{_math([Sign('='), *first] if follows else first, True)}</div>"]
+        rows = [f"<div>{_math([Sign(relation), *first] if follows else first, True)}</div>"]
         rows += [f'<div class="continued">{_math(line, True)}</div>' for line in others]
         return f'<div class="side{" follows" * follows}">{"".join(rows)}</div>'
 
@@ -87,7 +87,8 @@ class _HtmlWriter:
         rows = [self.side(chain.start, False)]
         for line, reason in zip(chain.lines, reasons, strict=True):
             named = f' data-statement="{escape(str(line.statement))}"' if self.names_networks and line.statement else ""
-            rows += [self.side(line.formula, True), f'<div class="reason"{named}>{self.prose(reason)}</div>']
+            rows.append(self.side(line.formula, True, relation=line.relation))
+            rows += [f'<div class="reason"{named}>{self.prose(reason)}</div>']
             if line.statement in waiting:
                 rows.append(self.picture(waiting.pop(line.statement)))
         return f'<div class="chain{" beside" * bool(beside)}">\n' + "\n".join(rows) + "\n</div>"

@@ -10,7 +10,20 @@ from ctfcalc.render.naming import Naming
 from ctfcalc.render.style import Style
 from ctfcalc.terms.events import Event, Statement, World, experiment_of, own_setting
 from ctfcalc.terms.explicit import is_negative
-from ctfcalc.terms.formula import Addition, Formula, Number, Part, Power, Product, Ratio, Sum, Term, Value, negative
+from ctfcalc.terms.formula import (
+    Addition,
+    Extreme,
+    Formula,
+    Number,
+    Part,
+    Power,
+    Product,
+    Ratio,
+    Sum,
+    Term,
+    Value,
+    negative,
+)
 from ctfcalc.terms.names import is_number
 from ctfcalc.terms.phrase import Latent, Piece, Symbol, say
 from ctfcalc.terms.populations import as_written
@@ -185,6 +198,8 @@ class Notation:
                 return row(*self._factors(factors))
             case Ratio(numerator, denominator):
                 return FractionBox(self._formula(numerator), self._formula(denominator))
+            case Extreme(operands):
+                return row(Name(formula.word), _grouped(joined(list(map(self._formula, operands)))))
             case Power(base, exponent):
                 box = self._formula(base)
                 return Scripted(box if isinstance(base, Term | Part) else _grouped(box), None, Name(str(exponent)))

@@ -110,7 +110,10 @@ class _TextWriter:
 
     def chain(self, chain: AlignedLines) -> Iterator[str]:
         yield from self.hanging([self.notation.box(chain.start)], "  ", " " * 8)
-        formulas = [self.hanging([self.notation.box(line.formula)], "    = ", " " * 8) for line in chain.lines]
+        formulas = [
+            self.hanging([self.notation.box(line.formula)], f"   {self.signs[line.relation]}", " " * 8)
+            for line in chain.lines
+        ]
         reasons = [self.notation.runs(justification(line)) for line in chain.lines]
         widths = [max(map(columns, rows)) for rows in formulas]
         lengths = [sum(map(self.measure, reason)) for reason in reasons]

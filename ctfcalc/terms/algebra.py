@@ -12,6 +12,7 @@ from ctfcalc.terms.formula import (
     ONE,
     ZERO,
     Addition,
+    Extreme,
     Formula,
     Number,
     Part,
@@ -157,6 +158,8 @@ def tidy(formula: Formula) -> Formula:
             return _cancel(Monomial(coefficient, [], top.tops + bottom.bottoms, top.bottoms + bottom.tops)).formula()
         case Sum(names, body):
             return _separate_sums(_cancel(spread(Sum(names, tidy(body)))))
+        case Extreme(operands):
+            return type(formula)(tuple(map(tidy, operands)))
         case Power(base, exponent):
             base = tidy(base)
             return Number(base.value**exponent) if isinstance(base, Number) else Power(base, exponent)

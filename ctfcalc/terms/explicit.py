@@ -8,6 +8,7 @@ from ctfcalc.terms.events import Event, Pair, Root, values_in
 from ctfcalc.terms.formula import (
     MINUS_ONE,
     Addition,
+    Extreme,
     Formula,
     Number,
     Part,
@@ -111,6 +112,8 @@ class _Scope:
             case Ratio(numerator, denominator):
                 above = self._operand(numerator, (Addition, Ratio))
                 return f"{above} / {self._operand(denominator, (Addition, Ratio, Product))}"
+            case Extreme(operands):
+                return f"{formula.word}({', '.join(map(self.text, operands))})"
             case Power(base, exponent):
                 return f"{self._operand(base, (Addition, Ratio, Product, Power))}**{exponent}"
             case Addition((first, *others)):

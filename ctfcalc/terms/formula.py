@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 from ctfcalc.terms.events import Event, Pair, values_in
 from ctfcalc.terms.names import is_number
@@ -83,6 +83,22 @@ class Power(_Node):
 
 
 @dataclass(frozen=True, slots=True)
+class Extreme(_Node):
+    """The largest or the smallest of the operands, as in a bound. It has a value only if they all have."""
+
+    operands: tuple[Formula, ...]
+    word: ClassVar[str]
+
+
+class Maximum(Extreme):
+    word = "max"
+
+
+class Minimum(Extreme):
+    word = "min"
+
+
+@dataclass(frozen=True, slots=True)
 class Part(_Node):
     """A use of a named part of a large estimand, at the given values."""
 
@@ -90,7 +106,7 @@ class Part(_Node):
     arguments: tuple[Pair, ...]
 
 
-Formula = Term | Number | Value | Sum | Product | Ratio | Addition | Power | Part
+Formula = Term | Number | Value | Sum | Product | Ratio | Addition | Power | Extreme | Part
 
 
 class Definition(NamedTuple):
@@ -179,7 +195,7 @@ def children(formula: Formula) -> tuple[Formula, ...]:
         return (formula.body,)
     if isinstance(formula, Ratio):
         return (formula.numerator, formula.denominator)
-    if isinstance(formula, Addition):
+    if isinstance(formula, Addition | Extreme):
         return formula.operands
     return (formula.base,) if isinstance(formula, Power) else ()
 
@@ -195,11 +211,20 @@ def map_children(formula: Formula, change: Callable[[Formula], Formula]) -> Form
             return addition(map(change, operands))
         case Sum(names, body):
             return Sum(names, change(body))
+        case Extreme(operands):
+            return type(formula)(tuple(map(change, operands)))
         case Power(base, exponent):
             return Power(change(base), exponent)
         case Ratio(numerator, denominator):
             return ratio(change(numerator), change(denominator))
     return formula
+
+
+def with_children(formula: Formula, change: Callable[[Formula], Formula]) -> Formula:
+    """Like `map_children`, but each child keeps its own node, even if it becomes 0, 1, a sum or a product."""
+    if isinstance(formula, Product | Addition):
+        return type(formula)(tuple(map(change, children(formula))))
+    return map_children(formula, change)
 
 
 def subformulas(formula: Formula) -> Iterator[Formula]:

@@ -15,7 +15,10 @@ from ctfcalc.terms.events import Pair
 from ctfcalc.terms.explicit import explicit, is_negative
 from ctfcalc.terms.formula import (
     Addition,
+    Extreme,
     Formula,
+    Maximum,
+    Minimum,
     Number,
     Part,
     Power,
@@ -272,6 +275,8 @@ def to_sympy(formula: Formula) -> sympy.Expr:
             return sympy.Mul(*_powers(formula, 1))
         case Addition(operands):
             return sympy.Add(*map(to_sympy, operands))
+        case Extreme(operands):
+            return (sympy.Max if isinstance(formula, Maximum) else sympy.Min)(*map(to_sympy, operands), evaluate=False)
         case Power(base, exponent):
             return sympy.Pow(to_sympy(base), exponent)
         case Number(value):
@@ -290,6 +295,8 @@ def from_sympy(expression: sympy.Expr | int | float | Fraction) -> Formula:
             return expression.formula
         case sympy.Add():
             return addition(sorted(map(from_sympy, expression.args), key=is_negative))
+        case sympy.Max() | sympy.Min():
+            return (Maximum if isinstance(expression, sympy.Max) else Minimum)(tuple(map(from_sympy, expression.args)))
         case sympy.Mul():
             coefficient, rest = expression.as_coeff_Mul()
             factors = sympy.Mul.make_args(rest)

@@ -45,6 +45,7 @@ class Line(NamedTuple):
     because: Phrase
     statement: Statement | None = None
     cites: tuple[int, ...] = ()  # the numbers of lemmas
+    relation: str = "="  # to the line above: or else ">=" or "<="
 
 
 class Lemma(NamedTuple):

@@ -34,20 +34,20 @@ def weighted_term(operand: Formula) -> tuple[Fraction, Term | None] | None:
     return None
 
 
-def _counts_alike(before: Formula, after: Formula, problem: Problem) -> bool:
-    """Whether the operands that change are probabilities under one condition, and count every unit alike."""
+def _truth_table(before: Formula, after: Formula, problem: Problem) -> set[Fraction | int] | None:
+    """How much more `before` may count a unit than `after`, if what changes is probabilities under one condition."""
     old, new = Counter(operands_of(before)), Counter(operands_of(after))
     weights: defaultdict[tuple[Event, ...], Fraction] = defaultdict(Fraction)
     conditions: list[set[tuple[Event, ...]]] = [set(), set()]
     for sign, changed, given in zip((1, -1), (old - new, new - old), conditions, strict=True):
         for operand in changed.elements():
             if not (weighted := weighted_term(operand)):
-                return False
+                return None
             weight, only = weighted
             weights[only.events if only else ()] += sign * weight
             given.update([only.given] if only else [])
     if len(conditions[0]) != 1 or not conditions[1] <= conditions[0]:
-        return False
+        return None
     # In each case, one event of each list happens. An event outside any domain may happen or not.
     alternatives: dict[Event, list[Event | None]] = {}
     for event in {event for events in weights for event in events}:
@@ -56,9 +56,18 @@ def _counts_alike(before: Formula, after: Formula, problem: Problem) -> bool:
         else:
             alternatives[event] = [event, None]
     if math.prod(map(len, alternatives.values())) > MOST_CASES:
-        return False
+        return None
     cases = map(set, combinations(*alternatives.values()))
-    return not any(sum(weight for events, weight in weights.items() if case.issuperset(events)) for case in cases)
+    return {sum(weight for events, weight in weights.items() if case.issuperset(events)) for case in cases}
+
+
+def _counts_alike(before: Formula, after: Formula, problem: Problem) -> bool:
+    return _truth_table(before, after, problem) == {0}
+
+
+def never_negative(formula: Formula, problem: Problem) -> bool:
+    """Whether the formula adds up probabilities under one condition, and counts no unit negatively."""
+    return min(_truth_table(formula, ZERO, problem) or [-1]) >= 0
 
 
 def cases_of(total: Sum, name: tuple[str, str], problem: Problem) -> Formula:

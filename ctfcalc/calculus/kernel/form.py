@@ -5,7 +5,20 @@ from fractions import Fraction
 
 from ctfcalc.calculus.kernel.problem import Problem
 from ctfcalc.terms.events import walk
-from ctfcalc.terms.formula import Addition, Formula, Number, Part, Power, Product, Ratio, Sum, Term, Value, subformulas
+from ctfcalc.terms.formula import (
+    Addition,
+    Extreme,
+    Formula,
+    Number,
+    Part,
+    Power,
+    Product,
+    Ratio,
+    Sum,
+    Term,
+    Value,
+    subformulas,
+)
 from ctfcalc.terms.names import is_number
 from ctfcalc.terms.populations import is_placed
 from ctfcalc.terms.values import is_normal
@@ -69,7 +82,7 @@ def check_form(formula: Formula, problem: Problem, parts: Headings | None = None
                     _check_value(variable, value, problem)
             case Power(_, int(exponent)) if exponent >= 2:
                 pass
-            case Number(Fraction()) | Ratio() | Product((_, *_)) | Addition((_, *_)):
+            case Number(Fraction()) | Ratio() | Product((_, *_)) | Addition((_, *_)) | Extreme((_, *_)):
                 pass
             case _:
                 raise InvalidStep("a formula has an ill-formed ", type(inner).__name__)

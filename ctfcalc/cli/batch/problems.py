@@ -4,7 +4,7 @@ import json
 import time
 import zlib
 from collections.abc import Iterator
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from typing import Any, BinaryIO, NamedTuple
 
 from ctfcalc import api
@@ -115,18 +115,28 @@ def _graph(text: str, latent: tuple[str, ...]) -> Graph:
     return with_latent(graph, *as_variables(hidden, graph)) if hidden else graph
 
 
+def _command(line: dict[str, Any]) -> str:
+    """The command that the key "command" names, if it is one of two. Otherwise the key is the user's own."""
+    given = {str(value).lower().removesuffix("s") + "s" for key, value in line.items() if key.lower() == "command"}
+    return min(given & {"bounds", "constraints"}, default="")
+
+
 def _solved(line: dict[str, Any], request: Request) -> dict[str, Any]:
     problem = known_keys(line)
     text, query = problem.get("graph"), problem.get("query")
     if not isinstance(text, str):
         raise InputError('"graph" is missing, or is not a string', SHAPE)
     graph = _graph(text, tuple(_texts(problem, "latent", [], '["U"]')))
-    if not isinstance(query, str) and not (query is None and graph.outcomes):
+    command = _command(line)
+    if command != "constraints" and not isinstance(query, str) and not (query is None and graph.outcomes):
         raise InputError('"query" is missing, or is not a string', SHAPE)
-    if query and is_statement(query):
+    if not command and query and is_statement(query):
         return record_of(api.separated(query, graph))
     available = _texts(problem, "available", ["obs"], '["obs", "do(X)"]')
     monotonic = _texts(problem, "monotonic", [], '["X -> Y"]')
+    if command:
+        answer = partial(api.bounds, query) if command == "bounds" else api.constraints
+        return record_of(answer(graph, available, _domains(problem), monotonic=monotonic, derive=request.derive))
     options: dict[str, Any] = request._asdict() | {"try_binary": request.remedies}
     return record_of(api.identify(query, graph, available, _domains(problem), monotonic=monotonic, **options))
 

@@ -34,6 +34,8 @@ COMMANDS = {
         "domain X", 'Drop an assumption; also "monotonic X -> Y", "binary" and "selected S".', edits.forget
     ),
     "models": Command("", 'Prove the last "no" with two counter-models.', questions.models),
+    "bounds": Command("[QUERY]", "Bound the query, or the last one, by formulas.", questions.bounds),
+    "constraints": Command("", "List what the graph implies for the data.", questions.constraints),
     "derive": Command("[QUERY or NUMBER]", "Start a derivation, or return to a question of show.", proofs.derive),
     "apply": Command("RULE ...", "Apply one rule to the last line.", proofs.apply),
     "back": Command("", "Take the last line of the derivation away.", proofs.back),
@@ -58,6 +60,7 @@ Graph    Z -> X -> Y; X <-> Y    remove X <-> Y    latent Z    measured Z
 Assume   available obs, do(X)    domain X = a, b   binary      monotonic X -> Y
          forget domain X
 Ask      P(y_x | x')             ATE(X, Y)         Y_x _||_ X | Z      models
+         bounds ATE(X, Y)        constraints
 Prove    derive P(y_x | x')      then type each next line:  = sum[z](...)
          apply conditioning on Z         apply 2 add x drop x'       apply do 2
          hint    step    finish    back

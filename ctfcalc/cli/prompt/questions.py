@@ -56,6 +56,22 @@ def models(state: PromptState, _: str) -> Reply:
     return replace(state, answer=lambda _: answer), [answer]
 
 
+def bounds(state: PromptState, text: str) -> Reply:
+    """With no query, those of the current question."""
+    if not text and state.current is None:
+        raise InputError("there is no query to bound", "Give one, as in bounds ATE(X, Y).")
+    query = text or state.sheet.questions[state.current or 0].bodies[0]
+    return _shown(state, api.bounds(query, state.graph, premises=state.sheet.settings.premises))
+
+
+def constraints(state: PromptState, _: str) -> Reply:
+    return _shown(state, api.constraints(state.graph, premises=state.sheet.settings.premises))
+
+
+def _shown(state: PromptState, result: Any) -> Reply:
+    return replace(state, answer=lambda _: result, is_deriving=False), [result]
+
+
 def show(state: PromptState, _: str) -> Reply:
     sheet = state.sheet
     shown = [describe_graph(sheet.graph), describe_assumptions(sheet)]

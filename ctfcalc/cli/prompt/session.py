@@ -10,11 +10,10 @@ from typing import NamedTuple
 from ctfcalc.cli.prompt import edits, proofs, questions
 from ctfcalc.cli.prompt.commands import ALIASES, COMMANDS, explain
 from ctfcalc.cli.prompt.files import Files
-from ctfcalc.cli.prompt.sheet import NOTE, Item, without_comments
+from ctfcalc.cli.prompt.sheet import NOTE, Item, equations_in, without_comments
 from ctfcalc.cli.prompt.state import PromptState, Reply
 from ctfcalc.errors import InputError
 from ctfcalc.grammar.expressions import is_statement
-from ctfcalc.grammar.problem_file import passages
 from ctfcalc.render.formats import render
 from ctfcalc.render.text import inert
 
@@ -111,7 +110,7 @@ class Session:
 
     def _questions(self, line: str) -> Reply:
         """A query, a statement, or lines of a derivation, as a problem file has them."""
-        state, shown, parts = self.state, [], list(passages(line))
+        state, shown, parts = self.state, [], equations_in(line)
         for part, following in pairwise([*parts, None]):
             assert part
             text = line[part.start : part.end if following else None].rstrip("; ")

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from ctfcalc.errors import InputError
 from ctfcalc.grammar.parsing import BRACKET
-from ctfcalc.grammar.problem_file import KEYWORDS, ProblemFile, WrittenChain, parse_problem_file, passages
+from ctfcalc.grammar.problem_file import KEYWORDS, Passage, ProblemFile, WrittenChain, parse_problem_file, passages
 from ctfcalc.grammar.vocabulary import with_values
 from ctfcalc.graphs.graph import Graph
 from ctfcalc.inputs import as_domains, premises_for
@@ -67,10 +67,19 @@ class Item(NamedTuple):
         return [Item(NOTE, line if line.startswith("#") else commented_out(line)) for line in lines]
 
 
+def equations_in(text: str) -> list[Passage]:
+    """The passages of a text that has no inequality. The prompt's derivations lead to an estimand."""
+    for each in (found := list(passages(text))):
+        if each.follows not in ("", "="):
+            fix = 'Type "bounds QUERY", or judge a file with "ctfcalc check".'
+            raise InputError(f"the prompt takes no line with {each.follows}", fix)
+    return found
+
+
 def items_of(text: str) -> Iterator[Item]:
     """The text cut into settings, questions with their derivations, and the comments between them."""
     spans: list[tuple[str, int, int]] = []
-    for each in passages(text):
+    for each in equations_in(text):
         kind, start, _ = spans.pop() if each.follows else (each.keyword or QUESTION, each.start, 0)
         spans.append((kind, start, each.end))
     bounds = [(NOTE, 0, 0), *spans, (NOTE, len(text), 0)]

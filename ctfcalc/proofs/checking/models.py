@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import random
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -34,6 +35,7 @@ from ctfcalc.terms.names import is_number
 SMALL, LARGEST = 6, 14  # variables that keep their edges; in a small model each also gets a third value
 READINGS = 4  # of the names, in each model
 RIGID_MODELS = 40
+LEANING_MODELS = 300
 MOST_NEIGHBOURS = 6  # parents, or bidirected edges, of one variable
 
 
@@ -120,13 +122,29 @@ def _reading(
     return {pair: value for pair, value in names.items() if pair in values}
 
 
+def _leaning(model: Model, seed: int) -> Model:
+    """The model with nearly all the weight of each mechanism on one of its response functions."""
+    chance, mechanisms = random.Random(seed), {}
+    for variable, mechanism in model.mechanisms.items():
+        weights = mechanism.weights.copy()
+        weights[..., chance.randrange(weights.shape[-1])] += 200 * mechanism.total
+        mechanisms[variable] = mechanism._replace(weights=weights)
+    return replace(model, mechanisms=mechanisms)
+
+
 def counterexample(
-    before: Formula, after: Formula, problem: Problem, suspects: Sequence[str], later: Formula | None = None
+    before: Formula,
+    after: Formula,
+    problem: Problem,
+    suspects: Sequence[str],
+    later: Formula | None = None,
+    leaning: bool = False,
 ) -> Counterexample | None:
     """A model of the problem in which the lines differ.
 
     Of a large graph it keeps the edges near the first `suspects`. A variable that the model lacks has one value.
     With a `later` line, the model is a rigid one, in which that line has a value other than that of `before`.
+    With `leaning`, most units of a model respond alike, which is where an inequality fails first.
     """
     formulas = [before, after, *([] if later is None else [later])]
     everything = Product(tuple(formulas))
@@ -141,10 +159,12 @@ def counterexample(
     for diagram in _diagrams(problem, variables, variables & _needed(formulas, problem), suspects):
         lines = [_restricted(line, diagram) for line in formulas]
         sizes = (2, 3, 3) if later is None else (2,) * RIGID_MODELS
+        sizes += (2,) * LEANING_MODELS * leaning
         for seed, size in enumerate(sizes if len(diagram.variables) <= SMALL else (2,)):
             domains = {variable: domain(variable, size) for variable in diagram.variables}
             try:
                 model = (random_model if later is None else rigid_model)(diagram, domains, seed, problem.monotonic)
+                model = _leaning(model, seed) if leaning and seed > 2 else model
                 readings = [_reading(problem, values, domains, seed * READINGS + turn) for turn in range(READINGS)]
                 for names in {str(names): names for names in readings if names is not None}.values():
                     first = _value(model, lines[0], names)

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ctfcalc.calculus.kernel import proof as kernel
+from ctfcalc.calculus.kernel.definedness import Definedness, stays_defined
 from ctfcalc.calculus.kernel.problem import Problem
 from ctfcalc.calculus.kernel.proof import Proof
 from ctfcalc.display import Displayable
@@ -27,11 +28,12 @@ from ctfcalc.proofs.checking.lemmas import Lemmas
 from ctfcalc.proofs.checking.links import attempted, unchanged
 from ctfcalc.proofs.checking.reasons import reason_against
 from ctfcalc.terms.events import Event, walk
-from ctfcalc.terms.formula import Formula, Term, Value, free_values, terms_in
+from ctfcalc.terms.formula import Addition, Formula, Maximum, Minimum, Term, Value, free_values, terms_in
 from ctfcalc.terms.phrase import Phrase, say
 from ctfcalc.terms.substitution import without_clashes
 
 if TYPE_CHECKING:
+    from ctfcalc.calculus.kernel.inequality import Inequality
     from ctfcalc.proofs.checking.models import Counterexample
 
 CORRECT, WRONG, NOT_JUSTIFIED = "correct", "wrong", "not_justified"
@@ -48,6 +50,8 @@ class Judgement(NamedTuple):
     proof: Proof | None = None  # of a correct line
     reason: Phrase | None = None
     counterexample: Counterexample | None = None
+    relation: str = "="
+    inequalities: tuple[Inequality, ...] = ()  # the proofs of a correct line with >= or <=
 
 
 @dataclass(frozen=True)
@@ -137,6 +141,34 @@ def _judge(line: _Written, earlier: Sequence[_Written], problem: Problem, lemmas
     return min(faults, key=lambda fault: fault.verdict == WRONG), earlier[0]
 
 
+def _compare(line: _Written, above: _Written, relation: str, problem: Problem) -> Judgement:
+    from ctfcalc.bounding.comparing import at_least
+    from ctfcalc.proofs.checking.models import counterexample
+
+    judgement, sides = (
+        Judgement(line.number, line.formula, CORRECT, above.number, relation=relation),
+        (above.formula, line.formula),
+    )
+    larger, smaller = sides if relation == ">=" else reversed(sides)
+    if stays_defined(*sides, problem) and (proofs := at_least(larger, smaller, problem)):
+        return judgement._replace(inequalities=tuple(proofs))
+    farther = (Maximum if relation == ">=" else Minimum)(sides)  # it differs from the line above just where this fails
+    found = counterexample(above.formula, farther, problem, _suspects(*sides, None), leaning=True)
+    return judgement._replace(verdict=WRONG if found else NOT_JUSTIFIED, counterexample=found)
+
+
+def _joined_up(judgements: list[Judgement], problem: Problem) -> Iterator[Judgement]:
+    """With an inequality and monotonicity, each line must have a value wherever the first and the last have one."""
+    proofs = [proof for each in judgements for proof in (each.proof, *each.inequalities) if proof]
+    at_risk = any(each.inequalities for each in judgements) and any(proof.uses_monotonicity for proof in proofs)
+    ends, sure = Addition((problem.query, judgements[-1].formula)), Definedness(problem, monotone=True)
+    for each in judgements:
+        if at_risk and each.verdict == CORRECT and not sure.stays_defined(ends, each.formula):
+            reason = say("Monotonicity may leave it with an impossible condition or a zero denominator.")
+            each = each._replace(verdict=NOT_JUSTIFIED, proof=None, inequalities=(), reason=reason)
+        yield each
+
+
 def _doubted(judgement: Judgement, later: Judgement, problem: Problem) -> Judgement:
     """The fault of a line that is right in most models, but that a `later` use of monotonicity cannot build on."""
     from ctfcalc.proofs.checking.models import counterexample
@@ -197,7 +229,12 @@ def _check_chain(chain: WrittenChain, file: ProblemFile, lemmas: Lemmas) -> Chec
     first = good = lines[0]  # `good` is the last line that was not at fault
     anchor, judgements, sources = first, [], []  # `anchor` is the last line that equals the first
     place = {id(line): index for index, line in enumerate(lines)}
-    for above, line in pairwise(lines):
+    for (above, line), written in zip(pairwise(lines), chain.lines[1:], strict=True):
+        if written.relation != "=":
+            judgements.append(_compare(line, above, written.relation, problem))
+            sources.append(place[id(above)])
+            good = anchor = line
+            continue
         earlier = list({id(each): each for each in (above, good, anchor)}.values())
         judgement, source = _judge(line, earlier, problem, lemmas)
         judgements.append(judgement)
@@ -214,7 +251,7 @@ def _check_chain(chain: WrittenChain, file: ProblemFile, lemmas: Lemmas) -> Chec
     is_data = proved[-1] == len(judgements) and not pending
     lemmas.add(first.number, [lines[index].formula for index in proved], proofs[proved[-1]], is_data)
     stated = assumptions(problem, Answer(IDENTIFIED, problem.query, file.graph, problem.premises, last))
-    return Checked(problem, first.number, tuple(judgements), pending, derived, stated)
+    return Checked(problem, first.number, tuple(_joined_up(judgements, problem)), pending, derived, stated)
 
 
 def check(source: Any, graph: Any = None) -> Report:

@@ -38,6 +38,7 @@ CONTINUED = 24.0  # the indent of a formula's later rows
 GAP = 12.0  # between columns
 
 BELOW = r"&\qquad\quad "  # how a reason starts that stands below its line
+RELATIONS = {"=": "&= ", ">=": r"&\ge ", "<=": r"&\le "}
 MOST_ROWS = 40  # in one table, which cannot break across pages, or one alignment, which TeX holds in memory
 DISPLAYS = (r"\begin{equation*}", r"\begin{align*}", r"\[")  # these continue the paragraph above
 CLOSE_UP = "\\vspace{-\\baselineskip}\n"  # an alignment that opens a paragraph has an empty line above it
@@ -149,7 +150,7 @@ class LatexWriter:
             rows, widest = [opening, *rows], max(widest, label)
         else:
             rows, widest = self.side(chain.start, opening, label)
-        formulas = [self.side(line.formula, "&= ") for line in chain.lines]
+        formulas = [self.side(line.formula, RELATIONS[line.relation]) for line in chain.lines]
         reasons = [self.notation.runs(justification(line)) for line in chain.lines]
         widest = max([widest, *(points for _, points in formulas)])
         room = self.room - widest - GAP

@@ -45,7 +45,7 @@ def _distribution(source: Distribution) -> Phrase:
     return say("P(", variable_list(source.variables), " | " if condition.pieces else "", condition, ")")
 
 
-def _data(available: Available) -> Text:
+def data_in_words(available: Available) -> Text:
     if available.every_experiment:
         others = [_distribution(source) for source in available.distributions if source.population]
         return listing(["all experiments" + " in the target" * bool(others), *others], " and ")
@@ -57,7 +57,7 @@ def _data(available: Available) -> Text:
 
 def _verdict(answer: Answer) -> Phrase:
     if answer.verdict in (IDENTIFIED, NOT_IDENTIFIABLE):
-        return say(VERDICTS[answer.verdict], " from ", _data(answer.available))
+        return say(VERDICTS[answer.verdict], " from ", data_in_words(answer.available))
     return say(VERDICTS[answer.verdict])
 
 
@@ -155,6 +155,16 @@ def blocks(answer: Answer) -> list[Block]:
     for number, alternative in enumerate(answer.alternatives, 1):
         shown += [Heading(f"Alternative {number}"), *_secondary(alternative, answer)]
     shown += section("What would identify it", (remedy.description for remedy in answer.remedies))
+    if answer.bounds:
+        from ctfcalc.render.results.bounds import statement_blocks
+
+        shown += [
+            Heading("Bounds"),
+            *statement_blocks(answer.bounds),
+            Paragraph('"ctfcalc bounds" gives their proofs.'),
+        ]
+    elif answer.remedies:
+        shown.append(Paragraph('With declared domains, "ctfcalc bounds" gives the range that the data leave open.'))
     if answer.countermodels:
         shown += countermodels.blocks(answer.countermodels, answer.query, 2)
     return [*shown, *map(Paragraph, answer.unchecked), *section("Assumptions", _assumptions(answer))]
@@ -193,6 +203,10 @@ def record(answer: Answer) -> dict[str, Any]:
         ],
     }
     found |= {key: value for key, value in optional.items() if value}
+    if answer.bounds:
+        from ctfcalc.render.results.bounds import summary
+
+        found["bounds"] = summary(answer.bounds)
     found["assumptions"] = list(map(str, answer.assumptions))
     if answer.formula is not None:
         found["cross_world"] = answer.cross_world

@@ -11,7 +11,7 @@ from ctfcalc.calculus.kernel.problem import Problem
 from ctfcalc.proofs.checking.links import links_of, steps_of
 from ctfcalc.proofs.checking.report import CORRECT, NOT_JUSTIFIED, WRONG, Checked, Judgement, Report
 from ctfcalc.render.document import AlignedLines, Block, Heading, Paragraph, Picture, justification, section
-from ctfcalc.render.results.derivations import MOST_LISTED, step_records, unfinished
+from ctfcalc.render.results.derivations import MOST_LISTED, proof_record, step_records, unfinished
 from ctfcalc.terms.events import Event
 from ctfcalc.terms.explicit import explicit
 from ctfcalc.terms.phrase import Phrase, listing, say
@@ -23,8 +23,13 @@ VERDICTS = {WRONG: "is wrong", NOT_JUSTIFIED: "could not be justified"}
 def annotated(judgement: Judgement, above: int, problem: Problem) -> Line:
     """The line with its rules and their reasons. `above` is the number of the line above it."""
     formula = judgement.formula
+    if judgement.inequalities:
+        assumed = ", with monotonicity" * any(each.uses_monotonicity for each in judgement.inequalities)
+        because = say(f"The difference adds up probabilities with positive coefficients{assumed}")
+        return Line(formula, None, because, relation=judgement.relation)
     if judgement.proof is None:
-        return Line(formula, None, say(f"Line {judgement.number} {VERDICTS[judgement.verdict]}"))
+        because = say(f"Line {judgement.number} {VERDICTS[judgement.verdict]}")
+        return Line(formula, None, because, relation=judgement.relation)
     steps, links = steps_of(judgement.proof), links_of(judgement.proof)
     titles = [link.title for link in links if link.title]
     source = "" if judgement.against == above else f"From line {judgement.against}. "
@@ -56,7 +61,8 @@ def explanation(fault: Judgement) -> Phrase:
     said = [say(f"Line {fault.number} {VERDICTS[fault.verdict]}."), *filter(None, [fault.reason])]
     above = "the expression before it" if fault.against == fault.number else f"line {fault.against}"
     if fault.counterexample is None:
-        unsure = f"No steps were found that lead to it from {above}, and no model in which the two differ."
+        failure = "the two differ" if fault.relation == "=" else "the inequality fails"
+        unsure = f"No steps were found that lead to it from {above}, and no model in which {failure}."
         return listing([*said, f"{unsure} Try smaller steps."], " ")
     _, names, (first, second) = fault.counterexample
     values = [say(Event(variable, (), name), " is ", value) for (variable, name), value in sorted(names.items())]
@@ -119,6 +125,8 @@ def _line_record(judgement: Judgement, line: Line, problem: Problem) -> dict[str
         "because": str(justification(line) if judgement.verdict == CORRECT else explanation(judgement)),
         "steps": step_records(steps_of(judgement.proof) if judgement.proof else (), problem),
     }
+    if judgement.relation != "=":
+        found |= {"relation": judgement.relation, "proofs": list(map(proof_record, judgement.inequalities))}
     if example := judgement.counterexample:
         names = [
             {"variable": variable, "name": name, "value": value} for (variable, name), value in example.names.items()

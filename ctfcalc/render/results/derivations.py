@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from ctfcalc.calculus.derivation import Derivation
+from ctfcalc.calculus.kernel.inequality import Inequality
 from ctfcalc.calculus.kernel.problem import Problem
 from ctfcalc.calculus.kernel.steps import Step
 from ctfcalc.render.document import AlignedLines, Block, Equation, Heading, Paragraph
@@ -70,6 +71,18 @@ def step_records(steps: Iterable[Step], problem: Problem) -> list[dict[str, Any]
         }
         for step in steps
     ]
+
+
+def proof_record(fact: Inequality) -> dict[str, Any]:
+    from ctfcalc.proofs.checking.links import steps_of
+
+    return {
+        "larger": explicit(fact.larger),
+        "smaller": explicit(fact.smaller),
+        "difference": explicit(fact.proof.start),
+        "slack": explicit(fact.proof.estimand),
+        "steps": step_records(steps_of(fact.proof), fact.proof.problem),
+    }
 
 
 def record(derivation: Derivation) -> dict[str, Any]:

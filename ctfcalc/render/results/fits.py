@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ctfcalc.estimation.fit_result import Fit, IndependenceCheck
+from ctfcalc.estimation.fit_result import ConstraintCheck, Fit
 from ctfcalc.render.document import Block, Heading, Paragraph, Picture, Tabular, Text, section
 from ctfcalc.terms.phrase import and_more, say
 
@@ -10,15 +10,20 @@ MOST_CHECKS = 50
 MOST_EXAMPLES = 5
 
 
-def _check_table(checks: tuple[IndependenceCheck, ...]) -> list[Block]:
+def _subject(checks: tuple[ConstraintCheck, ...]) -> str:
+    return "independence" if all(each.kind == "independence" for each in checks) else "constraint"
+
+
+def _check_table(checks: tuple[ConstraintCheck, ...]) -> list[Block]:
     rows = [(each.statement, each.test, f"{each.p_value:.2g}", f"{each.adjusted:.2g}") for each in checks[:MOST_CHECKS]]
     more = [Paragraph(f"JSON lists the other {len(checks) - MOST_CHECKS:,}.")] * (len(checks) > MOST_CHECKS)
-    return [Tabular(("independence", "test", "p", "adjusted p"), tuple(rows)), *more]
+    return [Tabular((_subject(checks), "test", "p", "adjusted p"), tuple(rows)), *more]
 
 
 def blocks(fit: Fit) -> list[Block]:
     tested = tuple(check for check in fit.checks if check.p_value is not None)
-    counted = f"Independences tested: {len(tested):,}. Failing at level {fit.alpha:g} after Holm's correction: "
+    counted = f"{_subject(tested).capitalize()}s tested: {len(tested):,}. "
+    counted += f"Failing at level {fit.alpha:g} after Holm's correction: "
     if fit.failures:
         shown: list[Block] = [
             Heading("The graph does not fit the data", 1),
@@ -30,7 +35,9 @@ def blocks(fit: Fit) -> list[Block]:
         shown += [*_check_table(tested[:MOST_EXAMPLES]), Paragraph("Other graphs may fit as well as this one.")]
     else:
         reason = (
-            "The data cannot test the graph's independences." if fit.checks else "The graph implies no independence."
+            f"The data cannot test the graph's {_subject(fit.checks)}s."
+            if fit.checks
+            else "The graph implies no independence."
         )
         shown = [Heading("Nothing was tested", 1), Paragraph(reason)]
     doubts: list[Text] = [say(check.statement, f": {check.doubt}.") for check in fit.checks if check.doubt]
