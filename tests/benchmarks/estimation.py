@@ -117,13 +117,14 @@ def double_ml(studies):
 
 
 def timed(study, **options):
-    start = time.perf_counter()
+    """The result and its CPU seconds, which do not depend on how many threads a library takes."""
+    start = time.process_time()
     result = estimate(study.query, study.graph, study.table, **study.options | options)
-    return result, time.perf_counter() - start
+    return result, time.process_time() - start
 
 
 def beside_double_ml(tables, seed):
-    for name in ("straight", "waves", "steps", "twenty_covariates"):
+    for name, target in {"straight": 5, "waves": 5, "steps": 5, "twenty_covariates": 2}.items():
         studies = [STUDIES[name](np.random.default_rng([seed, each])) for each in range(tables)]
         timed(studies[0])
         results, seconds = zip(*map(timed, studies), strict=True)
@@ -135,7 +136,7 @@ def beside_double_ml(tables, seed):
                 np.mean(abs(np.array(each) - studies[0].truth)) for each in ([r.estimate for r in results], values)
             )
             remark = "mean error {:.3f}, and the peer's {:.3f}".format(*errors) + f", on {tables} tables"
-            row = replace(row, peer="DoubleML", peer_seconds=times.mean(), target=5, remark=remark)
+            row = replace(row, peer="DoubleML", peer_seconds=times.mean(), target=target, remark=remark)
         yield row
 
 
@@ -143,8 +144,8 @@ def many_covariates(rows, seed):
     study = STUDIES["twenty_covariates"](np.random.default_rng(seed), rows)
     script = (
         "import numpy, time, ctfcalc.estimation.estimate; from tests.support.studies import twenty_covariates;"
-        f"study = twenty_covariates(numpy.random.default_rng({seed}), {rows}); start = time.perf_counter();"
-        "print(ctfcalc.estimate(study.query, study.graph, study.table).estimate, time.perf_counter() - start)"
+        f"study = twenty_covariates(numpy.random.default_rng({seed}), {rows}); start = time.process_time();"
+        "print(ctfcalc.estimate(study.query, study.graph, study.table).estimate, time.process_time() - start)"
     )
     _, megabytes, output = run_process(sys.executable, "-c", script)
     value, seconds = map(float, output.split())

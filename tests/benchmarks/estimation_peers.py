@@ -41,16 +41,16 @@ def timed(estimator, table, edges, draws):
 
 
 def with_double_ml(path):
-    """The estimate, and the seconds for it and its interval. The trees are small, as the tables mostly are."""
+    """The estimate, and the CPU seconds for it and its interval. The trees are small, as the tables mostly are."""
     from doubleml import DoubleMLData, DoubleMLIRM
     from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
     table, small = pd.DataFrame(dict(np.load(path))), {"max_iter": 50, "max_depth": 3}
-    start = time.perf_counter()
+    start = time.process_time()
     learners = HistGradientBoostingRegressor(**small), HistGradientBoostingClassifier(**small)
     model = DoubleMLIRM(DoubleMLData(table, "Y", "X"), *learners).fit()
     model.confint()
-    return float(model.coef[0]), time.perf_counter() - start
+    return float(model.coef[0]), time.process_time() - start
 
 
 if __name__ == "__main__" and sys.argv[1] == "DoubleML":
