@@ -77,7 +77,10 @@ class Facets:
     def __init__(self, cells: SplitCells, strata: Conjunction) -> None:
         self.cells, self.strata = cells, strata
         found = {source: self._tables(source) for source in sources_for(cells.problem, cells.split.members)}
-        self.unused = [source for source, tables in found.items() if tables is None]
+        wider = [source for source in found if not (source.variables or set()) <= set(cells.diagram.variables)]
+        self.unused = [
+            source for source, tables in found.items() if tables is None or (source in wider and len(found) > 1)
+        ]
         self.tables = [table for tables in found.values() for table in tables or ()]
 
     def _tables(self, source: Distribution) -> list[JointTable] | None:
@@ -89,7 +92,10 @@ class Facets:
         held = sorted(source.held)
         probe = tuple(Event(name, world_of(dict.fromkeys(held, "0"))) for name in seen)
         inputs = sorted({*cells.inputs_of(probe), *source.given.difference(cells.split.inner, cells.split.strata)})
-        if not set(inputs) <= set(cells.diagram.variables):
+        free = problem.diagram.ancestors({*seen, *inputs}, avoiding=cells.diagram.parents.keys() | source.held)
+        unseen = source.held.difference(cells.diagram.variables) & problem.diagram.parents_of(free)
+        moved = problem.diagram.descendants(source.held).intersection([*inputs, *cells.split.strata])
+        if unseen or moved or not set(inputs) <= set(cells.diagram.variables):
             return None
         cells.require(name for name in held + inputs if name not in fixed)
         ranges = [[fixed[name]] if name in fixed else problem.members(name) for name in held + inputs]

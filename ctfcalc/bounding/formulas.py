@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from typing import Any
 
-from ctfcalc.bounding.cells import NoFormula, SplitCells, written
+from ctfcalc.bounding.cells import NoFormula, Rewriting, SplitCells, written
 from ctfcalc.bounding.facets import Facets
 from ctfcalc.bounding.layout import split_for
 from ctfcalc.bounding.parts import Parts
@@ -28,6 +28,8 @@ from ctfcalc.identification.solve import Options
 from ctfcalc.inputs import as_problem
 from ctfcalc.terms.events import Pair, variables_in
 from ctfcalc.terms.formula import (
+    ONE,
+    ZERO,
     Addition,
     Formula,
     Maximum,
@@ -35,18 +37,22 @@ from ctfcalc.terms.formula import (
     Number,
     Product,
     Ratio,
+    Term,
     events_in,
+    subformulas,
     terms_in,
     with_children,
 )
 from ctfcalc.terms.names import unused_name
-from ctfcalc.terms.phrase import Phrase
+from ctfcalc.terms.phrase import Phrase, say
 from ctfcalc.terms.premises import Premises
 
 KINDS = frozenset(
     {"domains", "monotonic", "variables", "given", "fixed"}
 )  # of the premises that are taken into account
 MOST_PROOFS = 1000
+MOST_CASES = 100_000  # of the truth tables of all proofs together
+NO_VALUE = say("Where a bound divides by 0, the data do not bound the query on that side.")
 MOST_CHEAP, MOST_CHEAP_TERMS = 64, 24  # response functions, and terms of both bounds
 
 
@@ -125,7 +131,7 @@ class Bounder:
             for part, (linear, strata) in self.parts.parts.items()
             for is_lower in (True, False)
         }
-        if sum(map(len, self.forms.values())) > most:
+        if sum(map(len, self.forms.values())) > (most := min(most, MOST_CASES // self.cells.functions.count)):
             raise NoFormula(f"the bounds are too large for formulas: they have over {most:,} terms")
         self.sides = {key: [written(form) for form in forms] for key, forms in self.forms.items()}
 
@@ -158,7 +164,12 @@ class Bounder:
         try:
             return inequality.by_parts(self.opening, facts, bound, is_lower, tidied=True)
         except InvalidStep:
-            return None
+            query = self.problem.query
+            return (
+                _trivial(query, is_lower, self.problem)
+                if isinstance(query, Term) and not query.is_expectation
+                else None
+            )
 
     def why_not_sharp(self, graph: Graph, hidden: Collection[str]) -> list[str]:
         split, problem = self.split, self.problem
@@ -172,13 +183,20 @@ class Bounder:
             f"the program leaves out {_listed(left_out)}": left_out,
             f"the program is split by {_listed(split.loses_ties(observed))}": split.loses_ties(observed),
             f"the program cannot use that {_listed([f'{a} -> {b}' for a, b in ignored])} is monotonic": ignored,
-            f"the program cannot use {_listed(list(map(str, unused)))}": unused,
+            f"the program cannot use all of {_listed(list(map(str, unused)))}": unused,
             "the parts of the query are bounded one by one": len(moving) > 1 or uses > 1,
         }
         return [
             *added_freedom(graph, split.diagram, split.members),
             *(why for why, applies in reasons.items() if applies),
         ]
+
+
+def _trivial(query: Term, is_lower: bool, problem: Problem) -> Inequality:
+    """That a probability is at least 0, or at most 1."""
+    sides: tuple[Formula, Formula] = (query, ZERO) if is_lower else (ONE, query)
+    fact = inequality.by_slack(Rewriting(inequality.gap(*sides), problem).proof(), *sides)
+    return inequality.by_parts(Rewriting(query, problem).proof(), [fact], sides[is_lower], is_lower, tidied=False)
 
 
 def _extreme(operands: list[Formula], is_lower: bool) -> Formula:
@@ -192,14 +210,22 @@ def _listed(names: Collection[str]) -> str:
 def _bounds(problem: Problem, graph: Graph, hidden: Collection[str], most: int = MOST_PROOFS) -> Bounds:
     bounder = Bounder(problem, hidden, most)
     lower, upper = bounder.side(True), bounder.side(False)
+    is_whole = all(side and side.proof is bounder.opening for side in (lower, upper))
+    if problem.monotonic and not is_whole:
+        with suppress(NoFormula):  # it may be monotonicity that leaves a step without a value
+            plain = _bounds(problem.assuming(monotonic=frozenset()), graph, hidden, most)
+            if all(plain.proofs):
+                return replace(plain, why_not_sharp=(*plain.why_not_sharp, "the proofs cannot use monotonicity"))
     if not (lower or upper):
         raise NoFormula("no formula was found, because the query may rise or fall with one of its terms")
-    reasons = bounder.why_not_sharp(graph, hidden) + ["one side has no formula"] * (not (lower and upper))
+    reasons = bounder.why_not_sharp(graph, hidden) + ["the program gives no formula for one side"] * (not is_whole)
     formulas = lower.smaller if lower else None, upper.larger if upper else None
     answer = Answer(
         IDENTIFIED, problem.query, graph, problem.premises, Addition(tuple(each for each in formulas if each))
     )
-    stated = assumptions(problem, answer)
+    divisors = (each.denominator for each in subformulas(bounder.shape) if isinstance(each, Ratio))
+    may_vanish = not all(problem.available.has(each) for divisor in divisors for each in terms_in(divisor))
+    stated = (*assumptions(problem, answer), *[NO_VALUE] * may_vanish)
     return Bounds(problem.query, graph, problem.premises, *formulas, tuple(reasons), (lower, upper), stated)
 
 
@@ -214,7 +240,7 @@ def derive_bounds(problem: Problem, graph: Graph) -> Bounds:
     except NoFormula:
         events = tuple(events_in(problem.query))
         asked, causes = variables_in(events), set_variables([events])
-        unnamed = diagram.ancestors(asked) - asked
+        unnamed = diagram.ancestors(asked).difference(asked, *(each.held for each in problem.available.distributions))
         mediators, covariates = (
             unnamed & diagram.descendants(causes),
             unnamed & diagram.ancestors(asked - causes, avoiding=causes),

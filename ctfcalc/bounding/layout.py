@@ -44,6 +44,10 @@ def sources_for(problem: Problem, members: Collection[str]) -> list[Distribution
 def split_around(diagram: Diagram, variables: Collection[str], causes: Collection[str], problem: Problem) -> Split:
     """The split in which the variables are inner or strata. No stratum is affected by the `causes` or an input."""
     members = _closed(diagram, variables)
+    for source in sources_for(problem, members):  # an input has the same value in every experiment that leaves it free
+        members = _closed(
+            diagram, members | diagram.descendants(source.held.intersection(diagram.variables)) - source.held
+        )
     sources = sources_for(problem, members)
     held = {name for source in sources for name in source.held}
     fixed = {*causes, *held, *(cause for cause, _ in problem.monotonic)}.intersection(diagram.variables)
@@ -63,7 +67,9 @@ def split_for(problem: Problem, conjunctions: Sequence[Conjunction], hidden: Col
     events = [event for conjunction in conjunctions for event in conjunction]
     diagram = problem.diagram.project(problem.diagram.ancestors(variables_in(events)).difference(hidden))
     sources = [Distribution()] if problem.available.every_experiment else problem.available.distributions
-    diagram = reduced(diagram, conjunctions, sources, {name for pair in problem.monotonic for name in pair})
+    held = {name for source in sources for name in source.held}
+    is_observed = any(source.is_whole and not source.held for source in sources)
+    diagram = reduced(diagram, conjunctions, sources, (set() if is_observed else held).union(*problem.monotonic))
     affected = {event.variable for event in events if exclude(diagram, event).world}
     for causes in map(set_variables, ([(event,)] for event in events)):
         affected |= diagram.descendants(causes) & diagram.ancestors(variables_in(events)) - causes

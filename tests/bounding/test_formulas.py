@@ -1,5 +1,6 @@
 """Bounds as formulas: the published ones, and their values in random models."""
 
+import io
 import json
 from fractions import Fraction
 from itertools import product
@@ -186,6 +187,31 @@ def test_a_covariate_is_summed_over_and_needs_no_domain():
 )
 def test_a_relaxation_is_not_called_sharp(query, graph, monotonic):
     assert not bounds(query, graph, domains="binary", monotonic=monotonic and monotonic.split("; ")).sharp
+
+
+@pytest.mark.parametrize(
+    ("query", "graph", "available", "monotonic"),
+    [
+        ("ATE(X, Y)", f"W -> {IV}", "do(W)", None),
+        ("ATE(Z, Y)", "Z -> X -> M -> Y; Z -> M; Z -> Y; X -> Y", "do(X)", "X -> Y"),
+        ("P(Y[X=1]=1 | X=0)", BOW, "do(X)", None),
+        ("sum[c](P(C=c) * P(Y[X=1]=1 | C=c))", f"C -> Z -> Y; C -> X; C -> Y; {IV}", "do(Z)", "X -> Y"),
+        ("PNS(X, Y)", f"{BOW}; Y -> W", "P(X, W), P(Y, W)", None),
+    ],
+)
+def test_experiments_upstream_and_partial_tables(query, graph, available, monotonic):
+    found = bounds(query, graph, available, "binary", monotonic=monotonic)
+    model = random_model(graph, seed=2, monotonic=[monotonic] if monotonic else [])
+    assert model.evaluate(found.lower_formula) <= model.evaluate(query) <= model.evaluate(found.upper_formula)
+    assert not found.sharp and "may not be sharp" in found.text()
+
+
+def test_the_prompt(monkeypatch, capsys):
+    lines = [IV, "binary", "bounds ATE(X, Y)", "constraints", "P(y_x) >= P(x, y)"]
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO("\n".join(lines).encode())))
+    main(["prompt"])
+    said = "".join(capsys.readouterr())
+    assert "Sharp bounds" in said and "4 inequalities" in said and "takes no line with >=" in said
 
 
 def test_an_identified_query_gets_its_estimand():

@@ -32,7 +32,7 @@ from ctfcalc.terms.formula import (
 _KERNEL = object()
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, repr=False, eq=False)
 class Inequality:
     """The theorem `larger >= smaller`, in every model of the problem in which both sides have a value."""
 

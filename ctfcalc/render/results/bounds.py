@@ -87,11 +87,11 @@ def _sharpness(bounds: Bounds) -> str:
 
 
 def _opening(bounds: Bounds) -> Proof | None:
-    return next((proof.proof for proof in bounds.proofs if proof), None)
+    return max((each.proof for each in bounds.proofs if each), key=lambda own: len(own.premises), default=None)
 
 
 def _facts(bounds: Bounds) -> tuple[Inequality, ...]:
-    return next((proof.premises for proof in bounds.proofs if proof), ())
+    return tuple(dict.fromkeys(fact for proof in bounds.proofs if proof for fact in proof.premises))
 
 
 def _heading(bounds: Bounds) -> Phrase:
