@@ -33,6 +33,7 @@ COMMANDS = {
     "draw": "draw a graph, or the network behind a statement",
     "convert": "write a graph in another tool's format",
     "prompt": "work interactively",
+    "serve": "draw, ask, prove and estimate on a page in your browser",
 }
 EXAMPLE = """example:
   ctfcalc identify "P(y_x | x')" -g "Z -> X -> Y; Z -> Y"

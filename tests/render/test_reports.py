@@ -1,6 +1,5 @@
 """The report in a browser and as PDF, and results in a notebook."""
 
-import shutil
 import subprocess
 import sys
 from itertools import pairwise
@@ -14,15 +13,12 @@ from ctfcalc.render.formats import render
 from ctfcalc.render.pictures import drawing
 from ctfcalc.render.typesetting import typeset
 from ctfcalc.terms.explicit import quoted
+from tests.support.browser import chromium, in_browser
 from tests.support.latex import needs_pdflatex, needs_poppler, needs_tikz, pdf_text
 from tests.support.tools import needs
 
 BACK_DOOR = "Z -> X -> Y; Z -> Y"
 HOSTILE = ["</pre><script>", '"]; x', r"\input{x}"]
-QUIET = "--disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update"
-
-
-in_browser = needs("chromium", modules=["playwright"])
 
 
 @pytest.fixture(scope="module")
@@ -39,10 +35,8 @@ def long():
 
 @pytest.fixture(scope="module")
 def browser():
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET.split())
+    with chromium() as started:
+        yield started
 
 
 @pytest.fixture

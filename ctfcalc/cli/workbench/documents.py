@@ -1,0 +1,90 @@
+"""Whole documents: the examples, files that are opened, and the file that is saved."""
+
+import json
+import re
+from contextlib import suppress
+from importlib.resources import files
+from typing import Any
+
+from ctfcalc.cli.prompt.judging import as_it_holds
+from ctfcalc.cli.prompt.sheet import QUESTION, Item, Sheet, items_of
+from ctfcalc.cli.workbench.outline import Positions, positions_of
+from ctfcalc.cli.workbench.sheets import sheet_of
+from ctfcalc.cli.workbench.workers import Upload
+from ctfcalc.errors import InputError
+from ctfcalc.formats.files import decoded, located, plain_lines
+from ctfcalc.formats.graph_files import read_graph
+from ctfcalc.grammar.problem_file import LONGEST_FILE
+from ctfcalc.graphs.graph import Graph
+from ctfcalc.inputs import as_query
+from ctfcalc.terms.explicit import explicit
+
+POSITIONS = re.compile(r"\n?^# positions (\{.*\})\n?\Z", re.MULTILINE)  # a comment, which only the page reads
+FARTHEST = 1e6
+
+
+def _document(text: str) -> dict[str, Any]:
+    if found := POSITIONS.search(text):
+        with suppress(ValueError, TypeError):
+            positions = {name: (float(x), float(y)) for name, (x, y) in json.loads(found[1]).items()}
+            if all(abs(x) + abs(y) < FARTHEST for x, y in positions.values()):
+                return {"text": text[: found.start()], "positions": positions, "remarks": []}
+    return {"text": text, "positions": {}, "remarks": []}
+
+
+def written(text: str, positions: Positions) -> str:
+    """The problem file to save."""
+    places = json.dumps({name: list(map(round, place)) for name, place in positions.items()}, ensure_ascii=False)
+    return text.removesuffix("\n") + (f"\n\n# positions {places}\n" if positions else "\n")
+
+
+def examples() -> list[dict[str, Any]]:
+    """Each file opens with two comments: its title and its summary."""
+    found = []
+    for file in sorted((files(__package__) / "examples").iterdir(), key=lambda each: each.name):
+        document = _document(file.read_text("utf-8"))
+        title, summary, text = document["text"].split("\n", 2)
+        drawn = sheet_of(text).graph
+        picture = Graph(drawn.variables, drawn.edges, drawn.latent, positions=document["positions"]).svg()
+        found.append(document | {"text": text, "title": title[2:], "summary": summary[2:], "picture": picture})
+    return found
+
+
+def with_new_graph(text: str, graph: Graph) -> dict[str, Any]:
+    """The problem on a graph from elsewhere. What fits stays, and the graph's own domains and effect are added."""
+    sheet, remarks = Sheet(graph, tuple(items_of(text))).with_graph(graph)
+    sheet, set_aside = as_it_holds(sheet, judging=False)
+    for variable, values in graph.domains.items():
+        if variable in graph.measured and values[1:]:
+            sheet = sheet.with_domain(variable, values)
+    if graph.exposures and graph.outcomes and not sheet.questions:
+        sheet = sheet.with_item(Item(QUESTION, explicit(as_query(None, graph).formula)))
+    return {"text": sheet.text(), "positions": positions_of(graph), "remarks": [*remarks, *set_aside]}
+
+
+def _problem_text(upload: Upload) -> str | None:
+    """None for a graph file. One in DOT may look like a problem, but holds nothing beside its graph."""
+    if upload.name.lower().endswith(".ctf") or not upload.content:
+        if len(upload.content) > LONGEST_FILE:
+            raise InputError(f"the file is longer than {LONGEST_FILE:,} characters", "Split it.")
+        return plain_lines(decoded(upload.content))
+    with suppress(InputError):
+        sheet = sheet_of(text := plain_lines(decoded(upload.content)))
+        if sheet.of_kind("graph") and sheet.questions:
+            return text
+    return None
+
+
+def opened(uploads: list[Upload], text: str = "", coding: str | None = None) -> dict[str, Any]:
+    """A problem file takes the place of the whole `text`, and a graph file that of its graph."""
+    with located(uploads[0].name):
+        if (problem := _problem_text(uploads[0])) is not None:
+            return _document(problem) | {"isProblem": True}
+        stream: Any = uploads[0].stream()
+        return with_new_graph(text, read_graph(stream, coding))
+
+
+def loaded(uploads: list[Upload], version: str) -> dict[str, Any]:
+    """The named file. A graph file has no version, so that a problem is never saved over it."""
+    document = opened(uploads)
+    return document | {"version": version if document.get("isProblem") else None}

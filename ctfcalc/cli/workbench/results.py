@@ -1,0 +1,155 @@
+"""The results that the page shows and exports. All come from the public functions, and go through our renderers."""
+
+import base64
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Any
+
+import ctfcalc
+from ctfcalc.cli.prompt.judging import judged
+from ctfcalc.cli.prompt.state import PromptState
+from ctfcalc.cli.workbench.edits import with_remedy
+from ctfcalc.cli.workbench.outline import Positions
+from ctfcalc.cli.workbench.sheets import question_of, state_of
+from ctfcalc.cli.workbench.tables import labelled, reading_of
+from ctfcalc.cli.workbench.workers import Upload
+from ctfcalc.errors import InputError
+from ctfcalc.grammar.expressions import is_statement, parse_query
+from ctfcalc.grammar.vocabulary import unambiguous
+from ctfcalc.identification.answer import NOT_IDENTIFIABLE, UNKNOWN, Answer
+from ctfcalc.proofs.checking.report import Report
+from ctfcalc.render.document import Block, Items, Paragraph, Picture
+from ctfcalc.render.formats import blocks_of, render
+from ctfcalc.render.html import fragments
+from ctfcalc.render.pictures.scene import graph_scene
+from ctfcalc.render.style import Style
+from ctfcalc.terms.available import Distribution
+
+
+def _query(state: PromptState) -> str:
+    if is_statement(query := question_of(state).bodies[0]):
+        raise InputError("this needs a query, and the question is a separation statement", "Ask one, as in P(y_x).")
+    return query
+
+
+def _answer(state: PromptState, remedies: bool = True, countermodels: bool = False) -> Any:
+    if is_statement(query := question_of(state).bodies[0]):
+        return ctfcalc.separated(query, state.reading_graph)
+    premises = state.sheet.settings.premises
+    return ctfcalc.identify(query, state.graph, premises=premises, remedies=remedies, countermodels=countermodels)
+
+
+def _adjustment(state: PromptState) -> Any:
+    available = state.sheet.settings.premises.available
+    if not available.every_experiment and Distribution() not in available.distributions:
+        raise InputError("adjustment needs observational data on all variables", "Mark those that you lack as latent.")
+    return ctfcalc.adjust(_query(state), state.reading_graph)
+
+
+def _proof(state: PromptState) -> Any:
+    """A query with no further line has nothing to judge, and stands alone."""
+    formula, item = parse_query(_query(state), state.reading_graph).formula, question_of(state)
+    return judged(state.sheet, item, state.sheet.questions[: state.current]) if item.bodies[1:] else formula
+
+
+def _estimate(state: PromptState, uploads: list[Upload], labels: list[str], options: str, model: str) -> Any:
+    tables, premises = labelled(uploads, labels), state.sheet.settings.premises
+    return ctfcalc.estimate(
+        _query(state), state.graph, tables, premises=premises, model=model or None, **reading_of(options)
+    )
+
+
+def _fit(state: PromptState, uploads: list[Upload], options: str) -> Any:
+    return ctfcalc.fit(state.graph, uploads[0].stream(), **reading_of(options))
+
+
+VIEWS: dict[str, Callable[..., Any]] = {
+    "answer": _answer,
+    "adjustment": _adjustment,
+    "proof": _proof,
+    "estimate": _estimate,
+    "fit": _fit,
+}
+
+
+def _style(state: PromptState) -> dict[str, Any]:
+    return {"notation": state.style()["notation"]}
+
+
+def _marks(picture: Picture) -> dict[str, Any]:
+    """The colours of an obstacle, as in a report's picture, with their key."""
+    scene = graph_scene(picture.graph, picture.variables, picture.district)
+    variables, edges = (
+        zip(picture.graph.variables, scene.nodes, strict=True),
+        zip(picture.graph.edges, scene.links, strict=True),
+    )
+    return {
+        "variables": [[name, node.tone] for name, node in variables],
+        "edges": [[str(edge), link.tone] for edge, link in edges],
+        "key": " ".join(re.findall(r"(?:Red|Gold): [^.]*\.", str(scene.caption))),
+    }
+
+
+def _shown(result: Any, state: PromptState) -> dict[str, Any]:
+    """The page has the graph already, so it gets the marks of that picture in its place."""
+    blocks: list[Block] = blocks_of(result)
+    pictures = [each for each in blocks if isinstance(each, Picture) and not each.statement]
+    remedies = result.remedies if isinstance(result, Answer) else ()
+    listed = Items(tuple(each.description for each in remedies))
+    blocks = [each for each in blocks if each not in pictures]
+    parts = fragments([*blocks, *map(Paragraph, listed.items)], Style(**_style(state)))
+    sheets = [with_remedy(state.sheet, result, remedy) for remedy in remedies]
+    slot = '<ul class="remedies"></ul>'
+    lines = result.derivations[-1].lines if isinstance(result, Report) and result.derivations else ()
+    return {
+        "verdict": getattr(result, "verdict", ""),
+        "html": "\n".join(slot if block == listed else part for block, part in zip(blocks, parts, strict=False)),
+        "marks": _marks(pictures[0]) if pictures and pictures[0].variables + pictures[0].district else None,
+        "remedies": [
+            {"html": part, "text": sheet and sheet.text()}
+            for part, sheet in zip(parts[len(blocks) :], sheets, strict=True)
+        ],
+        "judgements": [line.verdict for line in lines],
+    }
+
+
+def show(
+    text: str, question: int, view: str, notation: str = "", uploads: list[Upload] | None = None, **details: Any
+) -> Iterator[dict[str, Any]]:
+    """A "no" is shown at once, and again when its remedies are found."""
+    state = state_of(text, question, notation)
+    if view == "answer" and not details:
+        yield _shown(answer := _answer(state, remedies=False), state)
+        if answer.verdict not in (NOT_IDENTIFIABLE, UNKNOWN):
+            return
+    yield _shown(VIEWS[view](state, **details, **({"uploads": uploads} if uploads else {})), state)
+
+
+def network(text: str, question: int, statement: str, notation: str = "") -> dict[str, str]:
+    """The network on which a step's independence is tested."""
+    state = state_of(text, question, notation)
+    drawing = ctfcalc.draw(state.graph, unambiguous(statement, state.graph), **_style(state))
+    return {"svg": drawing.svg(), "caption": fragments([Paragraph(drawing.scene.caption)], Style(**_style(state)))[0]}
+
+
+def export(
+    text: str,
+    question: int,
+    view: str,
+    format: str,
+    positions: Positions,
+    notation: str = "",
+    uploads: list[Upload] | None = None,
+    **details: Any,
+) -> str:
+    """A result or, for the view `graph`, the picture as the user arranged it. In base 64."""
+    state = state_of(text, question, notation)
+    state = state.on(replace(state.sheet, graph=replace(state.graph, positions=positions)))
+    if view == "graph":
+        drawing = ctfcalc.draw(state.graph)
+        written = {"svg": drawing.svg, "tikz": drawing.tikz, "pdf": drawing.pdf}[format]()
+    else:
+        result = VIEWS[view](state, **details, **({"uploads": uploads} if uploads else {}))
+        written = render(result, format, **_style(state))
+    return base64.b64encode(written.encode() if isinstance(written, str) else written).decode()

@@ -1,0 +1,20 @@
+// What is typed in a field but is not yet part of the problem. It survives a reload too.
+
+import { keep, recall } from "./storage.js";
+
+const drafts = new Map(); // this tab's own
+
+export const draftOf = (input) => (drafts.has(input) ? drafts.get(input) : recall(`draft ${input.id}`));
+
+export function keepDraft(input, text = input.value) {
+  drafts.set(input, text);
+  keep(`draft ${input.id}`, text);
+}
+
+export const dropDraft = (input) => keepDraft(input, null);
+
+/** For a control whose value is never part of the problem. */
+export function remember(input) {
+  input.value = draftOf(input) ?? input.value;
+  input.addEventListener("input", () => keepDraft(input));
+}

@@ -1,0 +1,47 @@
+"""Uploaded tables: what they hold, the graph that they suggest, and estimates from them."""
+
+import argparse
+import shlex
+from typing import Any, NoReturn
+
+from ctfcalc.cli.table_options import add_table_options, reading_from
+from ctfcalc.cli.workbench.workers import Upload
+from ctfcalc.errors import InputError
+
+
+class _OptionReader(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(message, f"The options are {' '.join(self.format_usage().split()[2:])}")
+
+
+def reading_of(options: str) -> dict[str, Any]:
+    """The keywords of `read_table`, from the commands' options for it. None of them names a file."""
+    add_table_options(parser := _OptionReader("page", add_help=False))
+    try:
+        words = shlex.split(options)
+    except ValueError as error:
+        raise InputError(f"the options cannot be read: {str(error).lower()}") from None
+    return reading_from(parser.parse_args(words))
+
+
+def labelled(uploads: list[Upload], labels: list[str]) -> dict[str, Any]:
+    if not uploads:
+        raise InputError("there is no table yet", "Drop one on the page.")
+    if len(set(labels)) < len(labels):
+        raise InputError("two tables hold the same distribution", "Mark an experiment, as in do(X).")
+    return {label: upload.stream() for label, upload in zip(labels, uploads, strict=True)}
+
+
+def describe(uploads: list[Upload], options: str = "") -> dict[str, Any]:
+    from ctfcalc.formats.tables import read_table
+
+    table = read_table(uploads[0].stream(), **reading_of(options))
+    return {"rows": table.rows, "columns": table.names, "remarks": table.remarks}
+
+
+def learn(uploads: list[Upload], method: str, alpha: float, exclude: list[str], options: str = "") -> dict[str, Any]:
+    from ctfcalc import discovery
+
+    search = {"pc": discovery.pc, "fci": discovery.fci}[method]
+    learned = search(uploads[0].stream(), alpha=alpha, exclude=exclude, **reading_of(options))
+    return {"graph": str(learned), "notes": [*learned.notes, *learned.warnings, *learned.conflicts]}

@@ -1,0 +1,143 @@
+"""What the page asks of a worker, with no server and no browser."""
+
+import base64
+import json
+from pathlib import Path
+
+import pytest
+
+import ctfcalc
+from ctfcalc.cli.workbench import documents
+from ctfcalc.cli.workbench.jobs import messages
+from ctfcalc.cli.workbench.workers import Upload
+from ctfcalc.grammar.effects import EFFECTS
+from ctfcalc.terms.explicit import quoted
+from tests.support.latex import needs_pdflatex, needs_poppler, needs_tikz, pdf_text
+
+FILES = sorted((Path(__file__).parents[2] / "problem_files").glob("*.ctf"))
+
+
+def reply(job, *uploads, **arguments):
+    *_, last = messages(job, arguments, [Upload(name, text.encode()) for name, text in uploads])
+    return json.loads(json.dumps(last))
+
+
+def result(job, *uploads, **arguments):
+    last = reply(job, *uploads, **arguments)
+    assert "error" not in last, last
+    return last["result"]
+
+
+def edited(text, action, **details):
+    return result("edit", text=text, question=0, action=action, **details)["text"]
+
+
+def answer(text, view="answer"):
+    return result("show", text=text, question=0, view=view)
+
+
+def test_each_example_gives_the_verdict_that_it_promises():
+    examples = documents.examples()
+    verdicts = {each["title"]: answer(each["text"])["verdict"] for each in examples}
+    others = {title: verdict for title, verdict in verdicts.items() if verdict != "identified"}
+    assert others == {"An instrument": "not_identifiable", "A tempting covariate": "not_separated"}
+    assert all(each["positions"] for each in examples)
+
+
+@pytest.mark.parametrize("file", FILES, ids=lambda file: file.name)
+@pytest.mark.parametrize("name", ["T", "age", "blood pressure", "E", "w"])
+def test_renaming_keeps_every_derivation_and_verdict(file, name):
+    def judged(text):
+        return [[line.verdict for line in each.lines] for each in ctfcalc.check(text).derivations]
+
+    before = file.read_text()
+    old = "X" if "X" in result("outline", text=before)["names"] else result("outline", text=before)["names"][0]
+    after = edited(before, "rename", name=old, to=name)
+    assert judged(after) == judged(before)
+    assert answer(after)["verdict"] == answer(before)["verdict"]
+
+
+def test_renaming_keeps_shorthand_comments_marks_and_declared_values():
+    text = "# X stays\ngraph { X -> Y -> S; selected S; differs trial: X }\navailable do(X)\nP(y_x | x')  # X\n"
+    assert edited(text, "rename", name="X", to="T") == (
+        "# X stays\ngraph { T -> Y; Y -> S; differs trial: T; selected S }\navailable do(T)\nP(y_t | t')  # X\n"
+    )
+    declared = edited("graph { X -> Y }\ndomain X = x, x'\nP(y_x)", "rename", name="X", to="T")
+    assert declared == "graph { T -> Y }\ndomain T = x, x'\nP(Y[T=x]=y)\n"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "graph { X -> Y; X <-> Y }\nP(y_x)",
+        "graph { X -> Y; X <-> Y }\nP(y_x | x')",
+        "graph { X -> Y; X <-> Y }\navailable P(X)\nP(y_x)",
+        'graph { "a b" -> Y; "a b" <-> Y }\nP(Y["a b"=1]=1 | "a b"=0)',
+        "graph { X -> Y; U -> X; U -> Y; X <-> Y; latent U }\nP(y_x)",
+    ],
+)
+def test_a_remedy_that_is_offered_identifies_the_query(text):
+    offered = [each["text"] for each in answer(text)["remedies"] if each["text"]]
+    assert offered and {answer(each)["verdict"] for each in offered} == {"identified"}
+
+
+def test_marks_go_on_and_come_off():
+    text = plain = "graph { X -> Y; Y -> R }\n"
+    marks = [("X", "differs", "a, b", ""), ("Y", "missing", "R", ""), ("R", "selected", True, False)]
+    for name, kind, value, _ in marks:
+        text = edited(text, "mark", name=name, kind=kind, value=value)
+    assert text == "graph { X -> Y; Y -> R; differs a: X; differs b: X; selected R; missing Y: R }\n"
+    for name, kind, _, value in marks:
+        text = edited(text, "mark", name=name, kind=kind, value=value)
+    assert text == plain
+
+
+def test_the_last_variable_can_go_and_a_first_can_come():
+    assert edited("graph { X }\n", "remove_variable", name="X") == ""
+    assert edited("", "add_variable", name="a; b") == 'graph { "a; b" }\n'
+
+
+def test_a_new_question_leaves_a_derivation_alone():
+    text = "graph { X -> Y }\nP(y_x)\n  = P(y | x)\n"
+    assert edited(text, "ask", query="P(y)") == text + "\nP(y)\n"
+    assert edited("graph { X -> Y }\nP(y_x)  # why\n", "ask", query="P(y)") == "graph { X -> Y }\nP(y)  # why\n"
+
+
+@pytest.mark.parametrize("effect", [each.name for each in EFFECTS.values()])
+def test_each_named_effect_can_be_picked(effect):
+    text = edited("graph { Z -> X -> M -> Y; X -> Y }", "ask_effect", name=effect, cause="X", outcome="Y")
+    assert f"\n{effect}(X, Y" in text and "error" not in result("outline", text=text)
+
+
+def test_a_wrong_question_has_its_place_and_leaves_the_drawing():
+    outline = result("outline", text=(text := "graph { X -> Y }\nP(q)"))
+    assert text[outline["error"]["offset"]] == "q" and len(outline["drawing"]["variables"]) == 2
+
+
+def test_positions_survive_in_a_file_that_the_commands_read():
+    text, positions = 'graph { X -> "a\\"}" }\nP(x)\n', {"X": [0, 5], 'a"}': [120, -7]}
+    written = result("written", text=text, positions=positions)
+    opened = result("open", ("work.ctf", written))
+    assert (opened["text"], opened["positions"]) == (text, positions)
+    assert ctfcalc.run(written)[0].verdict == "identified"
+
+
+def test_a_graph_file_brings_its_effect_and_keeps_what_fits():
+    dagitty = ("study.txt", 'dag { A [exposure,pos="0,0"] B [outcome,pos="0,1"] A -> B }')
+    opened = result("open", dagitty)
+    assert opened["text"] == "graph { A -> B }\n\nP(B[A=a]=b)\n"
+    assert opened["positions"]["A"][0] == opened["positions"]["B"][0]
+    kept = result("open", dagitty, text="graph { A -> Y }\nP(a)\nP(y)\n")["text"]
+    assert "\nP(a)\n" in kept and "\n# P(y)\n" in kept
+    assert result("load", dagitty, version="1")["version"] is None
+
+
+@needs_pdflatex
+@needs_tikz
+@needs_poppler
+def test_a_name_reads_no_file_through_latex(tmp_path):
+    (tmp_path / "private.tex").write_text("Private")
+    name = quoted(f"\\input{{{tmp_path}/private}}")
+    asked = {"text": f"graph {{ {name} -> Y }}\nP(Y | do({name}))", "question": 0, "positions": {}}
+    text = pdf_text(base64.b64decode(result("export", view="answer", format="pdf", **asked)))
+    assert "Identified" in text and "Private" not in text
