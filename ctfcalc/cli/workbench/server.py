@@ -73,7 +73,7 @@ class PageFile(Guarded):
         self.write(content)
 
 
-class Call(Guarded):
+class JobCall(Guarded):
     """The body is a form: `arguments` in JSON, and any `uploads`. Closing the connection cancels the job."""
 
     def initialize(self) -> None:
@@ -155,7 +155,7 @@ async def serve(file: NamedFile | None, port: int | None, opens_browser: bool) -
     page_files = [*(files(__package__) / "static").iterdir(), files("ctfcalc.render") / "report.css"]
     with Workers() as workers:
         application = web.Application(
-            [(r"/[^/]*/call/(\w+)", Call), (r"/[^/]*/?(.*)", PageFile)],
+            [(r"/[^/]*/call/(\w+)", JobCall), (r"/[^/]*/?(.*)", PageFile)],
             token=token,
             hosts={name + f":{port}" * (port != 80) for name in (LOOPBACK, "localhost")},
             page={each.name: each.read_bytes() for each in page_files},

@@ -45,7 +45,7 @@ def test_each_example_gives_the_verdict_that_it_promises():
 
 
 @pytest.mark.parametrize("file", FILES, ids=lambda file: file.name)
-@pytest.mark.parametrize("name", ["T", "age", "blood pressure", "E", "w"])
+@pytest.mark.parametrize("name", ["T", "age", "heart rate", "E", "w"])
 def test_renaming_keeps_every_derivation_and_verdict(file, name):
     def judged(text):
         return [[line.verdict for line in each.lines] for each in ctfcalc.check(text).derivations]
@@ -71,7 +71,7 @@ def test_renaming_keeps_shorthand_comments_marks_and_declared_values():
     [
         "graph { X -> Y; X <-> Y }\nP(y_x)",
         "graph { X -> Y; X <-> Y }\nP(y_x | x')",
-        "graph { X -> Y; X <-> Y }\navailable P(X)\nP(y_x)",
+        "graph { X -> Y; X <-> Y }\navailable do(Y)\nP(y_x)",
         'graph { "a b" -> Y; "a b" <-> Y }\nP(Y["a b"=1]=1 | "a b"=0)',
         "graph { X -> Y; U -> X; U -> Y; X <-> Y; latent U }\nP(y_x)",
     ],

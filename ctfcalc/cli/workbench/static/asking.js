@@ -112,7 +112,7 @@ export function startAsking() {
   liveField($("available"), "available", "data", () => problem.outline.available, () => [...names(), "obs", "all", "do("]);
   startAssuming();
   on("outline", showQuestions);
-  $("effects").addEventListener("beforetoggle", offerEffects);
+  $("effects").addEventListener("beforetoggle", ({ newState }) => newState === "open" && offerEffects());
   $("new-question").onclick = () => (choose({ question: problem.outline.questions.length }), $("query").focus());
   $("drop-question").onclick = () => tryEdit("drop_question");
   $("notation").onchange = ({ target }) => choose({ notation: target.value });

@@ -64,7 +64,7 @@ export async function addTables(files) {
       const copy = new File([await file.arrayBuffer()], file.name);
       const same = tables.find((table) => table.file.name === file.name);
       if (same) same.file = copy;
-      else tables.push({ file: copy, label: tables.length ? "do(X)" : "obs", exclude: [] });
+      else tables.push({ file: copy, label: "obs", exclude: [] });
     }
   } catch (error) {
     complain(error.cause ? error : { cause: "the file cannot be read", fix: "Choose a file, not a folder." });
@@ -100,9 +100,10 @@ export async function startData() {
   $("add-table").onclick = () => $("table-chooser").click();
   $("table-chooser").onchange = ({ target }) => addTables([...target.files]).then(() => (target.value = ""));
   $("learn").onclick = learn;
-  $("estimate").onclick = () => analyse(estimate);
+  const start = (details) => ($("learned").replaceChildren(), analyse(details));
+  $("estimate").onclick = () => start(estimate);
   $("model").onchange = () => changed(false);
-  $("test-fit").onclick = () => analyse(() => ({ view: "fit", uploads: [observed().file], options: options() }));
+  $("test-fit").onclick = () => start(() => ({ view: "fit", uploads: [observed().file], options: options() }));
   on("replace", () => $("learned").replaceChildren());
   tables = (await recallLarge("tables")) ?? [];
   if (tables.length) changed();

@@ -29,6 +29,14 @@ function display(children, { verdict = "", marks } = {}) {
   $("spoken").textContent = $("result").firstElementChild?.textContent ?? "";
 }
 
+/** So that the field for the next line stands just under the derivation. */
+function foldLastList(content) {
+  const list = content.lastElementChild;
+  if (!list.matches("h2 + ul")) return;
+  const heading = list.previousElementSibling;
+  heading.replaceWith(element("details", { class: "muted" }, element("summary", {}, heading.textContent), list));
+}
+
 function show(result) {
   const content = rendered(result.html);
   const remedies = result.remedies.map(({ html, text }) => {
@@ -42,8 +50,11 @@ function show(result) {
     const prove = button("Show two models that prove it", () => ((wantsModels = true), update()));
     content.querySelector("h2")?.before(element("p", {}, prove));
   }
+  if (tab === "proof") foldLastList(content);
   offerNetworks(content);
   display([content], result);
+  if (document.activeElement.closest("#proving")) $("panel").scrollTop = $("panel").scrollHeight;
+  if (document.activeElement.matches("#estimate, #test-fit")) $("estimate").scrollIntoView({ behavior: "smooth" });
 }
 
 const remark = (...said) => display([element("p", { class: "muted empty" }, ...said)]);
