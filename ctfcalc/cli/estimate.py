@@ -32,6 +32,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
     summary = 'a table of observations, or with "do(X)=FILE" that of an experiment; may be repeated'
     parser.add_argument("--data", action="append", required=True, metavar="FILE", help=summary)
     add_graph_options(parser)
+    add_estimation_options(parser)
+    add_assumption_options(parser, available=False)
+    add_table_options(parser)
+    add_parallel_options(parser)
+    add_output_options(parser)
+
+
+def add_estimation_options(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("estimation")
     summary = "by default a discrete table is counted, and any other gets the doubly robust estimator"
     estimators = ("auto", "robust", "regression", "counting")
@@ -49,10 +57,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--level", type=float, default=0.95, help="of the interval (default: 0.95)")
     group.add_argument("--seed", type=count, default=0, metavar="N", help="of the folds and draws (default: 0)")
     group.add_argument("--no-derivation", action="store_true", help="show the estimand without its proof")
-    add_assumption_options(parser, available=False)
-    add_table_options(parser)
-    add_parallel_options(parser)
-    add_output_options(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -67,22 +71,21 @@ def run(arguments: argparse.Namespace) -> int:
         arguments.query,
         graph,
         files,
-        estimator=arguments.estimator,
-        cluster=arguments.cluster,
-        model=arguments.model,
-        interactions=arguments.interactions,
-        bins=_bins(arguments),
         premises=premises_from(arguments, graph),
-        draws=arguments.draws,
-        level=arguments.level,
-        seed=arguments.seed,
         jobs=arguments.jobs,
         scheduler=arguments.scheduler,
-        derive=not arguments.no_derivation,
+        **estimation_from(arguments),
         **reading_from(arguments),
     )
     emit(result, arguments)
     return 0
+
+
+def estimation_from(arguments: argparse.Namespace) -> dict[str, Any]:
+    """The keywords of `estimate` that `add_estimation_options` gives."""
+    same = ("estimator", "cluster", "model", "interactions", "draws", "level", "seed")
+    chosen = {name: getattr(arguments, name) for name in same}
+    return chosen | {"bins": _bins(arguments), "derive": not arguments.no_derivation}
 
 
 def _files(texts: list[str]) -> dict[str, str]:

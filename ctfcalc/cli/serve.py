@@ -18,7 +18,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     import asyncio
-    from contextlib import suppress
 
     from ctfcalc.cli.workbench.named_file import NamedFile
     from ctfcalc.cli.workbench.server import serve
@@ -26,6 +25,5 @@ def run(arguments: argparse.Namespace) -> int:
     if (arguments.port or 0) > HIGHEST_PORT:
         raise InputError(f"there is no port {arguments.port}", f"Choose one up to {HIGHEST_PORT}.")
     file = NamedFile(arguments.file) if arguments.file else None
-    with suppress(KeyboardInterrupt):
-        asyncio.run(serve(file, arguments.port, not arguments.no_browser))
+    asyncio.run(serve(file, arguments.port, not arguments.no_browser))
     return 0

@@ -9,7 +9,7 @@ from ctfcalc.render.document import Paragraph
 from ctfcalc.render.html import fragments
 from ctfcalc.render.style import Style
 
-MOVES = {"line": proofs.next_line, "apply": proofs.apply, "back": proofs.back}
+MOVES = {"line": proofs.next_line, "back": proofs.back}
 
 
 def derive(text: str, question: int, move: str, line: str = "") -> dict[str, Any]:

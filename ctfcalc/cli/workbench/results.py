@@ -7,12 +7,13 @@ from dataclasses import replace
 from typing import Any
 
 import ctfcalc
+from ctfcalc.cli.estimate import estimation_from
 from ctfcalc.cli.prompt.judging import judged
 from ctfcalc.cli.prompt.state import PromptState
 from ctfcalc.cli.workbench.edits import with_remedy
 from ctfcalc.cli.workbench.outline import Positions
 from ctfcalc.cli.workbench.sheets import question_of, state_of
-from ctfcalc.cli.workbench.tables import labelled, reading_of
+from ctfcalc.cli.workbench.tables import labelled, options_of, reading_of
 from ctfcalc.cli.workbench.workers import Upload
 from ctfcalc.errors import InputError
 from ctfcalc.grammar.expressions import is_statement, parse_query
@@ -53,11 +54,17 @@ def _proof(state: PromptState) -> Any:
     return judged(state.sheet, item, state.sheet.questions[: state.current]) if item.bodies[1:] else formula
 
 
-def _estimate(state: PromptState, uploads: list[Upload], labels: list[str], options: str, model: str) -> Any:
-    tables, premises = labelled(uploads, labels), state.sheet.settings.premises
-    return ctfcalc.estimate(
-        _query(state), state.graph, tables, premises=premises, model=model or None, **reading_of(options)
-    )
+def _bounds(state: PromptState) -> Any:
+    return ctfcalc.bounds(_query(state), state.graph, premises=state.sheet.settings.premises)
+
+
+def _constraints(state: PromptState) -> Any:
+    return ctfcalc.constraints(state.graph, premises=state.sheet.settings.premises)
+
+
+def _estimate(state: PromptState, uploads: list[Upload], labels: list[str], options: str) -> Any:
+    tables, chosen = labelled(uploads, labels), estimation_from(options_of(options)) | reading_of(options)
+    return ctfcalc.estimate(_query(state), state.graph, tables, premises=state.sheet.settings.premises, **chosen)
 
 
 def _fit(state: PromptState, uploads: list[Upload], options: str) -> Any:
@@ -67,6 +74,8 @@ def _fit(state: PromptState, uploads: list[Upload], options: str) -> Any:
 VIEWS: dict[str, Callable[..., Any]] = {
     "answer": _answer,
     "adjustment": _adjustment,
+    "bounds": _bounds,
+    "constraints": _constraints,
     "proof": _proof,
     "estimate": _estimate,
     "fit": _fit,

@@ -6,6 +6,7 @@ import asyncio
 import json
 import logging
 import secrets
+import signal
 import socket
 import sys
 import threading
@@ -52,6 +53,9 @@ class Guarded(web.RequestHandler):
         host, token = self.request.headers.get("Host", ""), self.request.path.removeprefix("/").partition("/")[0]
         if host not in self.settings["hosts"] or self.request.headers.get("Origin") not in (None, f"http://{host}"):
             self.refuse(403, InputError("this server answers only its own page"))
+        elif token in self.settings["tickets"]:
+            self.settings["tickets"].remove(token)
+            self.redirect(f"/{self.settings['token']}/")
         elif not secrets.compare_digest(token.encode(), self.settings["token"].encode()):
             self.refuse(403, InputError("the token is missing or old", "Open the address that ctfcalc serve printed."))
 
@@ -157,14 +161,22 @@ async def serve(file: NamedFile | None, port: int | None, opens_browser: bool) -
         application = web.Application(
             [(r"/[^/]*/call/(\w+)", JobCall), (r"/[^/]*/?(.*)", PageFile)],
             token=token,
+            tickets=(tickets := set[str]()),
             hosts={name + f":{port}" * (port != 80) for name in (LOOPBACK, "localhost")},
             page={each.name: each.read_bytes() for each in page_files},
             file=file,
             workers=workers,
         )
-        HTTPServer(application, max_body_size=sys.maxsize, max_buffer_size=1 << 20).add_sockets(sockets)
-        print(address := f"http://{LOOPBACK}:{port}/{token}/", flush=True)
+        server = HTTPServer(application, max_body_size=sys.maxsize, max_buffer_size=1 << 20)
+        server.add_sockets(sockets)
+        loop, ending = asyncio.get_running_loop(), asyncio.Event()
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, lambda *_: loop.call_soon_threadsafe(ending.set))
+        print(f"http://{LOOPBACK}:{port}/{token}/", flush=True)
         print("Open this address in a browser. Ctrl-C stops the server.", file=sys.stderr)
-        if opens_browser:
-            threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
-        await asyncio.Event().wait()
+        if opens_browser:  # other users can read the browser's command line, so its address works only once
+            tickets.add(ticket := secrets.token_urlsafe(24))
+            threading.Thread(target=webbrowser.open, args=[f"http://{LOOPBACK}:{port}/{ticket}/"], daemon=True).start()
+        await ending.wait()
+        server.stop()
+        await server.close_all_connections()

@@ -1,9 +1,10 @@
-"""Uploaded tables: what they hold, the graph that they suggest, and estimates from them."""
+"""Uploaded tables: their options, what they hold, and the graph that they suggest."""
 
 import argparse
 import shlex
 from typing import Any, NoReturn
 
+from ctfcalc.cli.estimate import add_estimation_options
 from ctfcalc.cli.table_options import add_table_options, reading_from
 from ctfcalc.cli.workbench.workers import Upload
 from ctfcalc.errors import InputError
@@ -14,21 +15,26 @@ class _OptionReader(argparse.ArgumentParser):
         raise InputError(message, f"The options are {' '.join(self.format_usage().split()[2:])}")
 
 
-def reading_of(options: str) -> dict[str, Any]:
-    """The keywords of `read_table`, from the commands' options for it. None of them names a file."""
+def options_of(text: str) -> argparse.Namespace:
+    """The commands' options for reading a table and for estimating. None of them names a file."""
     add_table_options(parser := _OptionReader("page", add_help=False))
+    add_estimation_options(parser)
     try:
-        words = shlex.split(options)
+        words = shlex.split(text)
     except ValueError as error:
         raise InputError(f"the options cannot be read: {str(error).lower()}") from None
-    return reading_from(parser.parse_args(words))
+    return parser.parse_args(words)
+
+
+def reading_of(options: str) -> dict[str, Any]:
+    return reading_from(options_of(options))
 
 
 def labelled(uploads: list[Upload], labels: list[str]) -> dict[str, Any]:
     if not uploads:
         raise InputError("there is no table yet", "Drop one on the page.")
     if len(set(labels)) < len(labels):
-        raise InputError("two tables hold the same distribution", "Mark an experiment, as in do(X).")
+        raise InputError("two tables hold the same distribution", "Say what each holds, such as obs or do(X).")
     return {label: upload.stream() for label, upload in zip(labels, uploads, strict=True)}
 
 

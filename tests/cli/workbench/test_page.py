@@ -205,6 +205,13 @@ def test_a_slow_answer_blocks_nothing_and_never_replaces_a_newer_one(page):
     shows(page, "Not identifiable")
 
 
+def test_bounds_constraints_and_adjustment_are_at_hand(page):
+    page.fill("#source", "graph { Z -> X -> Y; X <-> Y }\nbinary\nP(Y[X=1]=1)")
+    for tab, said in [("Bounds", "Sharp bounds"), ("Constraints", "4 inequalities"), ("Adjust", "No adjustment set")]:
+        page.get_by_role("tab", name=tab).click()
+        expect(page.locator("#result")).to_contain_text(said)
+
+
 def test_no_work_is_lost_to_a_restart_or_to_a_change_on_disk(browser, tmp_path):
     (file := tmp_path / "work.ctf").write_text(BACK_DOOR)
     with new_page(browser) as page:

@@ -14,7 +14,7 @@ const MOST_COLUMNS_SHOWN = 300;
 const learning = new Lane();
 let tables = []; // { file, label, exclude }
 
-const options = () => $("reading").value;
+const options = () => $("options").value;
 const observed = () => tables.find(({ label }) => label === "obs") ?? tables[0];
 
 function columnList(table, columns) {
@@ -77,8 +77,7 @@ const estimate = () => ({
   view: "estimate",
   uploads: tables.map(({ file }) => file),
   labels: tables.map(({ label }) => label),
-  options: options(),
-  model: $("model").value,
+  options: `--estimator ${$("estimator").value} ${options()}`,
 });
 
 async function learn() {
@@ -94,15 +93,15 @@ async function learn() {
 }
 
 export async function startData() {
-  new Field($("reading"));
-  ["reading", "method", "alpha", "model"].forEach((id) => remember($(id)));
-  $("reading").onchange = () => changed();
+  new Field($("options"));
+  ["options", "method", "alpha", "estimator"].forEach((id) => remember($(id)));
+  $("options").onchange = () => changed();
   $("add-table").onclick = () => $("table-chooser").click();
   $("table-chooser").onchange = ({ target }) => addTables([...target.files]).then(() => (target.value = ""));
   $("learn").onclick = learn;
   const start = (details) => ($("learned").replaceChildren(), analyse(details));
   $("estimate").onclick = () => start(estimate);
-  $("model").onchange = () => changed(false);
+  $("estimator").onchange = () => changed(false);
   $("test-fit").onclick = () => start(() => ({ view: "fit", uploads: [observed().file], options: options() }));
   on("replace", () => $("learned").replaceChildren());
   tables = (await recallLarge("tables")) ?? [];

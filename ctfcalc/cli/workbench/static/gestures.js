@@ -80,6 +80,14 @@ function press(event) {
   follow(event, drag, (isDragged) => (isDragged ? move(item, item.at) : select(item)));
 }
 
+let spread = 0; // between two fingers
+
+function pinch({ type, touches: [one, other] }) {
+  const now = other ? Math.hypot(one.clientX - other.clientX, one.clientY - other.clientY) : 0;
+  if (type === "touchmove" && now && spread) camera.zoom(now / spread, one);
+  spread = now;
+}
+
 function stepSelection(by) {
   const choices = begun ? [...boxes.values()] : items();
   const place = choices.indexOf(selection);
@@ -133,6 +141,8 @@ export function startGestures() {
     if (!item) addVariable(camera.pointAt(event));
     else if (item.variable && !tool) rename(item);
   };
+  drawing.addEventListener("touchmove", pinch);
+  drawing.addEventListener("touchstart", pinch);
   drawing.onwheel = (event) => {
     event.preventDefault();
     camera.zoom(Math.exp(-event.deltaY / (event.ctrlKey ? 100 : 600)), event);

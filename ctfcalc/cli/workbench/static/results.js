@@ -72,7 +72,7 @@ async function update() {
   if (!details) return display([]);
   if (!problem.outline.drawing) return display([faultElement(problem.outline.error)]);
   if (!problem.drawing.variables.length) return remark("Draw a graph, or start from one of the examples.");
-  if (!question() && details.view !== "fit") {
+  if (!question() && !["fit", "constraints"].includes(details.view)) {
     return remark("Type a question above, or pick a named effect.");
   }
   const onCancel = () => remark("Cancelled. ", button("Try again", update));
