@@ -62,6 +62,7 @@ class RemedyKind(_Word):
     EDGES = "edges"
     BINARY = "binary"
     BOTH = "both"  # experiments together with binary variables
+    MONOTONIC = "monotonic"  # with the binary variables that it needs
 
 
 @dataclass(frozen=True)
@@ -92,7 +93,7 @@ class Remedy:
     """A change that would make the query identifiable. With nothing in `changes`, none of this kind can."""
 
     kind: RemedyKind
-    changes: tuple[str, ...]  # as the user would write them: "do(X)", "X <-> Y" or "X"
+    changes: tuple[str, ...]  # as the user would write them: "do(X)", "X <-> Y", "X" or "X -> Y"
     description: Phrase
 
 

@@ -1,4 +1,4 @@
-"""What would make a query identifiable: experiments, the absence of bidirected edges, or binary variables."""
+"""What would make a query identifiable: experiments, absent bidirected edges, binary variables or monotonicity."""
 
 from __future__ import annotations
 
@@ -20,15 +20,17 @@ from ctfcalc.identification.minimal import smallest_subset
 from ctfcalc.models.naming import binary_domain, by_variable
 from ctfcalc.models.unrolling import Unrolling
 from ctfcalc.terms.available import Available, Distribution
-from ctfcalc.terms.events import walk
+from ctfcalc.terms.events import Event, walk
 from ctfcalc.terms.explicit import variable_text
 from ctfcalc.terms.formula import Term, events_in, terms_in
+from ctfcalc.terms.names import is_number
 from ctfcalc.terms.phrase import Phrase, listing, say, variable_list
 
 ALTERNATIVES = 3  # of each kind
 RETRIES = 4  # searches for an alternative, each of which goes without one part of an earlier remedy
 # The most cases that are tried one by one. Past it, a remedy is only known not to shrink one experiment at a time.
 EXHAUSTIVE = 256
+MOST_PAIRS = 4  # of a cause and an effect that are tried as monotonic, the nearest to the query first
 
 Item = TypeVar("Item")
 Found = TypeVar("Found")
@@ -45,7 +47,8 @@ def find_remedies(problem: Problem, is_identified: Judge) -> tuple[Remedy, ...]:
     binary = list(map(_binary_remedy, _binary_variables(problem, is_identified, ancestors)))
     if not binary and not problem.available.every_experiment and not any(each.changes for each in experiments):
         binary += _both(problem, is_identified, ancestors)
-    return (*experiments, *_absent_edges(problem, is_identified, ancestors), *binary)
+    edges, rising = _absent_edges(problem, is_identified, ancestors), _monotonicities(problem, is_identified, ancestors)
+    return (*experiments, *edges, *binary, *rising)
 
 
 def _alternatives(
@@ -95,9 +98,13 @@ def _with_binary(problem: Problem, binary: Iterable[str]) -> Problem:
     return problem.assuming(domains={**problem.domains, **domains})
 
 
-def _binary_variables(problem: Problem, is_identified: Judge, ancestors: list[str]) -> list[list[str]]:
+def _may_be_binary(problem: Problem, variables: list[str]) -> list[str]:
     named = by_variable(problem.query_values)
-    undeclared = [name for name in ancestors if name not in problem.domains and len(named.get(name, ())) <= 2]
+    return [name for name in variables if name not in problem.domains and len(named.get(name, ())) <= 2]
+
+
+def _binary_variables(problem: Problem, is_identified: Judge, ancestors: list[str]) -> list[list[str]]:
+    undeclared = _may_be_binary(problem, ancestors)
     return _smallest_subsets(undeclared, lambda binary: is_identified(_with_binary(problem, binary)))
 
 
@@ -120,6 +127,33 @@ def _both(problem: Problem, is_identified: Judge, ancestors: list[str]) -> Itera
         ):
             description = say(*trial.description.pieces[:-1], ", together with declaring that ", _two_valued(binary))
             yield Remedy(RemedyKind.BOTH, (*trial.changes, *_binary_remedy(binary).changes), description)
+
+
+def _monotonicities(problem: Problem, is_identified: Judge, ancestors: list[str]) -> Iterator[Remedy]:
+    """One monotonicity, with the fewest binary variables. Its cause is one that the query sets to several values."""
+    events, named = events_in(problem.query), by_variable(problem.query_values)
+    settings = {setting.variable for event in walk(events) for setting in event.world}
+    ordered = [name for name in ancestors if name in problem.domains or all(map(is_number, named.get(name, ())))]
+    pairs = (
+        (cause, effect)
+        for cause in ordered
+        if cause in settings and len(named.get(cause, ())) > 1
+        for effect in filter(problem.diagram.descendants([cause]).__contains__, ordered)
+        if effect != cause and (cause, effect) not in problem.monotonic
+    )
+    for cause, effect in itertools.islice(pairs, MOST_PAIRS):
+        assumed = problem.assuming(monotonic=problem.monotonic | {(cause, effect)})
+
+        def works(binary: list[str], assumed: Problem = assumed) -> bool:
+            return is_identified(_with_binary(assumed, binary))
+
+        candidates = [name for name in _may_be_binary(problem, ordered) if name in (cause, effect)]
+        binary = next(filter(works, map(sorted, _subsets(candidates))), None)
+        if binary is not None and not (binary and is_identified(_with_binary(problem, binary))):
+            rises = say("Monotonicity: assuming that raising ", Event(cause), " never lowers ", Event(effect))
+            description = say(rises, say(", and declaring that ", _two_valued(binary)) if binary else ".")
+            changes = (f"{variable_text(cause)} -> {variable_text(effect)}", *map(variable_text, binary))
+            yield Remedy(RemedyKind.MONOTONIC, changes, description)
 
 
 def _subsets(variables: Iterable[str]) -> list[Experiment]:

@@ -1,11 +1,15 @@
 import itertools
 from dataclasses import replace
 
+import pytest
+
+import ctfcalc
 from ctfcalc.grammar.assumptions import parse_available
 from ctfcalc.graphs.graph import graph_of
 from ctfcalc.identification.countermodels.search import find_countermodels
 from ctfcalc.identification.decide.decision import is_identified
 from ctfcalc.identification.remedies import find_remedies
+from ctfcalc.identification.solve import can_be_proved
 from ctfcalc.terms.available import Available, Distribution
 from tests.support.problems import failing_problem, problem
 from tests.support.strategies import for_all
@@ -86,3 +90,20 @@ def test_a_large_graph_takes_few_decisions():
     remedies = find_remedies(problem(graph, "P(Y[X=1]=1)"), lambda each: asked.append(each) or is_identified(each))
     assert [remedy.changes for remedy in remedies] == [("do(X)",), ("X <-> Y",)]
     assert len(asked) < 30
+
+
+@pytest.mark.parametrize(
+    ("graph", "query", "expected"),
+    [
+        ("X -> Y", "PN(X, Y)", [("X -> Y", "Y")]),
+        (f"Z -> {BOW}", "E(Y[X=1] - Y[X=0] | X[Z=1]=1, X[Z=0]=0)", [("Z -> X", "X")]),
+        ("A -> L -> M -> Y; A -> M; A -> Y; L -> Y", "NDE(A, Y, M)", [("A -> L", "L")]),
+        (BOW, "PN(X, Y)", []),
+        (BOW, "ATE(X, Y)", []),
+    ],
+)
+def test_monotonicity_is_named_where_it_identifies_the_query(graph, query, expected):
+    assert changes(problem(graph, query), "monotonic", can_be_proved) == expected
+    for pair, binary in expected:
+        assert ctfcalc.identify(query, graph, monotonic=pair, domains={binary: [0, 1]}).verdict == "identified"
+        assert changes(problem(graph, query, domains="binary"), "monotonic", can_be_proved) == [(pair,)]
