@@ -50,7 +50,7 @@ def test_a_world_is_not_named_like_a_value():
 
 def test_an_expression_is_proved_term_by_term():
     main, *lemmas = outline(ctfcalc.identify("NDE(X, Y, W)", MEDIATION).derivation, brief=True)
-    assert [line.cites for line in main.lines] == [(1, 2)]
+    assert [line.cites for line in main.lines] == [(1, 2), ()]  # the last line takes out the common factor
     assert [str(lemma.start) for lemma in lemmas] == ["E(Y[W=W[X=0], X=1])", "E(Y[X=0])"]
 
 

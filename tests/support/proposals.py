@@ -9,7 +9,8 @@ from ctfcalc.calculus.kernel.rules import RULES, Rule
 from ctfcalc.calculus.kernel.steps import Step
 from ctfcalc.graphs.graph import Edge, Graph
 from ctfcalc.graphs.network import Network
-from ctfcalc.identification.prove.simplifying import folding_steps, lay_out
+from ctfcalc.identification.prove.factoring import lay_out
+from ctfcalc.identification.prove.simplifying import folding_steps
 from ctfcalc.terms.algebra import expand
 from ctfcalc.terms.events import Event, world_of
 from ctfcalc.terms.formula import (

@@ -24,8 +24,9 @@ from ctfcalc.identification.decide.witnesses import TwoValues
 from ctfcalc.identification.minimal import smallest_subset
 from ctfcalc.identification.prove.complements import complement_steps
 from ctfcalc.identification.prove.construction import drop_cancelled, normalise_sides, prove_independent
+from ctfcalc.identification.prove.factoring import lay_out
 from ctfcalc.identification.prove.normalising import Chain, normalise
-from ctfcalc.identification.prove.simplifying import addition_steps, lay_out, simplify
+from ctfcalc.identification.prove.simplifying import addition_steps, simplify
 from ctfcalc.models.naming import binary_domain, by_variable
 from ctfcalc.terms.algebra import expand, tidy
 from ctfcalc.terms.events import Event, own_setting, variables_in

@@ -8,7 +8,6 @@ from itertools import islice
 
 from ctfcalc.calculus import kernel
 from ctfcalc.calculus.derivation import Derivation
-from ctfcalc.calculus.kernel.definedness import stays_defined
 from ctfcalc.calculus.kernel.problem import Problem
 from ctfcalc.calculus.kernel.replay import State, replay
 from ctfcalc.calculus.kernel.rules import Rule
@@ -18,8 +17,10 @@ from ctfcalc.identification.answer import IDENTIFIED
 from ctfcalc.identification.decide.decision import Decider, Decision, decide
 from ctfcalc.identification.decide.projection import projections
 from ctfcalc.identification.prove.construction import Construction
+from ctfcalc.identification.prove.factoring import presented
+from ctfcalc.identification.prove.gathering import gathering_steps
 from ctfcalc.identification.prove.search import Cost, ProofSearch, cost_of, total
-from ctfcalc.identification.prove.simplifying import lay_out, simplify
+from ctfcalc.identification.prove.simplifying import simplify
 from ctfcalc.terms.algebra import expand
 from ctfcalc.terms.available import Available
 from ctfcalc.terms.events import walk
@@ -33,7 +34,7 @@ SMALL_GRAPH = 30  # variables; on a larger graph the default effort tries one pr
 
 
 def _presented(state: State, problem: Problem) -> State:
-    laid_out = [new if stays_defined(old, new := lay_out(old), problem) else old for old in state.formulas()]
+    laid_out = (presented(each, problem) for each in state.formulas())
     return state.with_formulas([rename_sums(each, problem.named_values) for each in laid_out])
 
 
@@ -69,7 +70,11 @@ def conclude(problem: Problem, opening: Sequence[Step], proofs: Sequence[Sequenc
     backwards = dict.fromkeys(step for proof in reversed(proofs) for step in reversed(proof))
     state, used = replay([*opening, *reversed(backwards)], problem)
     state, simplifications = simplify(state, problem)
-    return Derivation(kernel.check(Certificate(problem, (*used, *simplifications), *_presented(state, problem))))
+    used += simplifications
+    if gathering := gathering_steps(state, problem):
+        state, used = replay([*used, *gathering], problem)
+        state = state.settled(problem)
+    return Derivation(kernel.check(Certificate(problem, tuple(used), *_presented(state, problem))))
 
 
 def _generalised(terms: list[Term], names: Names) -> list[Term]:

@@ -1,6 +1,5 @@
-"""Making an estimand as small as the laws of probability allow, and laying it out as textbooks do."""
+"""Making an estimand as small as the laws of probability allow."""
 
-from collections import Counter
 from collections.abc import Iterator
 from fractions import Fraction
 
@@ -10,11 +9,10 @@ from ctfcalc.calculus.kernel.problem import Problem
 from ctfcalc.calculus.kernel.replay import State
 from ctfcalc.calculus.kernel.rules import Rule
 from ctfcalc.calculus.kernel.steps import Step
+from ctfcalc.identification.prove.factoring import lay_out
 from ctfcalc.terms.algebra import Monomial, expand, spread, tidy
 from ctfcalc.terms.events import Pair
-from ctfcalc.terms.explicit import is_negative
 from ctfcalc.terms.formula import (
-    ONE,
     Addition,
     Formula,
     Number,
@@ -26,13 +24,11 @@ from ctfcalc.terms.formula import (
     addition,
     children,
     free_values,
-    map_children,
     negative,
     operands_of,
     probability,
     product,
     subformulas,
-    summation,
     term,
     terms_in,
 )
@@ -154,37 +150,3 @@ def simplify(state: State, problem: Problem) -> tuple[State, list[Step]]:
                 break
         else:
             return state, steps
-
-
-def lay_out(formula: Formula) -> Formula:
-    """An equal formula that is easier to read.
-
-    Shared sums and factors are taken out of differences. A sum over a second value of a variable, as in the front-door
-    formula, is moved innermost.
-    """
-    if isinstance(formula, Addition):
-        if is_negative(formula.operands[0]):
-            formula = Addition(tuple(sorted(formula.operands, key=is_negative)))
-        formula = _factored(formula)
-    formula = map_children(formula, lay_out)
-    if not isinstance(formula, Sum) or not isinstance(formula.body, Product):
-        return formula
-    counts = Counter(variable for variable, _ in free_values(formula.body))
-    inner = {name for name in formula.names if counts[name[0]] > 1}
-    inside = [factor for factor in formula.body.factors if not inner.isdisjoint(free_values(factor))]
-    outside = [factor for factor in formula.body.factors if inner.isdisjoint(free_values(factor))]
-    if not inside or not outside or len(inner) == len(formula.names):
-        return formula
-    return summation(set(formula.names) - inner, product([*outside, summation(inner, product(inside))]))
-
-
-def _factored(formula: Addition) -> Formula:
-    first, *others = monomials = [spread(operand) for operand in formula.operands]
-    common = Counter(first.tops)
-    for other in others:
-        common &= Counter(other.tops)
-    if not common or any(sorted(m.names) != sorted(first.names) or m.bottoms != first.bottoms for m in others):
-        return formula
-    rests = [Monomial(m.coefficient, [], list((Counter(m.tops) - common).elements()), []) for m in monomials]
-    bracket = addition(rest.formula() for rest in rests)
-    return Monomial(ONE.value, first.names, [bracket, *common.elements()], first.bottoms).formula()
