@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Container, Iterator
 from contextlib import suppress
+from functools import cached_property
 from itertools import chain as in_turn
 
 from ctfcalc.calculus.kernel import proof as kernel
@@ -12,6 +13,7 @@ from ctfcalc.calculus.kernel.definedness import stays_defined
 from ctfcalc.calculus.kernel.domain_laws import cases_of, reversal
 from ctfcalc.calculus.kernel.form import InvalidStep
 from ctfcalc.calculus.kernel.fractions import cleared
+from ctfcalc.calculus.kernel.laws import clash, without_repeats
 from ctfcalc.calculus.kernel.problem import Problem
 from ctfcalc.calculus.kernel.proof import Proof
 from ctfcalc.calculus.kernel.replay import State, replay
@@ -54,13 +56,20 @@ MOST_EVENTS_IN_FRACTIONS = 100  # of two formulas that are put over a common den
 
 
 class _Normaliser:
-    """Works on the latent projection onto the formulas' own variables. The kernel judges on the whole diagram."""
+    """Works on the latent projection onto the formulas' own variables. The kernel judges on the whole diagram.
 
-    def __init__(self, problem: Problem, variables: set[str]) -> None:
-        self.problem, self.decider = problem, Decider(problem, variables)
+    A `plain` one never looks at the graph: it stops at joint probabilities.
+    """
+
+    def __init__(self, problem: Problem, variables: set[str], plain: bool) -> None:
+        self.problem, self.variables, self.plain = problem, variables, plain
         self.names = Names(problem.named_values)
         self._splits_left = MOST_SPLITS
         self._factorised: dict[Term, Proof | None] = {}
+
+    @cached_property
+    def decider(self) -> Decider:
+        return Decider(self.problem, self.variables)
 
     def _conjunction(self, chain: Chain) -> None:
         decider = self.decider
@@ -86,10 +95,24 @@ class _Normaliser:
     def _steps(self, subject: Term) -> list[Step]:
         """A term that is the same in the target goes there, and any other is broken down in its own population."""
         bare, place = split_place(subject)
+        if self.plain:
+            return placed_steps(self._plain_steps(bare), place)
         transport = Step(Rule.INDEPENDENCE, subject, placed(bare, self.decider.target))
         if place != self.decider.target and Rule.INDEPENDENCE.holds(*transport[1:], self.problem):
             return [transport]
         return placed_steps(self._own_steps(bare), place)
+
+    def _plain_steps(self, subject: Term) -> list[Step]:
+        chain = Chain(subject, [])
+        if clash(subject, self.problem):
+            chain.rewrite(Rule.CONTRADICTION, ZERO)
+        elif chain.rewrite(Rule.REPETITION, without_repeats(subject)):
+            events, given = chain.term
+            if chain.term.is_expectation:
+                chain.rewrite(Rule.EXPECTATION, over_values(chain.term, self.names))
+            elif given:
+                chain.rewrite(Rule.CONDITIONAL, ratio(term(events + given), term(given)))
+        return chain.steps
 
     def _own_steps(self, subject: Term) -> list[Step]:
         chain = Chain(subject, [])
@@ -209,17 +232,20 @@ def _met_without_fractions(before: Formula, after: Formula, normaliser: _Normali
                 yield attempted(kernel.meeting, forward, backward, onward)
 
 
-def meeting(before: Formula, after: Formula, problem: Problem, may_clear: bool) -> Proof | None:
-    """A proof by steps from both formulas that end in equal ones. With `may_clear`, fractions are cleared."""
+def meeting(before: Formula, after: Formula, problem: Problem, may_clear: bool, plain: bool) -> Proof | None:
+    """A proof by steps from both formulas that end in equal ones. With `may_clear`, fractions are cleared.
+
+    A `plain` proof uses no rule of the calculus.
+    """
     events = events_in(before) + events_in(after)
     with suppress(ZeroDivisionError):
         if len(events) > MOST_EVENTS or not stays_defined(before, after, problem):
             return None
-        normaliser = _Normaliser(problem, variables_in(events))
-        plain = (attempted(kernel.meeting, *both) for both in _meetings(before, after, normaliser))
+        normaliser = _Normaliser(problem, variables_in(events), plain)
+        direct = (attempted(kernel.meeting, *both) for both in _meetings(before, after, normaliser))
         is_small = may_clear and len(events) <= MOST_EVENTS_IN_FRACTIONS
         return next(
-            filter(None, in_turn(plain, _met_without_fractions(before, after, normaliser) if is_small else ())), None
+            filter(None, in_turn(direct, _met_without_fractions(before, after, normaliser) if is_small else ())), None
         )
     return None
 

@@ -27,6 +27,7 @@ from ctfcalc.inputs import as_problem, check_values
 from ctfcalc.proofs.checking.lemmas import Lemmas
 from ctfcalc.proofs.checking.links import attempted, unchanged
 from ctfcalc.proofs.checking.reasons import reason_against
+from ctfcalc.proofs.checking.steps import Justifier
 from ctfcalc.terms.events import Event, walk
 from ctfcalc.terms.formula import Addition, Formula, Maximum, Minimum, Term, Value, free_values, terms_in
 from ctfcalc.terms.phrase import Phrase, say
@@ -126,18 +127,32 @@ def _judge(line: _Written, earlier: Sequence[_Written], problem: Problem, lemmas
     """The judgement, and the earlier line that it rests on. After a fault there are several, so that it counts once."""
     number, after, is_do = line
     attempts = [(above, lemmas.justifier(problem, is_do or above.is_do)) for above in earlier]
-    for thorough in (False, True):
-        for above, justifier in attempts:
-            proof = justifier.justify(above.formula, after, thorough)
-            if proof and (proof.problem, proof.start, proof.estimand) == (problem, above.formula, after):
-                return Judgement(number, after, CORRECT, above.number, proof), above
-    from ctfcalc.proofs.checking.models import counterexample
 
-    faults = []
-    for above, justifier in attempts:
+    def correct(above: _Written, justifier: Justifier, thorough: bool) -> Judgement | None:
+        proof = justifier.justify(above.formula, after, thorough)
+        if proof and (proof.problem, proof.start, proof.estimand) == (problem, above.formula, after):
+            return Judgement(number, after, CORRECT, above.number, proof)
+        return None
+
+    def fault(above: _Written, justifier: Justifier) -> Judgement:
+        from ctfcalc.proofs.checking.models import counterexample
+
         reason = reason_against(above.formula, after, justifier)
         found = counterexample(above.formula, after, problem, _suspects(above.formula, after, reason))
-        faults.append(Judgement(number, after, WRONG if found else NOT_JUSTIFIED, above.number, None, reason, found))
+        return Judgement(number, after, WRONG if found else NOT_JUSTIFIED, above.number, None, reason, found)
+
+    for above, justifier in attempts:
+        if judgement := correct(above, justifier, thorough=False):
+            return judgement, above
+    faults = []
+    for above, justifier in attempts:  # a model is cheap, and where it refutes the line no search can succeed
+        refuted = fault(above, justifier)
+        if refuted.counterexample and None not in refuted.counterexample.values:
+            faults.append(refuted)
+        elif judgement := correct(above, justifier, thorough=True):
+            return judgement, above
+        else:
+            faults.append(fault(above, justifier))
     return min(faults, key=lambda fault: fault.verdict == WRONG), earlier[0]
 
 

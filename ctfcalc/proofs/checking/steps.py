@@ -20,11 +20,13 @@ from ctfcalc.calculus.kernel.replay import State
 from ctfcalc.calculus.kernel.rules import RULES, Rule
 from ctfcalc.calculus.kernel.steps import Step
 from ctfcalc.calculus.rewrites import unnested
+from ctfcalc.calculus.worlds import any_spans_worlds
 from ctfcalc.graphs.network import Network
+from ctfcalc.identification.prove.proving import Prover, conclude
 from ctfcalc.identification.prove.routes import route
 from ctfcalc.identification.prove.simplifying import folding_steps
 from ctfcalc.proofs.checking import alignment
-from ctfcalc.proofs.checking.links import attempted, is_respelling, joined, rearranged, turned, unchanged
+from ctfcalc.proofs.checking.links import attempted, is_respelling, joined, rearranged, steps_of, turned, unchanged
 from ctfcalc.terms.algebra import Monomial, expand
 from ctfcalc.terms.events import Pair
 from ctfcalc.terms.formula import (
@@ -38,7 +40,9 @@ from ctfcalc.terms.formula import (
     Sum,
     Term,
     addition,
+    bound_names,
     children,
+    events_in,
     factors_of,
     free_values,
     operands_of,
@@ -56,6 +60,7 @@ BUDGET, BUDGET_PER_TERM, MEETING_COST = 600, 12, 30  # in pairs of parts
 PLAINEST_FIRST: Sequence[Rule] = sorted(
     {*RULES} - {Rule.ALGEBRA}, key=lambda rule: (rule in (Rule.INDEPENDENCE, Rule.UNNESTING), rule)
 )
+CALCULUS = (Rule.CONSISTENCY, Rule.INDEPENDENCE, Rule.EXCLUSION)
 ALSO_BACKWARDS = (
     Rule.INDEPENDENCE,
     Rule.EFFECTIVENESS,
@@ -89,12 +94,16 @@ class Justifier:
         self._known = {pair: proof for pair, proof in self._known.items() if proof}
         self._budget = BUDGET + BUDGET_PER_TERM * len(terms_in(before) + terms_in(after))
         self._is_thorough, self._whole = thorough, {(before, after)}
-        ways = [self._proved, self._partly_cited] if thorough else [self._cited, self._folded, self._proved]
+        quick = [self._cited, self._folded, self._proved]
+        ways = [self._eliminated, self._proved, self._partly_cited] if thorough else quick
         try:
             found = _either(attempted(way, before, after) for way in ways)
         except ZeroDivisionError:
             return None
-        return self._met(before, after) if not found and self._budget <= 0 else found
+        if not found and self._budget <= 0:
+            return self._met(before, after)
+        is_graphical = found and _uses_calculus(found)
+        return (is_graphical and self._by_laws(before, after)) or found
 
     def _proved(self, before: Formula, after: Formula) -> Proof | None:
         if before == after:
@@ -153,6 +162,26 @@ class Justifier:
     def _partly_cited(self, before: Formula, after: Formula) -> Proof | None:
         cited = self.cite(before, after)
         return cited and (rest := self._proved(cited.estimand, after)) and kernel.chain(cited, rest)
+
+    def _eliminated(self, before: Formula, after: Formula) -> Proof | None:
+        """Under monotonicity, a line across worlds may reach one that is not by way of its estimand."""
+        problem = self.problem.about(before)
+        if not problem.monotonic or not any_spans_worlds(terms_in(before), problem.diagram):
+            return None
+        if any_spans_worlds(terms_in(after), problem.diagram) or problem.available.is_partial:
+            return None
+        from ctfcalc.identification.prove.elimination import eliminate_failures
+
+        if not (found := eliminate_failures(problem)):
+            return None
+        opening, formula = found
+        prover = Prover(problem, 1, bound_names(formula))
+        subjects = prover.subjects(list(dict.fromkeys(terms_in(formula))))
+        derived = conclude(problem, opening, [prover.best(subject) for subject in subjects])
+        first = kernel.by_steps(self.problem, before, derived.steps, derived.estimand, derived.parts)
+        self._whole.add((first.estimand, after))
+        rest = self._proved(first.estimand, after)
+        return rest and kernel.chain(first, rest)
 
     def _in_turn(self, steps: Iterable[Step]) -> Proof:
         return kernel.chain(*(kernel.by_step(step, self.problem) for step in steps))
@@ -294,13 +323,27 @@ class Justifier:
                 return kernel.within(formula, kernel.by_step(step, self.problem))
         return None
 
+    def _by_laws(self, before: Formula, after: Formula) -> Proof | None:
+        """A proof by the laws of probability alone. They bring in no new world, and lose none."""
+        ours, theirs = ({event.world for event in events_in(side)} for side in (before, after))
+        if ours and theirs and ours != theirs:
+            return None
+        from ctfcalc.proofs.checking.normal import meeting
+
+        return meeting(before, after, self.problem, (before, after) in self._whole, plain=True)
+
     def _met(self, before: Formula, after: Formula) -> Proof | None:
         if not self._is_thorough:
             return None
         from ctfcalc.proofs.checking.normal import meeting
 
         self._budget -= MEETING_COST
-        return meeting(before, after, self.problem, (before, after) in self._whole)
+        may_clear = (before, after) in self._whole
+        return self._by_laws(before, after) or meeting(before, after, self.problem, may_clear, plain=False)
+
+
+def _uses_calculus(proof: Proof) -> bool:
+    return any(step.rule in CALCULUS for step in steps_of(proof))
 
 
 def _have_same_terms(one: Formula, other: Formula) -> bool:
