@@ -4,13 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import islice
+from fractions import Fraction
+from functools import cache
+from itertools import islice, product
 from typing import NamedTuple
 
 from ctfcalc.bounding.cells import CERTAIN, Linear, NeedsDomain, NoFormula, SplitCells, written
 from ctfcalc.bounding.facets import TOO_MANY, Facets
 from ctfcalc.bounding.formulas import require_plain
 from ctfcalc.bounding.layout import sources_for, split_around
+from ctfcalc.bounding.splitting import Conjunction, Split
 from ctfcalc.calculus.derivation import Derivation
 from ctfcalc.calculus.kernel.inequality import Inequality
 from ctfcalc.calculus.kernel.problem import Problem
@@ -158,6 +161,25 @@ def equalities(diagram: Diagram, notes: list[Phrase]) -> Iterator[Constraint]:
         notes.append(say("There may be more equalities among ", variable_list(cut, 8), ", which are too many to try."))
 
 
+def _pearls(split: Split, strata: Conjunction, problem: Problem) -> list[Linear]:
+    """For a plain instrument with too many facets to find: Σ_y P(x, y | z(y)) - 1 for each x and z(·) (Pearl 1995)."""
+    match [(name, split.arguments(name)) for name in split.inner]:
+        case [(x, [z]), (y, [cause])] if cause == x and Distribution() in sources_for(problem, split.members):
+            doses, outcomes, levels = map(problem.members, (x, y, z))
+            if len(doses) * len(levels) ** len(outcomes) <= MOST_INEQUALITIES:
+                return [
+                    {
+                        term([Event(x, (), dose), Event(y, (), outcome)], [Event(z, (), level), *strata]): Fraction(1)
+                        for outcome, level in zip(outcomes, chosen, strict=True)
+                    }
+                    | {CERTAIN: Fraction(-1)}
+                    for dose in doses
+                    for chosen in product(levels, repeat=len(outcomes))
+                    if len(set(chosen)) > 1
+                ]
+    return []
+
+
 def _inequalities_in(problem: Problem, district: set[str], proving: bool) -> Iterator[Constraint]:
     above = problem.diagram.ancestors(district)
     between = problem.diagram.descendants(district) & above
@@ -173,15 +195,21 @@ def _inequalities_in(problem: Problem, district: set[str], proving: bool) -> Ite
         return
     names = Names(problem.named_values)
     strata = tuple(Event(name, (), names.fresh(name)) for name in sorted(split.strata))
-    cells = SplitCells(split, problem)
-    for form in Facets(cells, strata).inequalities():
+    cells = cache(lambda: SplitCells(split, problem))
+    try:
+        forms, refusal = Facets(cells(), strata).inequalities(), None
+    except NoFormula as error:
+        forms, refusal = _pearls(split, strata, problem), error
+    for form in forms:
         smaller: Linear = {each: k for each, k in form.items() if k > 0}
         larger: Linear = {each: -k for each, k in form.items() if k < 0}
         if set(smaller) - {CERTAIN} or set(larger) - {CERTAIN}:
-            proof = cells.at_least(larger, smaller, strata) if proving else None
+            proof = cells().at_least(larger, smaller, strata) if proving else None
             assert proof or not proving
             sides = written(smaller), written(larger)
             yield Constraint(INEQUALITY, say(sides[0], Symbol("<="), sides[1]), sides, None, proof)
+    if refusal:
+        raise refusal
 
 
 def inequalities(problem: Problem, notes: list[Phrase], if_lacking: str, proving: bool) -> list[Constraint]:
@@ -198,12 +226,16 @@ def inequalities(problem: Problem, notes: list[Phrase], if_lacking: str, proving
             cut |= district
             continue
         try:
-            found += list(_inequalities_in(problem, district, proving))
+            found.extend(_inequalities_in(problem, district, proving))  # those before a refusal stay
         except NeedsDomain as error:
             lacking.update(error.variables)
         except NoFormula as error:
             cut, failures = cut | district, failures + (error.cause == TOO_MANY)
-    notes += [say("Inequalities on ", variable_list(cut, 8), " are too many to look for.")] if cut else []
+    notes += (
+        [say("There may be more inequalities on ", variable_list(cut, 8), ", which are too many to find.")]
+        if cut
+        else []
+    )
     notes += [say(if_lacking, variable_list(lacking, 8), ".")] if lacking else []
     return found
 

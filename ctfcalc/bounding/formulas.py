@@ -44,12 +44,13 @@ from ctfcalc.terms.formula import (
     with_children,
 )
 from ctfcalc.terms.names import unused_name
-from ctfcalc.terms.phrase import Phrase, say
+from ctfcalc.terms.phrase import Phrase, abridged, say
 from ctfcalc.terms.premises import Premises
 
 KINDS = frozenset(
     {"domains", "monotonic", "variables", "given", "fixed"}
 )  # of the premises that are taken into account
+MOST_LISTED = 8
 MOST_PROOFS = 1000
 MOST_CASES = 100_000  # of the truth tables of all proofs together
 NO_VALUE = say("Where a bound divides by 0, the data do not bound the query on that side.")
@@ -204,7 +205,7 @@ def _extreme(operands: list[Formula], is_lower: bool) -> Formula:
 
 
 def _listed(names: Collection[str]) -> str:
-    return ", ".join(sorted(names))
+    return str(abridged(sorted(names), MOST_LISTED))
 
 
 def _bounds(problem: Problem, graph: Graph, hidden: Collection[str], most: int = MOST_PROOFS) -> Bounds:

@@ -94,7 +94,7 @@ def p_value(constraint: Constraint, table: Table) -> tuple[float, str]:
     pairs = free_values(excess) | bound_names(excess)
     part = table.select(sorted({variable for variable, _ in pairs}))
     if others := [column.name for column in part.columns if not column.is_categorical]:
-        return math.nan, f"it is tested only on categories, which {', '.join(others)} lacks"
+        return math.nan, f"it is tested only on categories, and there are none in {', '.join(others)}"
     values = {name: part[name].values for name in part.names}
     is_symbolic = constraint.kind == EQUALITY
     names = sorted(pair for pair in pairs if is_symbolic or pair[1] not in values[pair[0]])

@@ -29,6 +29,14 @@ def test_the_instrumental_inequalities():
     assert "declare the domains of X, Y, Z" in constraints(IV).text()
 
 
+def test_an_instrument_with_many_values_gets_pearls_inequalities():
+    z, y = np.arange(3000) % 13, coins(0, 3000)(0.5)
+    x = (np.arange(3000) % 101 == 0).astype(int)
+    result = fit(IV, {"Z": z.astype(str).astype(object) + "z", "X": x, "Y": y})
+    assert result and len(result.checks) == 2 * 13 * 12
+    assert not fit(IV, {"Z": z.astype(str).astype(object) + "z", "X": x, "Y": y | (z == 3)})
+
+
 def test_experiments_and_monotonicity_add_inequalities():
     assert len(constraints("X -> Y; X <-> Y", "obs, do(X)", "binary")) == 4
     assert len(constraints("X -> Y", domains="binary", monotonic="X -> Y")) == 1

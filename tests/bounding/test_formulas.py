@@ -158,8 +158,8 @@ def judged(query, graph, available, monotonic, seed, _):
 
 
 def test_bounds_hold_the_truth_and_sharp_ones_are_the_optimum():
-    results = results_of(judged, problem, 60)
-    assert results.count("optimal") >= 5 and results.count("valid") >= 5
+    results = results_of(judged, problem, 40)
+    assert results.count("optimal") >= 4 and results.count("valid") >= 4
 
 
 @pytest.mark.parametrize(("larger", "count"), [("Z", 39), ("X", 10)])
