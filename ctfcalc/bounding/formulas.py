@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from typing import Any
 
-from ctfcalc.bounding.cells import NoFormula, Rewriting, SplitCells, written
+from ctfcalc.bounding.cells import Linear, NoFormula, Rewriting, SplitCells, written
 from ctfcalc.bounding.facets import Facets
 from ctfcalc.bounding.layout import split_for
 from ctfcalc.bounding.parts import Parts
@@ -172,6 +172,17 @@ class Bounder:
                 else None
             )
 
+    def pooled(self) -> list[Linear] | None:
+        """The two bounds summed over the strata, if each is one form, given only strata that the query lacks."""
+        strata = set(self.split.strata)
+        if len(self.forms) != 2 or not strata.isdisjoint(variables_in(events_in(self.problem.query))):
+            return None
+        forms = [form for own in self.forms.values() for form in own]
+        terms = [each for form in (*forms, *(linear for linear, _ in self.parts.parts.values())) for each in form]
+        if len(forms) > 2 or any(event.variable not in strata for each in terms for event in each.given):
+            return None
+        return [{Term(each.events): k for each, k in form.items()} for form in forms]
+
     def why_not_sharp(self, graph: Graph, hidden: Collection[str]) -> list[str]:
         split, problem = self.split, self.problem
         moving = [part for part in self.parts.parts if self.sides[part, True] != self.sides[part, False]]
@@ -210,6 +221,11 @@ def _listed(names: Collection[str]) -> str:
 
 def _bounds(problem: Problem, graph: Graph, hidden: Collection[str], most: int = MOST_PROOFS) -> Bounds:
     bounder = Bounder(problem, hidden, most)
+    reasons = bounder.why_not_sharp(graph, hidden)
+    if bounder.split.strata and (pooled := bounder.pooled()):
+        with suppress(InputError):  # the strata add nothing if the bounds without them are the same
+            if (plainer := Bounder(problem, {*hidden, *bounder.split.strata}, most)).pooled() == pooled:
+                bounder = plainer
     lower, upper = bounder.side(True), bounder.side(False)
     is_whole = all(side and side.proof is bounder.opening for side in (lower, upper))
     if problem.monotonic and not is_whole:
@@ -219,7 +235,7 @@ def _bounds(problem: Problem, graph: Graph, hidden: Collection[str], most: int =
                 return replace(plain, why_not_sharp=(*plain.why_not_sharp, "the proofs cannot use monotonicity"))
     if not (lower or upper):
         raise NoFormula("no formula was found, because the query may rise or fall with one of its terms")
-    reasons = bounder.why_not_sharp(graph, hidden) + ["the program gives no formula for one side"] * (not is_whole)
+    reasons += ["the program gives no formula for one side"] * (not is_whole)
     formulas = lower.smaller if lower else None, upper.larger if upper else None
     answer = Answer(
         IDENTIFIED, problem.query, graph, problem.premises, Addition(tuple(each for each in formulas if each))

@@ -214,6 +214,11 @@ def test_the_prompt(monkeypatch, capsys):
     assert "Sharp bounds" in said and "4 inequalities" in said and "takes no line with >=" in said
 
 
+def test_a_covariate_that_narrows_nothing_is_left_out():
+    found = bounds("P(Y[X=0]=1 | X=1)", f"C -> X; C -> Y; {BOW}", domains="binary")
+    assert (found.lower, found.upper, found.sharp) == (0, 1, True)
+
+
 def test_an_identified_query_gets_its_estimand():
     found = bounds("P(y_x)", "Z -> X -> Y; Z -> Y")
     assert found.sharp and found.lower == found.upper == identify("P(y_x)", "Z -> X -> Y; Z -> Y").estimand
