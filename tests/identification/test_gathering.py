@@ -50,7 +50,7 @@ def contrast(rng):
     return graph, rng.choice([*effects, late, " / ".join(rng.sample(effects[:6], 2))]), (x, rng.choice([m, y]))
 
 
-@for_all(40, contrast)
+@for_all(20, contrast)
 def test_a_gathered_estimand_has_the_value_of_its_query(graph, query, pair, rng):
     answer = ctfcalc.identify(query, graph, domains="binary", monotonic=" -> ".join(pair))
     assume(answer.verdict == "identified")

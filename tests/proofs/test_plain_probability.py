@@ -38,6 +38,11 @@ def test_textbook_identities_cite_no_rule_of_the_calculus(line):
     assert not rules_of(f"graph {{ Z -> X -> W -> Y; Z -> Y }}\n{line}") & CALCULUS
 
 
+def test_a_declared_domain_needs_no_rule_of_the_calculus_either():
+    line = "P(Y=1 | X=1) * P(X=1) + P(Y=1 | X=0) * (1 - P(X=1)) = P(Y=1)"
+    assert not rules_of(f"graph {{ Z -> X -> Y; Z -> Y }}; binary X\n{line}") & CALCULUS
+
+
 def test_a_line_that_needs_the_graph_still_cites_it():
     assert Rule.INDEPENDENCE in rules_of("graph { Z -> X -> Y }\nP(y | x) * P(z) = P(y, x, z) / P(x | z)")
 

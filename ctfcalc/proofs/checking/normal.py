@@ -61,8 +61,8 @@ class _Normaliser:
     A `plain` one never looks at the graph: it stops at joint probabilities.
     """
 
-    def __init__(self, problem: Problem, variables: set[str], plain: bool) -> None:
-        self.problem, self.variables, self.plain = problem, variables, plain
+    def __init__(self, problem: Problem, variables: set[str], plain: bool, may_split: bool) -> None:
+        self.problem, self.variables, self.plain, self.may_split = problem, variables, plain, may_split
         self.names = Names(problem.named_values)
         self._splits_left = MOST_SPLITS
         self._factorised: dict[Term, Proof | None] = {}
@@ -210,7 +210,7 @@ def _meetings(before: Formula, after: Formula, normaliser: _Normaliser) -> Itera
     """Proofs from both formulas that end in equal ones, the shortest first."""
     events = events_in(before) + events_in(after)
     counts = Counter(variable for variable, _ in sorted(values_in(events)) if normaliser.problem.members(variable))
-    declared = tuple(variable for variable, _ in counts.most_common(FEW_DECLARED))
+    declared = tuple(variable for variable, _ in counts.most_common(FEW_DECLARED if normaliser.may_split else 0))
     for split in dict.fromkeys([(), *((variable,) for variable in declared), declared]):
         ours, theirs = (
             [(len(steps_of(each)), _variables(each.estimand), each) for each in normaliser.forms(side, split)]
@@ -232,16 +232,18 @@ def _met_without_fractions(before: Formula, after: Formula, normaliser: _Normali
                 yield attempted(kernel.meeting, forward, backward, onward)
 
 
-def meeting(before: Formula, after: Formula, problem: Problem, may_clear: bool, plain: bool) -> Proof | None:
+def meeting(
+    before: Formula, after: Formula, problem: Problem, may_clear: bool, plain: bool = False, may_split: bool = True
+) -> Proof | None:
     """A proof by steps from both formulas that end in equal ones. With `may_clear`, fractions are cleared.
 
-    A `plain` proof uses no rule of the calculus.
+    A `plain` proof uses no rule of the calculus. With `may_split`, declared variables are split into their values.
     """
     events = events_in(before) + events_in(after)
     with suppress(ZeroDivisionError):
         if len(events) > MOST_EVENTS or not stays_defined(before, after, problem):
             return None
-        normaliser = _Normaliser(problem, variables_in(events), plain)
+        normaliser = _Normaliser(problem, variables_in(events), plain, may_split)
         direct = (attempted(kernel.meeting, *both) for both in _meetings(before, after, normaliser))
         is_small = may_clear and len(events) <= MOST_EVENTS_IN_FRACTIONS
         return next(

@@ -60,7 +60,8 @@ BUDGET, BUDGET_PER_TERM, MEETING_COST = 600, 12, 30  # in pairs of parts
 PLAINEST_FIRST: Sequence[Rule] = sorted(
     {*RULES} - {Rule.ALGEBRA}, key=lambda rule: (rule in (Rule.INDEPENDENCE, Rule.UNNESTING), rule)
 )
-CALCULUS = (Rule.CONSISTENCY, Rule.INDEPENDENCE, Rule.EXCLUSION)
+CALCULUS = {Rule.CONSISTENCY, Rule.INDEPENDENCE, Rule.EXCLUSION}
+BY_DOMAINS = {Rule.CASE_SPLIT, Rule.COMPLEMENT}
 ALSO_BACKWARDS = (
     Rule.INDEPENDENCE,
     Rule.EFFECTIVENESS,
@@ -102,8 +103,10 @@ class Justifier:
             return None
         if not found and self._budget <= 0:
             return self._met(before, after)
-        is_graphical = found and _uses_calculus(found)
-        return (is_graphical and self._by_laws(before, after)) or found
+        rules = [step.rule for step in steps_of(found)] if found else []
+        if len(rules) > 1 and not CALCULUS.isdisjoint(rules):
+            return self._by_laws(before, after, may_split=not BY_DOMAINS.isdisjoint(rules)) or found
+        return found
 
     def _proved(self, before: Formula, after: Formula) -> Proof | None:
         if before == after:
@@ -323,14 +326,14 @@ class Justifier:
                 return kernel.within(formula, kernel.by_step(step, self.problem))
         return None
 
-    def _by_laws(self, before: Formula, after: Formula) -> Proof | None:
+    def _by_laws(self, before: Formula, after: Formula, may_split: bool = False) -> Proof | None:
         """A proof by the laws of probability alone. They bring in no new world, and lose none."""
         ours, theirs = ({event.world for event in events_in(side)} for side in (before, after))
         if ours and theirs and ours != theirs:
             return None
         from ctfcalc.proofs.checking.normal import meeting
 
-        return meeting(before, after, self.problem, (before, after) in self._whole, plain=True)
+        return meeting(before, after, self.problem, (before, after) in self._whole, plain=True, may_split=may_split)
 
     def _met(self, before: Formula, after: Formula) -> Proof | None:
         if not self._is_thorough:
@@ -339,11 +342,7 @@ class Justifier:
 
         self._budget -= MEETING_COST
         may_clear = (before, after) in self._whole
-        return self._by_laws(before, after) or meeting(before, after, self.problem, may_clear, plain=False)
-
-
-def _uses_calculus(proof: Proof) -> bool:
-    return any(step.rule in CALCULUS for step in steps_of(proof))
+        return self._by_laws(before, after) or meeting(before, after, self.problem, may_clear)
 
 
 def _have_same_terms(one: Formula, other: Formula) -> bool:
