@@ -3,14 +3,15 @@
 import json
 import re
 from contextlib import suppress
+from dataclasses import replace
 from importlib.resources import files
 from typing import Any
 
 from ctfcalc.cli.prompt.judging import as_it_holds
-from ctfcalc.cli.prompt.sheet import QUESTION, Item, Sheet, items_of
+from ctfcalc.cli.prompt.sheet import ASSUMPTIONS, NOTE, QUESTION, Item, Sheet, commented_out, items_of, one_line
 from ctfcalc.cli.workbench.outline import Positions, positions_of
+from ctfcalc.cli.workbench.protocol import Upload
 from ctfcalc.cli.workbench.sheets import sheet_of
-from ctfcalc.cli.workbench.workers import Upload
 from ctfcalc.errors import InputError
 from ctfcalc.formats.files import decoded, located, plain_lines
 from ctfcalc.formats.graph_files import read_graph
@@ -52,7 +53,16 @@ def examples() -> list[dict[str, Any]]:
 
 def with_new_graph(text: str, graph: Graph) -> dict[str, Any]:
     """The problem on a graph from elsewhere. What fits stays, and the graph's own domains and effect are added."""
-    sheet, remarks = Sheet(graph, tuple(items_of(text))).with_graph(graph)
+    try:
+        old = sheet_of(text)
+    except InputError:  # its graph is wrong, or names a path
+        old = Sheet(graph, tuple(items_of(text)))
+    wrong = [item for item in old.of_kind(*ASSUMPTIONS) if old.misfit(item)]
+    old = replace(
+        old, items=tuple(Item(NOTE, commented_out(each.text)) if each in wrong else each for each in old.items)
+    )
+    sheet, remarks = old.with_graph(graph)
+    remarks += [f'"{one_line(item.text)}" does not fit, and is kept as a comment.' for item in wrong]
     sheet, set_aside = as_it_holds(sheet, judging=False)
     for variable, values in graph.domains.items():
         if variable in graph.measured and values[1:]:

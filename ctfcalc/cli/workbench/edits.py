@@ -89,14 +89,17 @@ def _entry(text: str) -> Item | None:
 def available(state: PromptState, data: str) -> Reply:
     if not data.strip():
         return state.on(state.sheet.rewritten(lambda item: [] if item.kind == "available" else [item])), []
-    return prompt.available(state, data)[0], []
+    changed, _ = prompt.available(state, data)
+    if not _entry(f"available {data}\n"):
+        raise InputError("a problem file would not read this as one list", "Put commas between its parts.")
+    return changed, []
 
 
 def assume(state: PromptState, line: str) -> Reply:
     if not (item := _entry(line)) or item.kind in ("graph", QUESTION):
         raise InputError("this is not an assumption", "Write binary, domain X = low, high, or monotonic X -> Y.")
     sheet = state.sheet if item in state.sheet.items else state.sheet.with_item(item)
-    _ = sheet.settings  # refuses a bad one
+    _ = sheet.read(item), sheet.settings  # refuses one that is bad, or that contradicts another
     return state.on(sheet), []
 
 

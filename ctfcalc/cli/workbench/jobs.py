@@ -6,7 +6,7 @@ from inspect import isgenerator, signature
 from typing import Any
 
 from ctfcalc.cli.workbench import deriving, documents, edits, outline, results, tables
-from ctfcalc.cli.workbench.workers import Message, Upload, fault_of
+from ctfcalc.cli.workbench.protocol import Message, Upload, fault_of
 from ctfcalc.errors import InputError
 
 JOBS: dict[str, Callable[..., Any]] = {

@@ -4,8 +4,8 @@ from contextlib import suppress
 from typing import Any
 
 from ctfcalc.cli.prompt.sheet import NOTE, QUESTION, Item, Sheet, one_line
+from ctfcalc.cli.workbench.protocol import fault_of
 from ctfcalc.cli.workbench.sheets import problem_of, sheet_of
-from ctfcalc.cli.workbench.workers import fault_of
 from ctfcalc.errors import InputError
 from ctfcalc.grammar.effects import EFFECTS
 from ctfcalc.grammar.expressions import parse_query

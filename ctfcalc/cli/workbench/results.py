@@ -12,9 +12,9 @@ from ctfcalc.cli.prompt.judging import judged
 from ctfcalc.cli.prompt.state import PromptState
 from ctfcalc.cli.workbench.edits import with_remedy
 from ctfcalc.cli.workbench.outline import Positions
+from ctfcalc.cli.workbench.protocol import Upload
 from ctfcalc.cli.workbench.sheets import question_of, state_of
 from ctfcalc.cli.workbench.tables import labelled, options_of, reading_of
-from ctfcalc.cli.workbench.workers import Upload
 from ctfcalc.errors import InputError
 from ctfcalc.grammar.expressions import is_statement, parse_query
 from ctfcalc.grammar.vocabulary import unambiguous

@@ -22,7 +22,8 @@ from tornado.httpserver import HTTPServer
 from tornado.netutil import bind_sockets
 
 from ctfcalc.cli.workbench.named_file import NamedFile, version_of
-from ctfcalc.cli.workbench.workers import Upload, Workers, fault_of
+from ctfcalc.cli.workbench.protocol import Upload, fault_of
+from ctfcalc.cli.workbench.workers import Workers
 from ctfcalc.errors import InputError
 
 LOOPBACK = "127.0.0.1"

@@ -6,7 +6,7 @@ from typing import Any, NoReturn
 
 from ctfcalc.cli.estimate import add_estimation_options
 from ctfcalc.cli.table_options import add_table_options, reading_from
-from ctfcalc.cli.workbench.workers import Upload
+from ctfcalc.cli.workbench.protocol import Upload
 from ctfcalc.errors import InputError
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import io
 import multiprocessing
 import os
 import signal
@@ -15,8 +14,9 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from importlib import import_module
 from multiprocessing.connection import Connection
-from typing import Any, NamedTuple
+from typing import Any
 
+from ctfcalc.cli.workbench.protocol import Message, Upload, fault_of
 from ctfcalc.errors import InputError
 from ctfcalc.parallel import progress_display
 
@@ -24,24 +24,6 @@ JOBS = "ctfcalc.cli.workbench.jobs"  # only workers import it
 MOST_RUNNING, MOST_IDLE = 16, 3
 GRACE_SECONDS = 0.3  # a cancelled job that ends within this time keeps its process
 PROGRESS_SECONDS = 0.1
-
-Message = dict[str, Any]  # a "result" with its "warnings", "progress", or an "error"
-
-
-class Upload(NamedTuple):
-    name: str  # only ever a label
-    content: bytes
-
-    def stream(self) -> io.BytesIO:
-        stream = io.BytesIO(self.content)
-        stream.name = self.name
-        return stream
-
-
-def fault_of(error: InputError) -> Message:
-    """`offset` counts the characters of `text`, which lets the page tell whether it is the text in a field."""
-    place = {} if error.offset is None else {"text": error.text, "offset": error.offset}
-    return {"error": {"cause": error.cause, "fix": error.fix, "source": error.source, **place}}
 
 
 def _work(pipe: Connection) -> None:

@@ -9,7 +9,7 @@ import pytest
 import ctfcalc
 from ctfcalc.cli.workbench import documents
 from ctfcalc.cli.workbench.jobs import messages
-from ctfcalc.cli.workbench.workers import Upload
+from ctfcalc.cli.workbench.protocol import Upload
 from ctfcalc.grammar.effects import EFFECTS
 from ctfcalc.terms.explicit import quoted
 from tests.support.latex import needs_pdflatex, needs_poppler, needs_tikz, pdf_text
@@ -130,6 +130,19 @@ def test_a_graph_file_brings_its_effect_and_keeps_what_fits():
     kept = result("open", dagitty, text="graph { A -> Y }\nP(a)\nP(y)\n")["text"]
     assert "\nP(a)\n" in kept and "\n# P(y)\n" in kept
     assert result("load", dagitty, version="1")["version"] is None
+
+
+@pytest.mark.parametrize(
+    "text", ["graph { X; differs trial: X }\navailable obs@trial", 'graph "old.txt"\nbinary X', "graph { X }\nbinary Q"]
+)
+def test_a_graph_file_opens_whatever_was_assumed_before(text):
+    opened = result("open", ("new.txt", "A -> B"), text=text)
+    assert opened["remarks"] and "error" not in result("outline", text=opened["text"])
+
+
+def test_advice_names_the_pages_assumptions_and_not_the_commands_options():
+    fix = reply("show", text="graph { X -> Y; X <-> Y }\nP(y_x)", question=0, view="bounds")["error"]["fix"]
+    assert 'the assumption "binary"' in fix and "--" not in fix
 
 
 @needs_pdflatex

@@ -3,7 +3,8 @@
 import asyncio
 import multiprocessing
 
-from ctfcalc.cli.workbench.workers import Upload, Workers
+from ctfcalc.cli.workbench.protocol import Upload
+from ctfcalc.cli.workbench.workers import Workers
 
 TEXT = "graph { Z -> X -> Y; Z -> Y }\nATE(X, Y)"
 ROWS = "".join(f"{z},{x},{y}\n" * 5 for z in range(100) for x in (0, 1) for y in (0, 1))

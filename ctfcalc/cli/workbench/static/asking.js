@@ -89,6 +89,7 @@ function startAssuming() {
   });
   remember(field.input);
   field.input.addEventListener("input", () => field.mark(null));
+  on("change", () => field.mark(null));
 }
 
 function offerEffects() {

@@ -45,7 +45,7 @@ function boxFor(variable, index) {
     outline("body", 0),
     variable.selected && outline("ring", -3.5),
     shape("text", { class: "name" }, label),
-    shape("text", { class: "remark", y: RADIUS + 16 }, remarksOn(variable)),
+    shape("text", { class: "remark" }, remarksOn(variable)),
     shape("circle", { class: "handle", cx: halfWidth + 6, r: 6 }),
   );
   node.setAttribute("aria-label", [variable.name, remarksOn(variable)].filter(Boolean).join(", "));
@@ -86,6 +86,12 @@ export function moveBox(box, at) {
 function arrange() {
   boxes.forEach((box, name) => put(box, positionOf(name) ?? box.at));
   route(links);
+  const pull = new Map(); // downwards, by a variable's edges; its remark stands on the other side
+  for (const { tail, head } of links) {
+    const down = Math.sign(head.at[1] - tail.at[1]);
+    pull.set(tail, (pull.get(tail) ?? 0) + down).set(head, (pull.get(head) ?? 0) - down);
+  }
+  boxes.forEach((box) => box.node.querySelector(".remark").setAttribute("y", pull.get(box) > 0 ? -RADIUS - 9 : RADIUS + 16));
 }
 
 /** The edge that is being drawn, from a box to a box or a point. With no arguments, there is none. */

@@ -43,7 +43,7 @@ export class Field {
     this.input.ariaInvalid = Boolean(error);
     this.message.replaceChildren(error ? faultElement(error) : "");
     this.backdrop.replaceChildren();
-    const start = error?.text ? this.value.indexOf(error.text) : -1;
+    const start = error?.text ? this.value.indexOf(error.text.trimEnd()) : -1;
     if (start < 0) return;
     const at = start + [...error.text].slice(0, error.offset).join("").length;
     const [faulty] = this.value.slice(at).match(/^([\p{L}\p{N}_']+|\S|)/u);

@@ -75,7 +75,7 @@ let lastStep = {};
 /** One step of the history. Steps of the same `run`, such as typing, are joined until there is a pause. */
 export function commit({ text = work.text, positions = work.positions, question, outline, remarks = [] }, run) {
   const before = snapshot();
-  remarks.forEach((remark) => notify(remark));
+  if (remarks.length) notify(remarks.join("\n"));
   if (text !== work.text || positions !== work.positions) {
     const continues = run && run === lastStep.run && Date.now() - lastStep.time < PAUSE;
     lastStep = { run, time: Date.now() };
@@ -90,6 +90,7 @@ export function commit({ text = work.text, positions = work.positions, question,
 /** Take on another problem, or another graph. */
 export function replace(document) {
   isReplaced = true;
+  dismiss("fault");
   return commit({ question: 0, ...document });
 }
 

@@ -1,0 +1,28 @@
+"""What passes between the page and a job: uploads one way, and messages the other."""
+
+import io
+import re
+from typing import Any, NamedTuple
+
+from ctfcalc.errors import InputError
+
+ASSUMING = re.compile(r'--(domain|binary|monotonic)\b(?: "(.*?)")?')  # options that the page has as assumptions
+
+Message = dict[str, Any]  # a "result" with its "warnings", "progress", or an "error"
+
+
+class Upload(NamedTuple):
+    name: str  # only ever a label
+    content: bytes
+
+    def stream(self) -> io.BytesIO:
+        stream = io.BytesIO(self.content)
+        stream.name = self.name
+        return stream
+
+
+def fault_of(error: InputError) -> Message:
+    """`offset` counts the characters of `text`, which lets the page tell whether it is the text in a field."""
+    fix = ASSUMING.sub(lambda found: f'the assumption "{" ".join(filter(None, found.groups()))}"', error.fix)
+    place = {} if error.offset is None else {"text": error.text, "offset": error.offset}
+    return {"error": {"cause": error.cause, "fix": fix, "source": error.source, **place}}
