@@ -25,9 +25,9 @@ def chromium():
 
 
 @contextmanager
-def serving(folder, *arguments):
+def serving(folder, *arguments, opens_browser=False):
     """The address that the server prints. It must end quietly."""
-    command = [COMMAND, "serve", "--no-browser", *arguments]
+    command = [COMMAND, "serve", *arguments, *([] if opens_browser else ["--no-browser"])]
     with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as server:
         try:
             yield server.stdout.readline().strip()

@@ -8,7 +8,17 @@ from importlib.resources import files
 from typing import Any
 
 from ctfcalc.cli.prompt.judging import as_it_holds
-from ctfcalc.cli.prompt.sheet import ASSUMPTIONS, NOTE, QUESTION, Item, Sheet, commented_out, items_of, one_line
+from ctfcalc.cli.prompt.sheet import (
+    ASSUMPTIONS,
+    NOTE,
+    QUESTION,
+    Item,
+    Sheet,
+    commented_out,
+    domain_item,
+    items_of,
+    one_line,
+)
 from ctfcalc.cli.workbench.outline import Positions, positions_of
 from ctfcalc.cli.workbench.protocol import Upload
 from ctfcalc.cli.workbench.sheets import sheet_of
@@ -17,11 +27,13 @@ from ctfcalc.formats.files import decoded, located, plain_lines
 from ctfcalc.formats.graph_files import read_graph
 from ctfcalc.grammar.problem_file import LONGEST_FILE
 from ctfcalc.graphs.graph import Graph
-from ctfcalc.inputs import as_query
+from ctfcalc.inputs import as_domains, as_query
 from ctfcalc.terms.explicit import explicit
+from ctfcalc.terms.names import is_number
 
 POSITIONS = re.compile(r"\n?^# positions (\{.*\})\n?\Z", re.MULTILINE)  # a comment, which only the page reads
 FARTHEST = 1e6
+OFFER = "The graph file lists these values. To declare some, remove the # and order them from low to high."
 
 
 def _document(text: str) -> dict[str, Any]:
@@ -51,6 +63,19 @@ def examples() -> list[dict[str, Any]]:
     return found
 
 
+def _with_own_domains(sheet: Sheet) -> Sheet:
+    """A graph file lists text values in any order, and a declared order has a meaning. So those are only offered."""
+    graph, declared = sheet.graph, sheet.settings.premises.domains
+    own = {name: graph.domains[name] for name in graph.measured if graph.domains.get(name, ())[1:]}
+    offered = []
+    for name, values in as_domains({name: own[name] for name in own if name not in declared}, graph).items():
+        if all(map(is_number, values)):
+            sheet = sheet.with_item(domain_item(name, values))
+        else:
+            offered.append(domain_item(name, values).text)
+    return sheet.with_item(Item(NOTE, commented_out("\n".join([OFFER, *offered])))) if offered else sheet
+
+
 def with_new_graph(text: str, graph: Graph) -> dict[str, Any]:
     """The problem on a graph from elsewhere. What fits stays, and the graph's own domains and effect are added."""
     try:
@@ -64,9 +89,7 @@ def with_new_graph(text: str, graph: Graph) -> dict[str, Any]:
     sheet, remarks = old.with_graph(graph)
     remarks += [f'"{one_line(item.text)}" does not fit, and is kept as a comment.' for item in wrong]
     sheet, set_aside = as_it_holds(sheet, judging=False)
-    for variable, values in graph.domains.items():
-        if variable in graph.measured and values[1:]:
-            sheet = sheet.with_domain(variable, values)
+    sheet = _with_own_domains(sheet)
     if graph.exposures and graph.outcomes and not sheet.questions:
         sheet = sheet.with_item(Item(QUESTION, explicit(as_query(None, graph).formula)))
     return {"text": sheet.text(), "positions": positions_of(graph), "remarks": [*remarks, *set_aside]}

@@ -140,6 +140,16 @@ def test_a_graph_file_opens_whatever_was_assumed_before(text):
     assert opened["remarks"] and "error" not in result("outline", text=opened["text"])
 
 
+def test_a_graph_files_text_values_are_given_no_order():
+    bif = """network n {}
+    variable A { type discrete [ 2 ] { yes, no }; }
+    variable B { type discrete [ 2 ] { 1, 0 }; }
+    probability ( A ) { table 0.5, 0.5; }
+    probability ( B | A ) { (yes) 0.5, 0.5; (no) 0.2, 0.8; }"""
+    text = result("open", ("net.bif", bif))["text"]
+    assert "\ndomain B = 0, 1\n" in text and "\n# domain A = yes, no\n" in text
+
+
 def test_advice_names_the_pages_assumptions_and_not_the_commands_options():
     fix = reply("show", text="graph { X -> Y; X <-> Y }\nP(y_x)", question=0, view="bounds")["error"]["fix"]
     assert 'the assumption "binary"' in fix and "--" not in fix

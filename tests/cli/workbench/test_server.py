@@ -2,6 +2,9 @@
 
 import http.client
 import json
+import shlex
+import sys
+import time
 from urllib.parse import urlsplit
 
 import pytest
@@ -25,8 +28,12 @@ def folder(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def address(folder):
-    with serving(folder, "work.ctf", "--port", "0") as printed:
-        yield urlsplit(printed)
+    """The browser that the server starts is a script, which notes the address that it is given."""
+    (script := folder / "browser.py").write_text("import sys; open('visited', 'w').write(sys.argv[1])")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("BROWSER", f"{shlex.join([sys.executable, '-I', str(script)])} %s")
+        with serving(folder, "work.ctf", "--port", "0", opens_browser=True) as printed:
+            yield urlsplit(printed)
 
 
 def send(address, method, path, body=None, **headers):
@@ -106,6 +113,15 @@ def test_an_uploads_name_is_only_a_label(address, folder):
 def test_a_large_upload_gets_a_clear_message(address):
     status, reply = post(address, "describe", {}, ("large.csv", "0" * (MOST_MEGABYTES << 20)))
     assert (status, reply["error"]["cause"]) == (413, "the page takes at most 100 MB at once")
+
+
+def test_the_address_on_the_browsers_command_line_works_once(address, folder):
+    for _ in range(600):
+        if (folder / "visited").exists() and (visited := urlsplit((folder / "visited").read_text())).path:
+            break
+        time.sleep(0.05)
+    assert visited.path != address.path
+    assert [send(address, "GET", visited.path)[0] for _ in range(2)] == [302, 403]
 
 
 def test_a_malformed_call_is_refused(address):
