@@ -154,12 +154,15 @@ def with_remedy(sheet: Sheet, answer: Answer, remedy: Remedy) -> Sheet | None:
         if graph.is_class or len(absent) < len(remedy.changes):
             return None
         return None if any(b in graph.diagram.siblings[a] for a, _, b in absent) else sheet.with_graph(graph)[0]
-    names = {variable_text(each): each for each in graph.measured} if remedy.kind != RemedyKind.EXPERIMENTS else {}
-    if experiments := [each for each in remedy.changes if each not in names]:
+    names = {variable_text(each): each for each in graph.measured}
+    others = [each for each in remedy.changes if each not in names or remedy.kind == RemedyKind.EXPERIMENTS]
+    if remedy.kind == RemedyKind.MONOTONIC:
+        sheet = sheet.with_item(Item("monotonic", f"monotonic {others[0]}"))
+    elif others:
         held = [item.title for item in sheet.of_kind("available")] or ["obs"]
-        sheet = sheet.with_available(", ".join([*held, *experiments]))
+        sheet = sheet.with_available(", ".join([*held, *others]))
     named = by_variable(as_problem(answer.query, graph, answer.premises, graph.settled_part).query_values)
-    for variable in (names[each] for each in remedy.changes if each in names):
+    for variable in (names[each] for each in remedy.changes if each not in others):
         sheet = sheet.with_domain(variable, binary_domain(named.get(variable, ())))
     return sheet if remedy.changes else None
 

@@ -70,6 +70,7 @@ def test_renaming_keeps_shorthand_comments_marks_and_declared_values():
     "text",
     [
         "graph { X -> Y; X <-> Y }\nP(y_x)",
+        "graph { X -> Y }\nPN(X, Y)",
         "graph { X -> Y; X <-> Y }\nP(y_x | x')",
         "graph { X -> Y; X <-> Y }\navailable do(Y)\nP(y_x)",
         'graph { "a b" -> Y; "a b" <-> Y }\nP(Y["a b"=1]=1 | "a b"=0)',

@@ -2,7 +2,7 @@
 
 import { $ } from "./dom.js";
 
-const LARGEST_FIT = 1.5, MARGIN = { x: 36, top: 100, bottom: 100 }; // the tools and the inspector lie over the drawing
+const LARGEST_FIT = 1.5, MARGIN = { x: 36, top: 66, bottom: 116 }; // the tools and the inspector lie over the drawing
 const view = { x: 0, y: 0, scale: 1 };
 const frame = () => $("drawing").getBoundingClientRect();
 
@@ -29,7 +29,7 @@ export function zoom(factor, event) {
 
 export function fit() {
   const [{ width, height }, box] = [frame(), $("camera").getBBox()];
-  const [top, bottom] = [MARGIN.top, MARGIN.bottom].map((margin) => Math.min(margin, height / 6));
+  const [top, bottom] = [MARGIN.top, MARGIN.bottom].map((margin) => Math.min(margin, height / 3));
   const scale = Math.min(LARGEST_FIT, (width - 2 * MARGIN.x) / box.width, (height - top - bottom) / box.height);
   const centre = [box.x + box.width / 2, box.y + box.height / 2];
   if (scale > 0) show({ x: width / 2 - centre[0] * scale, y: (height + top - bottom) / 2 - centre[1] * scale, scale });
@@ -39,5 +39,5 @@ export function fit() {
 export function reveal(point) {
   const [{ width, height }, [x, y]] = [frame(), onScreen(point)];
   const shift = (at, least, most) => Math.max(0, least - at) + Math.min(0, most - at);
-  pan(shift(x, 40, width - 40), shift(y, 80, height - 80));
+  pan(shift(x, 40, width - 40), shift(y, MARGIN.top + 10, Math.max(height / 2, height - MARGIN.bottom - 10)));
 }
