@@ -194,9 +194,8 @@ def test_a_slow_answer_blocks_nothing_and_never_replaces_a_newer_one(page):
     page.wait_for_timeout(100)
     shows(page, "Identified")
 
-    names = [f"V{number}" for number in range(40)]
-    edges = "; ".join(f"{a} -- {b}" for index, a in enumerate(names) for b in names[index + 1 : index + 12])
-    page.fill("#source", f"graph {{ {edges} }}\nP(V39 | do(V0))")
+    page.route("**/call/show", lambda route: held.append(route), times=1)
+    page.fill("#query", "P(y)")
     expect(page.locator(".job", has_text="Working")).to_be_visible()
     press(page, "Cancel")
     expect(page.locator("#result")).to_contain_text("Cancelled")
