@@ -253,7 +253,7 @@ def _in_populations(available: Available, graph: Graph) -> Available:
     return replace(available, distributions=tuple(d.at(place_of(d.population, graph.differs)) for d in sources))
 
 
-def _with_roots(graph: Graph) -> Diagram:
+def with_roots(graph: Graph) -> Diagram:
     """The diagram with a root for each source population: a parent of the variables that may differ there."""
     own, roots = graph.settled_part, [event.variable for event in place_of(TARGET, graph.differs)]
     parents: dict[str, list[str]] = {variable: [] for variable in (*roots, *own.variables)}
@@ -294,6 +294,6 @@ def as_problem(
     """The problem that solvers and the kernel get. For a graph that stands for many diagrams, give one of them."""
     premises = premises_for(formula, graph, as_premises(graph, stated=premises))
     if graph.differs:
-        formula, diagram = _about_populations(formula, graph), _with_roots(graph)
+        formula, diagram = _about_populations(formula, graph), with_roots(graph)
     problem = Problem(formula, graph.diagram if diagram is None else diagram, premises)
     return replace(problem, query=without_clashes(formula, problem.named_values))

@@ -52,10 +52,11 @@ ROLES = by_word(
         "exposures": "exposure exposures treatment",
         "outcomes": "outcome outcomes",
         "adjusted": "adjusted adjustment",
-        "selected": "selected selection",
+        "selected": "selected",
+        "selection": "selection",  # a word for two things: see origins.py
     }
 )
-OPPOSITES = {"latent": "measured", "measured": "latent", "selected": "unselected"}
+OPPOSITES = {"latent": "measured", "measured": "latent", "selected": "unselected", "selection": "unselected"}
 ROLE_KEYS = ("role", "roles", "type", "nodetype", "kind", "status")
 KIND_KEYS = ("kind", "type", "edge", "edgetype", "direction", "interaction")
 LAG_KEYS = ("lag", "timelag", "tau", "delay")
@@ -145,10 +146,10 @@ class NodeMeaning:
 def node_meaning(attributes: Attributes, subject: str) -> NodeMeaning:
     """What a node's attributes say, apart from its position and domain. `subject` names it in errors."""
     meaning = NodeMeaning()
-    fix = "The marks of a variable are latent, measured, exposure, outcome and adjusted."
+    fix = "The marks of a variable are latent, measured, exposure, outcome, adjusted, selected, differs and missing."
     for given, value in attributes.items():
         key, word = plain(given), word_of(value)
-        if not word or key in ("domain", *WEIGHT_KEYS):
+        if not word or key in ("domain", "differs", "missing", *WEIGHT_KEYS):
             continue
         if key in ROLES:
             meaning.roles.add(ROLES[key] if flag(given, word, subject) else OPPOSITES.get(ROLES[key], ""))
@@ -158,9 +159,7 @@ def node_meaning(attributes: Attributes, subject: str) -> NodeMeaning:
                     require_harmless(given, word, subject, fix)
                 meaning.roles.add(ROLES.get(each, ""))
         elif key == "description" and word in ("s", "t", "u"):  # the codes of R's causaleffect
-            if word == "t":
-                raise InputError(f"{subject} has description=T, a mark of other populations, which are not modelled")
-            meaning.roles.add("selected" if word == "s" else "latent")
+            meaning.roles.add({"s": "selected or population", "t": "population", "u": "latent"}[word])
         elif TEXT_KEY.fullmatch(key):
             if ROLES.get(word) in OPPOSITES and word != "error":
                 meaning.roles.add(ROLES[word])
@@ -174,7 +173,7 @@ def node_meaning(attributes: Attributes, subject: str) -> NodeMeaning:
             require_harmless(given, word, subject, fix)
     if {"latent", "measured"} <= meaning.roles:
         raise InputError(f"{subject} is marked both as latent and as measured", "Remove one of the marks.")
-    meaning.roles -= {"", "unselected"} | ({"selected"} if "unselected" in meaning.roles else set())
+    meaning.roles -= {"", "unselected"} | ({"selected", "selection"} if "unselected" in meaning.roles else set())
     return meaning
 
 

@@ -20,6 +20,7 @@ from ctfcalc.formats.attributes import (
     word_of,
 )
 from ctfcalc.formats.graph_files import named_latent
+from ctfcalc.formats.origins import Origins
 from ctfcalc.graphs.graph import UNSETTLED, CycleError, Edge, Graph, edge
 from ctfcalc.terms.explicit import variable_text
 from ctfcalc.terms.values import normal_value
@@ -46,6 +47,7 @@ class Draft:
         self.positions: dict[str, tuple[float, float]] = {}
         self.domains: dict[str, tuple[str, ...]] = {}
         self.unsure: set[tuple[str, str, str]] = set()
+        self.origins = Origins()
         self.learned: str | None = None  # None: a PAG if there are circles
         self.said_hidden: set[str] = set()  # by a label or a description
         self.said_observed: set[str] = set()  # by the attribute observed
@@ -63,6 +65,7 @@ class Draft:
         subject = f"the variable {variable_text(name)}"
         naming = [key for key, value in attributes.items() if plain(key) in ("label", "name") and str(value) == name]
         meaning = node_meaning({key: value for key, value in attributes.items() if key not in naming}, subject)
+        self.origins.note(name, attributes)
         for role in meaning.roles:
             self.roles[role][name] = None
         if meaning.said_hidden:
@@ -128,7 +131,9 @@ class Draft:
 
     def describe(self, attributes: Attributes) -> None:
         """Take the attributes of the whole graph."""
-        require_harmless_for_graph({key: each for key, each in attributes.items() if key not in ("learned", "unsure")})
+        marks = ("learned", "unsure", "populations")
+        require_harmless_for_graph({key: each for key, each in attributes.items() if key not in marks})
+        self.origins.declare(attributes.get("populations", ()))
         if "learned" in attributes:
             word = word_of(attributes["learned"])
             self.learned = "" if word in ("no", "false", "0") else word
@@ -156,7 +161,7 @@ class Draft:
         latent = self._latent_variables(learned)
         self._refuse_doubtful_edges(latent | named_latent.get())
         try:
-            return Graph(
+            graph = Graph(
                 tuple(self.variables),
                 tuple(self.edges),
                 latent,
@@ -171,12 +176,11 @@ class Draft:
         except CycleError as error:
             error.fix = BOTH_WAYS if len(error.cycle) == 3 else error.fix
             raise
+        return self.origins.marked(graph, self.roles)
 
     def _refuse_selection(self, learned: str) -> None:
-        """Every format's marks of selection end here."""
-        fix = "Selection bias is not modelled. Remove the mark only if the sample was not selected on it."
-        for name in self.roles["selected"]:
-            raise InputError(f"the variable {variable_text(name)} is marked for selection", fix)
+        """An ancestral graph shows that there was selection, and not on what."""
+        fix = "Draw a diagram with the variable that the sample was selected on, and mark it as selected."
         for each in self.edges:
             if each.kind in ("--o", "o--") or (each.kind == "--" and learned == "pag"):
                 raise InputError(f"in an ancestral graph the edge {each} stands for selection", fix)

@@ -122,7 +122,7 @@ def y0_draft(mixed: Any) -> Draft:
     for network, kind in ((mixed.directed, "->"), (mixed.undirected, "<->")):
         for left, right in network.edges:
             if left.name == f"T_{right.name}" and kind == "->":
-                raise InputError(f"{left.name} is y0's mark for transport between populations, which is not modelled")
+                draft.add_node(left.name, {"description": "T"})  # y0's mark for transport
             draft.add_edge(left.name, kind, right.name)
     return draft
 

@@ -66,7 +66,7 @@ def to_dot(graph: Graph) -> str:
     lines = [f"{key}={dot_text(as_text(value))}" for key, value in graph_attributes(graph).items()]
     for variable, attributes in node_attributes(graph, y_sign=-1).items():
         listed = [f"{key}={dot_text(as_text(value))}" for key, value in attributes.items()]
-        listed += ["style=dashed"] * ("latent" in attributes)
+        listed += ["style=dashed"] * ("latent" in attributes) + ["peripheries=2"] * ("selected" in attributes)
         lines.append(dot_text(variable) + (f" [{', '.join(listed)}]" if listed else ""))
     lines += [f"{dot_text(left)} -> {dot_text(right)}{DOT_EDGES[kind]}" for left, kind, right in graph.edges]
     return "\n".join(["digraph {", *(f"  {line};" for line in lines), "}"])
@@ -94,17 +94,23 @@ EXTENSIONS = {"": "text", ".txt": "text", ".dagitty": "dagitty", ".dag": "dagitt
 
 def graph_attributes(graph: Graph) -> dict[str, Any]:
     attributes: dict[str, Any] = {"learned": graph.learned or "no"} if graph.learned or graph.is_class else {}
+    attributes |= {"populations": ",".join(sorted(graph.differs))} if graph.differs else {}
     return attributes | ({"unsure": [list(triple) for triple in sorted(graph.unsure)]} if graph.unsure else {})
 
 
 def node_attributes(graph: Graph, y_sign: int) -> dict[str, dict[str, Any]]:
     from ctfcalc.formats.attributes import SAYS_HIDDEN
 
-    graph.refuse_statements("this graph format", "differs", "selected", "missing")
     nodes: dict[str, dict[str, Any]] = {variable: {} for variable in graph.variables}
     marks = {"latent": graph.latent, "exposure": graph.exposures, "outcome": graph.outcomes, "adjusted": graph.adjusted}
     for variable, attributes in nodes.items():
         attributes.update({mark: True for mark, marked in marks.items() if variable in marked})
+        if variable in graph.selected:
+            attributes["selected"] = True
+        if populations := [name for name, differing in graph.differs.items() if variable in differing]:
+            attributes["differs"] = ",".join(sorted(populations))
+        if variable in graph.missing:
+            attributes["missing"] = graph.missing[variable]
         if variable not in graph.latent and SAYS_HIDDEN.search(variable):  # or its name would make it latent
             attributes["measured"] = True
         if variable in graph.positions:

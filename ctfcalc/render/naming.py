@@ -6,9 +6,9 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import NamedTuple
 
 from ctfcalc.errors import InputError
-from ctfcalc.render.boxes import Box, Name, Scripted
+from ctfcalc.render.boxes import Box, Name, Scripted, Words
 from ctfcalc.render.style import symbol_parts
-from ctfcalc.terms.events import Event, Pair, Statement, walk
+from ctfcalc.terms.events import Event, Pair, Root, Statement, walk
 from ctfcalc.terms.explicit import VALUE_NAME
 from ctfcalc.terms.formula import Part, Sum, Term, Value, subformulas
 from ctfcalc.terms.names import is_named_after, stem
@@ -121,6 +121,8 @@ class Naming:
         return Scripted(name, Name(below) if below else None, None, marks) if below or marks else name
 
     def variable(self, variable: str) -> Box:
+        if isinstance(variable, Root):
+            return Words(f"population {self._respell(variable[1:])}")
         return self._box(self._symbols.get(variable) or Spelling(variable))
 
     def value(self, variable: str, value: str) -> Box:

@@ -115,10 +115,8 @@ def test_roles_positions_and_domains_are_kept():
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("dag { S [selected] }", "S is marked for selection"),
         ("pag { A @-- B }", "selection"),
         ("mag { A -- B }", "A -- B stands for selection"),
-        ("Graph Nodes:\nA;[S]\nGraph Edges:", "S is marked for selection"),
         ("digraph { A -> B [time_lag=2] }", "time lag"),
         ("from,to,time_lag\nA,B,1", "time lag"),
         ("<NODES>\nA\n<EDGES>\n<POPULATIONS>\nsource: A", "POPULATIONS"),

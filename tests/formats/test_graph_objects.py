@@ -73,8 +73,8 @@ def test_y0():
     mixed = build(nodes=["W"], directed=[("X", "Y")], undirected=[("Y", "X")])
     assert graph_from_object(mixed) == parse_graph("X -> Y; X <-> Y; W")
     assert graph_from_object(mixed.to_latent_variable_dag()).diagram.bidirected_edges()
-    with pytest.raises(InputError, match="transport"):
-        graph_from_object(build(directed=[("T_X", "X")]))
+    with pytest.warns(UserWarning, match="T_X"):
+        assert graph_from_object(build(directed=[("T_X", "X")])) == parse_graph("X; differs source: X")
 
 
 def test_causal_learn():

@@ -28,7 +28,7 @@ from ctfcalc.terms.formula import (
 )
 from ctfcalc.terms.keys import key
 from ctfcalc.terms.phrase import Phrase, listing, say
-from ctfcalc.terms.populations import is_transport, split_place
+from ctfcalc.terms.populations import is_transport
 
 LONGEST_CHAIN = 12  # steps; a longer proof is shown as lemmas
 SHORTEST_LEMMA = 3
@@ -57,12 +57,11 @@ class Lemma(NamedTuple):
 def line_of(formula: Formula, step: Step, problem: Problem) -> Line:
     """The line that a step leads to."""
     rule, before, after = step
-    if is_transport(before, after):
-        return Line(formula, None, say("Transport: ", because(step, problem)))
     statement = None
     if rule == Rule.INDEPENDENCE and isinstance(before, Term) and isinstance(after, Term):
-        (old, place), (new, other) = split_place(before), split_place(after)
-        statement = statement_of(old, new) if place == other else None
+        statement = Statement(*statement_of(before, after).shown())
+    if is_transport(before, after):
+        return Line(formula, None, say("Transport: ", because(step, problem)), statement)
     return Line(formula, rule, because(step, problem), statement)
 
 

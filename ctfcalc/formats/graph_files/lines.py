@@ -114,8 +114,8 @@ def read_fusion(text: str) -> Graph:
             name, *words = FUSION_WORD.findall(line.content)
             draft.add_node(name := unquoted(name))
             for word in words:
-                if word.lower() in ("latent", "selection", "selected"):
-                    draft.add_node(name, {word: True})
+                if word.lower() in ("latent", "selection", "selected", "sb"):  # the last is selection bias
+                    draft.add_node(name, {"selected" if word.lower() == "sb" else word: True})
                 elif re.match(r"[-.\d]+,", word):
                     draft.place(name, word)
                 elif word.startswith('"'):

@@ -21,7 +21,7 @@ from ctfcalc.render.pictures.svg import svg
 from ctfcalc.render.pictures.tikz import tikz, tikz_document
 from ctfcalc.render.style import Style
 from ctfcalc.render.text import spell
-from ctfcalc.terms.events import Event, Statement
+from ctfcalc.terms.events import Event, Root, Statement
 
 if TYPE_CHECKING:
     from ctfcalc.identification.answer import Witness
@@ -48,12 +48,22 @@ MOST_FIGURES = 100  # of networks, in one report
 NO_MORE = Paragraph(f"The networks after the first {MOST_FIGURES} are left out.")
 
 
+def _diagram_for(statement: Statement, graph: Graph) -> Diagram:
+    """The diagram, with a root for each population that the statement compares. The other roots open no path."""
+    from ctfcalc.inputs import with_roots
+
+    names = [event.variable[1:] for event in statement.left + statement.right if isinstance(event.variable, Root)]
+    return with_roots(replace(graph, differs={name: graph.differs[name] for name in names})) if names else graph.diagram
+
+
 def _scene(picture: Picture, limit: Limit) -> Scene:
     graph, statement, network = picture.graph, picture.statement, picture.network
     if statement is None:
-        limit.enforce(len(graph.variables), len(graph.edges))
+        differences = sum(map(len, graph.differs.values()))
+        limit.enforce(len(graph.variables) + len(graph.differs), len(graph.edges) + differences)
         return graph_scene(graph, picture.variables, picture.district)
-    built = construction(network).build(graph.diagram, statement)
+    statement = Statement(*statement.shown())
+    built = construction(network).build(_diagram_for(statement, graph), statement)
     limit.enforce(len(built), sum(len(built.parents(node)) for node in range(len(built))))
     scene = network_scene(built, statement, network)
     limit.enforce(len(scene.nodes), len(scene.links))

@@ -9,8 +9,8 @@ from ctfcalc.graphs.constructions import CounterfactualGraph, PlainWorlds, const
 from ctfcalc.graphs.diagram import Diagram
 from ctfcalc.graphs.network import Network
 from ctfcalc.graphs.separation.paths import path_in
-from ctfcalc.render.pictures.scene import Connector, Node, Scene, key
-from ctfcalc.terms.events import Event, Statement, World
+from ctfcalc.render.pictures.scene import POPULATIONS, Connector, Node, Scene, key, population_node
+from ctfcalc.terms.events import Event, Root, Statement, World
 from ctfcalc.terms.phrase import Latent, Phrase, listing, say
 
 Position = tuple[float, float]
@@ -74,7 +74,8 @@ def _caption(nodes: Sequence[Node], statement: Statement, name: str, is_open: bo
     legend = key(
         (statement.left and tones & {"blue", "gold"}, "Blue and gold: the two sides."),
         ("given" in tones, "Grey: given."),
-        (any(node.is_fixed for node in nodes), "Square: set by intervention."),
+        (any(node.is_fixed and node.tone != "population" for node in nodes), "Square: set by intervention."),
+        ("population" in tones, POPULATIONS),
         (is_open, "Red: an open path."),
         (statement.left and not is_open, "No path is open."),
         (is_open and caveat and (has_values or name != "counterfactual"), f"It may miss an independence: {caveat}."),
@@ -95,6 +96,9 @@ def network_scene(built: Network, statement: Statement, name: str) -> Scene:
     labels = [built.label(node) for node in range(len(built))]
     constants, latents = _constants(built, statement, name), dict(_latents(built))
     nodes = [Node(label._replace(value=values.get(n, "")), tones.get(n, "plain")) for n, label in enumerate(labels)]
+    for number, label in enumerate(labels):
+        if isinstance(label.variable, Root):
+            nodes[number] = population_node(label.variable[1:])
     nodes += [*constants.values(), *(Node(latent, "latent") for latent in latents)]
     index: dict[object, int] = {identity: n for n, identity in enumerate([*labels, *constants, *latents])}
     arrows = [(index[latent], child) for latent, children in latents.items() for child in children]

@@ -12,6 +12,7 @@ from ctfcalc.render.text import inert
 
 FONTS = "'Latin Modern Roman','STIX Two Text',Cambria,'Times New Roman',serif"
 ARROW, CIRCLE = 9, 3.4  # the length of one and the radius of the other
+RING = 3  # between the two rings of a selection node
 
 
 def markup_text(text: str) -> str:
@@ -58,10 +59,12 @@ def _shape(shape: PlacedNode) -> Iterator[str]:
     node, label, centre, size = shape
     line, fill = TONES[node.tone]
     corner, dashes = centre - size / 2, ' stroke-dasharray="4 2.5"' if node.tone == "latent" else ""
-    yield (
-        f'<rect x="{corner.real:.1f}" y="{corner.imag:.1f}" width="{size.real:.1f}" height="{size.imag:.1f}" '
-        f'rx="{shape.radius:g}" fill="#{fill}" stroke="#{line}" stroke-width="1.2"{dashes}/>'
-    )
+    for inset in (0, RING) if node.is_selected else (0,):
+        start, extent = corner + inset * (1 + 1j), size - 2 * inset * (1 + 1j)
+        yield (
+            f'<rect x="{start.real:.1f}" y="{start.imag:.1f}" width="{extent.real:.1f}" height="{extent.imag:.1f}" '
+            f'rx="{shape.radius - inset:g}" fill="#{fill}" stroke="#{line}" stroke-width="1.2"{dashes}/>'
+        )
     pieces, spans, shift = list(runs(label)), [], 0.0
     for run in pieces:
         slant = ' font-style="italic"' if run.is_italic else ""

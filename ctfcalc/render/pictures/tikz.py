@@ -40,6 +40,7 @@ def _curve(places: Sequence[str]) -> str:
 
 def _node(number: int, shape: PlacedNode, at: Callable[[complex], str]) -> str:
     options = f"{shape.node.tone} node, {'rectangle, ' * shape.node.is_fixed}"
+    options += "double, double distance=1.4pt, " * shape.node.is_selected
     # TikZ takes a rounded rectangle's ends from its minimum width less the inner separation.
     width = shape.size.real * SCALE + (0 if shape.node.is_fixed else 2)
     text = f"\\node[{options}minimum width={width:.0f}pt] (n{number}) at {at(shape.centre)} {{${spell(shape.label)}$}};"

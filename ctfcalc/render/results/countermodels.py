@@ -7,9 +7,10 @@ from typing import Any
 
 from ctfcalc.identification.answer import CounterModels
 from ctfcalc.render.document import Block, Heading, Paragraph, Tabular, Text
-from ctfcalc.terms.events import Event
+from ctfcalc.terms.events import Event, Root
 from ctfcalc.terms.formula import Formula, Value
 from ctfcalc.terms.phrase import Latent, Phrase, Symbol, listing, say, variable_list
+from ctfcalc.terms.populations import TARGET, population_name
 
 Record = dict[str, Any]  # a model, as `Model.record` gives it
 
@@ -30,9 +31,40 @@ def _tuple(items: Sequence[Text]) -> Phrase:
     return say(items[0]) if len(items) == 1 else say("(", listing(items), ")")
 
 
-def _mechanism_blocks(model: Record, variable: str) -> list[Block]:
+def _in_population(model: Record, variable: str, population: str) -> Record:
+    """The variable's mechanism in one population, with no root among its parents."""
+    mechanism = model["mechanisms"][variable]
+    parents = mechanism["parents"]
+    place = {at: str(int(root[1:] == population)) for at, root in enumerate(parents) if isinstance(root, Root)}
+    inputs = product(*[model["domains"][parent] for parent in parents])
+    cells = [cell for cell, values in enumerate(inputs) if all(values[at] == value for at, value in place.items())]
+    alike: dict[tuple[int, ...], list[int]] = {}
+    for index, response in enumerate(mechanism["responses"]):
+        alike.setdefault(tuple(response[cell] for cell in cells), []).append(index)
+    groups = sorted(alike.items())
+    return mechanism | {
+        "parents": [parent for at, parent in enumerate(parents) if at not in place],
+        "responses": [response for response, _ in groups],
+        "weights": [[str(sum(Fraction(row[i]) for i in own)) for _, own in groups] for row in mechanism["weights"]],
+    }
+
+
+def _mechanisms(model: Record, variable: str) -> list[list[Block]]:
+    """The variable's mechanism, once for each population in which it may differ."""
+    mechanism = model["mechanisms"][variable]
+    if not (sources := [parent[1:] for parent in mechanism["parents"] if isinstance(parent, Root)]):
+        return [_mechanism_blocks(model, variable, mechanism, "The")]
+    places = {TARGET: f"Outside {' and '.join(sources)}, as in {population_name(TARGET)}"}
+    places |= {name: f"In {name}" for name in sources}
+    return [
+        _mechanism_blocks(model, variable, _in_population(model, variable, name), f"{words}, the")
+        for name, words in places.items()
+    ]
+
+
+def _mechanism_blocks(model: Record, variable: str, mechanism: Record, opening: str) -> list[Block]:
     """The probability of each response function, for each value of the variable's hidden causes."""
-    mechanism, name = model["mechanisms"][variable], Event(variable)
+    name = Event(variable)
     parents, weights = mechanism["parents"], mechanism["weights"]
     values = {each: [Value(each, value) for value in model["domains"][each]] for each in (variable, *parents)}
     used = [index for index, column in enumerate(zip(*weights, strict=True)) if any(map(Fraction, column))]
@@ -40,7 +72,7 @@ def _mechanism_blocks(model: Record, variable: str) -> list[Block]:
     sizes = [len(model["latents"][index]["weights"]) for index in mechanism["latents"]]
     states = list(map(_tuple, product(*[list(map(str, range(size))) for size in sizes]))) if sizes else []
     causes = _tuple([_latent(model, index) for index in mechanism["latents"]])
-    caption = say("The probabilities of ", name)
+    caption = say(f"{opening} probabilities of ", name)
     if parents:
         inputs = listing(map(_tuple, product(*[values[parent] for parent in parents])))
         arguments = say(_tuple(list(map(Event, parents))), Symbol("="), inputs)
@@ -57,7 +89,8 @@ def _mechanism_blocks(model: Record, variable: str) -> list[Block]:
 def _components(model: Record, relevant: Sequence[str]) -> list[list[Block]]:
     variables = [variable for variable in model["mechanisms"] if variable in relevant]
     latents = sorted({index for variable in variables for index in model["mechanisms"][variable]["latents"]})
-    return [_latent_blocks(model, index) for index in latents] + [_mechanism_blocks(model, name) for name in variables]
+    mechanisms = [each for name in variables for each in _mechanisms(model, name)]
+    return [_latent_blocks(model, index) for index in latents] + mechanisms
 
 
 def _approximately(value: Fraction, other: Fraction) -> str:
@@ -77,15 +110,14 @@ def blocks(pair: CounterModels, query: Formula, level: int) -> list[Block]:
         choices = (say(Value(*symbol), " stands for ", Value(symbol[0], value)) for symbol, value in pair.names.items())
         shown.append(Paragraph(say("Here ", listing(choices), ".")))
     records = [model.record() for model in pair.models]
-    if len(pair.relevant) < len(records[0]["domains"]):
+    relevant = [variable for variable in pair.relevant if not isinstance(variable, Root)]
+    if len(relevant) < sum(not isinstance(variable, Root) for variable in records[0]["domains"]):
         shown.append(
             Paragraph(
-                say(
-                    "Only these variables matter: ", variable_list(pair.relevant), ". The others are independent noise."
-                )
+                say("Only these variables matter: ", variable_list(relevant), ". The others are independent noise.")
             )
         )
-    first, second = (_components(model, pair.relevant) for model in records)
+    first, second = (_components(model, relevant) for model in records)
     groups = {
         "In both models": [component for component in first if component in second],
         "In model 1": [component for component in first if component not in second],
