@@ -188,20 +188,23 @@ def separated(statement: Any, graph: Any, network: str = "amwn") -> Separation:
     return answer_statement(as_statement(statement, graph), graph, network)
 
 
-def adjust(query: Any, graph: Any, covariates: Any = None, *, avoid: Any = (), limit: int = 100) -> Adjustment:
+def adjust(
+    query: Any, graph: Any, covariates: Any = None, *, available: Any = None, avoid: Any = (), limit: int = 100
+) -> Adjustment:
     """The verdict on an adjustment set, with a proof or the reason, or else up to `limit` minimal sets.
 
     Z is an adjustment set if P(y | do(x)) is the sum of P(y | x, z) P(z) in every model of the graph. The test is the
     adjustment criterion (Shpitser, VanderWeele & Robins 2010).
 
     `covariates=None` stands for the set that the graph marks as adjusted, if any. Listed sets leave out `avoid`.
+    With selection, gaps, other populations or other `available` data, the formula is one that this data allows.
 
     >>> adjust("P(y | do(x))", "A -> X -> Y; A -> B -> Y").sets
     (('A',), ('B',))
     """
     from ctfcalc.identification.adjustment.sets import find_adjustment_sets
 
-    return find_adjustment_sets(query, graph, covariates, avoid, limit)
+    return find_adjustment_sets(query, graph, covariates, avoid, limit, available)
 
 
 def run(source: Any, graph: Any = None, **options: Any) -> list[Answer | Separation]:

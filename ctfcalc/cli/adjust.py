@@ -18,6 +18,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--adjust", action="append", nargs="?", metavar="A,B", help=summary)
     group.add_argument("--avoid", action="append", default=[], metavar="A,B", help="list only sets without these")
     group.add_argument("--limit", type=count, metavar="N", help="list at most N sets (default: 100)")
+    summary = 'a distribution that you have, as in identify: obs (the default), "do(X)@trial" or "P(Z)"'
+    group.add_argument("--available", action="append", metavar="DATA", help=summary)
     add_output_options(parser)
 
 
@@ -29,5 +31,8 @@ def run(arguments: argparse.Namespace) -> int:
     given = [text for text in arguments.adjust or () if text is not None]
     covariates = [text for text in given if text.strip()] if given else None
     limit = {} if arguments.limit is None else {"limit": arguments.limit}
-    emit(api.adjust(arguments.query, graph, covariates, avoid=arguments.avoid, **limit), arguments)
+    result = api.adjust(
+        arguments.query, graph, covariates, available=arguments.available, avoid=arguments.avoid, **limit
+    )
+    emit(result, arguments)
     return 0

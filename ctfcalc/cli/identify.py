@@ -13,7 +13,6 @@ from ctfcalc.cli.options import (
     premises_from,
     style_from,
 )
-from ctfcalc.errors import InputError
 
 EXAMPLES = """examples:
   ctfcalc identify "P(y_x | x')" -g "Z -> X -> Y; Z -> Y"
@@ -48,17 +47,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from ctfcalc import api
     from ctfcalc.inputs import as_variables
-    from ctfcalc.terms.available import Distribution
 
     graph, format = graph_from(arguments), format_from(arguments)
     style_from(arguments, graph)  # refuses a bad style before the work, not after it
     premises = premises_from(arguments, graph)
     if arguments.adjust is not None:
         covariates = None if arguments.adjust is True else as_variables(arguments.adjust or [], graph)
-        available = premises.available
-        if not available.every_experiment and Distribution() not in available.distributions:
-            raise InputError("--adjust needs observational data on all variables", "Name those you lack with --latent.")
-        emit(api.adjust(arguments.query, graph, covariates, avoid=arguments.avoid), arguments)
+        emit(
+            api.adjust(arguments.query, graph, covariates, available=premises.available, avoid=arguments.avoid),
+            arguments,
+        )
         return 0
     answer = api.identify(
         arguments.query,

@@ -59,6 +59,7 @@ class WitnessKind(_Word):
 
 class RemedyKind(_Word):
     EXPERIMENTS = "experiments"
+    MARGIN = "margin"  # a joint distribution of some variables, over all units
     EDGES = "edges"
     BINARY = "binary"
     BOTH = "both"  # experiments together with binary variables

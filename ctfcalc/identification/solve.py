@@ -49,6 +49,11 @@ def solve(problem: Problem, graph: Graph, options: Options) -> Answer:
             from ctfcalc.identification.remedies import find_remedies
 
             answer = replace(answer, remedies=find_remedies(problem, can_be_proved))
+    is_fused = problem.available.is_partial or problem.diagram.roots
+    if options.remedies and is_fused and answer.verdict in (NOT_IDENTIFIABLE, UNKNOWN) and terms_in(problem.query):
+        from ctfcalc.identification.more_data import find_more_data
+
+        answer = replace(answer, remedies=tuple(find_more_data(problem, graph)))
     return _stated(problem, answer)
 
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from ctfcalc.errors import InputError
 from ctfcalc.terms.events import experiment_of
 from ctfcalc.terms.formula import Formula, Term, terms_in
+from ctfcalc.terms.populations import split_place
 
 FORMS = (
     "Ask for P(y | do(x)), E(Y[X=x]), ATE(X, Y) or ETT(X, Y), perhaps given covariates. "
@@ -41,7 +42,7 @@ def _effect_of(term: Term) -> EffectVariables:
 
 def effect_of(query: Formula) -> EffectVariables:
     """The one effect that all the query's interventions are about."""
-    effects = {_effect_of(term) for term in terms_in(query) if not is_observed(term)}
+    effects = {_effect_of(split_place(term)[0]) for term in terms_in(query) if not is_observed(term)}
     if not effects:
         raise InputError("the query can be read from observational data, so there is nothing to adjust for", FORMS)
     if len(effects) > 1:

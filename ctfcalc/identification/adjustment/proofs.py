@@ -14,8 +14,19 @@ from ctfcalc.terms.formula import Term, product, summation, term, terms_in
 from ctfcalc.terms.names import Names
 
 
-def _factual(events: tuple[Event, ...]) -> list[Event]:
+def factual(events: tuple[Event, ...]) -> list[Event]:
     return [event._replace(world=()) for event in events]
+
+
+def conditioned(chain: Chain, summed: list[Event]) -> Chain:
+    """The chain of the term given these events too, after the step that sums over them."""
+    if not summed:
+        return chain
+    events, given = chain.term
+    within = term(events, [*given, *summed])
+    names = [(event.variable, event.value) for event in summed]
+    chain.rewrite(Rule.CONDITIONING, summation(names, product([within, term(summed, given)])))
+    return Chain(within, chain.steps)
 
 
 def _steps(subject: Term, covariates: Collection[str], names: Names) -> list[Step]:
@@ -23,15 +34,12 @@ def _steps(subject: Term, covariates: Collection[str], names: Names) -> list[Ste
     chain = Chain(subject, [])
     if not is_observed(subject):
         world, used = subject.events[0].world, values_in(subject.events + subject.given)
-        chain.rewrite(Rule.EXCLUSION, term(subject.events, _factual(subject.given)))
+        chain.rewrite(Rule.EXCLUSION, term(subject.events, factual(subject.given)))
         given, summed = chain.term.given, [Event(v, (), names.reusable(v, used)) for v in covariates]
-        if summed:
-            within = term(subject.events, [*given, *summed])
-            chain.rewrite(Rule.CONDITIONING, summation(values_in(summed), product([within, term(summed, given)])))
-            chain = Chain(within, chain.steps)
+        chain = conditioned(chain, summed)
         others = [event for event in given if all(event.variable != setting.variable for setting in world)]
         chain.rewrite(Rule.INDEPENDENCE, term(subject.events, [*others, *summed, *world]))
-    chain.rewrite(Rule.CONSISTENCY, term(*map(_factual, chain.term)))
+    chain.rewrite(Rule.CONSISTENCY, term(*map(factual, chain.term)))
     return chain.steps
 
 

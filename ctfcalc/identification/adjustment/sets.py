@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
 
+from ctfcalc.calculus.derivation import Derivation
 from ctfcalc.calculus.kernel.problem import Problem
 from ctfcalc.errors import InputError
 from ctfcalc.graphs.diagram import Diagram
@@ -14,11 +15,13 @@ from ctfcalc.graphs.graph import Graph
 from ctfcalc.graphs.separation.paths import Path
 from ctfcalc.identification.adjustment.criterion import Criterion, colliders
 from ctfcalc.identification.adjustment.effects import EffectVariables, effect_of
+from ctfcalc.identification.adjustment.formulas import Formulas
 from ctfcalc.identification.adjustment.proofs import derive
 from ctfcalc.identification.answer import IDENTIFIED, UNKNOWN, Answer, Verdict
 from ctfcalc.identification.assumptions import DIAGRAM, assumptions
 from ctfcalc.identification.request import answer_statement
-from ctfcalc.inputs import as_graph, as_query, as_variables
+from ctfcalc.inputs import as_available, as_graph, as_problem, as_query, as_variables
+from ctfcalc.terms.available import Distribution
 from ctfcalc.terms.events import Event, Statement, world_of
 from ctfcalc.terms.explicit import variable_text
 from ctfcalc.terms.formula import free_values
@@ -29,6 +32,7 @@ from ctfcalc.terms.substitution import without_clashes
 
 VALID, INVALID, FOUND, NO_SET = Verdict.VALID, Verdict.INVALID, Verdict.FOUND, Verdict.NO_SET
 MOST_SETS = 100
+OTHER_WAYS = say("The effect may still be identified by another formula: ask identify.")
 
 
 @dataclass(frozen=True, repr=False)
@@ -43,6 +47,7 @@ class Adjustment(Answer):
     path: Path | None = None  # one that it leaves open or, for `no_set`, one that the best attempt does
     sets: tuple[tuple[str, ...], ...] | None = None  # the minimal sets, smallest first, if they were looked for
     is_cut: bool = False  # whether there are more of them
+    is_unfinished: bool = False  # whether the search for them ran out of budget
     avoided: tuple[str, ...] = ()  # variables that they were to leave out
 
     @property
@@ -87,15 +92,23 @@ def _why_open(diagram: Diagram, path: Path, given: Collection[str]) -> list[Phra
 
 def _proved(unanswered: Adjustment, verdict: Verdict, diagram: Diagram, covariates: Collection[str]) -> Adjustment:
     problem = Problem(unanswered.query, diagram)
-    derivation = derive(problem, covariates)
+    return _with_proof(unanswered, verdict, problem, derive(problem, covariates))
+
+
+def _with_proof(unanswered: Adjustment, verdict: Verdict, problem: Problem, derivation: Derivation) -> Adjustment:
     result = replace(unanswered, verdict=verdict, formula=derivation.estimand, derivation=derivation)
     return replace(result, assumptions=assumptions(problem, replace(result, verdict=IDENTIFIED)))
 
 
+def _with_forbidden(unanswered: Adjustment, criterion: Criterion, covariates: set[str]) -> Adjustment:
+    forbidden = tuple(sorted(covariates & criterion.forbidden))
+    reasons = [_why_forbidden(criterion, variable) for variable in forbidden[:MOST_SETS]]
+    return replace(unanswered, verdict=INVALID, forbidden=forbidden, notes=tuple(reasons))
+
+
 def _judged(unanswered: Adjustment, criterion: Criterion, covariates: set[str]) -> Adjustment:
-    if forbidden := tuple(sorted(covariates & criterion.forbidden)):
-        reasons = [_why_forbidden(criterion, variable) for variable in forbidden[:MOST_SETS]]
-        return replace(unanswered, verdict=INVALID, forbidden=forbidden, notes=tuple(reasons))
+    if covariates & criterion.forbidden:
+        return _with_forbidden(unanswered, criterion, covariates)
     if path := criterion.open_path(covariates):
         reasons = [say("The set leaves open the path ", path.phrase(), ", which is not causal.")]
         reasons += _why_open(criterion.back_door, path, covariates | criterion.effect.conditions)
@@ -104,6 +117,11 @@ def _judged(unanswered: Adjustment, criterion: Criterion, covariates: set[str]) 
     return _proved(
         replace(unanswered, notes=(reason,)), VALID, unanswered.graph.diagram, covariates - criterion.effect.conditions
     )
+
+
+def _summarised(result: Adjustment) -> Adjustment:
+    opening, end = "Sets: " if result.is_unfinished else "Minimal sets: ", ", and more." if result.is_cut else "."
+    return replace(result, notes=(say(opening, listing(map(set_phrase, result.sets or ()), "; "), end),))
 
 
 def _with_sets(result: Adjustment, criterion: Criterion, limit: int) -> Adjustment:
@@ -115,16 +133,43 @@ def _with_sets(result: Adjustment, criterion: Criterion, limit: int) -> Adjustme
     if result.covariates is not None:
         return result
     if sets:
-        summary = say("Minimal sets: ", listing(map(set_phrase, sets), "; "), ", and more." if result.is_cut else ".")
-        return _proved(replace(result, notes=(summary,)), FOUND, graph.diagram, sets[0])
+        return _proved(_summarised(result), FOUND, graph.diagram, sets[0])
     path = criterion.open_path(best := criterion.candidates(excluded))
     assert path is not None
     reason = say(
         "If any set were valid, then ", set_phrase(best), " would be: it holds every ancestor of the exposures and ",
         "outcomes that may be adjusted for. But it leaves open the path ", path.phrase(), ".",
     )  # fmt: skip
-    other_ways = say("The effect may still be identified by another formula: ask identify.")
-    return replace(result, verdict=NO_SET, path=path, notes=(reason, other_ways))
+    return replace(result, verdict=NO_SET, path=path, notes=(reason, OTHER_WAYS))
+
+
+def _judged_with_data(unanswered: Adjustment, formulas: Formulas, given: set[str]) -> Adjustment:
+    if given & formulas.criterion.forbidden:
+        return _with_forbidden(unanswered, formulas.criterion, given)
+    covariates = given - formulas.criterion.effect.conditions - unanswered.graph.selected
+    if not (obstacles := formulas.obstacles(covariates)):
+        return _with_proof(unanswered, VALID, formulas.problem, formulas.derive(covariates))
+    reasons, paths = zip(*map(formulas.explained, obstacles), strict=True)
+    verdict = INVALID if all(each.is_final for each in obstacles) else UNKNOWN
+    return replace(
+        unanswered, verdict=verdict, notes=tuple(dict.fromkeys(reasons)), path=next(filter(None, paths), None)
+    )
+
+
+def _with_sets_for_data(result: Adjustment, formulas: Formulas, limit: int) -> Adjustment:
+    graph = result.graph
+    found, is_whole = formulas.minimal_sets(graph.latent.union(result.avoided, graph.selected), limit + 1)
+    sets = tuple(found[:limit]) if found or is_whole else None
+    result = replace(result, sets=sets, is_cut=len(found) > limit, is_unfinished=not is_whole)
+    if result.covariates is not None:
+        return result
+    if found:
+        return _with_proof(_summarised(result), FOUND, formulas.problem, formulas.derive(found[0]))
+    if not is_whole:
+        return replace(result, notes=(say("No set was found within the budget. Judge one with --adjust."), OTHER_WAYS))
+    return replace(
+        result, verdict=NO_SET, notes=(say("No set gives an adjustment formula with this data."), OTHER_WAYS)
+    )
 
 
 def _judged_in_class(unanswered: Adjustment, effect: EffectVariables) -> Adjustment:
@@ -185,10 +230,14 @@ def _names(variables: Any, graph: Graph) -> tuple[str, ...]:
     return () if is_blank else tuple(sorted(as_variables(variables, graph)))
 
 
-def find_adjustment_sets(query: Any, graph: Any, covariates: Any, avoid: Any, limit: int) -> Adjustment:
+def find_adjustment_sets(query: Any, graph: Any, covariates: Any, avoid: Any, limit: int, available: Any) -> Adjustment:
     """What `ctfcalc.adjust` returns."""
     graph = as_graph(graph)
-    graph.refuse_statements("adjust", "differs", "selected", "missing")
+    data = as_available(available, graph)
+    is_plain = not graph.statements() and (data.every_experiment or Distribution() in data.distributions)
+    if not is_plain and (graph.is_class or graph.learned):
+        graph.refuse_statements("adjust on a learned graph or a class of diagrams", "differs", "selected", "missing")
+        raise InputError("on a learned graph or a class of diagrams, adjust needs observational data on all variables")
     if not isinstance(limit, int) or limit < 1:
         raise InputError("the limit on the number of sets must be a whole number from 1 up")
     formula, label, _ = as_query(query, graph)
@@ -208,6 +257,13 @@ def find_adjustment_sets(query: Any, graph: Any, covariates: Any, avoid: Any, li
     )
     if graph.is_class:
         result = _judged_in_class(unanswered, effect)
+    elif not is_plain:
+        formulas = Formulas(as_problem(formula, graph, Premises(data)), Criterion(graph.settled_part, effect))
+        result = replace(unanswered, query=formulas.problem.query, premises=formulas.problem.premises)
+        if result.covariates is not None:
+            result = _judged_with_data(result, formulas, set(result.covariates))
+        if covariates is None or not result:
+            result = _with_sets_for_data(result, formulas, limit)
     else:
         criterion = Criterion(graph.settled_part, effect)
         result = (

@@ -161,6 +161,14 @@ def _unmeasured(problem: Problem) -> list[Phrase]:
     return [say("No available distribution has ", variable_list(missing), " among its outcomes.")] if missing else []
 
 
+def has_quick_proof(problem: Problem) -> bool:
+    """Whether the first round of the search gives a checked derivation."""
+    try:
+        return isinstance(_Attempts(problem, 1).derivation(frozenset(), 0), Derivation)
+    except ZeroDivisionError:  # a divisor cancels
+        return False
+
+
 def solve_partial(problem: Problem, blank: Answer, options: Options) -> Answer:
     """The verdict with the full distributions if that is no; or else a checked proof; or else `unknown`."""
     quick = Options(derive=False, countermodels=options.countermodels, try_binary=False)

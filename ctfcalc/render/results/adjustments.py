@@ -23,6 +23,8 @@ def _count(result: Adjustment) -> Phrase:
     count = len(result.sets or ())
     if not count:
         return say("No adjustment set", _without(result))
+    if result.is_unfinished:
+        return say(f"At least {count:,} adjustment set{'s' * (count > 1)}", _without(result))
     amount = f"More than {count:,}" if result.is_cut else f"{count:,}"
     return say(f"{amount} minimal adjustment set{'s' * (count > 1)}", _without(result))
 
@@ -31,7 +33,9 @@ def _sets(result: Adjustment) -> list[Block]:
     if not result.sets:
         return []
     cut = f"The list stops at {len(result.sets):,}, and may lack the smallest set. A higher limit shows more."
-    return [Items(tuple(map(set_phrase, result.sets))), *([Paragraph(cut)] if result.is_cut else [])]
+    unfinished = "The search ran out of budget, so there may be other sets, and smaller ones."
+    remarks = [cut] * result.is_cut + [unfinished] * result.is_unfinished
+    return [Items(tuple(map(set_phrase, result.sets))), *map(Paragraph, remarks)]
 
 
 def blocks(result: Adjustment) -> list[Block]:
@@ -39,8 +43,10 @@ def blocks(result: Adjustment) -> list[Block]:
     if result.verdict in (FOUND, NO_SET):
         shown = [Heading(_count(result), 1), *_sets(result)]
         shown += [Paragraph(say("Adjusting for ", set_phrase(result.sets[0]), " gives:"))] if result.sets else []
+    elif result.covariates is None:
+        shown = [Heading("Unknown whether there is an adjustment set", 1)]
     else:
-        shown = [Heading(say(VERDICTS[result.verdict], set_phrase(result.covariates or ())), 1)]
+        shown = [Heading(say(VERDICTS[result.verdict], set_phrase(result.covariates)), 1)]
     estimand = [] if result.formula is None else [result.formula]
     shown.append(Equation((*filter(None, [result.label]), result.query, *estimand)))
     shown += map(Paragraph, result.notes) if result.verdict != FOUND else ()  # its note only repeats the list
@@ -63,6 +69,7 @@ def record(result: Adjustment) -> dict[str, Any]:
     optional = {
         "forbidden": list(result.forbidden),
         "path": result.path and str(result.path),
+        "unfinished": result.is_unfinished,
         "avoided": list(result.avoided),
     }
     return found | {key: value for key, value in optional.items() if value}
