@@ -13,13 +13,13 @@ from ctfcalc.errors import InputError, suggestion
 from ctfcalc.grammar.expressions import Query, parse_query, parse_statement, parse_variables
 from ctfcalc.grammar.vocabulary import with_values
 from ctfcalc.graphs.diagram import Diagram
-from ctfcalc.graphs.graph import Graph
+from ctfcalc.graphs.graph import Graph, with_roots
 from ctfcalc.terms.available import SEEN, Available, Distribution
 from ctfcalc.terms.events import Event, Statement, variables_in, world_of
 from ctfcalc.terms.explicit import value_text, variable_text
 from ctfcalc.terms.formula import Formula, events_in, free_values, term, terms_in
 from ctfcalc.terms.names import is_named_after, is_number, numbered_name
-from ctfcalc.terms.populations import TARGET, among, place_of, population_of, without_roots
+from ctfcalc.terms.populations import among, place_of, population_of, without_roots
 from ctfcalc.terms.premises import Premises
 from ctfcalc.terms.substitution import without_clashes
 from ctfcalc.terms.values import normal_value
@@ -251,19 +251,6 @@ def _in_populations(available: Available, graph: Graph) -> Available:
         graph.require_population(population)
     sources = available.distributions or (Distribution(),) * available.every_experiment
     return replace(available, distributions=tuple(d.at(place_of(d.population, graph.differs)) for d in sources))
-
-
-def with_roots(graph: Graph) -> Diagram:
-    """The diagram with a root for each source population: a parent of the variables that may differ there."""
-    own, roots = graph.settled_part, [event.variable for event in place_of(TARGET, graph.differs)]
-    parents: dict[str, list[str]] = {variable: [] for variable in (*roots, *own.variables)}
-    for root in roots:
-        for variable in graph.differs[root[1:]]:
-            parents[variable].append(root)
-    for variable, causes in own.parents.items():
-        parents[variable] += causes
-    diagram = Diagram(parents, {**dict.fromkeys(roots, frozenset()), **own.siblings})
-    return diagram.project([*roots, *graph.measured]) if graph.latent else diagram
 
 
 def _about_populations(formula: Formula, graph: Graph) -> Formula:

@@ -22,6 +22,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_graph_options(parser)
     parser.add_argument("--rows", type=count, default=1000, metavar="N", help="the size of the sample (1000)")
     parser.add_argument("--do", action="append", default=[], metavar="X=1", help="set a variable; may be repeated")
+    summary = 'sample from a population that the graph names with "differs", not from the target'
+    parser.add_argument("--population", default="", metavar="NAME", help=summary)
     parser.add_argument("--seed", type=count, default=0, help="chooses the model and the sample (0)")
     parser.add_argument("-o", "--output", metavar="FILE", help="write the CSV to a file")
     add_assumption_options(parser, available=False)
@@ -50,15 +52,12 @@ def _csv(domains: Mapping[str, Sequence[str]], columns: Mapping[str, np.ndarray]
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from ctfcalc.models.random import random_model
-    from ctfcalc.models.sampling import draw, held_values
+    from ctfcalc.models.studies import draw_study
 
     graph = graph_from(arguments)
     if not graph.measured:
         raise InputError("the graph has no measured variable", 'Give one, as in -g "X -> Y".')
-    premises = premises_from(arguments, graph)
-    model = random_model(graph, premises.domains, arguments.seed, premises.monotonic)
-    drawn = draw(model, arguments.rows, held_values(model, ", ".join(arguments.do) or None), arguments.seed)
-    columns = {variable: drawn[variable] for variable in graph.measured}
-    write_output(arguments.output, b"".join(_csv(model.domains, columns, arguments.rows)).decode())
+    premises, do = premises_from(arguments, graph), ", ".join(arguments.do) or None
+    cells, columns = draw_study(graph, premises, arguments.rows, do, arguments.population, arguments.seed)
+    write_output(arguments.output, b"".join(_csv(cells, columns, arguments.rows)).decode())
     return 0

@@ -15,6 +15,7 @@ from ctfcalc.errors import InputError
 from ctfcalc.estimation.data.coded import Data
 from ctfcalc.estimation.fit_constraints import other_constraints, p_value
 from ctfcalc.estimation.fit_result import ConstraintCheck, Fit
+from ctfcalc.estimation.fit_seen import require_as_stated, testable_independences
 from ctfcalc.formats.tables import read_table
 from ctfcalc.formats.tables.table import Table
 from ctfcalc.graphs.branches import whole_class
@@ -44,19 +45,23 @@ def fit(graph: Any, table: Any, *, alpha: float = 0.05, test: str | None = None,
     ['A _||_ B']
     """
     graph = as_graph(graph)
-    graph.refuse_statements("fit", "selected", "missing")
+    if graph.is_class or graph.learned:
+        graph.refuse_statements("fit on a learned graph or a class of diagrams", "selected", "missing")
     if not isinstance(alpha, Real) or not 0 < alpha < 1:
         raise InputError(f"alpha is {alpha}, which is not between 0 and 1", "The usual level is 0.05.")
     if len(graph.measured) > MOST_VARIABLES:
         raise InputError(f"the graph has {len(graph.measured):,} variables, and the limit is {MOST_VARIABLES}")
     data = Data({Distribution(): (read := read_table(table, **reading))}, {}, {}, 0)
-    for variable in graph.measured:
+    shown = [variable for variable in graph.measured if variable not in graph.selected]
+    for variable in shown:
         data.columns(variable)
+    require_as_stated(read, graph)
     independences = implied_independences(graph)
-    typed = with_codes(read.select(graph.measured), test)
+    typed = with_codes(read.select(shown), test)
     results = dict[Statement | Phrase, tuple[str, float, str]](tested(independences, typed, test).items())
     kinds, remarks = dict[Statement | Phrase, str]((each, INDEPENDENCE) for each in independences), list[Phrase]()
-    for each in () if graph.is_class or graph.learned == "pag" else other_constraints(graph.diagram, typed, remarks):
+    only_independences = graph.is_class or graph.learned == "pag" or graph.indicators
+    for each in () if only_independences else other_constraints(graph.diagram, typed, remarks):
         kinds[each.statement], results[each.statement] = each.kind, ("wald", *p_value(each, typed))
     statements = list(kinds)
     p_values = np.array([results[statement][1] for statement in statements])
@@ -67,8 +72,10 @@ def fit(graph: Any, table: Any, *, alpha: float = 0.05, test: str | None = None,
         checks.append(ConstraintCheck(statement, name, raw, adjusted, doubt, kinds[statement]))
     checks.sort(key=lambda check: 2 if check.p_value is None else check.p_value)
     notes = list(dict.fromkeys([*data.notes(), *typed.notes, *map(str, remarks)]))
-    if gaps := [name for name in graph.measured if read[name].has_missing]:
+    if gaps := [name for name in shown if read[name].has_missing and name not in graph.missing]:
         notes.append(f"Cells are missing in {', '.join(gaps)}. Each test uses the rows that have its variables.")
+    if graph.indicators:
+        notes.append("With selection or gaps, only independences among the rows that are seen are tested.")
     if graph.learned:
         notes.append("If the graph was learned from this table, the tests favour it.")
     return Fit(graph, tuple(checks), float(alpha), tuple(notes))
@@ -86,7 +93,7 @@ def tested(statements: list[Statement], table: Table, name: str | None) -> dict[
     """Each statement's test, its p-value, and any doubt about it."""
     by_test: dict[str, dict[Statement, list[str]]] = {}
     for statement in statements:
-        names = [event.variable for event in statement.left + statement.right + statement.given]
+        names = [event.variable for event in statement.left + statement.right + statement.given if not event.value]
         default = "haldane" if all(table[each].is_categorical for each in names) else "nonlinear"
         by_test.setdefault(name or default, {})[statement] = names
     results = {}
@@ -105,6 +112,8 @@ def implied_independences(graph: Graph) -> list[Statement]:
 
     In a class they are those of one member that hold in all.
     """
+    if graph.indicators:
+        return list(testable_independences(graph))
     if not graph.is_class:
         return list(_pairwise(graph.diagram))
     try:

@@ -14,6 +14,7 @@ from ctfcalc.graphs.diagram import Diagram
 from ctfcalc.terms.events import Event
 from ctfcalc.terms.explicit import variable_text
 from ctfcalc.terms.phrase import Phrase, Symbol, say
+from ctfcalc.terms.populations import TARGET, place_of
 
 SYMMETRIC = ("<->", "--", "o-o")
 REVERSED = {"<-": "->", "<-o": "o->"}
@@ -229,6 +230,19 @@ class Graph:
             return self.svg()
         except PictureTooLarge:
             return None
+
+
+def with_roots(graph: Graph) -> Diagram:
+    """The diagram with a root for each source population: a parent of the variables that may differ there."""
+    own, roots = graph.settled_part, [event.variable for event in place_of(TARGET, graph.differs)]
+    parents: dict[str, list[str]] = {variable: [] for variable in (*roots, *own.variables)}
+    for root in roots:
+        for variable in graph.differs[root[1:]]:
+            parents[variable].append(root)
+    for variable, causes in own.parents.items():
+        parents[variable] += causes
+    diagram = Diagram(parents, {**dict.fromkeys(roots, frozenset()), **own.siblings})
+    return diagram.project([*roots, *graph.measured]) if graph.latent else diagram
 
 
 def graph_of(diagram: Diagram) -> Graph:

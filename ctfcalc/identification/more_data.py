@@ -26,7 +26,7 @@ MOST_TRIALS, TRIAL_BUDGET = 40, 1500  # runs of the solver, and the sum of the d
 MOST_EXPERIMENTS = 3
 
 
-class _Search:
+class _Proposals:
     """Each proposal is read back from its text, so what the solver proves is what the user would get."""
 
     def __init__(self, problem: Problem, graph: Graph) -> None:
@@ -95,7 +95,7 @@ class _Search:
 
 def find_more_data(problem: Problem, graph: Graph) -> Iterator[Remedy]:
     """A margin to measure, and experiments; or else an experiment with a margin. The solver has proved each."""
-    search = _Search(problem, graph)
+    search = _Proposals(problem, graph)
     if margin := search.margin():
         yield search.remedy(margin)
     enough: list[Distribution] = []

@@ -197,10 +197,10 @@ def test_commands(command, options, expected, capsys):
     assert expected.items() <= json.loads(capsys.readouterr().out).items()
 
 
-def test_identify_passes_on_what_to_avoid_and_needs_observations(capsys):
+def test_identify_passes_on_what_to_avoid_and_the_data(capsys):
     assert main(["identify", EFFECT, "-g", GRAPH, "--avoid", "A", "--adjust"]) == 0
     assert "1 minimal adjustment set without A" in capsys.readouterr().out
-    assert main(["identify", EFFECT, "-g", GRAPH, "--available", "P(X, Y)", "--adjust"]) == 2
+    assert main(["identify", EFFECT, "-g", GRAPH, "--available", "P(X, Y)", "--adjust"]) == 0
 
 
 @pytest.mark.parametrize("format", ["text", "latex", "html", "ctf"])

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from ctfcalc.errors import InputError
 from ctfcalc.graphs.constructions import construction
 from ctfcalc.graphs.diagram import Diagram
-from ctfcalc.graphs.graph import Graph, graph_of
+from ctfcalc.graphs.graph import Graph, graph_of, with_roots
 from ctfcalc.render.document import AlignedLines, Block, Paragraph, Picture
 from ctfcalc.render.latex.characters import Respelling
 from ctfcalc.render.notation import Notation
@@ -50,8 +50,6 @@ NO_MORE = Paragraph(f"The networks after the first {MOST_FIGURES} are left out."
 
 def _diagram_for(statement: Statement, graph: Graph) -> Diagram:
     """The diagram, with a root for each population that the statement compares. The other roots open no path."""
-    from ctfcalc.inputs import with_roots
-
     names = [event.variable[1:] for event in statement.left + statement.right if isinstance(event.variable, Root)]
     return with_roots(replace(graph, differs={name: graph.differs[name] for name in names})) if names else graph.diagram
 

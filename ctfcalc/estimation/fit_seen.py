@@ -1,0 +1,66 @@
+"""What a graph implies for a table that holds only selected units, or has gaps.
+
+A test uses the rows that show all its variables, so it is about the units whose indicators for those are 1. Only a
+statement with that condition can be tested (Mohan & Pearl 2014).
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator
+from itertools import combinations
+
+import numpy as np
+
+from ctfcalc.errors import InputError
+from ctfcalc.formats.tables.table import Table
+from ctfcalc.graphs.graph import Graph
+from ctfcalc.graphs.separation.paths import is_separated
+from ctfcalc.identification.minimal import smallest_subset
+from ctfcalc.parallel import progress
+from ctfcalc.terms.available import SEEN
+from ctfcalc.terms.events import Event, Statement
+from ctfcalc.terms.explicit import variable_text
+
+
+def require_as_stated(table: Table, graph: Graph) -> None:
+    """Refuse a table that contradicts the graph's selection or gaps. A selection variable needs no column."""
+    for flag in sorted(name for name in graph.indicators if name in table or name not in graph.selected):
+        column, name = table[flag], variable_text(flag)
+        if column.has_missing or not set(column.values) <= {"0", SEEN}:
+            raise InputError(f"the indicator {name} is not 0 or 1 in every row", "Write 1 for seen, and 0 for not.")
+        is_seen = np.array([value == SEEN for value in column.values])[column.codes]
+        if flag in graph.selected and not is_seen.all():
+            cause = f'the table has rows with {name}=0, though the graph says "selected {name}"'
+            raise InputError(cause, "Remove those rows, or that statement.")
+        for variable in (each for each, own in graph.missing.items() if own == flag):
+            if wrong := np.count_nonzero(table[variable].missing == is_seen):
+                cause = (
+                    f"the gaps of {variable_text(variable)} contradict its indicator {name} in {wrong:,} of the rows"
+                )
+                raise InputError(cause, f"A cell is empty just when {name} is 0.")
+
+
+def _testable(graph: Graph, a: str, b: str) -> Statement | None:
+    """The pair's independence given few variables, among the rows that show them all, if one is found."""
+
+    def flags(chosen: Collection[str]) -> frozenset[str]:
+        return graph.selected.union(graph.missing[name] for name in (a, b, *chosen) if name in graph.missing)
+
+    def statement(chosen: Collection[str]) -> Statement:
+        fixed = flags(chosen)
+        given = [*map(Event, sorted(set(chosen) - fixed)), *(Event(flag, (), SEEN) for flag in sorted(fixed))]
+        return Statement((Event(a),), (Event(b),), tuple(given))
+
+    def holds(chosen: Collection[str]) -> bool:
+        return flags(chosen).isdisjoint((a, b)) and is_separated(graph.diagram, statement(chosen))
+
+    causes = graph.diagram.parents_of([a, b])
+    near = sorted(graph.diagram.ancestors([a, b, *flags(())]) - {a, b}, key=lambda name: (name not in causes, name))
+    usable = [name for name in near if graph.missing.get(name) not in (a, b)]
+    start = next(filter(holds, ([], usable, [name for name in usable if name not in graph.missing])), None)
+    return None if start is None else statement(smallest_subset(start, holds))
+
+
+def testable_independences(graph: Graph) -> Iterator[Statement]:
+    pairs = list(combinations(sorted(set(graph.measured) - graph.selected), 2))
+    return filter(None, (_testable(graph, *pair) for pair in progress(pairs, "independences", len(pairs), "pairs")))
