@@ -201,6 +201,7 @@ def test_identify_passes_on_what_to_avoid_and_the_data(capsys):
     assert main(["identify", EFFECT, "-g", GRAPH, "--avoid", "A", "--adjust"]) == 0
     assert "1 minimal adjustment set without A" in capsys.readouterr().out
     assert main(["identify", EFFECT, "-g", GRAPH, "--available", "P(X, Y)", "--adjust"]) == 0
+    assert "No adjustment set" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize("format", ["text", "latex", "html", "ctf"])

@@ -25,7 +25,6 @@ from ctfcalc.render.formats import blocks_of, render
 from ctfcalc.render.html import fragments
 from ctfcalc.render.pictures.scene import graph_scene
 from ctfcalc.render.style import Style
-from ctfcalc.terms.available import Distribution
 
 
 def _query(state: PromptState) -> str:
@@ -43,9 +42,7 @@ def _answer(state: PromptState, remedies: bool = True, countermodels: bool = Fal
 
 def _adjustment(state: PromptState) -> Any:
     available = state.sheet.settings.premises.available
-    if not available.every_experiment and Distribution() not in available.distributions:
-        raise InputError("adjustment needs observational data on all variables", "Mark those that you lack as latent.")
-    return ctfcalc.adjust(_query(state), state.reading_graph)
+    return ctfcalc.adjust(_query(state), state.reading_graph, available=available)
 
 
 def _proof(state: PromptState) -> Any:
