@@ -23,13 +23,13 @@ EXAMPLES = """examples:
   ctfcalc estimate "ATE(X, Y)" -g "Z -> X -> Y; Z -> Y" --data study.csv
   ctfcalc estimate "ETT(qsmk, wt82_71)" -g graph.txt --data nhefs.csv
   ctfcalc estimate "PN(X, Y)" -g "X -> Y; X <-> Y" --data study.csv --data "do(X)=trial.csv" --counts n"""
-LABELLED = re.compile(r"\s*(obs|(?:do|P)\s*\(.*?\))\s*=\s*(.+)", re.IGNORECASE | re.DOTALL)
+LABELLED = re.compile(r"\s*((?:obs|(?:do|P(?:@[^(]*)?)\s*\(.*?\))(?:\s*@[^=]*?)?)\s*=\s*(.+)", re.I | re.S)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.epilog = EXAMPLES
     parser.add_argument("query", nargs="?", help='such as "ATE(X, Y)"; by default the effect that the graph marks')
-    summary = 'a table of observations, or with "do(X)=FILE" that of an experiment; may be repeated'
+    summary = 'a table of observations, or with a label as in "do(X)@trial=FILE" any other; may be repeated'
     parser.add_argument("--data", action="append", required=True, metavar="FILE", help=summary)
     add_graph_options(parser)
     add_estimation_options(parser)

@@ -20,8 +20,9 @@ from ctfcalc.identification.request import answer_query
 from ctfcalc.identification.solve import Options
 from ctfcalc.terms.algebra import expand
 from ctfcalc.terms.available import Available
-from ctfcalc.terms.events import variables_in
+from ctfcalc.terms.events import Root, variables_in
 from ctfcalc.terms.formula import ONE, Addition, Formula, Part, Ratio, Sum, Term, events_in, subformulas, terms_in
+from ctfcalc.terms.populations import without_roots
 from ctfcalc.terms.premises import Premises
 
 MOST_ORDERED = 4  # variables, whose orders are all tried
@@ -68,7 +69,9 @@ class Identifier:
             causes[left] += [right] if kind in ("--", "o-o") else []
         ordered = {name for pair in self.premises.monotonic for name in pair}
         domains = {}
-        for name in sorted(reach(variables_in(events_in(query.formula)) | ordered, causes) - self.graph.latent):
+        for name in sorted(
+            reach(variables_in(without_roots(events_in(query.formula))) | ordered, causes) - self.graph.latent
+        ):
             with suppress(InputError):  # a column that is needed raises it again
                 if not self.data.is_continuous(name) and len(values := self.data.scale(name).values) >= 2:
                     domains.update({name: values} if len(values) <= MOST_VALUES or name in ordered else {})
@@ -104,7 +107,7 @@ class Identifier:
             formulas = [*filter(None, [each.formula]), *(part.value for part in each.parts)]
             means = mean_only(formulas)
             for source, names in columns_used(formulas, each.available).items():
-                found |= {name for name in names if not self.data.holds(source, [name])}
+                found |= {name for name in names if not self.data.holds(self.data.table_for(source), [name])}
                 found |= set(filter(self._cannot_count, names - means - found))
         return found
 
@@ -127,7 +130,7 @@ def _cancels(formula: Formula) -> bool:
 def is_constant_in_every_graph(query: Formula) -> bool:
     """Whether the query is shown to be a constant in each order of its variables, with every possible edge."""
     names = tuple(sorted(variables_in(events_in(query))))
-    if not 0 < len(names) <= MOST_ORDERED:
+    if not 0 < len(names) <= MOST_ORDERED or any(isinstance(name, Root) for name in names):
         return not names
     complete = (
         Graph(names, tuple(edge(a, kind, b) for a, b in combinations(order, 2) for kind in ("->", "<->")))

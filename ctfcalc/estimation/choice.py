@@ -85,7 +85,11 @@ class EstimatorChoice:
 
     def _plug_in(self, estimand: Estimand, data: Data, separated: Callable[[Statement], bool]) -> Estimator:
         learner = learner_for("linear" if self.model is None else self.model, self.interactions)
-        return Regression(Nesting(estimand, data, separated, with_slopes=True), learner)
+        nesting = Nesting(estimand, data, separated, with_slopes=True)
+        for name, flag in (pair for sample in nesting.samples.values() for pair in sample.indicators.items()):
+            cause = f'the plug-in regression cannot take "missing {name}: {flag}" into account'
+            raise InputError(cause, "Use the robust estimator, which is the default.")
+        return Regression(nesting, learner)
 
 
 def _on_discrete(

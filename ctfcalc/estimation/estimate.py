@@ -14,7 +14,7 @@ from ctfcalc.estimation.choice import EstimatorChoice
 from ctfcalc.estimation.data.binning import Bins
 from ctfcalc.estimation.data.choices import value_choices
 from ctfcalc.estimation.data.coded import Data
-from ctfcalc.estimation.data.sources import tables_of
+from ctfcalc.estimation.data.sources import tables_of, whole_tables
 from ctfcalc.estimation.data.usage import used_as_numbers
 from ctfcalc.estimation.estimator import Estimand
 from ctfcalc.estimation.reliance import rejected_premises
@@ -24,8 +24,9 @@ from ctfcalc.graphs.editing import with_edges
 from ctfcalc.graphs.graph import Graph
 from ctfcalc.identification.answer import IDENTIFIED, UNDEFINED, Answer
 from ctfcalc.identification.request import answer_statement
-from ctfcalc.inputs import as_domains, as_graph, as_premises, as_query, unknown_order
+from ctfcalc.inputs import BINARY, as_domains, as_graph, as_premises, as_query, unknown_order
 from ctfcalc.terms.events import Event, Pair, Statement
+from ctfcalc.terms.populations import TARGET, place_of, without_place
 from ctfcalc.terms.premises import Premises
 from ctfcalc.terms.substitution import substitute
 
@@ -83,7 +84,6 @@ def estimate(
     `draws=0` leaves it out. `jobs` or a Dask `scheduler` spread the draws, and the result depends only on the `seed`.
     """
     graph = as_graph(graph)
-    graph.refuse_statements("estimate", "differs", "selected", "missing")
     premises = as_premises(graph, None, domains, monotonic, premises)
     asked, method = as_query(query, graph, premises), EstimatorChoice(estimator, model, interactions)
     bootstrap = Bootstrap(method.draws if draws is None else draws, seed, jobs, scheduler)
@@ -97,6 +97,7 @@ def estimate(
         if len(values) > 1 and name not in {*(bins or ()), *graph.latent}
     }
     graph, every_domain = replace(graph, domains={}), as_domains(listed, graph) | declared
+    every_domain |= dict.fromkeys(graph.indicators, BINARY)
     tables = Data(
         tables_of(data, graph, reading), every_domain, bins or {}, seed, used_as_numbers(asked.formula), cluster
     )
@@ -174,8 +175,16 @@ class _Analysis:
         from ctfcalc.estimation.bounds.estimator import Bounding  # HiGHS and scipy take a while to load
         from ctfcalc.estimation.bounds.relaxations import Relaxer
 
-        found = Bounding(Relaxer(asked.query, self.data, self.monotonic), graphs, self.bootstrap.seed)
-        result = report(asked, found, self.data, self.graph, self.bootstrap)
+        data, unused = whole_tables(asked.query, self.data, self.graph)
+        found = Bounding(
+            Relaxer(without_place(asked.query, place_of(TARGET, self.graph.differs)), data, self.monotonic),
+            graphs,
+            self.bootstrap.seed,
+        )
+        if unused and found.finding.bounds:
+            note = f"The bounds are valid, but may not be sharp: they make no use of {', '.join(unused)}."
+            found.finding = replace(found.finding, sharp=False, notes=(*found.finding.notes, note))
+        result = report(asked, found, data, self.graph, self.bootstrap)
         if self.method.model is None:
             return result
         return replace(result, notes=("Bounds use no regression, so the model plays no part.", *result.notes))

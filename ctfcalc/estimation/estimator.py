@@ -14,7 +14,7 @@ from ctfcalc.estimation.data.samples import Sample
 from ctfcalc.estimation.data.usage import conditions_of, source_of
 from ctfcalc.estimation.result import Finding, Interval
 from ctfcalc.terms.available import Available, Distribution
-from ctfcalc.terms.events import Pair
+from ctfcalc.terms.events import Pair, Root
 from ctfcalc.terms.formula import Definition, Formula, free_values, terms_in
 
 
@@ -75,6 +75,7 @@ class Estimand:
         """The names for which any value will do, such as the `z` in the napkin graph's estimand."""
         inside = (free_values(part.value).difference(part.for_all) for part in self.parts)
         added = free_values(self.formula).union(*inside).difference(self.values)
+        added = {pair for pair in added if not isinstance(pair[0], Root)}
         return sorted(pair for pair in added if data.is_continuous(pair[0]) or pair[1] not in data.scale(pair[0]))
 
 

@@ -9,11 +9,10 @@ import numpy as np
 
 from ctfcalc.calculus.derivation import Derivation
 from ctfcalc.errors import InputError
-from ctfcalc.estimation.data.coded import Data
+from ctfcalc.estimation.data.coded import Data, has_gaps
 from ctfcalc.estimation.suiting import holds_in, set_variables
 from ctfcalc.graphs.diagram import Diagram
 from ctfcalc.identification.answer import Answer
-from ctfcalc.terms.available import Distribution
 from ctfcalc.terms.events import Event, Statement, variables_in
 from ctfcalc.terms.formula import events_in
 
@@ -24,14 +23,15 @@ MOST_TESTS = 30
 
 def rejected_premises(answer: Answer, data: Data) -> tuple[Statement, ...]:
     """An estimate rests on a pair's independence if the kernel refuses its proof once an edge joins the pair."""
-    derivation, table = answer.derivation, data.tables.get(Distribution())
+    observed = (table for source, table in data.tables.items() if str(source) == "obs" and not source.at(()).given)
+    derivation, table = answer.derivation, next(observed, None)
     if not derivation or table is None or answer.graph.is_class or data.cluster:  # the tests need independent rows
         return ()
     diagram = derivation.problem.diagram
     relevant = diagram.ancestors(variables_in(events_in(answer.query)))
     affected = diagram.descendants(set_variables(answer.query))
     order = sorted(diagram.in_order(relevant), key=affected.__contains__)
-    present = [name for name in order if name in table]
+    present = [name for name in order if name in table and not has_gaps(table, name)]  # they can fake a dependence
     if len(present) > MOST_VARIABLES:
         return ()
     missing = [

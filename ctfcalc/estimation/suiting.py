@@ -32,16 +32,17 @@ def suited(answer: Answer, data: Data) -> Answer:
     if not answer.derivation or answer.formula is None or answer.parts or answer.graph.is_class:
         return answer
     problem, used = answer.derivation.problem, columns_used([answer.formula], answer.available)
-    if list(used) != [Distribution()]:
-        return answer
-    covariates = used[Distribution()] - problem.diagram.descendants(set_variables(problem.query))
+    variables, is_observed = set[str]().union(*used.values()), list(used) == [Distribution()]
+    affected = problem.diagram.descendants(set_variables(problem.query))
+    covariates = variables - affected - answer.available.indicators
     leans = _leans_on_covariates(answer.formula, covariates)
-    precise = _for_precision(answer.derivation, data, used[Distribution()])
+    precise = _for_precision(answer.derivation, data, variables) if is_observed else set()
     if not (leans or precise):
         return answer
-    for derivation in _derivations(answer, answer.derivation, covariates, precise, leans):
-        needed = columns_used([derivation.estimand], answer.available).get(Distribution(), set())
-        if not derivation.parts and needed <= used[Distribution()] | precise:
+    for derivation in _derivations(answer, answer.derivation, covariates, precise, leans, is_observed):
+        needed = columns_used([derivation.estimand], answer.available)
+        is_recorded = all(data.holds(data.table_for(source), names) for source, names in needed.items())
+        if not derivation.parts and is_recorded and set().union(*needed.values()) <= variables | precise:
             better = replace(answer, formula=derivation.estimand, derivation=derivation)
             return replace(better, assumptions=assumptions(problem, better))
     return answer
@@ -94,11 +95,11 @@ def _has_few_values(name: str, data: Data) -> bool:
 
 
 def _derivations(
-    answer: Answer, shortest: Derivation, covariates: set[str], precise: Collection[str], leans: bool
+    answer: Answer, shortest: Derivation, covariates: set[str], precise: Collection[str], leans: bool, is_observed: bool
 ) -> Iterable[Derivation]:
     """An adjustment formula if the query has one. Else a proof for covariates that all share hidden causes."""
     problem = shortest.problem
-    for more in dict.fromkeys([frozenset(precise), *[frozenset[str]()] * leans]):
+    for more in dict.fromkeys([frozenset(precise), *[frozenset[str]()] * leans] if is_observed else ()):
         with suppress(InputError, InvalidStep):
             yield derive(problem, sorted((covariates | more) - effect_of(problem.query).conditions))
     if leans and 1 < len(covariates) <= MOST_JOINED:

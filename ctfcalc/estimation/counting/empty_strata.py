@@ -24,7 +24,7 @@ class Stratum(NamedTuple):
 
     def __str__(self) -> str:
         listed = ", ".join(map(str, self.values))
-        return listed if self.source == Distribution() else f"{listed} in {self.source}"
+        return listed if str(self.source) == "obs" else f"{listed} in {self.source}"
 
 
 def magnitude(span: Span) -> Span:

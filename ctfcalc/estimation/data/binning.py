@@ -19,6 +19,7 @@ MOST_BINS = 1000
 
 class Binned(NamedTuple):
     columns: dict[Distribution, Column]
+    cuts: list[float]
     description: str
 
 
@@ -34,7 +35,7 @@ def binned(columns: Mapping[Distribution, Column], counts: Sequence[np.ndarray |
     }
     spans = [f"up to {cuts[0]:g}", *(f"over {a:g} up to {b:g}" for a, b in pairwise(cuts)), f"over {cuts[-1]:g}"]
     listed = "; ".join(f"{number} is {span}" for number, span in enumerate(spans, 1))
-    return Binned(cut, f"{name} is cut into bins: {listed}. The graph is taken to hold for the bins.")
+    return Binned(cut, cuts.tolist(), f"{name} is cut into bins: {listed}. The graph is taken to hold for the bins.")
 
 
 def _given(name: str, how: Bins) -> np.ndarray:

@@ -8,7 +8,7 @@ from itertools import permutations, product
 from ctfcalc.errors import InputError, suggestion
 from ctfcalc.estimation.data.coded import Data
 from ctfcalc.grammar.expressions import Query
-from ctfcalc.terms.events import Pair
+from ctfcalc.terms.events import Pair, Root
 from ctfcalc.terms.explicit import value_text, variable_text
 from ctfcalc.terms.formula import free_values
 from ctfcalc.terms.names import is_named_after, is_number
@@ -19,7 +19,7 @@ MOST_ROWS = 1000
 def value_choices(query: Query, data: Data) -> list[dict[Pair, str]]:
     """Each way to give the query's values values of the data. Different names get different values."""
     names: dict[str, list[str]] = {}
-    for variable, value in sorted(free_values(query.formula)):
+    for variable, value in sorted(pair for pair in free_values(query.formula) if not isinstance(pair[0], Root)):
         names.setdefault(variable, []).append(value)
     literal: dict[Pair, str] = {}
     open_names: dict[str, tuple[list[str], list[str]]] = {}

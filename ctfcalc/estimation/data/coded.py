@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 
@@ -43,9 +44,19 @@ class Data:
         }
         self.cluster, self._clusters = cluster, self._clusters_in(cluster) if cluster else {}
         self._samples: dict[object, Sample] = {}
+        self._views: list[Data] = []
         self.scale, self.columns = cache(self._scale), cache(self._columns)
         for source, table in tables.items():
-            table.select(source.held | source.given | (source.variables or frozenset()))
+            table.select(source.held | source.at(()).given | (source.variables or frozenset()))
+
+    def with_tables(self, tables: Mapping[Distribution, Table], declared: Mapping[str, tuple[str, ...]]) -> Data:
+        """Other tables, read in the same way and cut at the same points, with more `declared` domains."""
+        known = {name for name in self.binned if any(name in table for table in tables.values())}
+        cuts = {name: self.binned[name].cuts for name in known}
+        cluster = self.cluster if any(self.cluster in table for table in tables.values() if self.cluster) else None
+        other = Data(tables, {**self.declared, **declared}, cuts, self.seed, self.numeric, cluster)
+        self._views.append(other)
+        return other
 
     def _clusters_in(self, name: str) -> dict[Distribution, np.ndarray]:
         """A number for each row's cluster, in the tables that have the column. A label means the same in all."""
@@ -140,7 +151,7 @@ class Data:
         if not found:
             raise InputError(f"every cell of the column {variable} is missing")
         if variable not in self.declared:
-            _require_one_spelling(variable, columns)
+            _require_one_spelling(variable, self.columns(variable))
         values = self.declared.get(variable) or (sorted(found, key=float) if self.is_numeric(variable) else found)
         for stray in (value for value in found if variable in self.declared and value not in values):
             raise InputError(
@@ -176,13 +187,18 @@ class Data:
         return {name: self.extent(name) if name in averaged else self.scale(name) for name in sorted(variables)}
 
     def sample(self, source: Distribution, scales: Mapping[str, Scale]) -> Sample:
-        """The table's rows that have all these variables: their codes or, for those that are averaged, numbers."""
+        """The table's rows with these variables: their codes or, for those that are averaged, numbers.
+
+        A row with a gap stays if the gap's indicator is among the variables.
+        """
         key = (source, *scales.items())
         if key not in self._samples:
             table = self.tables[self.table_for(source)].select(scales)
             columns = {name: self.columns(name)[self.table_for(source)] for name in scales}
             cells = {name: _cells(columns[name], scale) for name, scale in scales.items()}
-            self._samples[key] = sample_of(table, cells, scales, self.seed, self._clusters.get(self.table_for(source)))
+            clusters = self._clusters.get(self.table_for(source))
+            flags = {name: flag for name, flag in source.gaps if name in scales and flag in scales}
+            self._samples[key] = sample_of(table, cells, scales, self.seed, clusters, flags)
         return self._samples[key]
 
     def notes(self) -> list[str]:
@@ -191,18 +207,28 @@ class Data:
         read = [
             f"{source}: {note}" if several else note for source, table in self.tables.items() for note in table.notes
         ]
-        for name, value in constants_in(self._samples.values()).items():
-            read.append(
-                f"{name} is always {value} in the data, and is taken to have no other value. --domain declares more."
-            )
+        read += [
+            f"{name} is always {value} in the data, and is taken to have no other value. --domain declares more."
+            for name, value in constants_in(s for each in (self, *self._views) for s in each._samples.values()).items()
+            if (name, value) not in self.available.values
+        ]
         return [*read, *(bins.description for bins in self.binned.values())]
 
 
-def _require_one_spelling(variable: str, columns: Collection[Column]) -> None:
+def has_gaps(table: Table, name: str) -> bool:
+    """A column that cannot be read counts too, since it is as little use as one with gaps."""
+    with suppress(InputError):
+        return table[name].has_missing
+    return True
+
+
+def _require_one_spelling(variable: str, tables: Mapping[Distribution, Column]) -> None:
     """Refuse text that shares no value with another table's column, or differs from it only in letter case."""
+    columns = tables.values()
     own = [set(column.values) for column in columns]
     values = set.union(*own)
     is_apart = not all(column.is_numeric for column in columns) and not set.intersection(*filter(None, own))
+    is_apart &= not any(variable in dict(source.fixed) for source in tables)
     if is_apart or (values not in own and len(set(map(str.casefold, values))) < len(values)):
         spellings = " and as ".join(", ".join(column.labels[:3]) for column in columns)
         raise InputError(

@@ -52,7 +52,10 @@ class Scale:
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """The rows of a table that have no gap in some columns. Equal rows are merged where that makes them few."""
+    """A table's rows in some columns. Equal rows are merged where that makes them few.
+
+    A gap in one of the `indicators`' variables holds any value, since an estimand reads it only where it is seen.
+    """
 
     cells: Mapping[str, np.ndarray]
     scales: Mapping[str, Scale]
@@ -64,6 +67,7 @@ class Sample:
     seed: int
     grouped: bool  # whether the rows are single cases that share their weights in groups
     clusters: np.ndarray | None = None  # for each row, a number for the cluster that it is in
+    indicators: Mapping[str, str] = field(default_factory=dict)  # of the variables whose gaps are kept
     _shares: dict[tuple[str, ...], Any] = field(default_factory=dict, init=False)
     _totals: dict[tuple[str, ...], np.ndarray] = field(default_factory=dict, init=False)
 
@@ -144,12 +148,22 @@ class Sample:
 
 
 def sample_of(
-    table: Table, cells: Mapping[str, np.ndarray], scales: Mapping[str, Scale], seed: int, clusters: np.ndarray | None
+    table: Table,
+    cells: Mapping[str, np.ndarray],
+    scales: Mapping[str, Scale],
+    seed: int,
+    clusters: np.ndarray | None,
+    indicators: Mapping[str, str],
 ) -> Sample:
-    """The sample of a table that holds just the columns in `cells`."""
+    """The sample of a table that holds just the columns in `cells`. A gap with no indicator drops its row."""
+    cells = dict(cells)
+    for name in indicators:
+        cells[name] = np.where(
+            table[name].missing, float(scales[name].values[0]) if scales[name].averaged else 0, cells[name]
+        )
     counts, weights = table.counts, table.weights
     gaps = tuple(column.name for column in table.columns if column.has_missing)
-    if (complete := table.complete()) is not None:
+    if (complete := table.select(name for name in cells if name not in indicators).complete()) is not None:
         if not complete.any():
             raise InputError(f"every row has a gap in {', '.join(gaps)}", source=table.source)
         cells = {name: each[complete] for name, each in cells.items()}
@@ -161,7 +175,7 @@ def sample_of(
     elif clusters is None and (merged := _merged(cells, scales, counts)):
         cells, counts = merged
     grouped = counts is None and clusters is None and rows > MOST_UNITS
-    return Sample(cells, scales, counts, weights, size, table.size - size, gaps, seed, grouped, clusters)
+    return Sample(cells, scales, counts, weights, size, table.size - size, gaps, seed, grouped, clusters, indicators)
 
 
 def constants_in(samples: Iterable[Sample]) -> dict[str, str]:

@@ -1,23 +1,46 @@
-"""ResponseTensor a table for each available distribution."""
+"""A table for each available distribution."""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from ctfcalc.errors import InputError
+from ctfcalc.estimation.data.coded import Data
+from ctfcalc.estimation.data.indicators import with_implied_columns
+from ctfcalc.estimation.data.usage import mean_only
 from ctfcalc.formats.tables import read_table
 from ctfcalc.formats.tables.table import Table
 from ctfcalc.graphs.graph import Graph
-from ctfcalc.inputs import as_available
-from ctfcalc.terms.available import Distribution
+from ctfcalc.inputs import as_available, premises_for
+from ctfcalc.terms.available import Available, Distribution
+from ctfcalc.terms.events import variables_in
+from ctfcalc.terms.formula import ONE, Formula, events_in, terms_in
+from ctfcalc.terms.populations import population_of, without_roots
+from ctfcalc.terms.premises import Premises
 
 NAMING_COLUMNS = ("rename", "types", "columns", "counts", "weights")
 
 
 def tables_of(data: Any, graph: Graph, reading: Mapping[str, Any]) -> dict[Distribution, Table]:
     """The tables, from one of observations or from a mapping whose keys name distributions."""
+    return as_stated(_read(data, graph, reading), graph)
+
+
+def as_stated(tables: Mapping[Distribution, Table], graph: Graph) -> dict[Distribution, Table]:
+    """Each table under its distribution with the graph's populations, selection and gaps, and with their columns."""
+    stated: dict[Distribution, Table] = {}
+    for label, table in tables.items():
+        (source,) = premises_for(ONE, graph, Premises(Available((label,)))).available.distributions
+        source, table = with_implied_columns(source, table, graph)
+        if stated.setdefault(source, table) is not table:
+            raise InputError(f"there are two tables for {source}", "Join their rows into one.")
+    return stated
+
+
+def _read(data: Any, graph: Graph, reading: Mapping[str, Any]) -> dict[Distribution, Table]:
     if not (isinstance(data, Mapping) and any(map(_is_table, data.values()))):
         data = {"obs": data}
     sources: dict[Distribution, Any] = {}
@@ -75,3 +98,30 @@ def _own(reading: Mapping[str, Any], key: Distribution, headers: Mapping[Distrib
             case names:
                 own[option] = list(filter(applies, names))
     return own
+
+
+def whole_tables(query: Formula, data: Data, graph: Graph) -> tuple[Data, list[str]]:
+    """The tables that bounds can use, and the names of the others: selected, from elsewhere, or with stated gaps."""
+    if not (graph.statements() or data.available.values):
+        return data, []
+    kept: dict[Distribution, Table] = {}
+    unused = []
+    for source, table in data.tables.items():
+        plain = replace(source.at(()), fixed=frozenset(), gaps=frozenset())  # the other arms are empty strata
+        is_selected = any(name in plain.given for name, _ in source.fixed)
+        gaps = any(name in table and table[name].has_missing for name, _ in source.gaps)
+        if source.population or is_selected or gaps or kept.setdefault(plain, table) is not table:
+            unused.append(str(source))
+    is_elsewhere = any(population_of(each.given) for each in terms_in(query))
+    asked = variables_in(without_roots(events_in(query)))
+    if is_elsewhere or not all(any(name in table for table in kept.values()) for name in asked):
+        raise InputError(
+            "no estimand was found for the query, and bounds need a table of its variables from the target population, "
+            'with no selection and no gaps that "missing" explains',
+            "ctfcalc identify, with the same graph and the tables' labels as --available, shows what is in the way.",
+        )
+    # A value that only another table shows is still one that the target may have.
+    shown = (name for name in graph.measured if any(name in table for table in kept.values()))
+    wider = [name for name in shown if len(data.sources_of(name)) > 1 and not data.is_continuous(name)]
+    wider = [name for name in wider if len(data.scale(name)) == 2 or name not in mean_only([query])]
+    return data.with_tables(kept, {name: data.scale(name).values for name in wider}), unused

@@ -23,6 +23,7 @@ from ctfcalc.terms.formula import (
     terms_in,
 )
 from ctfcalc.terms.names import is_number
+from ctfcalc.terms.populations import without_roots
 
 
 def source_of(term: Term, available: Available) -> Distribution:
@@ -33,13 +34,13 @@ def source_of(term: Term, available: Available) -> Distribution:
 
 def conditions_of(term: Term) -> tuple[Event, ...]:
     """What picks the rows of a term's table: the settings of its experiment, and its conditions."""
-    return (*term.events[0].world, *(Event(variable, (), value) for variable, _, value in term.given))
+    return (*term.events[0].world, *(Event(variable, (), value) for variable, _, value in without_roots(term.given)))
 
 
 def columns_used(formulas: Iterable[Formula], available: Available) -> dict[Distribution, set[str]]:
     used: dict[Distribution, set[str]] = {}
     for term in (term for formula in formulas for term in terms_in(formula)):
-        used.setdefault(source_of(term, available), set()).update(variables_in(term.events + term.given))
+        used.setdefault(source_of(term, available), set()).update(variables_in(term.events + without_roots(term.given)))
     return used
 
 

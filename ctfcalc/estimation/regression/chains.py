@@ -13,7 +13,7 @@ from typing import NamedTuple
 from ctfcalc.errors import InputError
 from ctfcalc.estimation.data.coded import Data
 from ctfcalc.estimation.data.usage import conditions_of, source_of
-from ctfcalc.terms.available import Available, Distribution
+from ctfcalc.terms.available import SEEN, Available, Distribution
 from ctfcalc.terms.events import Event, Pair, Statement, World
 from ctfcalc.terms.formula import (
     ONE,
@@ -180,6 +180,8 @@ class NestedMeans:
         wider = stage._replace(conditions=stage.conditions | added)
         variables = [variable for variable, _ in wider.events | wider.conditions]
         if len(set(variables)) < len(variables) or not self.data.holds(self.data.table_for(stage.source), variables):
+            return None
+        if any(name in dict(added) and (flag, SEEN) not in wider.conditions for name, flag in stage.source.gaps):
             return None
         held = stage.source.held
         left, right, given = (

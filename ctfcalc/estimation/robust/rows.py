@@ -15,7 +15,7 @@ FOLDS = 5
 
 
 class Rows:
-    """A cell is a number for an averaged scale, and else a code. It is NaN or -1 where a table lacks the column.
+    """A cell is a number for an averaged scale, and else a code. It is NaN or -1 in a gap or an absent column.
 
     The folds share out each of the `arms` evenly, and never part a cluster.
     If the table `is_discrete`, a row with a count stands for separate cases, and is split among them.
@@ -72,9 +72,10 @@ class Rows:
         return distinct_columns(codes)[1]
 
     def _cells(self, sample: Sample, name: str) -> np.ndarray:
-        if name in sample.cells:
-            return sample.cells[name]
-        return np.full(len(sample), np.nan if self.scales[name].averaged else -1)
+        gap = np.nan if self.scales[name].averaged else -1
+        if name in sample.indicators:
+            return np.where(sample.cells[sample.indicators[name]] == 1, sample.cells[name], gap)
+        return sample.cells[name] if name in sample.cells else np.full(len(sample), gap)
 
     def _dealt(self, arms: list[np.ndarray]) -> np.ndarray:
         if self.clusters is not None:

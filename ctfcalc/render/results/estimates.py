@@ -8,7 +8,6 @@ from typing import Any
 from ctfcalc.estimation.result import Estimate, Range, Usage
 from ctfcalc.render.document import Block, Equation, Heading, Items, Paragraph, Tabular, Text, section
 from ctfcalc.render.results import answers
-from ctfcalc.terms.available import Distribution
 from ctfcalc.terms.explicit import explicit
 from ctfcalc.terms.phrase import Phrase, and_more, listing, say
 
@@ -120,12 +119,12 @@ def _directions(number: int, case: Estimate) -> Phrase:
 
 def _usage(usage: Usage, several: bool) -> str:
     said = f"{usage.used:,} case{'s' * (usage.used > 1)}" + (
-        f" of {usage.source}" if several or usage.source != Distribution() else ""
+        f" of {usage.source}" if several or str(usage.source) != "obs" else ""
     )
     said += ", with sampling weights" * usage.weighted
-    return said + (
-        f". {usage.dropped:,} more were dropped for gaps in {', '.join(usage.gaps)}." if usage.dropped else "."
-    )
+    if usage.dropped:
+        return f"{said}. {usage.dropped:,} more were dropped for gaps in {', '.join(usage.gaps)}."
+    return said + f", including those with gaps in {', '.join(usage.gaps)}" * bool(usage.gaps) + "."
 
 
 def _methods(result: Estimate) -> Iterator[str]:
@@ -156,8 +155,7 @@ def _empty_strata(result: Estimate) -> list[Block]:
     strata = list(dict.fromkeys(stratum for each in leaves for stratum in each.empty_strata))
     total = max(len(strata), *(each.empty_count for each in leaves))
     items: list[Text] = [
-        say(listing(values), "" if source == Distribution() else f" in {source}")
-        for source, values in strata[:MOST_STRATA]
+        say(listing(values), "" if str(source) == "obs" else f" in {source}") for source, values in strata[:MOST_STRATA]
     ]
     items += and_more(total - MOST_STRATA)
     said = "No case has these values, so the range allows any result there (a mean stays within its observed extremes):"
