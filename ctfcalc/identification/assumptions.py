@@ -2,7 +2,7 @@
 
 from ctfcalc.calculus.kernel.problem import Problem
 from ctfcalc.identification.answer import IDENTIFIED, Answer
-from ctfcalc.identification.divisors import doubtful_divisors
+from ctfcalc.identification.divisors import doubtful_divisors, signed_divisors
 from ctfcalc.terms.algebra import is_single_valued
 from ctfcalc.terms.available import SEEN
 from ctfcalc.terms.events import Event, Pair
@@ -77,6 +77,9 @@ def assumptions(problem: Problem, answer: Answer) -> tuple[Phrase, ...]:
         conditions = [given for term in terms_in(problem.query) if (given := without_roots(term.given))]
         stated += [POSSIBLE] if conditions else []
         stated += [NOT_ZERO] if doubtful_divisors(problem.query) else []
+        is_implied = signed_divisors(problem.query, problem)  # by the line above
+        divisors = [*problem.nonzero, *([] if is_implied else signed_divisors(answer.formula, problem))]
+        stated += [say(divisor, " is not 0.") for divisor in dict.fromkeys(divisors)]
         if answer.derivation and all(map(is_single_valued, conditions)) and not problem.premises.restricts_models:
             relies_on_distinct = any(step.rule == "contradiction" for step in answer.derivation.steps)
         for variable, name in sorted(free_values(answer.formula).union(*map(_unbound, answer.parts))):

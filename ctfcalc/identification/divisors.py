@@ -12,6 +12,7 @@ from dataclasses import replace
 from itertools import product as combinations
 from typing import TYPE_CHECKING
 
+from ctfcalc.calculus.kernel.definedness import Definedness
 from ctfcalc.calculus.kernel.problem import Problem
 from ctfcalc.errors import InputError
 from ctfcalc.identification.answer import UNDEFINED, UNKNOWN, Verdict
@@ -22,6 +23,7 @@ from ctfcalc.terms.formula import (
     ONE,
     ZERO,
     Formula,
+    Power,
     Ratio,
     Sum,
     Term,
@@ -29,6 +31,7 @@ from ctfcalc.terms.formula import (
     bound_names,
     difference,
     events_in,
+    factors_of,
     free_values,
     map_children,
     probability,
@@ -56,6 +59,14 @@ def doubtful_divisors(query: Formula) -> list[Formula]:
     return [
         each.denominator for each in subformulas(query) if isinstance(each, Ratio) and not is_positive(each.denominator)
     ]
+
+
+def signed_divisors(formula: Formula, problem: Problem) -> list[Formula]:
+    """The factors of denominators, such as differences and means, that can be 0 although all events are possible."""
+    factors = (factor for divisor in doubtful_divisors(formula) for factor in factors_of(divisor))
+    bases = dict.fromkeys(each.base if isinstance(each, Power) else each for each in factors)
+    signed = (each for each in bases if not isinstance(each, Term) or each.is_expectation)
+    return [each for each in signed if not Definedness(replace(problem, nonzero=())).is_nonzero(each)]
 
 
 def _is_defined(formula: Formula, model: Model, names: dict[Pair, str]) -> bool:

@@ -20,7 +20,7 @@ from ctfcalc.render.ctf import header
 from ctfcalc.terms.formula import free_values, terms_in
 from ctfcalc.terms.names import is_number
 from tests.support.damage import accepts
-from tests.support.proposals import monotone_problem, proposals
+from tests.support.proposals import dividing_problem, monotone_problem, proposals
 from tests.support.sparse_models import SparseModel
 from tests.support.strategies import assume, results_of
 
@@ -39,6 +39,8 @@ def comparisons(before, after, problem, models, rng):
             unused = [value for value in model.domains[variable] if (variable, value) not in own]
             names |= zip([p for p in own if not is_number(p[1])], rng.sample(unused, len(unused)), strict=False)
         with suppress(ZeroDivisionError):
+            if not all(model.value(divisor, names) for divisor in problem.nonzero):
+                continue
             one, other = model.value(before, names), model.value(after, names)
             assert None in (one, other) or one == other, f"{before} is {one}, but {after} is {other}"
             count += None not in (one, other)
@@ -104,8 +106,8 @@ def written_proof_holds(problem, graph, values, rng):
     return Counter({("chains", any(line.proof.uses_monotonicity for line in checked.lines[1:])): bool(compared)})
 
 
-def counted(check, cases):
-    counts = sum(results_of(check, monotone_problem, cases), Counter())
+def counted(check, cases, make=monotone_problem):
+    counts = sum(results_of(check, make, cases), Counter())
     print(dict(counts))
     return counts
 
@@ -119,6 +121,11 @@ def test_accepted_steps_and_derivations_hold_in_models_with_structural_zeros():
 def test_accepted_written_proofs_hold_in_models_with_structural_zeros():
     counts = counted(written_proof_holds, CASES // 4 or 80)
     assert counts["chains", True] and counts["chains", False]
+
+
+@pytest.mark.parametrize("check", [steps_and_their_chain_hold, written_proof_holds])
+def test_proofs_that_divide_by_a_difference_hold_where_it_is_not_zero(check):
+    assert counted(check, CASES // 4 or 15, dividing_problem)["chains", False]
 
 
 @pytest.mark.parametrize("check", [steps_and_their_chain_hold, written_proof_holds])

@@ -15,6 +15,10 @@ MEDIATION = "A -> M -> Y; A -> Y"
 COVARIATES = f"{MEDIATION}; C -> A; C -> M; C -> Y"
 FAIRNESS = "X <-> Z; Z -> W; Z -> Y; X -> W -> Y; X -> Y"
 RISING = {"domains": "binary", "monotonic": "X -> Y"}
+INSTRUMENT = "Z -> X -> Y; X <-> Y"
+LATE = "E(Y[X=1] - Y[X=0] | X[Z=1]=1, X[Z=0]=0)"
+UPTAKE = "P(X=1 | Z=1) - P(X=1 | Z=0)"
+WALD = f"(E(Y | Z=1) - E(Y | Z=0)) / ({UPTAKE})"
 EXCESS = "(P(Y=1 | X=1) - P(Y=1 | X=0))"
 
 
@@ -30,6 +34,7 @@ EXCESS = "(P(Y=1 | X=1) - P(Y=1 | X=0))"
             "sum[m]((E(Y | A=1, m) - E(Y | A=0, m)) * (P(m | A=1) - P(m | A=0)))",
         ),
         ("CtfSE(X, Y)", FAIRNESS, {}, "sum[z](E(Y | X=0, z) * (P(z | X=1) - P(z | X=0)))"),
+        (LATE, INSTRUMENT, {"domains": {"X": [0, 1], "Z": [0, 1]}, "monotonic": "Z -> X"}, WALD),
         ("PN(X, Y)", "X -> Y", RISING, f"{EXCESS} / P(Y=1 | X=1)"),
         ("PS(X, Y)", "X -> Y", RISING, f"{EXCESS} / P(Y=0 | X=0)"),
     ],
@@ -38,6 +43,22 @@ def test_the_estimand_is_the_published_formula(query, graph, options, expected):
     answer = ctfcalc.identify(query, graph, **options)
     assert key(answer.formula) == key(parse_query(expected, answer.graph).formula)
     assert ctfcalc.check(render(answer, "ctf"))
+
+
+def test_the_wald_ratio_is_checked_and_its_denominator_is_a_stated_assumption():
+    header, stated = f"graph {{ {INSTRUMENT} }}; binary X, Z", "P(X = 1 | Z = 1) - P(X = 1 | Z = 0) is not 0."
+    file = f"{header}; monotonic Z -> X\n{LATE} = {WALD}"
+    assert ctfcalc.check(file) and stated in ctfcalc.check(file).text() and stated in ctfcalc.run(file)[0].text()
+    assert ctfcalc.check(f"{header}\n{LATE} = {WALD}").verdict == "wrong"
+    assert ctfcalc.check(file.replace("E(Y | Z=0)", "E(Y)")).verdict == "wrong"
+
+
+@pytest.mark.parametrize(
+    ("divisor", "verdict"), [(UPTAKE, "correct"), ("E(Y)", "correct"), ("P(X=1 | Z=1) - P(X[Z=1]=1)", "wrong")]
+)
+def test_a_line_may_divide_by_what_can_be_other_than_zero(divisor, verdict):
+    report = ctfcalc.check(f"graph {{ {INSTRUMENT} }}\nP(Y=1) = P(Y=1) * ({divisor}) / ({divisor})")
+    assert report.verdict == verdict and bool(report.derivations[0].problem.nonzero) == bool(report)
 
 
 def contrast(rng):

@@ -1,6 +1,7 @@
 """Random problems under monotonicity and small domains, and steps to try on them. Many of the steps are false."""
 
 import itertools
+from dataclasses import replace
 
 from ctfcalc.calculus import rewrites
 from ctfcalc.calculus.kernel import domain_laws, laws
@@ -9,16 +10,18 @@ from ctfcalc.calculus.kernel.rules import RULES, Rule
 from ctfcalc.calculus.kernel.steps import Step
 from ctfcalc.graphs.graph import Edge, Graph
 from ctfcalc.graphs.network import Network
-from ctfcalc.identification.prove.factoring import lay_out
+from ctfcalc.identification.prove.factoring import lay_out, one_fraction
 from ctfcalc.identification.prove.simplifying import folding_steps
 from ctfcalc.terms.algebra import expand
 from ctfcalc.terms.events import Event, world_of
 from ctfcalc.terms.formula import (
+    ONE,
     ZERO,
     Sum,
     Term,
     addition,
     bound_names,
+    difference,
     free_values,
     negative,
     probability,
@@ -64,6 +67,18 @@ def monotone_problem(rng):
         symbolic = rng.choice(names)
         query = substitute(query, {(symbolic, "0"): "p", (symbolic, "1"): "q"})
     return Problem(query, graph.diagram, Premises(domains=declared, monotonic=frozenset(pairs))), graph, values
+
+
+def dividing_problem(rng):
+    """One that assumes a difference not to be 0. The query may be a mean over it, with the divisor inside the sum."""
+    problem, graph, values = monotone_problem(rng)
+    names = graph.variables
+    one, other = (term([Event(rng.choice(names[1:]), world_of({names[0]: at}), "1")]) for at in "01")
+    divisor = difference(one, other)
+    if rng.random() < 0.5:
+        mean = rewrites.weighted_sum(names[-1], "v", ratio(term([Event(names[-1], (), "v")]), divisor))
+        problem = replace(problem, query=mean)
+    return replace(problem, nonzero=(divisor,) * (rng.random() < 0.7)), graph, values
 
 
 def _natural(subject, problem):
@@ -122,6 +137,9 @@ def proposals(rng, line, problem):
         steps += [Step(rule, subject, after) for rule, after in _on_term(rng, subject, problem, names)]
     if not isinstance(line, Term):
         steps += [Step(Rule.ALGEBRA, line, rename_sums(way(line), problem.named_values)) for way in (expand, lay_out)]
+        steps += [Step(Rule.ALGEBRA, line, rename_sums(f, problem.named_values)) for f in [one_fraction(line)] if f]
+    for divisor in (*problem.nonzero, *map(negative, problem.nonzero), difference(line, ONE))[: 3 * bool(subjects)]:
+        steps.append(Step(Rule.ALGEBRA, line, ratio(product([line, divisor]), divisor)))
     for total in (inner for inner in subformulas(line) if isinstance(inner, Sum)):
         steps.append(Step(Rule.CASE_SPLIT, total, domain_laws.cases_of(total, total.names[0], problem)))
     steps += [step._replace(after=damaged(rng, step.after, problem.diagram.variables)) for step in steps[::2]]

@@ -7,7 +7,7 @@ The models in question are the full ones, in which every response function has a
 from collections import Counter
 from collections.abc import Collection, Hashable, Iterable
 from functools import cached_property
-from itertools import combinations
+from itertools import combinations, starmap
 from typing import NamedTuple
 
 from ctfcalc.calculus.kernel.consistency import Consequences
@@ -28,6 +28,7 @@ from ctfcalc.terms.formula import (
     Ratio,
     Sum,
     Term,
+    Value,
     children,
     factors_of,
     free_values,
@@ -94,6 +95,16 @@ class Risk(NamedTuple):
     names: tuple[Pair, ...] = ()
 
 
+def _summed(risk: Risk, names: tuple[Pair, ...]) -> Risk:
+    """The risk under a sum. A summed value that nothing else in it mentions guards nothing: some value is not 0."""
+    guards = list(risk.guards)
+    for name in names:
+        others = [guard for guard in guards if guard != Value(*name)]
+        if len(others) < len(guards) and name not in {*risk.names, *free_values(Product((risk.divisor, *others)))}:
+            guards = others
+    return risk._replace(guards=tuple(guards), names=risk.names + names)
+
+
 def _is_weighted_by(risk: Risk, factor: Formula) -> bool:
     """Whether the factor is a probability that is 0 where the risk's condition is impossible, as in the chain rule."""
     if not (risk.is_condition and isinstance(risk.divisor, Term) and isinstance(factor, Term)):
@@ -152,7 +163,15 @@ class Definedness:
         return has_unit or any(self._follows(known, events) for known in self._assumed)
 
     def is_nonzero(self, formula: Formula) -> bool:
-        return formula != ZERO if isinstance(formula, Number) else self._is_above_zero(formula)
+        if isinstance(formula, Number):
+            return formula != ZERO
+        return self._is_above_zero(formula) or bool(self._divisors and key(expand(formula)) in self._divisors)
+
+    @cached_property
+    def _divisors(self) -> set[Hashable]:
+        """Those that the problem assumes not to be 0, if each is one number: it has no name that ranges."""
+        closed = (each for each in self.problem.nonzero if all(starmap(self.problem.is_fixed, free_values(each))))
+        return {key(expand(each)) for each in closed}
 
     def _is_above_zero(self, formula: Formula) -> bool:
         match formula:
@@ -175,7 +194,7 @@ class Definedness:
         for index, child in enumerate(inner):
             for risk in self.risks(child):
                 if isinstance(formula, Sum):
-                    risk = risk._replace(names=risk.names + formula.names)
+                    risk = _summed(risk, formula.names)
                 elif isinstance(formula, Product) and (risk.is_condition or not self.monotone):
                     others = inner[:index] + inner[index + 1 :]
                     if any(other == ZERO or _is_weighted_by(risk, other) for other in others):

@@ -24,6 +24,7 @@ class Problem:
     diagram: Diagram
     premises: Premises = field(default_factory=Premises)
     fixed: frozenset[Pair] | None = None  # the names that are particular values, if they are not just the query's
+    nonzero: tuple[Formula, ...] = ()  # divisors that are assumed to have a value other than 0
 
     @property
     def available(self) -> Available:

@@ -227,6 +227,7 @@ def instance(lemma: Proof, values: Mapping[Pair, str], problem: Problem) -> Proo
     _require((own.diagram, own.premises) == (problem.diagram, problem.premises), "the lemma has other assumptions")
     _require(isinstance(lemma.start, Term) and lemma.start == own.query, "a lemma is about its query, a single term")
     _require(not lemma.parts, "a lemma has named parts")
+    _require(not own.nonzero, "the lemma assumes a divisor not to be 0, which at other values it may be")
     for variable, name in values:
         _require(not is_number(name) and name not in own.domains.get(variable, ()), name, " is a particular value")
     for one, other in combinations(sorted(own.query_values), 2):

@@ -42,6 +42,7 @@ from ctfcalc.terms.formula import (
     children,
     events_in,
     free_values,
+    operands_of,
     ratio,
     subformulas,
     term,
@@ -132,6 +133,14 @@ class _Elimination:
             self.steps.append(step)
             self.formula = state.replaced(step).formula
 
+    def shortened(self, total: Formula) -> Formula:
+        """The sum of probabilities with as few identified operands as the complement rule leaves."""
+        for step in addition_steps(total, self.problem):
+            old, new = operands_of(total), operands_of(step.after)
+            if not self.failing(addition(each for each in old + new if (each in old) != (each in new))):
+                return self.shortened(step.after)
+        return total
+
     def rounds(self) -> Iterator[None]:
         """Break the failing terms down further and further, until nothing applies or the budget is spent.
 
@@ -162,7 +171,8 @@ class _Elimination:
             self.rewrite(self.name_causes)
             self.rewrite(self.drop_reversal)
         if self.problem.domains:
-            self.take(complement_steps(self.failing(self.formula), self.problem, self.is_known))
+            complements = complement_steps(self.failing(self.formula), self.problem, self.is_known)
+            self.take([step._replace(after=self.shortened(step.after)) for step in complements])
             self.rewrite(self.drop_reversal)
         yield
 

@@ -20,7 +20,7 @@ from ctfcalc.graphs.graph import Graph
 from ctfcalc.graphs.network import Network
 from ctfcalc.identification.answer import IDENTIFIED, Answer
 from ctfcalc.identification.assumptions import assumptions
-from ctfcalc.identification.divisors import why_never_defined
+from ctfcalc.identification.divisors import signed_divisors, verdict_on_divisors, why_never_defined
 from ctfcalc.identification.problem_files import on_line, read_problem
 from ctfcalc.identification.stepwise import one_diagram
 from ctfcalc.inputs import as_problem, check_values
@@ -29,7 +29,19 @@ from ctfcalc.proofs.checking.links import attempted, unchanged
 from ctfcalc.proofs.checking.reasons import reason_against
 from ctfcalc.proofs.checking.steps import Justifier
 from ctfcalc.terms.events import Event, walk
-from ctfcalc.terms.formula import Addition, Formula, Maximum, Minimum, Term, Value, free_values, terms_in
+from ctfcalc.terms.formula import (
+    ONE,
+    Addition,
+    Formula,
+    Maximum,
+    Minimum,
+    Ratio,
+    Term,
+    Value,
+    free_values,
+    product,
+    terms_in,
+)
 from ctfcalc.terms.phrase import Phrase, say
 from ctfcalc.terms.substitution import without_clashes
 
@@ -237,7 +249,18 @@ def _problem(chain: WrittenChain, file: ProblemFile) -> Problem:
 
 
 def _check_chain(chain: WrittenChain, file: ProblemFile, lemmas: Lemmas) -> Checked:
-    problem = _problem(chain, file)
+    """The derivation as it stands or, if that justifies more, assuming that what its lines divide by is not 0."""
+    checked = _check_lines(chain, _problem(chain, file), file, lemmas)
+    problem, doubts = checked.problem, [line for line in checked.lines if line.verdict == NOT_JUSTIFIED]
+    divisors = dict.fromkeys(each for line in doubts for each in signed_divisors(line.formula, problem))
+    closed = tuple(each for each in divisors if all(problem.is_fixed(*pair) for pair in free_values(each)))
+    if not closed or verdict_on_divisors(problem.about(Ratio(ONE, product(closed)))):  # it could never hold
+        return checked
+    again = _check_lines(chain, replace(problem, nonzero=closed), file, lemmas)
+    return max(checked, again, key=lambda each: sum(line.verdict == CORRECT for line in each.lines))
+
+
+def _check_lines(chain: WrittenChain, problem: Problem, file: ProblemFile, lemmas: Lemmas) -> Checked:
     lines = [
         _Written(each.number, without_clashes(each.formula, problem.named_values), _is_do(each)) for each in chain.lines
     ]

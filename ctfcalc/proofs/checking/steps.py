@@ -96,7 +96,7 @@ class Justifier:
         self._budget = BUDGET + BUDGET_PER_TERM * len(terms_in(before) + terms_in(after))
         self._is_thorough, self._whole = thorough, {(before, after)}
         quick = [self._cited, self._folded, self._proved]
-        ways = [self._eliminated, self._proved, self._partly_cited] if thorough else quick
+        ways = [self._by_laws, self._eliminated, self._proved, self._partly_cited] if thorough else quick
         try:
             found = _either(attempted(way, before, after) for way in ways)
         except ZeroDivisionError:
@@ -338,11 +338,16 @@ class Justifier:
     def _met(self, before: Formula, after: Formula) -> Proof | None:
         if not self._is_thorough:
             return None
+        from ctfcalc.proofs.checking.models import counterexample
         from ctfcalc.proofs.checking.normal import meeting
 
         self._budget -= MEETING_COST
-        may_clear = (before, after) in self._whole
-        return self._by_laws(before, after) or meeting(before, after, self.problem, may_clear)
+        refuted = counterexample(before, after, self.problem, ())  # most guesses are false, and a model is cheap
+        if refuted and None not in refuted.values:
+            return None
+        may_clear, splitting = (before, after) in self._whole, (False, True) if self.problem.domains else (False,)
+        meetings = (meeting(before, after, self.problem, may_clear, may_split=may_split) for may_split in splitting)
+        return self._by_laws(before, after) or _either(meetings)
 
 
 def _have_same_terms(one: Formula, other: Formula) -> bool:

@@ -1,5 +1,7 @@
 """What is sure to be possible or not 0, each beside a neighbour that is not."""
 
+from dataclasses import replace
+
 from ctfcalc.calculus.kernel.definedness import Definedness, stays_defined, stays_possible
 from ctfcalc.terms.formula import Part, Value
 from tests.support.equations import MEDIATION, STUCK, about, events, formula, judge, monotone
@@ -162,3 +164,26 @@ def test_under_monotonicity_a_zero_factor_excuses_only_a_condition():
     E(Z) * P(y | m) != P(y | m)
     """
     judge(lambda one, other, problem: Definedness(problem, monotone=True).stays_defined(one, other), table, monotone())
+
+
+def test_a_divisor_is_not_zero_if_that_is_assumed_of_one_number():
+    def is_sure(divisor, assumed, monotone=False):
+        problem = replace(about("P(x, y)"), nonzero=(formula(assumed),))
+        return Definedness(problem, monotone).is_nonzero(formula(divisor))
+
+    assert is_sure("P(y | x) - P(y)", "P(y | x) - P(y)") and is_sure("P(y | x) - P(y)", "-P(y) + P(y | x)", True)
+    assert not is_sure("P(y | x) - P(x)", "P(y | x) - P(y)")
+    assert not is_sure("P(y | x) - P(y) + P(x)", "P(y | x) - P(y)")
+    assert not is_sure("P(y | z) - P(y)", "P(y | z) - P(y)")  # z ranges
+
+
+def test_a_divisor_leaves_a_sum_unless_every_weight_may_be_zero():
+    def may_leave(weight):
+        inside, outside = f"sum[y]({weight} * (P(y) / E(X)))", f"sum[y]({weight} * P(y)) / E(X)"
+        return stays_defined(formula(inside), formula(outside), about())
+
+    assert may_leave("y") and may_leave("y * y")
+    assert not may_leave("y * (1 - y)") and not may_leave("y * E(Z)") and not may_leave("y * E(Z | y)")
+    guarded, bare = "sum[y](y * (P(y) / E(X | y)))", "sum[y](P(y) / E(X | y))"
+    assert not stays_defined(formula(guarded), formula(bare), about())
+    assert not stays_defined(formula("sum[z](value(Y=y) * (P(z) / E(X)))"), formula("1 / E(X)"), about())

@@ -321,3 +321,10 @@ def test_a_condition_that_the_start_has_is_no_new_doubt():
     undone = by_steps(problem, widened.estimand, [], f"{start} + 0 * P({HARM})")
     assert not widened.keeps_possible and kernel.chain(widened, undone).keeps_possible
     assert accepts(kernel.chain, widened, undone, by_steps(problem, undone.estimand, [NO_HARM], start))
+
+
+def test_a_lemma_that_assumes_a_divisor_has_no_instance():
+    problem = about("P(y_x)")
+    assuming = replace(problem, nonzero=(formula("P(y | x) - P(y)"),))
+    assert accepts(kernel.instance, lemma_of(problem, "exclusion", "P(y)"), {("X", "x"): "1"}, assuming)
+    refuses("assumes a divisor", kernel.instance, lemma_of(assuming, "exclusion", "P(y)"), {("X", "x"): "1"}, assuming)
