@@ -22,6 +22,11 @@ WALD = f"(E(Y | Z=1) - E(Y | Z=0)) / ({UPTAKE})"
 EXCESS = "(P(Y=1 | X=1) - P(Y=1 | X=0))"
 
 
+def assert_every_law_is_shown(answer):
+    text = answer.text(width=1000)
+    assert [step for step in answer.derivation if step.rule != "algebra" and step.rule.heading not in text] == []
+
+
 @pytest.mark.parametrize(
     ("query", "graph", "options", "expected"),
     [
@@ -43,6 +48,7 @@ def test_the_estimand_is_the_published_formula(query, graph, options, expected):
     answer = ctfcalc.identify(query, graph, **options)
     assert key(answer.formula) == key(parse_query(expected, answer.graph).formula)
     assert ctfcalc.check(render(answer, "ctf"))
+    assert_every_law_is_shown(answer)
 
 
 def test_the_wald_ratio_is_checked_and_its_denominator_is_a_stated_assumption():
@@ -77,4 +83,5 @@ def test_a_gathered_estimand_has_the_value_of_its_query(graph, query, pair, rng)
     assume(answer.verdict == "identified")
     model = ctfcalc.random_model(graph, 2, rng.randrange(1000), monotonic=[pair])
     assert agree(answer.query, answer.formula, model, rng)
+    assert_every_law_is_shown(answer)
     assert ctfcalc.check(render(answer, "ctf"))

@@ -4,9 +4,11 @@ A move makes the operands of a difference alike, by the laws of probability, or 
 first make the formula larger, so it is kept only if the result is easier to read once all that folds has folded.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import takewhile
 
 from ctfcalc.calculus.kernel import laws
+from ctfcalc.calculus.kernel.matching import match, shape
 from ctfcalc.calculus.kernel.problem import Problem
 from ctfcalc.calculus.kernel.replay import State, replay
 from ctfcalc.calculus.kernel.rules import Rule
@@ -29,7 +31,7 @@ from ctfcalc.terms.formula import (
     summation,
     terms_in,
 )
-from ctfcalc.terms.substitution import rename_sums
+from ctfcalc.terms.substitution import rename_sums, substitute
 
 MOST_TERMS = 48  # of an estimand that is gathered
 
@@ -58,6 +60,20 @@ def _split_like(model: Monomial, other: Monomial) -> Iterator[Step]:
                 if link.given == subject.given and set(link.events) < set(subject.events):
                     rest = set(subject.events).difference(link.events)
                     yield Step(Rule.CHAIN_RULE, subject, product(chained([link.events, rest], subject.given)))
+
+
+def _generalised(step: Step, proved: Sequence[Term], problem: Problem) -> Step:
+    """The step on the most general of the `proved` terms that has its left side as an instance.
+
+    One lemma may serve several values, and a reader must find the step at its end.
+    """
+    rule, before, after = step
+    for general in proved if isinstance(before, Term) else ():
+        assert isinstance(before, Term)
+        if shape(general) == shape(before) and (values := match(general, before, problem)) is not None:
+            after = substitute(after, {(variable, value): name for (variable, name), value in values.items()})
+            before = general
+    return Step(rule, before, after)
 
 
 def _moves(formula: Formula, problem: Problem) -> Iterator[list[Step]]:
@@ -92,13 +108,19 @@ def _outcome(formula: Formula, move: list[Step], problem: Problem) -> tuple[Form
     return (state.formula, steps + folds) if all(map(problem.available.has, terms_in(state.formula))) else None
 
 
-def gathering_steps(state: State, problem: Problem) -> list[Step]:
-    """Steps from a simplified estimand to one whose operands share their sums, factors and denominators."""
+def gathering_steps(state: State, earlier: Sequence[Step], problem: Problem) -> list[Step]:
+    """Steps from a simplified estimand to one whose operands share their sums, factors and denominators.
+
+    The `earlier` steps lead to it from the query.
+    """
     formula, steps = state.formula, list[Step]()
     if state.parts or len(terms_in(formula)) > MOST_TERMS:
         return steps
     while any(isinstance(inner, Addition) for inner in subformulas(formula)):
-        moves = dict.fromkeys(tuple(move) for move in _moves(formula, problem) if move)
+        last_run = takewhile(lambda step: isinstance(step.before, Term), reversed([*earlier, *steps]))
+        proved = [each for step in last_run for each in terms_in(step.after)]
+        general = ([_generalised(step, proved, problem) for step in move] for move in _moves(formula, problem))
+        moves = dict.fromkeys(tuple(dict.fromkeys(move)) for move in general if move)
         outcomes = (outcome for move in moves if (outcome := _outcome(formula, list(move), problem)))
         best = min(outcomes, key=lambda outcome: _clutter(outcome[0], problem), default=None)
         if not best or _clutter(best[0], problem) >= _clutter(formula, problem):

@@ -71,9 +71,10 @@ def conclude(problem: Problem, opening: Sequence[Step], proofs: Sequence[Sequenc
     state, used = replay([*opening, *reversed(backwards)], problem)
     state, simplifications = simplify(state, problem)
     used += simplifications
-    if gathering := gathering_steps(state, problem):
-        state, used = replay([*used, *gathering], problem)
-        state = state.settled(problem)
+    if gathering := gathering_steps(state, used, problem):
+        gathered, steps = replay([*used, *gathering], problem)
+        if all(map(problem.available.has, terms_in(gathered.formula))):  # a new step may catch a term on its way
+            state, used = gathered.settled(problem), steps
     return Derivation(kernel.check(Certificate(problem, tuple(used), *_presented(state, problem))))
 
 
