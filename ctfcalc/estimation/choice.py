@@ -79,8 +79,6 @@ class EstimatorChoice:
         names_slope = self.estimator == "auto" and self.model is not None and self._suits_plug_in
         if names_slope and any(map(data.is_quantity, nesting.fixed)):
             return self._plug_in(estimand, data, separated)
-        way = "draw a line through its values with --estimator regression"
-        data.require_discrete(nesting.fixed, "the query names single values, which too few cases have", [way])
         return DoublyRobust(nesting, data, self.model)
 
     def _plug_in(self, estimand: Estimand, data: Data, separated: Callable[[Statement], bool]) -> Estimator:

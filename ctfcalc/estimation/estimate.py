@@ -104,7 +104,7 @@ def estimate(
     _require_order(rising, tables, declared)
     choices = value_choices(asked, tables)
     identifier = Identifier(graph, tables, premises, method)
-    analysis = _Analysis(graph, tables, rising, method, bootstrap, derive)
+    analysis = _Analysis(graph, tables, rising, method, bootstrap, derive, len(choices))
     rows, shared = [], None if rising else identifier.answer(asked)  # monotonicity needs to know which value is higher
     for values in choices:
         formula = substitute(asked.formula, {pair: value for pair, value in values.items() if pair[1] != value})
@@ -136,6 +136,7 @@ class _Analysis:
     method: EstimatorChoice
     bootstrap: Bootstrap
     shows_proof: bool  # it is found in any case, since the estimand found without one can be another
+    rows: int
     _rejected: dict[int, tuple[Answer, tuple[Statement, ...], Answer]] = field(default_factory=dict)
 
     def result(self, asked: Estimate, values: Mapping[Pair, str]) -> Estimate:
@@ -169,7 +170,11 @@ class _Analysis:
         found = self.method.estimator_for(estimand, self.data, lambda each: bool(answer_statement(each, answer.graph)))
         if self.bootstrap.draws and found.finding.estimate is not None and (lone := estimand.lone_arm(found.samples)):
             asked = replace(asked, caveat=f"no interval, since {lone}")
-        return report(asked, found, self.data, self.graph, self.bootstrap)
+        result = report(asked, found, self.data, self.graph, self.bootstrap)
+        if result.interval and any(self.data.is_continuous(name.variable) for name, _ in asked.values):
+            each = replace(asked, level=asked.level ** (1 / self.rows))  # Šidák's, which holds for any correlations
+            result = replace(result, band=report(each, found, self.data, self.graph, self.bootstrap).interval)
+        return result
 
     def _bounded(self, asked: Estimate, graphs: list[Graph]) -> Estimate:
         from ctfcalc.estimation.bounds.estimator import Bounding  # HiGHS and scipy take a while to load

@@ -110,6 +110,7 @@ class Estimate(Finding, Displayable):
     query: Formula
     answer: Answer
     interval: Range | None = None  # never of zero width: there is an `origin` instead
+    band: Range | None = None  # in a row of a dose-response curve: an interval that holds for all the rows at once
     interval_method: str = ""
     origin: Origin | None = None
     origin_detail: str = ""  # the origin in words, which end the sentence "The number comes from ..."

@@ -5,15 +5,20 @@ from __future__ import annotations
 import math
 from itertools import permutations, product
 
+import numpy as np
+
 from ctfcalc.errors import InputError, suggestion
 from ctfcalc.estimation.data.coded import Data
+from ctfcalc.estimation.suiting import set_variables
 from ctfcalc.grammar.expressions import Query
 from ctfcalc.terms.events import Pair, Root
 from ctfcalc.terms.explicit import value_text, variable_text
 from ctfcalc.terms.formula import free_values
 from ctfcalc.terms.names import is_named_after, is_number
+from ctfcalc.terms.values import normal_value
 
 MOST_ROWS = 1000
+MOST_DOSES, DOSE_TAIL = 20, 0.05  # a curve's steps, and the share of cases that it leaves out at each end
 
 
 def value_choices(query: Query, data: Data) -> list[dict[Pair, str]]:
@@ -26,6 +31,13 @@ def value_choices(query: Query, data: Data) -> list[dict[Pair, str]]:
     for variable, values in names.items():
         if all(map(is_number, values)) and data.is_continuous(variable):
             literal.update({(variable, value): value for value in values})
+            continue
+        unknown = [value for value in values if not is_number(value)]
+        is_dose = variable in set_variables(query.formula) and data.is_continuous(variable)
+        if is_dose and len(unknown) == 1 and is_named_after(variable, unknown[0]):
+            literal.update({(variable, value): value for value in values if is_number(value)})
+            named = {float(value) for value in values if is_number(value)}
+            open_names[variable] = (unknown, [dose for dose in _doses(variable, data) if float(dose) not in named])
             continue
         data.require_discrete(
             [variable], "the query names its values", [f"ask for its mean with E({variable_text(variable)}...)"]
@@ -47,6 +59,18 @@ def value_choices(query: Query, data: Data) -> list[dict[Pair, str]]:
     pairs = [(variable, symbol) for variable, (symbols, _) in open_names.items() for symbol in symbols]
     picks = product(*(permutations(left, len(symbols)) for symbols, left in open_names.values()))
     return [literal | dict(zip(pairs, (value for each in pick for value in each), strict=True)) for pick in picks]
+
+
+def _doses(variable: str, data: Data) -> list[str]:
+    """Round numbers at equal steps, through the middle of a continuous variable's cases."""
+    numbers = np.concatenate([column.numbers for column in data.columns(variable).values()])
+    low, high = np.nanquantile(numbers, [DOSE_TAIL, 1 - DOSE_TAIL])
+    if low == high:
+        low, high = np.nanmin(numbers), np.nanmax(numbers)
+    power = math.floor(math.log10((high - low) / MOST_DOSES))
+    step = next(each for size in (1, 2, 5, 10) if (each := size * 10.0**power) * MOST_DOSES >= high - low)
+    doses = (round(place * step, -power) for place in range(math.ceil(low / step), math.floor(high / step) + 1))
+    return [normal_value(f"{dose:z.{max(-power, 0)}f}") for dose in doses]
 
 
 def _unknown_value(query: Query, variable: str, value: str, values: tuple[str, ...]) -> InputError:

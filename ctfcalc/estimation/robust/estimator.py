@@ -14,6 +14,7 @@ from ctfcalc.estimation.data.samples import Sample
 from ctfcalc.estimation.regression.chains import Chain, is_summed
 from ctfcalc.estimation.regression.nesting import Nesting
 from ctfcalc.estimation.result import Finding, Interval
+from ctfcalc.estimation.robust.doses import doses_in
 from ctfcalc.estimation.robust.influence import Means
 from ctfcalc.estimation.robust.learners import CrossFitter
 from ctfcalc.estimation.robust.rows import Rows
@@ -35,7 +36,7 @@ class DoublyRobust:
     def __init__(self, nesting: Nesting, data: Data, model: Any = None, only_counts: bool = False) -> None:
         self.samples = nesting.samples
         discrete = frozenset(name for name in nesting.scales if not data.is_continuous(name))
-        rows = Rows(self.samples, nesting.fixed, data.seed, len(discrete) == len(nesting.scales))
+        rows = Rows(self.samples, nesting.fixed & discrete, data.seed, len(discrete) == len(nesting.scales))
         fitter = CrossFitter(rows, "flexible" if model is None else model)
         countable = discrete if model is None else frozenset()
         debiaser = Debiaser(rows, fitter, countable, 0 if only_counts else LEAST_IN_STRATUM)
@@ -72,6 +73,8 @@ def _layers(chain: Chain, rows: Rows) -> Iterator[Layer]:
             extent = np.outer(extent, rows.scales[variable].numbers(variable))
         named = [*["those predictions"] * bool(number), *stage.numbers, *map("=".join, events)]
         table = [f"the table is {stage.source}"] * (len(rows.sources) > 1)
+        doses = doses_in(arm, rows, stage.source)
+        arm = [pair for pair in arm if pair[0] not in dict(doses)]
         yield Layer(
             rows.having(stage.source, arm),
             tuple(sorted(pair[0] for pair in stage.conditions if is_summed(pair))),
@@ -79,4 +82,5 @@ def _layers(chain: Chain, rows: Rows) -> Iterator[Layer]:
             (extent.min(), extent.max()),
             ", ".join([*map("=".join, arm), *table]),
             " and ".join(named),
+            doses,
         )

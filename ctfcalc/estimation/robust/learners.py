@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,15 +24,22 @@ from ctfcalc.estimation.robust.trees import boosted, has_pattern
 MODELS = ("flexible", "linear", "logistic", "splines", "boosting")
 MOST_FITTED = 40_000  # rows. The error of a fit to more would not show, since it enters only in a product of two.
 CHUNK = 20_000  # rows that are predicted at once
+MOST_GLANCED = 5000  # rows
 LEAST_FOR_TREES = 100
 LEAST_CURVATURE = 0.03  # of the logistic loss, so that one surprising case does not rule a leaf
 
+Predict = Callable[[Mapping[str, Covariate]], np.ndarray]  # from the covariates, a value for each of some places
+
 
 class Fitted(NamedTuple):
-    """`values` has a prediction for each row that was asked for, and 0 elsewhere."""
+    """`values` has a prediction for each row that was asked for, and 0 elsewhere.
+
+    `at` gives the same with some features held at these numbers.
+    """
 
     values: np.ndarray
     model: str
+    at: Callable[[Iterable[tuple[str, float]]], np.ndarray] | None = None
 
 
 def require_model(model: Any) -> None:
@@ -58,7 +66,7 @@ class CrossFitter:
         key = (features, np.packbits(among).tobytes(), np.packbits(event).tobytes())
         if key not in self._chances:
             self._chances[key] = self.mean(features, among, event.astype(float), among, is_weight=True)
-        values, model = self._chances[key]
+        values, model, _ = self._chances[key]
         return Fitted(among - values if flipped else values, model)
 
     def mean(
@@ -70,27 +78,49 @@ class CrossFitter:
         is_weight: bool = False,
     ) -> Fitted:
         """The target's mean given the features, fitted `among` some rows, at those that are `asked` for."""
-        for name in set(features).difference(self.covariates):
+        covariates, places = {name: self.covariate(name) for name in features}, np.flatnonzero(among | asked)
+        predict, model = self._fit(features, among, target, places, is_weight)
+
+        def at(held: Iterable[tuple[str, float]]) -> np.ndarray:
+            values = np.zeros(len(self.rows))
+            values[places] = predict(covariates | {name: covariates[name].held_at(value) for name, value in held})
+            return values
+
+        return Fitted(at(()), model, at)
+
+    def covariate(self, name: str) -> Covariate:
+        if name not in self.covariates:
             self.covariates[name] = Covariate(name, self.rows.cells[name], self.rows.scales[name])
-        values, places = np.zeros(len(self.rows)), np.flatnonzero(among | asked)
+        return self.covariates[name]
+
+    def curvature(self, features: tuple[str, ...], among: np.ndarray, means: np.ndarray, target: np.ndarray) -> float:
+        """The share of the target's variance that its means explain, and lines in the features do not."""
+        rows = np.flatnonzero(among)[:: -(-np.count_nonzero(among) // MOST_GLANCED)]
+        design = design_of(lines_of(list(map(self.covariate, features)), False), self.covariates, rows)
+        line = design @ np.linalg.lstsq(design.T @ design, means[rows] @ design, rcond=1e-10)[0]
+        return float((means[rows] - line).var() / (target[rows].var() or 1))
+
+    def _fit(
+        self, features: tuple[str, ...], among: np.ndarray, target: np.ndarray, places: np.ndarray, is_weight: bool
+    ) -> tuple[Predict, str]:
         seen = target[among]
         if np.ptp(seen) == 0 or np.ptp(self.rows.folds[among]) == 0:
-            values[places] = np.average(seen, weights=self.rows.mass[among])
-            return Fitted(values, "a constant")
+            return lambda _: np.full(len(places), np.average(seen, weights=self.rows.mass[among])), "a constant"
         is_binary = bool(((seen == 0) | (seen == 1)).all())
         fitted, mass = self._subset(among, target if is_binary else None)
         if self.own and (not is_weight or (is_binary and self.own.is_classifier)):
-            values[places] = self._by_own(self.own, features, fitted, target, places)
-            return Fitted(values, self.own.name)
+            return self._by_own(self.own, features, fitted, target, places), self.own.name
         is_logistic = is_binary and (is_weight or self.name != "linear")
-        values[places], model = self._by_ridge(features, fitted, target[fitted], mass, places, is_logistic)
+        ridge, own, model = self._by_ridge(features, fitted, target[fitted], mass, places, is_logistic)
+        trees = None
         if self.name not in ("linear", "logistic", "splines") and len(fitted) >= LEAST_FOR_TREES:
-            model += ", with boosted trees" * self._boost(
-                features, fitted, target[fitted], mass, places, values, is_logistic
-            )
-        if is_logistic:
-            values[places] = logistic(values[places])
-        return Fitted(values, model)
+            trees = self._boost(features, fitted, target[fitted], mass, places, own, is_logistic)
+
+        def predict(covariates: Mapping[str, Covariate]) -> np.ndarray:
+            scores = ridge(covariates) + (trees(covariates) if trees else 0)
+            return logistic(scores) if is_logistic else scores
+
+        return predict, model + ", with boosted trees" * bool(trees)
 
     def _subset(self, among: np.ndarray, classes: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
         """The rows to fit, by fold, and their mass. Of too many a random part serves, which spares a rare class."""
@@ -113,8 +143,8 @@ class CrossFitter:
         mass: np.ndarray,
         places: np.ndarray,
         is_logistic: bool,
-    ) -> tuple[np.ndarray, str]:
-        """The scores at the places, which for a logistic fit are log odds, and the model in words."""
+    ) -> tuple[Predict, np.ndarray, str]:
+        """The scores at the places and at the fitted rows, which for a logistic fit are log odds. And the model."""
         covariates, is_plain = [self.covariates[name] for name in features], self.name in ("linear", "logistic")
         terms = lines_of(covariates, is_plain)
         if not is_plain:
@@ -125,15 +155,20 @@ class CrossFitter:
             terms += jumps_of(covariates, fitted, residuals)
         ridge = Ridge(design_of(terms, self.covariates, fitted), target, mass, self.rows.folds[fitted], is_logistic)
         coefficients = ridge.plain() if is_plain else ridge.tuned([term.family for term in terms])
+        own = (ridge.design @ coefficients.T)[np.arange(len(fitted)), self.rows.folds[fitted]]
         used = np.flatnonzero(coefficients[:, 1:].any(0))
         terms, coefficients = [terms[place] for place in used], coefficients[:, [0, *used + 1]]
-        scores = [
-            (design_of(terms, self.covariates, rows) @ coefficients.T)[np.arange(len(rows)), self.rows.folds[rows]]
-            for rows in np.split(places, range(CHUNK, len(places), CHUNK))
-        ]
+
+        def predict(columns: Mapping[str, Covariate]) -> np.ndarray:
+            scores = [
+                (design_of(terms, columns, rows) @ coefficients.T)[np.arange(len(rows)), self.rows.folds[rows]]
+                for rows in np.split(places, range(CHUNK, len(places), CHUNK))
+            ]
+            return np.concatenate(scores)
+
         families = [family for family in TermKind if any(term.family == family for term in terms)]
         model = "logistic" if is_logistic else "linear"
-        return np.concatenate(scores), model if is_plain else f"{model} ridge with {', '.join(families) or 'no terms'}"
+        return predict, own, model if is_plain else f"{model} ridge with {', '.join(families) or 'no terms'}"
 
     def _boost(
         self,
@@ -142,42 +177,52 @@ class CrossFitter:
         target: np.ndarray,
         mass: np.ndarray,
         places: np.ndarray,
-        scores: np.ndarray,
+        own: np.ndarray,
         is_logistic: bool,
-    ) -> bool:
-        """Add trees to the scores, if the residuals show a pattern and cross-validation finds that the trees help."""
+    ) -> Predict | None:
+        """What trees add to the scores, if the residuals show a pattern and cross-validation finds that they help."""
 
-        def columns_at(rows: np.ndarray) -> np.ndarray:
-            return np.column_stack([self.rows.cells[name][rows] for name in features])
+        def columns_at(covariates: Mapping[str, Covariate], rows: np.ndarray) -> np.ndarray:
+            return np.column_stack([covariates[name].cells[rows] for name in features])
+
+        def added_at(covariates: Mapping[str, Covariate], rows: np.ndarray) -> np.ndarray:
+            added = np.zeros(len(rows))
+            for fold in np.unique(folds[rows]):
+                added[folds[rows] == fold] = trees[fold](columns_at(covariates, rows[folds[rows] == fold]))
+            return added
 
         def loss(at: np.ndarray) -> float:
             return mass @ (np.logaddexp(0, at) - target * at if is_logistic else (target - at) ** 2)
 
-        columns, folds, own = columns_at(fitted), self.rows.folds, scores[fitted]
+        columns, folds, trees = columns_at(self.covariates, fitted), self.rows.folds, {}
         means = logistic(own) if is_logistic else own
         if self.name != "boosting" and not has_pattern(
             columns, (target - means) * mass / np.sqrt(self.rows.cases[fitted])
         ):
-            return False
+            return None
         curvature = (means * (1 - means)).clip(LEAST_CURVATURE) if is_logistic else np.ones(len(own))
-        added = np.zeros(len(scores))
         for fold in np.unique(folds[places]):
-            others, rows = folds[fitted] != fold, places[folds[places] == fold]
-            predict = boosted(columns[others], ((target - means) / curvature)[others], (mass * curvature)[others])
-            added[rows] = predict(columns_at(rows))
-        share = min((0, 0.5, 1)[self.name == "boosting" :], key=lambda share: loss(own + share * added[fitted]))
-        scores += share * added
-        return share > 0
+            others = folds[fitted] != fold
+            trees[fold] = boosted(columns[others], ((target - means) / curvature)[others], (mass * curvature)[others])
+        added = added_at(self.covariates, fitted)
+        share = min((0, 0.5, 1)[self.name == "boosting" :], key=lambda share: loss(own + share * added))
+        return (lambda covariates: share * added_at(covariates, places)) if share else None
 
     def _by_own(
         self, own: Learner, features: tuple[str, ...], fitted: np.ndarray, target: np.ndarray, places: np.ndarray
-    ) -> np.ndarray:
+    ) -> Predict:
         lines = lines_of([self.covariates[name] for name in features], True)
-        values, folds, weights = np.zeros(len(places)), self.rows.folds, self.rows.weights
+        models, folds, weights = [], self.rows.folds, self.rows.weights
         for fold in range(FOLDS):
             rows, here = fitted[folds[fitted] != fold], folds[places] == fold
             if here.any():
                 design, cases = design_of(lines, self.covariates, rows), self.rows.cases[rows]
-                predict = own.fit(design, target[rows], cases, weights[rows] if np.ptp(weights) else None)
-                values[here] = predict(design_of(lines, self.covariates, places[here]))
-        return values
+                models.append((here, own.fit(design, target[rows], cases, weights[rows] if np.ptp(weights) else None)))
+
+        def predict(covariates: Mapping[str, Covariate]) -> np.ndarray:
+            values = np.zeros(len(places))
+            for here, model in models:
+                values[here] = model(design_of(lines, covariates, places[here]))
+            return values
+
+        return predict

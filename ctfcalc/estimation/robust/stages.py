@@ -15,8 +15,9 @@ import numpy as np
 
 from ctfcalc.errors import InputError
 from ctfcalc.estimation.result import Overlap, Range
+from ctfcalc.estimation.robust.doses import Doses, Window
 from ctfcalc.estimation.robust.learners import CrossFitter, Fitted
-from ctfcalc.estimation.robust.overlap import beyond_reach, overlap_of
+from ctfcalc.estimation.robust.overlap import beyond_reach, doubt, overlap_of
 from ctfcalc.estimation.robust.rows import Rows
 
 LEAST_CAP = 10
@@ -34,6 +35,8 @@ class Layer(NamedTuple):
     extent: Range  # of the factor
     arm: str  # the rows, in words
     outcome: str  # what is averaged, in words
+    doses: Doses = ()  # continuous variables, at whose given values the next layer reads this one
+    sides: tuple[np.ndarray, ...] = ()  # parts of the rows, each of which needs overlap of its own
 
 
 class Residuals(NamedTuple):
@@ -54,7 +57,8 @@ class _Weighting(NamedTuple):
     read: np.ndarray  # the weights with which the next layer reads this one
     open: np.ndarray  # the rows at which the data do not tell its mean
     is_counted: bool
-    guessed: float = 0.0  # the weight of the rows out of its reach that are left to its model
+    guessed: np.ndarray | None = None  # each row's weight, as far as no residual speaks for it
+    window: Window | None = None
 
 
 @dataclass
@@ -86,14 +90,15 @@ class Debiaser:
         self, layers: Sequence[Layer], weightings: list[_Weighting], extents: list[Range], high: bool
     ) -> Debiased:
         means, value, found = np.ones(len(self.rows)), 0.0, []
-        for layer, (weights, read, is_open, is_counted, guessed), (least, most) in zip(
+        for layer, (weights, read, is_open, is_counted, guessed, window), (least, most) in zip(
             layers, weightings, extents, strict=True
         ):
             target = np.where(layer.rows, layer.factor * means, 0)
             if is_counted:
                 means, leverage = self._counted(layer, target)
             else:
-                means, leverage = self._fitted(layer, target, read != 0).clip(least, most), np.zeros(1)
+                fitted = self.fitted(layer, target, read != 0)
+                means, leverage = fitted.values.clip(least, most), np.zeros(1)
             influence = weights * (target - means)
             value += self.rows.cases @ influence
             if (is_alone := leverage > 1 - 1e-9).any():  # a stratum's only case shows no noise, so the arm's stands in
@@ -101,11 +106,15 @@ class Debiaser:
                 influence, leverage = np.where(is_alone, weights * (target - centre), influence), leverage * ~is_alone
             influence /= np.sqrt(1 - leverage)
             unseen = self._unseen(target, weights, least, most)
-            if guessed:  # no residual checks the model there, so it may be off by as much as the outcome varies
-                unseen += guessed**2 * target[layer.rows].var()
+            if window and fitted.at:
+                own, means = means, fitted.at(layer.doses).clip(least, most)
+                unseen += window.smoothing_error(weights, target, own, means)
+            if guessed is not None and guessed.any() and weights.any():
+                curvature = self.fitter.curvature(layer.features, weights != 0, means, target)
+                unseen += doubt(guessed, means, target[weights != 0], (least, most), curvature)
             found.append(Residuals(influence, weights, unseen))
             means = np.where(is_open, np.where((read > 0) == high, most, least), means)
-        return Debiased(float(np.clip(value + means[0], *extents[-1])), found)
+        return Debiased(float(np.clip(value + means.mean(), *extents[-1])), found)
 
     def _unseen(self, target: np.ndarray, weights: np.ndarray, least: float, most: float) -> float:
         """For a two-valued outcome, the variance of two more cases. It matters only where one value is rare."""
@@ -123,18 +132,19 @@ class Debiaser:
             own = np.bincount(parts, mass)[parts]
         return (np.bincount(strata, mass * target) / totals)[strata], own / totals[strata]
 
-    def _fitted(self, layer: Layer, target: np.ndarray, asked: np.ndarray) -> np.ndarray:
+    def fitted(self, layer: Layer, target: np.ndarray, asked: np.ndarray) -> Fitted:
         if self.fitter.is_classifier and not 0 <= target.min() <= target.max() <= 1:
             raise InputError(
                 f"the {self.fitter.name} model needs an outcome from 0 to 1, unlike {layer.outcome}",
                 "Leave out --model, or ask for the probability of one value.",
             )
-        key = (layer.features, *(hash(each.tobytes()) for each in (layer.rows, target, asked)))
+        features = (*layer.features, *dict(layer.doses))
+        key = (features, *(hash(each.tobytes()) for each in (layer.rows, target, asked)))
         if key not in self._means:
-            self._means[key] = self.fitter.mean(layer.features, layer.rows, target, asked)
+            self._means[key] = self.fitter.mean(features, layer.rows, target, asked)
         where = f", where {layer.arm}" if layer.arm else ""
-        self.descriptions[f"{layer.outcome} on {', '.join(layer.features)}{where}: {self._means[key].model}"] = None
-        return self._means[key].values
+        self.descriptions[f"{layer.outcome} on {', '.join(features)}{where}: {self._means[key].model}"] = None
+        return self._means[key]
 
     def _weightings(self, layers: Sequence[Layer]) -> list[_Weighting]:
         """From the outermost layer, which is a plain mean, inwards."""
@@ -145,6 +155,8 @@ class Debiaser:
                 rows.weights * outer.rows / (total or 1), np.ones(len(rows)), np.full(len(rows), not total), True
             )
         ]
+        if outer.doses:
+            found = [self._at_doses(outer, outer, np.full(len(rows), 1 / rows.cases.sum()))]
         for layer in reversed(layers[:-1]):
             found.append(self._weighting(layer, outer, found[-1].weights * outer.factor))
             outer = layer
@@ -154,29 +166,43 @@ class Debiaser:
         rows, arm, target = self.rows, layer.rows, abs(read) * self.rows.cases
         if not (arm.any() and target.any()):
             return _Weighting(np.zeros(len(rows)), read, read != 0, True)
+        if layer.doses:
+            return self._at_doses(layer, outer, read)
         if is_counted := self._can_count(layer, read != 0):
             strata = rows.strata(layer.features)
             totals = np.bincount(strata, rows.mass * arm)[strata]
             ratio = np.bincount(strata, rows.mass * (read != 0))[strata] / totals.clip(1e-300)
             weights = arm * rows.weights * np.bincount(strata, read * rows.cases)[strata] / totals.clip(1e-300)
             beyond = (totals == 0) & (read != 0)
-            is_lacking = bool(beyond.any())
+            is_lacking, guessed = bool(beyond.any()), None
         else:
             ratio = self._ratio(layer, read != 0)
-            beyond, is_lacking = beyond_reach(rows, layer.features, arm, target, ratio)
-            weights = arm * rows.weights * self._capped(ratio, arm, read != 0) * self._carried(layer, outer, read)
+            beyond, is_lacking = beyond_reach(rows, layer.features, arm, target, ratio, layer.sides)
+            capped = self._capped(ratio, arm, read != 0)
+            guessed = target * np.where(beyond, not is_lacking, 1 - capped / ratio.clip(1e-300))
+            weights = arm * rows.weights * capped * self._carried(layer, outer, read)
             weights *= target[~(beyond & is_lacking)].sum() / (rows.cases @ abs(weights) or 1)
         if layer.features and layer.arm and (arm != (read != 0)).any():
             summary = overlap_of(rows, layer.arm, layer.features, arm, target, ratio, weights, beyond, is_lacking)
             known = self.overlaps.get(key := (layer.arm, layer.features), summary)
             self.overlaps[key] = max(known, summary, key=lambda each: (each.lacking, -each.effective))
-        return _Weighting(weights, read, beyond & is_lacking, is_counted, 0 if is_lacking else target @ beyond)
+        return _Weighting(weights, read, beyond & is_lacking, is_counted, guessed)
+
+    def _at_doses(self, layer: Layer, outer: Layer, read: np.ndarray) -> _Weighting:
+        """The cases near the doses are weighted as an arm, and then so that they speak for the doses themselves."""
+        window = Window(self.fitter, layer.rows, layer.doses)
+        arm = ", ".join(filter(None, [window.label, layer.arm]))
+        if window.is_thin:
+            self.overlaps[arm, layer.features] = window.no_overlap(arm)
+            return _Weighting(np.zeros(len(self.rows)), read, read != 0, True)
+        near = self._weighting(layer._replace(rows=window.rows, arm=arm, doses=(), sides=window.sides), outer, read)
+        return near._replace(weights=window.focused(near.weights), is_counted=False, window=window)
 
     def _can_count(self, layer: Layer, read: np.ndarray) -> bool:
         if not layer.features or not self.countable.issuperset(layer.features):
             return not layer.features
-        strata = self.rows.strata(layer.features)
-        return bool(np.bincount(strata, self.rows.cases * layer.rows)[strata[read]].min() >= self.least)
+        strata, arms = self.rows.strata(layer.features), (layer.rows, *layer.sides)
+        return all(np.bincount(strata, self.rows.cases * arm)[strata[read]].min() >= self.least for arm in arms)
 
     def _ratio(self, layer: Layer, read: np.ndarray) -> np.ndarray:
         """At each row's features, the chance of being among the rows that are read, over that of being in the arm."""
@@ -185,7 +211,7 @@ class Debiaser:
             if (event == either).all():
                 chances.append(either.astype(float))
                 continue
-            values, model = self.fitter.chance(layer.features, either, event)
+            values, model, _ = self.fitter.chance(layer.features, either, event)
             chances.append(values)
             if event is layer.rows:
                 self.descriptions[f"weights for {layer.arm or 'the rows'} on {', '.join(layer.features)}: {model}"] = (

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from copy import copy
 from enum import StrEnum
 from functools import cached_property, partial
 from itertools import combinations
@@ -72,6 +73,12 @@ class Covariate:
         """The cells of these rows, and for a quantity their standard or normal scores."""
         cells = self.cells[rows]
         return cells, self._tamed(cells) if self.scale.averaged else cells
+
+    def held_at(self, value: float) -> Covariate:
+        """The same column, as if every row had this value."""
+        held = copy(self)
+        held.cells = np.broadcast_to(value, len(self.cells))
+        return held
 
     def lines(self, plain: bool) -> list[Regressor]:
         own = partial(Regressor, TermKind.LINES, (self.name,))

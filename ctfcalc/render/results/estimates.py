@@ -103,12 +103,14 @@ def _table(result: Estimate) -> Tabular:
     has_cases = any(row.cases for row in rows)
     header: list[Text] = [*(name for name, _ in rows[0].values), *["graph"] * has_cases, "value"]
     header += [_interval_name(result)] if result.draws else []
+    header += [f"{100 * result.level:g}% band"] * any(each.band for each in _leaves(result))
     lines = []
     for row in rows:
         labelled = [(_directions(number, case), case) for number, case in enumerate(row.cases, 1)]
         for label, each in labelled + [(say("any"), row)] * bool(row.bounds or not row.cases):
             cells: list[Text] = [*(value for _, value in row.values), *[label] * has_cases, _value(each, style)]
-            lines.append((*cells, _range(each.interval, style) or "none")[: len(header)])
+            cells += [_range(ends, style) or "none" for ends in (each.interval, each.band)]
+            lines.append(tuple(cells[: len(header)]))
     return Tabular(tuple(header), tuple(lines))
 
 
@@ -134,7 +136,9 @@ def _methods(result: Estimate) -> Iterator[str]:
     for each in leaves:
         if each.method == "doubly robust":
             yield "The estimand below is read as nested means. Each is fitted, cross-fitted and made doubly robust."
-            yield from (f"Model of {fitted}." for fitted in each.regressions)
+            shown = (fitted for fitted in each.regressions if not (each.band and fitted.startswith("weights")))
+            yield from (f"Model of {fitted}." for fitted in shown)
+            yield from ["The cases near each dose have a model of their weights, which JSON lists."] * bool(each.band)
         else:
             yield from (f"Model: {each.model} regression of {fitted}." for fitted in each.regressions)
         if each.method == "frequencies" and each.usage:
@@ -144,6 +148,8 @@ def _methods(result: Estimate) -> Iterator[str]:
         elif each.method == "linear program":
             yield "The bounds come from a linear program over response functions, on the values that the tables show."
     yield from (f"The interval comes from {each.interval_method}." for each in leaves if each.interval)
+    if any(each.band for each in leaves):
+        yield "An interval holds for its own dose. The band holds for all these doses at once, by Šidák's rule."
     if any(each.interval and each.bounds for each in leaves):
         yield "Where there are bounds, the interval covers both of them."
 
@@ -214,6 +220,7 @@ def _numbers_record(result: Estimate) -> dict[str, Any]:
     found = {
         "estimate": result.estimate,
         "interval": _ends(result.interval),
+        "band": _ends(result.band),
         "origin": result.origin and str(result.origin),
         "origin_detail": result.origin_detail or None,
         "assuming": list(result.assuming) or None,
