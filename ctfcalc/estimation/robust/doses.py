@@ -59,7 +59,7 @@ class Window:
             covariate = fitter.covariate(name)
             scores, centre = covariate.inputs(places)[1], covariate.held_at(dose).inputs(places[:1])[1]
             offsets[places] = (scores - centre) / (REACH * shrinkage * (scores.std() or 1))
-        self.rows = (abs(self.offsets) < 1).all(0)
+        self.rows: np.ndarray = abs(self.offsets).max(0) < 1
         halves = (self.rows & (sign * each >= 0) for each in self.offsets for sign in (-1, 1))
         self.sides = tuple(each for each in halves if self.cases @ each >= LEAST_ON_SIDE)
         self.is_thin = self.cases @ self.rows < LEAST_IN_WINDOW * len(doses) or any(
