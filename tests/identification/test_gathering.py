@@ -51,6 +51,11 @@ def test_the_estimand_is_the_published_formula(query, graph, options, expected):
     assert_every_law_is_shown(answer)
 
 
+def test_terms_from_different_experiments_are_left_apart():
+    answer = ctfcalc.identify("NDE(A, Y, M)", f"{MEDIATION}; A <-> M", ["obs", "do(A)"])
+    assert len(answer.derivation) == 3 and str(answer.formula).endswith(" - E(Y[A=0])")
+
+
 def test_the_wald_ratio_is_checked_and_its_denominator_is_a_stated_assumption():
     header, stated = f"graph {{ {INSTRUMENT} }}; binary X, Z", "P(X = 1 | Z = 1) - P(X = 1 | Z = 0) is not 0."
     file = f"{header}; monotonic Z -> X\n{LATE} = {WALD}"

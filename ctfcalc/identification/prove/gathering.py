@@ -17,7 +17,7 @@ from ctfcalc.calculus.rewrites import chained
 from ctfcalc.identification.prove.factoring import lay_out, one_fraction, presented
 from ctfcalc.identification.prove.simplifying import simplify
 from ctfcalc.terms.algebra import Monomial, spread
-from ctfcalc.terms.events import values_in
+from ctfcalc.terms.events import Event, values_in
 from ctfcalc.terms.formula import (
     Addition,
     Formula,
@@ -40,8 +40,8 @@ def _terms(monomial: Monomial) -> list[Term]:
     return [factor for factor in monomial.tops if isinstance(factor, Term)]
 
 
-def _subjects(subject: Term) -> set[str]:
-    return {event.variable for event in subject.events}
+def _subjects(subject: Term) -> set[Event]:
+    return {event.counterfactual for event in subject.events}
 
 
 def _split_like(model: Monomial, other: Monomial) -> Iterator[Step]:
