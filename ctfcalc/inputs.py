@@ -15,7 +15,7 @@ from ctfcalc.grammar.vocabulary import with_values
 from ctfcalc.graphs.diagram import Diagram
 from ctfcalc.graphs.graph import Graph, with_roots
 from ctfcalc.terms.available import SEEN, Available, Distribution
-from ctfcalc.terms.events import Event, Statement, variables_in, world_of
+from ctfcalc.terms.events import Event, Statement, variables_in, walk, world_of
 from ctfcalc.terms.explicit import value_text, variable_text
 from ctfcalc.terms.formula import Formula, events_in, free_values, term, terms_in
 from ctfcalc.terms.names import is_named_after, is_number, numbered_name
@@ -225,7 +225,7 @@ def as_premises(
 
 def _as_seen(available: Available, graph: Graph) -> Available:
     """The data with the graph's selection and gaps in each `obs` and `do(...)`. One that is written out stays."""
-    if available.every_experiment:
+    if available.every_experiment or available.open_places:
         fix = "List the experiments that you have, as in obs, do(X)."
         raise InputError("all cannot be used with selection or gaps", fix)
 
@@ -260,9 +260,19 @@ def _about_populations(formula: Formula, graph: Graph) -> Formula:
     return among(formula, graph.differs)
 
 
+def _with_named_experiments(available: Available, formula: Formula) -> Available:
+    """The data with those experiments of each `all@trial` that the query names. Partial data is searched by list."""
+    if not available.open_places or not available.is_partial:
+        return available
+    worlds = sorted({event.world for event in walk(events_in(formula)) if event.world})
+    named = [Distribution(frozenset(setting.variable for setting in world)) for world in worlds]
+    added = (source.at(place) for place in available.open_places for source in named)
+    return replace(available, distributions=tuple(dict.fromkeys((*available.distributions, *added))))
+
+
 def premises_for(formula: Formula, graph: Graph, premises: Premises) -> Premises:
     """The premises with what the graph itself declares. A query that does not fit them is refused."""
-    premises = replace(premises, available=_in_populations(premises.available, graph))
+    premises = replace(premises, available=_with_named_experiments(_in_populations(premises.available, graph), formula))
     if graph.indicators:
         domains = {**premises.domains, **dict.fromkeys(sorted(graph.indicators), BINARY)}
         premises = replace(premises, available=_as_seen(premises.available, graph), domains=domains)

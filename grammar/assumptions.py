@@ -63,8 +63,8 @@ def _sourced(item: Item, graph: Graph) -> Distribution:
     reader, population = EventReader(graph), TARGET
     if isinstance(item, Sourced):
         population, item = reader.population(item.population), item.item
-        if item.head.lower() == "all":
-            raise fault(item.head, "all is about the target", f"List the experiments, as in do(X)@{population}.")
+        if isinstance(item, Response) and item.subscript is None and item.head.lower() == "all":
+            return Distribution(stands_for_all=True).at(place_of(population, graph.differs))
     elif isinstance(item, Call):
         item, population = reader.split_population(item)
     return _distribution(item, graph).at(place_of(population, graph.differs))

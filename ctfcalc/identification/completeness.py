@@ -7,9 +7,9 @@ solver is extended and says so here.
 from ctfcalc.calculus.kernel.problem import Problem
 
 # Whole tables from any populations, and nothing declared (Correa & Bareinboim 2025, Theorem 3.2; Correa et al. 2022).
-DECISION = frozenset({"populations"})
+DECISION = frozenset({"populations", "stands_for_all"})
 # What the exact check of a pair and the rank test both read, through countermodels/views.py and bases.py:
-COUNTER_MODELS = frozenset({"domains", "monotonic", "variables", "given", "fixed", "gaps", "populations"})
+COUNTER_MODELS = DECISION | {"domains", "monotonic", "variables", "given", "fixed", "gaps"}
 
 
 def decision_is_complete(problem: Problem) -> bool:

@@ -127,7 +127,7 @@ class Model:
     ) -> pandas.DataFrame:
         """A row for each possible combination of values, with a whole count in exact proportion to its probability."""
         chosen = [variables] if isinstance(variables, str) else list(dict.fromkeys(variables or self.domains))
-        self.graph.require(chosen)
+        self.graph.require(set(chosen).difference(self.domains))
         if counts in chosen:
             raise InputError(f"{counts} is a variable's name", 'Name the column of counts, as in counts="n".')
         columns, numbers = tabulate(self, chosen, held_values(self, do))

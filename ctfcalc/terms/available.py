@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from ctfcalc.terms.events import Event, Pair, Root, experiment_of
 from ctfcalc.terms.formula import Term
-from ctfcalc.terms.populations import Place, population_of
+from ctfcalc.terms.populations import Place, population_of, split_place
 
 SEEN = "1"  # the value of an indicator for the units that are selected, or whose value is seen
 
@@ -18,7 +18,8 @@ class Distribution:
 
     It is known at every value, except that `fixed` gives some of `held` and `given` their only one, and that for each
     `(variable, indicator)` in `gaps` the variable is seen only when the indicator is 1. Its population is a
-    condition like any other: the roots are among `given` and `fixed`.
+    condition like any other: the roots are among `given` and `fixed`. With `stands_for_all`, the observations of a
+    source population come with every experiment there.
     """
 
     held: frozenset[str] = frozenset()
@@ -26,6 +27,7 @@ class Distribution:
     given: frozenset[str] = frozenset()
     fixed: frozenset[Pair] = frozenset()
     gaps: frozenset[tuple[str, str]] = frozenset()
+    stands_for_all: bool = False
 
     @property
     def is_whole(self) -> bool:
@@ -75,7 +77,7 @@ class Distribution:
             for names in (self.held, self.variables, self.given)
         )
         if self.variables is None:
-            return f"do({held})" if held else "obs"
+            return f"do({held})" if held else "all" if self.stands_for_all else "obs"
         condition = ", ".join(filter(None, [held and f"do({held})", given]))
         return f"P({variables} | {condition})" if condition else f"P({variables})"
 
@@ -106,6 +108,11 @@ class Available:
         flags = {flag for source in self.distributions for _, flag in source.gaps}
         return flags.union(variable for variable, _ in self.values)
 
+    @property
+    def open_places(self) -> list[Place]:
+        """The source populations in which it holds every experiment."""
+        return [source.place for source in self.distributions if source.stands_for_all]
+
     def source_of(self, term: Term) -> Distribution | None:
         """The distribution from which the term can be read: all its events carry exactly that one's settings."""
         if (world := experiment_of(term.events + term.given)) is None:
@@ -120,16 +127,21 @@ class Available:
             fits = source.held == held and source.covers(events, given) and all(map(source.sees, joints))
             if fits and source.population == population:
                 return source
-        return Distribution(held) if self.has_all_in(population) else None
+        return Distribution(held).at(split_place(term)[1]) if self.has_all_in(population) else None
 
     def has_all_in(self, population: str) -> bool:
         """Whether it holds every experiment in the population."""
-        return self.every_experiment and not (population and self.distributions)
+        if self.every_experiment and not (population and self.distributions):
+            return True
+        return any(population_of(place) == population for place in self.open_places)
 
     def has(self, term: Term) -> bool:
         return self.source_of(term) is not None
 
     def labels(self) -> list[str]:
         """The distributions as the user writes them."""
-        listed = [str(source) for source in self.distributions if source.population or not self.every_experiment]
-        return ["all"] * self.every_experiment + listed
+        return ["all"] * self.every_experiment + list(map(str, self.listed()))
+
+    def listed(self) -> list[Distribution]:
+        """The distributions that no `all` implies."""
+        return [each for each in self.distributions if each.stands_for_all or not self.has_all_in(each.population)]

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import replace
+from itertools import combinations
 
 import pytest
 
@@ -158,7 +159,6 @@ def test_a_variable_may_be_spelled_like_a_root():
         ("P@target(y)", "obs", "Leave out the @"),
         ("P(y)@trial", "obs", r"Write P@trial\("),
         ("P(y@trial)", "obs", "belongs to a whole term"),
-        ("P(y)", "all@trial", "all is about the target"),
         ('P(y | "@trial"=1)', "obs", "no variable"),
     ],
 )
@@ -200,3 +200,25 @@ def test_the_kernel_refuses_a_term_that_is_about_no_one_population(values):
     place = tuple(Event(Root(f"@{name}"), (), value) for name, value in values.items())
     with pytest.raises(InvalidStep, match="not about one population"):
         check_form(Term(problem.query.events, place), problem)
+
+
+def test_all_in_a_population_is_as_good_as_its_list_of_experiments():
+    def compare(graph, query, available, rng):
+        names = graph.variables
+        listed = [f"do({', '.join(held)})@north" for n in range(1, len(names)) for held in combinations(names, n)]
+        short, long = [available[0], "all@north"], [available[0], "obs@north", *listed]
+        answer = ctfcalc.identify(query, graph, short, derive=False, countermodels=True)
+        assert answer.verdict == ctfcalc.identify(query, graph, long, derive=False).verdict
+        for model in answer.countermodels.models[1:] if answer.countermodels else ():
+            for held in rng.sample(names, 2):
+                do = {held: model.domains[held][0], **{f"@{name}": int(name == "north") for name in graph.differs}}
+                assert model.distribution(do=do).equals(answer.countermodels.models[0].distribution(do=do))
+        return check(graph, query, short, rng)
+
+    counts = Counter(results_of(compare, problem, 30))
+    assert counts["transported"] >= 2 and counts["not_identifiable"] >= 3
+
+
+def test_all_in_a_population_with_a_margin():
+    answer = ctfcalc.identify("P(y | do(x))", AGE, "all@trial, P(Z)")
+    assert answer.estimand == ctfcalc.parse(FORMULA, AGE) and answer.available.labels() == ["all@trial", "P(Z)"]

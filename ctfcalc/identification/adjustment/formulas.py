@@ -65,6 +65,7 @@ class Formulas:
         sources = list(problem.available.distributions)
         if problem.available.every_experiment:
             sources.append(Distribution(criterion.effect.exposures).at(sources[0].place))
+        sources += map(Distribution(criterion.effect.exposures).at, problem.available.open_places)
         self._sources = sorted(sources, key=lambda source: bool(source.held))
         self._separated: dict[Statement, bool] = {}
 

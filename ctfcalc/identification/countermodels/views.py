@@ -107,11 +107,11 @@ def views(model: Model, available: Available, changed: Collection[str]) -> list[
     The model may lack some variables. They are independent noise, so nothing is learned by seeing or setting them.
     """
     diagram, sources = model.diagram, list(available.distributions)
-    if available.every_experiment:
+    for place in [(), *available.open_places][not available.every_experiment :]:
         for district in diagram.districts(diagram.district(changed)):
             require_room([2 ** (len(district) - 1), SUBSET_COST])
             subsets = (itertools.combinations(sorted(district), n) for n in range(len(district)))
-            sources += [Distribution(frozenset(held)) for held in itertools.chain(*subsets)]
+            sources += [Distribution(frozenset(held)).at(place) for held in itertools.chain(*subsets)]
     tables: list[tuple[frozenset[str], Distribution]] = []
     for source in sources:
         if source.variables is None:

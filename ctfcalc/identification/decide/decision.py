@@ -93,9 +93,11 @@ class Decider:
         return other
 
     @property
-    def open_place(self) -> Place:
-        """Where any experiment can be had, if all are available."""
-        return self.home if self.problem.available.has_all_in(population_of(self.home)) else self.target
+    def open_places(self) -> list[Place]:
+        """Where any experiment can be had, home first."""
+        available = self.problem.available
+        places = [self.home] * available.has_all_in(population_of(self.home))
+        return list(dict.fromkeys([*places, *[self.target] * available.every_experiment, *available.open_places]))
 
     def differing(self, place: Place) -> frozenset[str]:
         """The variables whose mechanisms may differ between the population at `place` and that at home."""
@@ -177,8 +179,7 @@ class Decider:
             if len(experiments) > 1:  # one that sets a confounded parent is the likeliest to serve at once
                 parents = {parent for parent in self.diagram.parents_of(district) if self.diagram.siblings[parent]}
                 experiments.sort(key=lambda each: (each[1] != self.home, len(each[0]), each[0].isdisjoint(parents)))
-            if self.problem.available.every_experiment:
-                experiments.append((frozenset(self.diagram.parents_of(district)), self.open_place))
+            experiments += [(frozenset(self.diagram.parents_of(district)), place) for place in self.open_places]
             best, failures, unlike = None, [], {}
             for held, place in experiments:
                 if place != self.home and (differing := district & self.differing(place)):

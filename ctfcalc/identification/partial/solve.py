@@ -36,7 +36,9 @@ ALTERNATIVE_TRIES = 8  # for each alternative that is asked for
 
 def _in_full(problem: Problem) -> Problem:
     """The problem with each distribution over all variables, from which the user's own follow."""
-    sources = (Distribution(source.held).at(source.place) for source in problem.available.distributions)
+    sources = (
+        each if each.is_whole else Distribution(each.held).at(each.place) for each in problem.available.distributions
+    )
     available = replace(problem.available, distributions=tuple(dict.fromkeys(sources)))
     idle = problem.available.indicators - problem.diagram.ancestors(variables_in(events_in(problem.query)))
     domains = {name: values for name, values in problem.domains.items() if name not in idle or values != ("0", "1")}

@@ -39,7 +39,8 @@ def _distribution(source: Distribution) -> Phrase:
 
     action = [say("do(", listed(source.held), ")")] if source.held else []
     if source.variables is None:
-        table = say(action[0] if action else "observational data", " with gaps" if source.gaps else "")
+        plain = "all experiments" if source.stands_for_all else "observational data"
+        table = say(action[0] if action else plain, " with gaps" if source.gaps else "")
         return say(table, " at ", listed(source.given)) if source.given else table
     condition = listing([*action, *([listed(source.given)] if source.given else [])])
     return say("P(", variable_list(source.variables), " | " if condition.pieces else "", condition, ")")
@@ -47,9 +48,9 @@ def _distribution(source: Distribution) -> Phrase:
 
 def data_in_words(available: Available) -> Text:
     if available.every_experiment:
-        others = [_distribution(source) for source in available.distributions if source.population]
+        others = list(map(_distribution, available.listed()))
         return listing(["all experiments" + " in the target" * bool(others), *others], " and ")
-    sources = list(map(_distribution, available.distributions))
+    sources = list(map(_distribution, available.listed()))
     if not 0 < len(sources) <= MOST_LISTED:
         return f"the {len(sources)} available distributions"
     return say(listing(sources[:-1]), " and " if sources[:-1] else "", sources[-1])
