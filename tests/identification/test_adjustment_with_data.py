@@ -98,6 +98,12 @@ def test_an_invalid_set_has_an_open_path():
 def test_a_spent_budget_is_no_verdict(monkeypatch):
     monkeypatch.setattr(formulas, "BUDGET", 0)
     graph = f"{CONFOUNDED}; Z -> S; selected S"
-    assert "Unknown whether there is" in ctfcalc.adjust("ATE(X, Y)", graph).text()
+    assert ctfcalc.adjust("ATE(X, Y)", graph).verdict == "no_set"  # which needs no search
+    self_masking = f"{CONFOUNDED}; Z -> R; missing Z: R"
+    assert "Unknown whether there is" in ctfcalc.adjust("ATE(X, Y)", self_masking).text()
     result = ctfcalc.adjust("ATE(X, Y)", graph, available="obs, P(Z)")
     assert result.sets == (("Z",),) and "At least 1 adjustment set" in result.text()
+
+
+def test_a_mediator_that_is_an_unneeded_indicator_is_not_conditioned_on():
+    assert ctfcalc.adjust("ATE(X, Y)", "X -> B -> R -> Y; B <-> R; missing B: R").sets == ((),)

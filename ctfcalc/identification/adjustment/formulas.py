@@ -91,11 +91,12 @@ class Formulas:
                 return [Step(Rule.INDEPENDENCE, margin, seen)]
         return None
 
-    def _parts(self, covariates: Sequence[str]) -> list[tuple[str, ...]]:
+    def _parts(self, covariates: Sequence[str], given: Sequence[Event]) -> list[tuple[str, ...]]:
         """The candidates for T, largest first. Of a large set, what each source shows of it."""
         if len(covariates) <= MOST_SPLIT:
             return list(_subsets(covariates))[::-1]
         shown = [source.variables or set(covariates).difference(dict(source.gaps)) for source in self._sources]
+        shown.append({name for name in covariates if self._weights(term([Event(name, (), SEEN)], given)) is not None})
         parts = [tuple(name for name in covariates if name in each) for each in shown]
         return sorted(dict.fromkeys([tuple(covariates), *parts, ()]), key=len, reverse=True)
 
@@ -118,7 +119,7 @@ class Formulas:
         if not self._holds(needed := statement_of(within, exposed)):
             return Obstacle(say("With ", last), needed)
         first = None
-        for part in self._parts(covariates):
+        for part in self._parts(covariates, subject.given):
             if held and not self._affected.isdisjoint(part):
                 continue
             self.work += OVERHEAD
@@ -144,6 +145,12 @@ class Formulas:
         assert first is not None  # the empty part needs no weights
         return first
 
+    def _fitting(self, subject: Term) -> list[Distribution]:
+        """The observations, and the experiments on just what the term sets. Those of its own population come first."""
+        exposures, home = {setting.variable for setting in subject.events[0].world}, split_place(subject)[1]
+        fitting = [source for source in self._sources if not source.held or source.held == exposures]
+        return sorted(fitting, key=lambda source: source.place != home)
+
     def _proof(self, subject: Term, covariates: Sequence[str]) -> tuple[list[Step], list[Obstacle]]:
         chain, obstacles = Chain(subject, []), []
         if is_observed(subject):
@@ -151,9 +158,7 @@ class Formulas:
             if self.problem.available.has(chain.term):
                 return chain.steps, []
         chain.rewrite(Rule.EXCLUSION, term(chain.term.events, factual(chain.term.given)))
-        exposures, home = {setting.variable for setting in chain.term.events[0].world}, split_place(subject)[1]
-        fitting = [source for source in self._sources if not source.held or source.held == exposures]
-        for source in sorted(fitting, key=lambda source: source.place != home):
+        for source in self._fitting(chain.term):
             if not isinstance(found := self._from(source, chain.term, covariates), Obstacle):
                 return [*chain.steps, *found], []
             obstacles.append(found)
@@ -182,25 +187,60 @@ class Formulas:
         banned = self.criterion.forbidden.union(excluded, effect.conditions, self.problem.diagram.roots)
         return sorted(ancestors - banned)
 
+    def _best_try(self, source: Distribution, subject: Term, candidates: Sequence[str]) -> set[str] | None:
+        """A large set for this source, or None if no set meets one of the two separations.
+
+        If any of some variables separate two sides, so do those among them that are ancestors of the statement.
+        """
+        diagram, outcomes, world = self.problem.diagram, subject.events, subject.events[0].world
+        given, held = factual(subject.given), world if source.held else ()
+        exposures, names = self.criterion.effect.exposures, [event.variable for event in given]
+        seen = self._conditions(source, [*outcomes, *world, *given], held)
+        near = diagram.ancestors([event.variable for event in outcomes], avoiding=exposures) - self._affected
+        near |= diagram.ancestors(names) | diagram.ancestors([event.variable for event in seen], avoiding=source.held)
+        shown = [name for name in candidates if source.variables is None or name in source.variables | source.given]
+        shown = sorted(set(shown).difference(event.variable for event in seen))
+        outer = [Event(name, (), SEEN) for name in shown if name in near and not (held and name in self._affected)]
+        outer = [event for event in outer if self._may_be_weighted(term([event], given))]
+        moved = term(outcomes, [*without_roots(given), *outer, *seen])
+        if not self._holds(statement_of(term(outcomes, [*given, *outer]), moved)):
+            return None
+        near |= set() if held else diagram.ancestors(exposures)
+        inner = near.intersection([*shown, *(flag for _, flag in source.gaps)]) - exposures
+        conditions = {*map(Event, inner.union(names) - exposures), *(event.counterfactual for event in seen)}
+        sides = (tuple(event.counterfactual for event in outcomes), tuple(map(Event, sorted(exposures))))
+        if not held and not self._holds(Statement(*sides, tuple(sorted(conditions - {*sides[0], *sides[1]})))):
+            return None
+        return {event.variable for event in outer} | (set() if held else inner.intersection(shown))
+
+    def _may_be_weighted(self, margin: Term) -> bool:
+        return margin.events[0].variable in self.problem.available.indicators or self._weights(margin) is not None
+
     def minimal_sets(self, excluded: Collection[str], most: int) -> tuple[list[tuple[str, ...]], bool]:
         """Up to `most` minimal sets, smallest first, and whether the search ended within its budget.
 
         If it did not and found none, a large valid set is shrunk. That one need not be minimal.
         """
-        candidates, found = self._candidates(excluded), list[tuple[str, ...]]()
+        candidates, found, starts = self._candidates(excluded), list[tuple[str, ...]](), list[set[str]]()
+        for subject in (each for each in self._subjects if not is_observed(each)):
+            tries = [self._best_try(source, subject, candidates) for source in self._fitting(subject)]
+            if not (starts := [each for each in tries if each is not None]):
+                return [], True
         for chosen in _subsets(candidates):
             self.work += 1 + len(found)
             if self.work > BUDGET:
-                return found or self._shrunk(candidates, excluded), False
+                return found or self._shrunk(
+                    [*starts, *islice(self.criterion.minimal_sets(excluded), MOST_SPLIT)]
+                ), False
             if not any(set(each).issubset(chosen) for each in found) and not self.obstacles(chosen):
                 found.append(chosen)
-                if len(found) == most:
+                if len(found) == most or not chosen:
                     break
         return found, True
 
-    def _shrunk(self, candidates: list[str], excluded: Collection[str]) -> list[tuple[str, ...]]:
-        plain = [name for name in candidates if name not in self.problem.available.indicators]
-        for start in (*islice(self.criterion.minimal_sets(excluded), MOST_SPLIT), *self._parts(plain)[:MOST_SPLIT]):
-            if not self.obstacles(start):
-                return [tuple(sorted(smallest_subset(start, lambda chosen: not self.obstacles(chosen))))]
+    def _shrunk(self, starts: Iterable[Collection[str]]) -> list[tuple[str, ...]]:
+        for start in starts:
+            latest_first = self.problem.diagram.in_order(set(start) - self.problem.available.indicators)[::-1]
+            if not self.obstacles(latest_first):
+                return [tuple(sorted(smallest_subset(latest_first, lambda chosen: not self.obstacles(chosen))))]
         return []
