@@ -9,7 +9,8 @@ from ctfcalc.calculus.explain.outline import outline
 from ctfcalc.identification.solve import Options, solve
 from ctfcalc.models.random import random_model
 from ctfcalc.terms.algebra import equal
-from ctfcalc.terms.formula import free_values, terms_in
+from ctfcalc.terms.events import walk
+from ctfcalc.terms.formula import events_in, free_values, terms_in
 from tests.support import generators, shapes
 from tests.support.generators import agree
 from tests.support.strategies import for_all
@@ -202,3 +203,11 @@ def test_alternatives_come_from_other_distributions_too(available):
 def test_example_2_starts_with_unnesting():
     derivation = ctfcalc.identify("P(y_{x', W_x})", MEDIATION, ["obs", "do(X)"]).derivation
     assert [step.rule for step in derivation] == ["unnesting", "chain rule", "independence", "consistency"]
+
+
+def test_the_proof_of_a_plan_grows_with_the_square_of_its_periods():
+    def largest_line(periods):
+        graph, query, _ = shapes.plan(periods)
+        return max(len(list(walk(events_in(step.after)))) for step in ctfcalc.identify(query, graph).derivation)
+
+    assert largest_line(40) <= 4 * largest_line(20)

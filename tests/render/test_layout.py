@@ -17,7 +17,7 @@ from ctfcalc.render.wrapping import wrap
 from ctfcalc.terms.algebra import equal
 from ctfcalc.terms.events import Event
 from ctfcalc.terms.formula import Ratio, Value, product, summation, term
-from tests.support import generators
+from tests.support import generators, shapes
 from tests.support.latex import compiled, needs_pdflatex
 from tests.support.strategies import assume, results_of
 
@@ -25,9 +25,8 @@ MEDIATION = "C -> X -> W -> Y; X -> Y; C -> W; C -> Y"
 
 
 def plan(periods):
-    edges = [f"L{t} -> A{t} -> Y; L{t} -> Y" for t in range(periods)]
-    edges += [f"A{t - 1} -> L{t}; L{t - 1} -> L{t}; A{t - 1} -> A{t}" for t in range(1, periods)]
-    return ctfcalc.identify(f"P(Y=1 | do({', '.join(f'A{t}=1' for t in range(periods))}))", "; ".join(edges))
+    graph, query, _ = shapes.plan(periods)
+    return ctfcalc.identify(query, graph)
 
 
 def test_ten_periods_take_80_lines():

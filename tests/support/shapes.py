@@ -94,3 +94,15 @@ def causes(count, kind="--", into="->"):
     """A clique of common causes of X and Y, with an instrument. It has `count`! orders."""
     names = [f"Z{number}" for number in range(count)]
     return f"{clique(names, kind)}; W {into} X; X -> Y; " + "; ".join(f"{z} {into} X; {z} -> Y" for z in names)
+
+
+def plan(periods):
+    """A treatment in every period, each with a confounder that the one before it affects."""
+    edges = [f"L{t} -> A{t} -> Y; L{t} -> Y" for t in range(periods)]
+    edges += [f"A{t - 1} -> L{t}; L{t - 1} -> L{t}; A{t - 1} -> A{t}" for t in range(1, periods)]
+    return _graph(edges), f"P(Y=1 | do({', '.join(f'A{t}=1' for t in range(periods))}))", ["obs"]
+
+
+def hub(size):
+    """One hidden cause of everything, which joins every pair of variables. The effect is not identifiable."""
+    return _graph(["latent U; U -> X -> Y; U -> Y", *(f"U -> Z{i} -> Y" for i in range(size))]), "ATE(X, Y)", ["obs"]

@@ -210,7 +210,7 @@ class _BriefRun(_Run):
                 return lines + ((not is_whole and self._in_place(formula, start)) or [self._by_lemmas(formula, start)])
             rule, formula, start = self.steps[index].rule, self.unfolding.unfold(formula, start, {index}), index + 1
             onward = next_step(after, start) if isinstance(after, Term) else None
-            if onward and self._is_own(onward[0], False) and _size(formula) > max(LARGE_FORMULA, 2 * _size(above)):
+            if onward and self._is_own(onward[0], False) and _size(formula) > max(LARGE_FORMULA, _size(above)):
                 passed.append(Step(rule, term, after))
                 continue
             if passed:

@@ -13,7 +13,8 @@ class _Worlds:
     """Worlds that are known to have one solution, and what is known of it."""
 
     def __init__(self, world: World) -> None:
-        self.members = [world]
+        self.world, self.members = world, [self]  # each member is one world as it began
+        self.met: dict[_Worlds, int] = {}  # how many of another's first settings are known to hold here
         self.facts: set[Pair] = {(setting.variable, setting.value) for setting in world if setting.value}
         self.links = [setting for setting in world if not setting.value]  # as in another world
 
@@ -59,7 +60,15 @@ class Consequences:
         )
 
     def _satisfies(self, one: _Worlds, other: _Worlds) -> bool:
-        return any(all(self._holds(setting, one) for setting in world) for world in other.members)
+        """Whether all the settings of one of the other's worlds hold. One that has held is not tested again."""
+        for member in other.members:
+            world, met = member.world, one.met.get(member, 0)
+            while met < len(world) and self._holds(world[met], one):
+                met += 1
+            one.met[member] = met
+            if met == len(world):
+                return True
+        return False
 
     def _merge(self, live: dict[_Worlds, None]) -> bool:
         before, changed = len(live), False
@@ -74,7 +83,7 @@ class Consequences:
                         one.members += other.members
                         one.facts |= other.facts
                         one.links += other.links
-                        self._class.update(dict.fromkeys(other.members, one))
+                        self._class.update({member.world: one for member in other.members})
                         del live[other]
         return changed or len(live) < before
 

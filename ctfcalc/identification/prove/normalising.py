@@ -8,7 +8,7 @@ from ctfcalc.calculus.kernel.rules import Rule
 from ctfcalc.calculus.kernel.steps import Step
 from ctfcalc.calculus.rewrites import excluded
 from ctfcalc.graphs.diagram import Diagram
-from ctfcalc.graphs.network import Network
+from ctfcalc.graphs.network import Network, Source
 from ctfcalc.terms.events import Event
 from ctfcalc.terms.formula import ZERO, Formula, Term, term
 
@@ -36,10 +36,11 @@ class Chain:
 def cut(network: Network, events: Iterable[Event]) -> dict[Event, Event]:
     """Each event, with its nearest ancestors that the events give a value set to that value.
 
-    The keys also hold a copy of each such ancestor in the world that needs it, which Rule 1 asks for.
+    The keys also hold a copy of each such ancestor in the world that needs it, which Rule 1 asks for. A copy stands in
+    for the event itself. The largest worlds go first, so that events which one world can hold need no other.
     """
-    pending = list(events)
-    known = {network.node(event): event.value for event in pending if event.value}
+    events, pending = sorted(events, key=lambda event: -len(event.world)), list[Event]()
+    known = {network.node(event): event.value for event in events if event.value}
     parents = network.diagram.parents
 
     def rewritten(event: Event) -> Event:
@@ -64,9 +65,14 @@ def cut(network: Network, events: Iterable[Event]) -> dict[Event, Event]:
         return Event(variable, tuple(sorted(settings.values())), value)
 
     result: dict[Event, Event] = {}
-    for event in pending:
-        if event not in result:
-            result[event] = rewritten(event)
+    stated: set[tuple[str, Source, str]] = set()
+    for event in events:
+        if (event.variable, network.node(event), event.value) not in stated:
+            pending.append(event)
+        while pending:
+            if (copy := pending.pop()) not in result:
+                result[copy] = rewritten(copy)
+                stated.add((copy.variable, network.node(copy), copy.value))
     return result
 
 

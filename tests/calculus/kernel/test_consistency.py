@@ -1,6 +1,8 @@
 """What events imply by consistency alone."""
 
 from ctfcalc.calculus.kernel.consistency import Consequences
+from ctfcalc.grammar.expressions import parse_query
+from ctfcalc.terms.events import Event
 from tests.support.equations import events
 
 IMPLICATIONS = [
@@ -29,3 +31,15 @@ def test_events_imply_the_one_and_not_the_other():
         known, implied, other = map(events, row)
         consequences = Consequences(known, implied + other)
         assert consequences.implies(implied) and not consequences.implies(other), row
+
+
+def test_a_world_is_reached_only_once_its_last_setting_is_known_to_hold():
+    """Each link makes one more setting hold, so the long world is tested again and again."""
+    links = ["V0=1", *(f"V{i + 1}[V{i}=1]=1" for i in range(8))]
+    outcome, asked = f"Y[{', '.join(f'V{i}=1' for i in range(9))}]=1", [Event("Y", (), "1")]
+
+    def implied(texts):
+        return Consequences(parse_query(f"P({', '.join(texts)})", None).formula.events, asked).implies(asked)
+
+    assert implied([outcome, *links])
+    assert not any(implied([outcome, *links[:i], *links[i + 1 :]]) for i in range(len(links)))
