@@ -48,6 +48,8 @@ def add_estimation_options(parser: argparse.ArgumentParser) -> None:
     models = ("flexible", "linear", "logistic", "splines", "boosting")
     group.add_argument("--model", choices=models, type=str.lower, help=summary)
     group.add_argument("--cluster", metavar="COLUMN", help="rows that share its value are not independent")
+    summary = "gaps that the graph does not explain are at random, or their rows are dropped (default: random)"
+    group.add_argument("--gaps", choices=("random", "drop"), default="random", type=str.lower, help=summary)
     summary = "with --estimator regression, fit each value of the treatment apart, as the robust estimator does"
     group.add_argument("--interactions", action="store_true", help=summary)
     summary = "cut a column into so many bins of equal size, numbered from 1"
@@ -83,7 +85,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 def estimation_from(arguments: argparse.Namespace) -> dict[str, Any]:
     """The keywords of `estimate` that `add_estimation_options` gives."""
-    same = ("estimator", "cluster", "model", "interactions", "draws", "level", "seed")
+    same = ("estimator", "cluster", "gaps", "model", "interactions", "draws", "level", "seed")
     chosen = {name: getattr(arguments, name) for name in same}
     return chosen | {"bins": _bins(arguments), "derive": not arguments.no_derivation}
 

@@ -64,10 +64,14 @@ class EstimatorChoice:
             return Counting(estimand, data)
         if self.estimator == "regression":
             return self._plug_in(estimand, data, separated)
-        variables = set().union(*columns_used(estimand.formulas, estimand.available).values())
+        used = columns_used(estimand.formulas, estimand.available)
+        variables = set[str]().union(*used.values())
         if estimand.arbitrary(data):  # counting pools the choices of such values
             variables -= mean_only(estimand.formulas)
         if self.may_count and not any(map(data.is_continuous, variables)):
+            if not estimand.arbitrary(data) and any(data.mechanism(*pair) for pair in used.items()):
+                with suppress(NotNested):  # unlike counting, this takes in the rows with gaps
+                    return DoublyRobust(Nesting(estimand, data, separated), data, only_counts=True)
             with suppress(TooManyStrata):
                 return _on_discrete(Counting(estimand, data), estimand, data, separated)
         try:
@@ -83,11 +87,7 @@ class EstimatorChoice:
 
     def _plug_in(self, estimand: Estimand, data: Data, separated: Callable[[Statement], bool]) -> Estimator:
         learner = learner_for("linear" if self.model is None else self.model, self.interactions)
-        nesting = Nesting(estimand, data, separated, with_slopes=True)
-        for name, flag in (pair for sample in nesting.samples.values() for pair in sample.indicators.items()):
-            cause = f'the plug-in regression cannot take "missing {name}: {flag}" into account'
-            raise InputError(cause, "Use the robust estimator, which is the default.")
-        return Regression(nesting, learner)
+        return Regression(Nesting(estimand, data, separated, with_slopes=True), data, learner)
 
 
 def _on_discrete(

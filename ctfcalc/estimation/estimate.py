@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from numbers import Real
 from typing import Any
 
-from ctfcalc.errors import InputError
+from ctfcalc.errors import InputError, suggestion
 from ctfcalc.estimation.answers import Identifier, without_proof
 from ctfcalc.estimation.bootstrap import Bootstrap
 from ctfcalc.estimation.choice import EstimatorChoice
@@ -17,9 +18,13 @@ from ctfcalc.estimation.data.coded import Data
 from ctfcalc.estimation.data.sources import tables_of, whole_tables
 from ctfcalc.estimation.data.usage import used_as_numbers
 from ctfcalc.estimation.estimator import Estimand
+from ctfcalc.estimation.gaps.mechanism import Mechanism
+from ctfcalc.estimation.gaps.proofs import Indicated, on_what_is_seen
+from ctfcalc.estimation.gaps.stated import as_gaps_at_random
 from ctfcalc.estimation.reliance import rejected_premises
 from ctfcalc.estimation.reporting import report
 from ctfcalc.estimation.result import Estimate, Origin, hull
+from ctfcalc.grammar.expressions import Query
 from ctfcalc.graphs.editing import with_edges
 from ctfcalc.graphs.graph import Graph
 from ctfcalc.identification.answer import IDENTIFIED, UNDEFINED, Answer
@@ -29,6 +34,8 @@ from ctfcalc.terms.events import Event, Pair, Statement
 from ctfcalc.terms.populations import TARGET, place_of, without_place
 from ctfcalc.terms.premises import Premises
 from ctfcalc.terms.substitution import substitute
+
+GAPS = ("random", "drop")
 
 
 def estimate(
@@ -40,6 +47,7 @@ def estimate(
     model: Any = None,
     interactions: bool = False,
     cluster: str | None = None,
+    gaps: str = "random",
     bins: Mapping[str, Bins] | None = None,
     domains: Any = None,
     monotonic: Any = None,
@@ -78,7 +86,8 @@ def estimate(
 
     `estimator` is "robust", "regression" (the plug-in, where `interactions` gives each arm its own fit) or "counting".
     `model` is "flexible", "linear", "logistic", "splines", "boosting" or an object with `fit` and `predict`. `cluster`
-    names a column whose values mark the rows that are not independent of each other.
+    names a column whose values mark the rows that are not independent of each other. Gaps that the graph does not
+    explain are taken to be at random, and `gaps="drop"` drops their rows instead.
 
     The interval at `level` comes from influence values, or from so many `draws` of a Bayesian bootstrap (Rubin 1981).
     `draws=0` leaves it out. `jobs` or a Dask `scheduler` spread the draws, and the result depends only on the `seed`.
@@ -98,21 +107,20 @@ def estimate(
     }
     graph, every_domain = replace(graph, domains={}), as_domains(listed, graph) | declared
     every_domain |= dict.fromkeys(graph.indicators, BINARY)
-    tables = Data(
-        tables_of(data, graph, reading), every_domain, bins or {}, seed, used_as_numbers(asked.formula), cluster
-    )
+    if gaps not in GAPS:
+        raise InputError(f"there is no way with gaps called {gaps!r}", suggestion(str(gaps), GAPS))
+    order = graph.settled_part.variables if gaps == "random" else ()
+    at_random, numeric = [name for name in order if name not in graph.latent], used_as_numbers(asked.formula)
+    tables = Data(tables_of(data, graph, reading), every_domain, bins or {}, seed, numeric, cluster, at_random)
     _require_order(rising, tables, declared)
     choices = value_choices(asked, tables)
-    identifier = Identifier(graph, tables, premises, method)
-    analysis = _Analysis(graph, tables, rising, method, bootstrap, derive, len(choices))
-    rows, shared = [], None if rising else identifier.answer(asked)  # monotonicity needs to know which value is higher
-    for values in choices:
-        formula = substitute(asked.formula, {pair: value for pair, value in values.items() if pair[1] != value})
-        answer = shared or identifier.answer(asked._replace(formula=formula))
-        known = values if shared else {(variable, value): value for (variable, _), value in values.items()}
-        symbols = tuple((Event(pair[0], (), pair[1]), value) for pair, value in values.items() if pair[1] != value)
-        row = Estimate(formula, answer, values=symbols, level=level, draws=bootstrap.draws, seed=seed)
-        rows.append(analysis.result(row, known))
+    analysis = _Analysis(graph, tables, premises, method, bootstrap, derive, len(choices))
+    try:
+        rows = analysis.rows(asked, choices, level)
+    except InputError:
+        if not (plain := as_gaps_at_random(asked.formula, graph, tables)):
+            raise
+        rows = replace(analysis, graph=plain[0], data=plain[1]).rows(asked, choices, level)
     whole = rows[0]
     if whole.values:
         whole = Estimate(asked.formula, whole.answer, rows=tuple(rows), level=level, draws=bootstrap.draws, seed=seed)
@@ -132,20 +140,37 @@ class _Analysis:
 
     graph: Graph
     data: Data
-    monotonic: frozenset[tuple[str, str]]
+    premises: Premises
     method: EstimatorChoice
     bootstrap: Bootstrap
     shows_proof: bool  # it is found in any case, since the estimand found without one can be another
-    rows: int
-    _rejected: dict[int, tuple[Answer, tuple[Statement, ...], Answer]] = field(default_factory=dict)
+    row_count: int
+    _prepared: dict[int, tuple[Answer, Answer, tuple[Statement, ...], Indicated | None]] = field(default_factory=dict)
+
+    def rows(self, asked: Query, choices: list[dict[Pair, str]], level: float) -> list[Estimate]:
+        """A result for each choice of the query's values."""
+        identifier, rows = Identifier(self.graph, self.data, self.premises, self.method), []
+        shared = None if self.premises.monotonic else identifier.answer(asked)  # that needs to know the higher value
+        for values in choices:
+            formula = substitute(asked.formula, {pair: value for pair, value in values.items() if pair[1] != value})
+            answer = shared or identifier.answer(asked._replace(formula=formula))
+            known = values if shared else {(variable, value): value for (variable, _), value in values.items()}
+            symbols = tuple((Event(pair[0], (), pair[1]), value) for pair, value in values.items() if pair[1] != value)
+            row = Estimate(
+                formula, answer, values=symbols, level=level, draws=self.bootstrap.draws, seed=self.bootstrap.seed
+            )
+            rows.append(self.result(row, known))
+        return rows
 
     def result(self, asked: Estimate, values: Mapping[Pair, str]) -> Estimate:
         """`asked` with its numbers: one set of them or, if the diagrams of a class disagree, one for each case."""
-        if (key := id(asked.answer)) not in self._rejected:
-            shown = asked.answer if self.shows_proof else without_proof(asked.answer)
-            self._rejected[key] = (asked.answer, rejected_premises(asked.answer, self.data), shown)
-        _, rejected, answer = self._rejected[key]
+        if (key := id(asked.answer)) not in self._prepared:
+            shown, rejected = self._shown(asked.answer), rejected_premises(asked.answer, self.data)
+            self._prepared[key] = (asked.answer, shown, rejected, self._indicated(asked.answer))
+        _, answer, rejected, indicated = self._prepared[key]
         asked = replace(asked, answer=answer, rejected=rejected)
+        if indicated and (result := self._with_indicators(asked, values, indicated)):
+            return result
         if answer.verdict == IDENTIFIED or len(answer.cases) < 2:
             return self._single(asked, values, [answer.graph])
         cases, errors = [], []
@@ -166,14 +191,42 @@ class _Analysis:
         answer = asked.answer
         if answer.verdict != IDENTIFIED or answer.formula is None:
             return self._bounded(asked, graphs)
+        return self._reported(asked, values, self.data)
+
+    def _shown(self, answer: Answer) -> Answer:
+        return answer if self.shows_proof else without_proof(answer)
+
+    def _indicated(self, answer: Answer) -> Indicated | None:
+        found = on_what_is_seen(answer, self.data)
+        return found and found._replace(answer=self._shown(found.answer))
+
+    def _with_indicators(self, asked: Estimate, values: Mapping[Pair, str], indicated: Indicated) -> Estimate | None:
+        """None if that estimand cannot be evaluated. Weights also serve if the gaps' causes leave strata empty."""
+        try:
+            result = self._reported(replace(asked, answer=indicated.answer), values, *indicated[1:])
+        except InputError:
+            return None
+        if result.empty_count and self.method.estimator == "auto":
+            with suppress(InputError):
+                if (weighted := self._reported(asked, values, self.data)).estimate is not None:
+                    return weighted
+        return result
+
+    def _reported(
+        self, asked: Estimate, values: Mapping[Pair, str], data: Data, mechanism: Mechanism | None = None
+    ) -> Estimate:
+        answer = asked.answer
+        assert answer.formula is not None
         estimand = Estimand(answer.formula, answer.parts, answer.available, values)
-        found = self.method.estimator_for(estimand, self.data, lambda each: bool(answer_statement(each, answer.graph)))
+        found = self.method.estimator_for(estimand, data, lambda each: bool(answer_statement(each, answer.graph)))
         if self.bootstrap.draws and found.finding.estimate is not None and (lone := estimand.lone_arm(found.samples)):
             asked = replace(asked, caveat=f"no interval, since {lone}")
-        result = report(asked, found, self.data, self.graph, self.bootstrap)
+        result = report(asked, found, data, self.graph, self.bootstrap, mechanism)
         if result.interval and any(self.data.is_continuous(name.variable) for name, _ in asked.values):
-            each = replace(asked, level=asked.level ** (1 / self.rows))  # Šidák's, which holds for any correlations
-            result = replace(result, band=report(each, found, self.data, self.graph, self.bootstrap).interval)
+            each = replace(
+                asked, level=asked.level ** (1 / self.row_count)
+            )  # Šidák's, which holds for any correlations
+            result = replace(result, band=report(each, found, data, self.graph, self.bootstrap).interval)
         return result
 
     def _bounded(self, asked: Estimate, graphs: list[Graph]) -> Estimate:
@@ -182,7 +235,7 @@ class _Analysis:
 
         data, unused = whole_tables(asked.query, self.data, self.graph)
         found = Bounding(
-            Relaxer(without_place(asked.query, place_of(TARGET, self.graph.differs)), data, self.monotonic),
+            Relaxer(without_place(asked.query, place_of(TARGET, self.graph.differs)), data, self.premises.monotonic),
             graphs,
             self.bootstrap.seed,
         )

@@ -15,6 +15,7 @@ from ctfcalc.estimation.data.coded import Data
 from ctfcalc.estimation.data.samples import Scale, constants_in
 from ctfcalc.estimation.data.usage import mean_only
 from ctfcalc.estimation.estimator import Estimator
+from ctfcalc.estimation.gaps.mechanism import Mechanism
 from ctfcalc.estimation.result import Estimate, Origin, Range, Usage, hull
 from ctfcalc.estimation.spans import UNBOUNDED
 from ctfcalc.graphs.graph import Graph
@@ -25,10 +26,22 @@ ROUNDING = 1e-9
 DIGITS = 12  # the later ones depend on the order of additions, and so on the number of threads
 
 
-def report(asked: Estimate, estimator: Estimator, data: Data, graph: Graph, bootstrap: Bootstrap) -> Estimate:
-    """`asked`, which has a query and its answer, completed with what the estimator finds."""
-    usage = (Usage(key, s.size, s.dropped, s.gaps, s.weights is not None) for key, s in estimator.samples.items())
+def report(
+    asked: Estimate,
+    estimator: Estimator,
+    data: Data,
+    graph: Graph,
+    bootstrap: Bootstrap,
+    mechanism: Mechanism | None = None,
+) -> Estimate:
+    """`asked`, which has a query and its answer, completed with what the estimator finds.
+
+    `mechanism` is that of the gaps, if it was added to the answer's graph.
+    """
+    usage = (Usage(key, s.size, s.dropped, s.gaps, s.has_sampling_weights) for key, s in estimator.samples.items())
     result = replace(asked, **vars(estimator.finding), usage=tuple(usage))
+    mechanisms = [*filter(None, [mechanism, *(each.mechanism for each in estimator.samples.values())])]
+    result = replace(result, notes=(*result.notes, *(each.note for each in mechanisms)))
     if not result.ends:
         return result
     clusters = [len(np.unique(each.clusters)) for each in estimator.samples.values() if each.clusters is not None]
@@ -41,7 +54,7 @@ def report(asked: Estimate, estimator: Estimator, data: Data, graph: Graph, boot
     low, high = result.interval or possible
     if high - low <= estimator.precision * size or is_constant(result.answer.formula):
         return _without_interval(result, estimator, graph, estimator.precision * size)
-    return replace(result, assuming=tuple(_assumed_ranges(result, data)))
+    return replace(result, assuming=(*(each.proviso for each in mechanisms), *_assumed_ranges(result, data)))
 
 
 def _possible(query: Formula, data: Data) -> Range:

@@ -86,7 +86,7 @@ def _for_precision(derivation: Derivation, data: Data, used: set[str]) -> set[st
                 found.add(name)
     if not found or not any(map(data.is_continuous, found | used)) or any(map(data.is_continuous, exposures)):
         return set()
-    arms = data.sample(Distribution(), data.scales(exposures)).totals(tuple(sorted(exposures)))
+    arms = data.totals(Distribution(), exposures)
     return found if arms[arms > 0].min() >= CASES_FOR_EACH * (1 + len(found)) else set()
 
 

@@ -154,7 +154,7 @@ def test_weights_shift_the_estimate_and_do_not_inflate_the_sample(rows):
 
 def test_rows_are_dropped_only_for_gaps_in_the_columns_that_are_used():
     table = {"X": [0, 0, 1, 1, 1], "Y": [1, 0, 1, None, 1], "W": [None, None, 1, 1, None]}
-    result = estimate("ATE(X, Y)", "X -> Y -> W", table)
+    result = estimate("ATE(X, Y)", "X -> Y -> W", table, gaps="drop")
     assert (result.estimate, result.usage[0][1:4]) == (0.5, (4, 1, ("Y",)))
 
 

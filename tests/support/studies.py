@@ -143,6 +143,96 @@ def three_visits(rng, rows=2000):
     return Study(2.5, table, "; ".join(edges), "E(Y[A0=1, A1=1, A2=1] - Y[A0=0, A1=0, A2=0])")
 
 
+def blank(rng, values, log_odds):
+    return np.where(toss(rng, log_odds), np.nan, values)
+
+
+@listed
+def curved_dropout(rng, rows=1500):
+    c = rng.normal(size=(2, rows))
+    x = toss(rng, 0.5 * c[0])
+    y = x * (1 + c[1]) + c[0] ** 2 + rng.normal(size=rows)
+    return confounded(1, c, x, blank(rng, y, x * c[1] + 0.6 * abs(c[0]) - 1.5))
+
+
+@listed
+def dropout_after_side_effects(rng, rows=1500):
+    x = rng.integers(2, size=rows)
+    side = x + rng.normal(size=rows)
+    table = {"X": x, "M": side, "Y": blank(rng, x - 2 * side + rng.normal(size=rows), side - 1.5)}
+    return Study(-1, table, "X -> M -> Y; X -> Y")
+
+
+@listed
+def covariates_blank_by_outcome(rng, rows=1500):
+    c = rng.normal(size=(3, rows))
+    x = toss(rng, 0.4 * c.sum(0))
+    y = x * (1 + c[0]) + c.sum(0) + rng.normal(size=rows)
+    return confounded(
+        1, [blank(rng, c[0], 0.8 * np.tanh(y) * (1 + x) - 1.5), blank(rng, c[1], c[2] / 2 - 2), c[2]], x, y
+    )
+
+
+@listed
+def treatment_blank(rng, rows=1500):
+    c = rng.normal(size=(1, rows))
+    x = toss(rng, 0.7 * c[0])
+    y = toss(rng, c[0] + x) * 1.0
+    return confounded(0.1967, c, blank(rng, x, 1.5 * y * (c[0] > 0) - 1.5), y)
+
+
+@listed
+def dropout_by_the_last_visit(rng, rows=1500):
+    x = rng.integers(2, size=rows)
+    table, level, is_gone = {"X": x}, np.zeros(rows), np.zeros(rows, bool)
+    for visit in range(3):
+        is_gone |= toss(rng, 0.6 * level - 2) == 1
+        level = 0.8 * level + x + rng.normal(size=rows)
+        table[f"Y{visit}"] = np.where(is_gone, np.nan, level)
+    return Study(2.44, table, "X -> Y0 -> Y1 -> Y2; X -> Y1; X -> Y2", "ATE(X, Y2)")
+
+
+@listed
+def censored_survival(rng, rows=1500):
+    c = rng.uniform(size=rows)
+    table, is_gone = {"C": c, "X": toss(rng, 2 * c - 1)}, np.zeros(rows, bool)
+    for visit in range(3):
+        is_gone |= toss(rng, 3 * c - 3.5) == 1
+        event = rng.random(rows) < c * (0.6 - 0.3 * table["X"])
+        table[f"Y{visit}"] = np.where(is_gone, np.nan, event)
+        is_gone |= event
+    edges = [f"{a} -> {b}" for place, b in enumerate(table) for a in list(table)[:place]]
+    return Study((1 - 0.7**4) / 1.2, table, "; ".join(edges), "P(Y0[X=1]=0, Y1[X=1]=0, Y2[X=1]=0)")
+
+
+@listed
+def trial_elsewhere(rng, rows=1500):
+    """The covariates are correlated, though drawn with no edge between them."""
+    own, other = (rng.normal(size=(2, rows)) * 0.7 + rng.normal(size=rows) * 0.7 for _ in range(2))
+    x, target = rng.integers(2, size=rows), 0.4 + 0.8 * other
+    y = blank(rng, x * own[0] * own[1] + own[0] + rng.normal(size=rows), own[0] - 2)
+    tables = {"do(X)@trial": {"A": own[0], "B": own[1], "X": x, "Y": y}, "P(A, B)": {"A": target[0], "B": target[1]}}
+    return Study(0.16 + 0.64 * 0.49, tables, "A -> Y; B -> Y; X -> Y; X <-> Y; differs trial: A, B")
+
+
+@listed
+def volunteers(rng, rows=3000):
+    z = rng.normal(size=rows)
+    x = toss(rng, 0.5 * z)
+    y, kept = x * (1 + z) + np.sin(z) + rng.normal(size=rows), toss(rng, 0.8 * z) == 1
+    tables = {"obs": {"Z": z[kept], "X": x[kept], "Y": y[kept]}, "P(Z)": {"Z": rng.normal(size=rows)}}
+    return Study(1, tables, "Z -> X -> Y; Z -> Y; Z -> S; selected S")
+
+
+@listed
+def stated_covariate_gaps(rng, rows=1500):
+    z = rng.normal(size=rows)
+    x = toss(rng, 0.6 * z)
+    y = x + z + rng.normal(size=rows)
+    table = {"Z": blank(rng, z, x * np.tanh(y) * 1.5 - 1), "X": x, "Y": y}
+    return Study(1, table, "Z -> X -> Y; Z -> Y; X -> R; Y -> R; missing Z: R")
+
+
 @listed
 def nobody_old_is_treated(rng, rows=2000):
     c = rng.normal(size=(2, rows))

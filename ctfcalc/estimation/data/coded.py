@@ -12,6 +12,7 @@ import numpy as np
 from ctfcalc.errors import InputError, suggestion
 from ctfcalc.estimation.data.binning import Bins, binned
 from ctfcalc.estimation.data.samples import Sample, Scale, constants_in, sample_of
+from ctfcalc.estimation.gaps.mechanism import Mechanism, mechanism_of
 from ctfcalc.formats.tables.table import Column, Table
 from ctfcalc.terms.available import Available, Distribution
 from ctfcalc.terms.names import is_number
@@ -34,8 +35,13 @@ class Data:
         seed: int,
         numeric: Collection[str] = (),
         cluster: str | None = None,
+        at_random: Sequence[str] = (),
     ) -> None:
-        """In the columns that are to be `numeric`, or are so elsewhere, True and False count as 1 and 0."""
+        """In the columns that are to be `numeric`, or are so elsewhere, True and False count as 1 and 0.
+
+        If gaps are `at_random`, that lists the variables with causes first.
+        """
+        self.at_random = at_random
         self.tables, self.declared, self.seed, self.numeric = tables, declared, seed, numeric
         self.available = Available(tuple(tables))
         self.binned = {
@@ -44,7 +50,7 @@ class Data:
         }
         self.cluster, self._clusters = cluster, self._clusters_in(cluster) if cluster else {}
         self._samples: dict[object, Sample] = {}
-        self._views: list[Data] = []
+        self._constants: dict[str, str] = {}
         self.scale, self.columns = cache(self._scale), cache(self._columns)
         for source, table in tables.items():
             table.select(source.held | source.at(()).given | (source.variables or frozenset()))
@@ -54,8 +60,8 @@ class Data:
         known = {name for name in self.binned if any(name in table for table in tables.values())}
         cuts = {name: self.binned[name].cuts for name in known}
         cluster = self.cluster if any(self.cluster in table for table in tables.values() if self.cluster) else None
-        other = Data(tables, {**self.declared, **declared}, cuts, self.seed, self.numeric, cluster)
-        self._views.append(other)
+        other = Data(tables, {**self.declared, **declared}, cuts, self.seed, self.numeric, cluster, self.at_random)
+        other._constants = self._constants
         return other
 
     def _clusters_in(self, name: str) -> dict[Distribution, np.ndarray]:
@@ -166,7 +172,7 @@ class Data:
     def commonest(self, variable: str) -> str:
         """The variable's most frequent value in the first table that has it."""
         scale = self.scale(variable)
-        return scale.values[self.sample(self.sources_of(variable)[0], {variable: scale}).totals((variable,)).argmax()]
+        return scale.values[self.totals(self.sources_of(variable)[0], [variable]).argmax()]
 
     def extent(self, variable: str) -> Scale:
         """The least and the greatest value of a numeric variable, as the scale on which its mean is kept."""
@@ -189,17 +195,57 @@ class Data:
     def sample(self, source: Distribution, scales: Mapping[str, Scale]) -> Sample:
         """The table's rows with these variables: their codes or, for those that are averaged, numbers.
 
-        A row with a gap stays if the gap's indicator is among the variables.
+        A row with a gap stays if the gap's indicator is among the variables. Else its weight goes to rows like it,
+        or, if gaps are not `at_random`, it is dropped.
         """
         key = (source, *scales.items())
         if key not in self._samples:
-            table = self.tables[self.table_for(source)].select(scales)
-            columns = {name: self.columns(name)[self.table_for(source)] for name in scales}
-            cells = {name: _cells(columns[name], scale) for name, scale in scales.items()}
-            clusters = self._clusters.get(self.table_for(source))
-            flags = {name: flag for name, flag in source.gaps if name in scales and flag in scales}
-            self._samples[key] = sample_of(table, cells, scales, self.seed, clusters, flags)
+            sample = self.whole_sample(source, scales)
+            if sample.mechanism:
+                from ctfcalc.estimation.gaps.weights import weighted
+
+                sample = weighted(source, sample, scales, self.discrete(sample.scales))
+            self._samples[key] = sample
         return self._samples[key]
+
+    def whole_sample(self, source: Distribution, scales: Mapping[str, Scale]) -> Sample:
+        """With gaps at random, all the rows, and the gaps' indicators and causes beside these variables."""
+        if mechanism := self.mechanism(source, scales):
+            causes = {*mechanism.complete, *mechanism.flags}
+            scales = {**self.scales(causes, [name for name in causes if not self.is_categorical(name)]), **scales}
+        return self._rows(source, scales, mechanism)
+
+    def totals(self, source: Distribution, variables: Collection[str]) -> np.ndarray:
+        """The mass at each combination of the variables' values, in the rows that show them."""
+        return self._rows(source, self.scales(variables), None).totals(tuple(sorted(variables)))
+
+    def _rows(self, source: Distribution, scales: Mapping[str, Scale], mechanism: Mechanism | None) -> Sample:
+        key = self.table_for(source)
+        table = self.tables[key].select(scales)
+        cells = {name: _cells(self.columns(name)[key], scale) for name, scale in scales.items()}
+        flags = {name: flag for name, flag in source.gaps if name in scales and flag in scales}
+        if mechanism:
+            flags |= mechanism.flags
+            cells |= {each.name: each.seen.astype(np.intp) for each in mechanism.indicators}
+            scales = {**scales, **{each.name: Scale(("0", "1")) for each in mechanism.indicators}}
+        sample = replace(
+            sample_of(table, cells, scales, self.seed, self._clusters.get(key), flags), mechanism=mechanism
+        )
+        self._constants |= constants_in([sample])
+        return sample
+
+    def mechanism(self, source: Distribution, variables: Iterable[str]) -> Mechanism | None:
+        """What the gaps in these columns may depend on, if they have any that are taken to be at random."""
+        key, stated = self.table_for(source), {*dict(source.gaps), *dict(source.fixed)}
+        table = self.tables[key]
+        if not (self.at_random and (gaps := [v for v in variables if v not in stated and table[v].has_missing])):
+            return None
+        others = (name for name in self.at_random if name not in stated and self.holds(key, [name]))
+        return mechanism_of(gaps, others, table, self.at_random)
+
+    def discrete(self, variables: Iterable[str]) -> frozenset[str]:
+        """Those that are not continuous. An indicator need have no column."""
+        return frozenset(name for name in variables if not (self.sources_of(name) and self.is_continuous(name)))
 
     def notes(self) -> list[str]:
         """What was assumed in reading the columns that were used."""
@@ -209,7 +255,7 @@ class Data:
         ]
         read += [
             f"{name} is always {value} in the data, and is taken to have no other value. --domain declares more."
-            for name, value in constants_in(s for each in (self, *self._views) for s in each._samples.values()).items()
+            for name, value in self._constants.items()
             if (name, value) not in self.available.values
         ]
         return [*read, *(bins.description for bins in self.binned.values())]

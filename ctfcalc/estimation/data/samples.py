@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from ctfcalc.errors import InputError
+from ctfcalc.estimation.gaps.mechanism import Mechanism
 from ctfcalc.formats.tables.table import Table, code_numbers
 from ctfcalc.terms.names import is_number
 
@@ -41,6 +42,10 @@ class Scale:
     def code(self, value: str) -> int:
         return self._codes[value]
 
+    def filled(self, cells: np.ndarray) -> np.ndarray:
+        """The cells, with the first value in each gap."""
+        return np.where(np.isnan(cells), float(self.values[0]), cells) if self.averaged else cells.clip(min=0)
+
     def numbers(self, variable: str) -> np.ndarray:
         for text in (value for value in self.values if not is_number(value)):
             raise InputError(
@@ -68,6 +73,8 @@ class Sample:
     grouped: bool  # whether the rows are single cases that share their weights in groups
     clusters: np.ndarray | None = None  # for each row, a number for the cluster that it is in
     indicators: Mapping[str, str] = field(default_factory=dict)  # of the variables whose gaps are kept
+    mechanism: Mechanism | None = None  # of the gaps that are taken to be at random
+    has_sampling_weights: bool = False
     _shares: dict[tuple[str, ...], Any] = field(default_factory=dict, init=False)
     _totals: dict[tuple[str, ...], np.ndarray] = field(default_factory=dict, init=False)
 
@@ -156,14 +163,10 @@ def sample_of(
     indicators: Mapping[str, str],
 ) -> Sample:
     """The sample of a table that holds just the columns in `cells`. A gap with no indicator drops its row."""
-    cells = dict(cells)
-    for name in indicators:
-        cells[name] = np.where(
-            table[name].missing, float(scales[name].values[0]) if scales[name].averaged else 0, cells[name]
-        )
+    cells = {name: scales[name].filled(each) if name in indicators else each for name, each in cells.items()}
     counts, weights = table.counts, table.weights
     gaps = tuple(column.name for column in table.columns if column.has_missing)
-    if (complete := table.select(name for name in cells if name not in indicators).complete()) is not None:
+    if (complete := table.select(name for name in table.names if name not in indicators).complete()) is not None:
         if not complete.any():
             raise InputError(f"every row has a gap in {', '.join(gaps)}", source=table.source)
         cells = {name: each[complete] for name, each in cells.items()}
@@ -175,7 +178,21 @@ def sample_of(
     elif clusters is None and (merged := _merged(cells, scales, counts)):
         cells, counts = merged
     grouped = counts is None and clusters is None and rows > MOST_UNITS
-    return Sample(cells, scales, counts, weights, size, table.size - size, gaps, seed, grouped, clusters, indicators)
+    return Sample(
+        cells,
+        scales,
+        counts,
+        weights,
+        size,
+        table.size - size,
+        gaps,
+        seed,
+        grouped,
+        clusters,
+        indicators,
+        None,
+        weights is not None,
+    )
 
 
 def constants_in(samples: Iterable[Sample]) -> dict[str, str]:

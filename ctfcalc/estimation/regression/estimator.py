@@ -9,6 +9,7 @@ import numpy as np
 from ctfcalc.errors import InputError
 from ctfcalc.estimation.arithmetic import combine
 from ctfcalc.estimation.bootstrap import Bootstrap
+from ctfcalc.estimation.data.coded import Data
 from ctfcalc.estimation.data.samples import Sample
 from ctfcalc.estimation.regression.designs import Designs, Fitting
 from ctfcalc.estimation.regression.learners import Learner, Predictor
@@ -28,8 +29,12 @@ class Regression:
     samples: Mapping[Distribution, Sample]
     precision = 1e-9
 
-    def __init__(self, nesting: Nesting, learner: Learner) -> None:
-        self.formula, self.samples, self.learner = nesting.formula, nesting.samples, learner
+    def __init__(self, nesting: Nesting, data: Data, learner: Learner) -> None:
+        self.formula, self.learner = nesting.formula, learner
+        self.samples = {source: data.sample(source, scales) for source, scales in nesting.columns.items()}
+        for name, flag in (pair for sample in self.samples.values() for pair in sample.indicators.items()):
+            cause = f'the plug-in regression cannot take "missing {name}: {flag}" into account'
+            raise InputError(cause, "Use the robust estimator, which is the default.")
         prepared = Designs(self.samples, nesting.scales, learner)
         self.chains = {key: prepared.fittings(chain) for key, chain in nesting.chains.items()}
         self.arms = sorted(prepared.arms)

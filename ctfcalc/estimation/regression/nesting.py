@@ -41,4 +41,4 @@ class Nesting:
             name for name in variables if (is_line(name) if name in self.fixed else not data.is_categorical(name))
         }
         self.scales = data.scales(variables, quantities)
-        self.samples = {source: data.sample(source, data.scales(names, quantities)) for source, names in used.items()}
+        self.columns = {source: data.scales(names, quantities) for source, names in used.items()}

@@ -11,6 +11,7 @@ from ctfcalc.estimation.arithmetic import image
 from ctfcalc.estimation.bootstrap import Bootstrap
 from ctfcalc.estimation.data.coded import Data
 from ctfcalc.estimation.data.samples import Sample
+from ctfcalc.estimation.gaps.weights import Completion
 from ctfcalc.estimation.regression.chains import Chain, is_summed
 from ctfcalc.estimation.regression.nesting import Nesting
 from ctfcalc.estimation.result import Finding, Interval
@@ -18,10 +19,8 @@ from ctfcalc.estimation.robust.doses import doses_in
 from ctfcalc.estimation.robust.influence import Means
 from ctfcalc.estimation.robust.learners import CrossFitter
 from ctfcalc.estimation.robust.rows import Rows
-from ctfcalc.estimation.robust.stages import Debiaser, Layer
+from ctfcalc.estimation.robust.stages import LEAST_IN_STRATUM, Debiaser, Layer
 from ctfcalc.terms.available import Distribution
-
-LEAST_IN_STRATUM = 2  # cases, for a stratum's mean to show its own noise
 
 
 class DoublyRobust:
@@ -34,13 +33,22 @@ class DoublyRobust:
     precision = 1e-9
 
     def __init__(self, nesting: Nesting, data: Data, model: Any = None, only_counts: bool = False) -> None:
-        self.samples = nesting.samples
-        discrete = frozenset(name for name in nesting.scales if not data.is_continuous(name))
-        rows = Rows(self.samples, nesting.fixed & discrete, data.seed, len(discrete) == len(nesting.scales))
+        self.samples = {source: data.whole_sample(source, scales) for source, scales in nesting.columns.items()}
+        variables = {name for sample in self.samples.values() for name in sample.scales}
+        discrete = data.discrete(variables)
+        rows, completion = Rows(self.samples, nesting.fixed & discrete, data.seed, discrete == variables), None
+        if any(sample.mechanism for sample in self.samples.values()):
+            learners = model.lower() if isinstance(model, str) else "flexible"
+            completion = Completion(rows, self.samples, discrete, "linear" if learners == "logistic" else learners)
+            rows = completion.complete
         fitter = CrossFitter(rows, "flexible" if model is None else model)
         countable = discrete if model is None else frozenset()
         debiaser = Debiaser(rows, fitter, countable, 0 if only_counts else LEAST_IN_STRATUM)
         ends = {name: debiaser.ends(list(_layers(chain, rows))) for name, chain in nesting.chains.items()}
+        if completion:
+            ends = {name: completion.augmented_ends(*each) for name, each in ends.items()}
+            debiaser.descriptions |= completion.debiaser.descriptions
+            debiaser.overlaps |= completion.debiaser.overlaps
         self.means = Means(nesting.formula, ends, rows)
         span = image(nesting.formula, self.means.spans(self.means.values[:, None])).span
         low, high, notes = span.low.item(), span.high.item(), nesting.notes

@@ -47,7 +47,7 @@ class Rows:
 
     def having(self, source: Distribution, values: Iterable[Pair] = ()) -> np.ndarray:
         """The mask of a table's rows with these values."""
-        mask = self.table == self.sources.index(source)
+        mask = (self.table == self.sources.index(source)) & (self.weights > 0)
         for variable, value in values:
             scale = self.scales[variable]
             mask &= self.cells[variable] == (float(value) if scale.averaged else scale.code(value))

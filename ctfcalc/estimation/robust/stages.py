@@ -21,6 +21,7 @@ from ctfcalc.estimation.robust.overlap import beyond_reach, doubt, overlap_of
 from ctfcalc.estimation.robust.rows import Rows
 
 LEAST_CAP = 10
+LEAST_IN_STRATUM = 2  # cases, for a stratum's mean to show its own noise
 
 
 class Layer(NamedTuple):
@@ -85,6 +86,10 @@ class Debiaser:
         low = self._value(layers, weightings, extents[1:], False)
         is_open = any(each.open.any() for each in weightings)
         return low, self._value(layers, weightings, extents[1:], True) if is_open else low, extents[-1]
+
+    def weights(self, layers: Sequence[Layer]) -> np.ndarray:
+        """For one case of each row: the weight with which the innermost layer stands for the outermost."""
+        return self._weightings(layers)[0].weights
 
     def _value(
         self, layers: Sequence[Layer], weightings: list[_Weighting], extents: list[Range], high: bool
@@ -227,7 +232,7 @@ class Debiaser:
 
     def _carried(self, layer: Layer, outer: Layer, read: np.ndarray) -> np.ndarray:
         """The outer layers' weight, as a function of this layer's features."""
-        among, own = read != 0, read / self.rows.weights
+        among, own = read != 0, read / self.rows.weights.clip(1e-300)
         own = own / abs(own[among]).mean()
         if np.ptp(own[among]) < 1e-9:
             return own[among][:1]

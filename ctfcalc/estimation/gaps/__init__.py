@@ -1,0 +1,1 @@
+"""Gaps that the graph does not explain, which are taken to be at random."""
