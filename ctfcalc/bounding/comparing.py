@@ -90,15 +90,17 @@ def _attempts(larger: Formula, smaller: Formula, problem: Problem) -> Iterator[A
 
 
 def at_least(larger: Formula, smaller: Formula, problem: Problem) -> list[Inequality] | None:
-    """The kernel's theorems that together say `larger >= smaller`, or None if none were found.
+    """The theorems from which `inequality.by_lines` concludes `larger >= smaller`, or None if none were found.
 
     There is one for each operand of a maximum on the smaller side, or of a minimum on the larger.
     """
+    if larger == smaller:
+        return []
     for side, kind, is_smaller in (smaller, Maximum, True), (larger, Minimum, False):
         if isinstance(side, kind):
             proofs = []
             for each in side.operands:
-                if not (found := at_least(*((larger, each) if is_smaller else (each, smaller)), problem)):
+                if (found := at_least(*((larger, each) if is_smaller else (each, smaller)), problem)) is None:
                     break
                 proofs += found
             else:
@@ -106,7 +108,7 @@ def at_least(larger: Formula, smaller: Formula, problem: Problem) -> list[Inequa
     options = [(each, smaller) for each in larger.operands] if isinstance(larger, Maximum) else []
     options += [(larger, each) for each in smaller.operands] if isinstance(smaller, Minimum) else []
     for option in options:
-        if found := at_least(*option, problem):
+        if (found := at_least(*option, problem)) is not None:
             return found
     named = with_all_names(problem, free_values(larger) | free_values(smaller))
     for attempt in _attempts(larger, smaller, named):

@@ -152,7 +152,8 @@ class Bounder:
             case Ratio(top, bottom) if (top, is_lower) in self.sides and self._bounded(bottom, True) == bottom:
                 return _extreme([Ratio(each, bottom) for each in self.sides[top, is_lower]], is_lower)
             case Ratio(top, bottom):
-                return Ratio(self._bounded(top, is_lower), self._bounded(bottom, not is_lower))
+                top = self._bounded(top, is_lower)
+                return ZERO if is_lower and top == ZERO else Ratio(top, self._bounded(bottom, not is_lower))
             case Product(factors):
                 is_lower ^= isinstance(factors[0], Number) and factors[0].value < 0
         return with_children(formula, lambda each: self._bounded(each, is_lower))

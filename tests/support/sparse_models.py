@@ -10,7 +10,7 @@ from fractions import Fraction
 from functools import cache
 
 from ctfcalc.terms.events import Event
-from ctfcalc.terms.formula import Addition, Number, Power, Product, Ratio, Sum, Term, Value
+from ctfcalc.terms.formula import Addition, Maximum, Minimum, Number, Power, Product, Ratio, Sum, Term, Value
 
 TRIES = 12  # for a response function that keeps to the monotonicity
 
@@ -95,6 +95,9 @@ class SparseModel:
             case Addition(operands):
                 parts = [self.value(operand, names) for operand in operands]
                 return None if None in parts else sum(parts)
+            case Maximum(operands) | Minimum(operands):
+                parts = [self.value(operand, names) for operand in operands]
+                return None if None in parts else (max if isinstance(formula, Maximum) else min)(parts)
             case Product(factors):
                 parts = [self.value(factor, names) for factor in factors]
                 return 0 if 0 in parts else None if None in parts else math.prod(parts)

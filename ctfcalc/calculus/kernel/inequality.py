@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import InitVar, dataclass
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import InitVar, dataclass, replace
+from itertools import pairwise
 from typing import Any
 
-from ctfcalc.calculus.kernel.definedness import Definedness
+from ctfcalc.calculus.kernel.definedness import Definedness, stays_defined
 from ctfcalc.calculus.kernel.domain_laws import monotonicity, never_negative, weighted_term
 from ctfcalc.calculus.kernel.form import InvalidStep, check_form
 from ctfcalc.calculus.kernel.problem import Problem
-from ctfcalc.calculus.kernel.proof import Proof
+from ctfcalc.calculus.kernel.proof import Proof, by_steps
 from ctfcalc.terms.algebra import tidy
 from ctfcalc.terms.formula import (
     ZERO,
@@ -26,26 +28,38 @@ from ctfcalc.terms.formula import (
     Term,
     addition,
     children,
+    free_values,
     negative,
 )
+from ctfcalc.terms.keys import key
 
 _KERNEL = object()
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Inequality:
-    """The theorem `larger >= smaller`, in every model of the problem in which both sides have a value."""
+    """The theorem `larger >= smaller`, in every model of the problem in which they and the query have a value."""
 
     maker: InitVar[object]
     larger: Formula
     smaller: Formula
-    proof: Proof  # the equation that it rests on
+    proof: Proof  # the equation that it rests on, which may be a = a
     premises: tuple[Inequality, ...] = ()
     uses_monotonicity: bool = False
 
     def __post_init__(self, maker: object) -> None:
         if maker is not _KERNEL:
             raise TypeError("only the kernel makes an Inequality")
+
+
+def _by_operands(a: Formula, b: Formula, at_least: Callable[[Formula, Formula], bool]) -> bool:
+    """Whether `a >= b` follows from the order of the operands of a maximum or minimum."""
+    return (
+        (isinstance(b, Maximum) and all(at_least(a, each) for each in b.operands))
+        or (isinstance(a, Minimum) and all(at_least(each, b) for each in a.operands))
+        or (isinstance(b, Minimum) and any(at_least(a, each) for each in b.operands))
+        or (isinstance(a, Maximum) and any(at_least(each, b) for each in a.operands))
+    )
 
 
 class _Order:
@@ -73,14 +87,6 @@ class _Order:
         if a == b or (a, b) in self.facts or (b == ZERO and self.is_nonnegative(a)):
             return True
         match a, b:
-            case (_, Maximum(operands)) if all(self.at_least(a, each) for each in operands):
-                return True
-            case (Minimum(operands), _) if all(self.at_least(each, b) for each in operands):
-                return True
-            case (_, Minimum(operands)) if any(self.at_least(a, each) for each in operands):
-                return True
-            case (Maximum(operands), _):
-                return any(self.at_least(each, b) for each in operands)
             case Sum(), Sum():
                 return a.names == b.names and self.at_least(a.body, b.body)
             case Power(), Power():
@@ -99,18 +105,18 @@ class _Order:
             case Ratio(top, bottom), Ratio(less, more) if self.is_nonnegative(bottom):
                 is_safe = bottom == more or self.is_nonnegative(top) or self.is_nonnegative(less)
                 return is_safe and self.at_least(top, less) and self.at_least(more, bottom)
-        return False
+        return _by_operands(a, b, self.at_least)
 
 
 def _admit(proof: Proof, sides: Sequence[Formula], between: Sequence[Formula], monotone: bool) -> None:
-    """Under monotonicity, the formulas `between` the sides must have a value wherever the sides have one."""
+    """The formulas `between` the sides must have a value wherever the sides have one."""
     if not isinstance(proof, Proof) or proof.parts or proof.uses_monotonicity:
         raise InvalidStep("an inequality rests on a proof with no named part and no use of monotonicity")
     for formula in (*sides, *between):
         check_form(formula, proof.problem)
-    sure = Definedness(proof.problem, monotone=True)
-    if monotone and not sure.stays_defined(Addition(tuple(sides)), Addition(tuple(between))):
-        raise InvalidStep("monotonicity may leave a step of the inequality without a value")
+    sure = Definedness(proof.problem, monotone)
+    if not all(sure.stays_defined(Addition(tuple(sides)), each) for each in between):
+        raise InvalidStep("a step of the inequality may have no value")
 
 
 def gap(larger: Formula, smaller: Formula, reversals: Sequence[Formula] = ()) -> Formula:
@@ -123,7 +129,7 @@ def by_slack(proof: Proof, larger: Formula, smaller: Formula, reversals: Sequenc
 
     Multiples of probabilities that monotonicity makes 0, the `reversals`, may be added to it first.
     """
-    _admit(proof, (larger, smaller), (ZERO, *reversals), bool(reversals))
+    _admit(proof, (larger, smaller), reversals, bool(reversals))
     for reversal in reversals:
         weighted = weighted_term(reversal)
         if not (weighted and weighted[1] and monotonicity(weighted[1], ZERO, proof.problem)):
@@ -141,14 +147,58 @@ def by_parts(proof: Proof, facts: Sequence[Inequality], bound: Formula, is_lower
         shown = tidy(bound) if tidied else bound
     except ZeroDivisionError:
         raise InvalidStep("the bound divides by zero") from None
-    problem: Problem = proof.problem
+    problem = proof.problem
     if not all(isinstance(fact, Inequality) and fact.proof.problem == problem for fact in facts):
         raise InvalidStep("a premise is no inequality in this problem")
     if any(Definedness(problem).risks(gap(fact.larger, fact.smaller)) for fact in facts):
         raise InvalidStep("a premise may have no value")
     monotone = any(fact.uses_monotonicity for fact in facts)
-    _admit(proof, (proof.start, shown), (proof.estimand, bound), monotone)
+    _admit(proof, (proof.start, shown), (proof.estimand, bound) if monotone else (bound,), monotone)
     if not _Order(facts).at_least(*((proof.estimand, bound) if is_lower else (bound, proof.estimand))):
         raise InvalidStep(bound, " is not shown to bound ", proof.estimand)
     sides = (proof.start, shown) if is_lower else (shown, proof.start)
     return Inequality(_KERNEL, *sides, proof, tuple(facts), monotone)
+
+
+def _carries_over(fact: Inequality, problem: Problem) -> bool:
+    """Whether its own problem differs only in asking about one of its sides, and in naming spare declared values."""
+    own = fact.proof.problem
+    counts, mentioned = Counter(name for name, _ in own.query_values), free_values(gap(fact.larger, fact.smaller))
+    return (
+        replace(own, query=problem.query, fixed=problem.fixed) == problem
+        and own.query in (problem.query, fact.larger, fact.smaller)
+        and own.query_values >= problem.query_values
+        and all(
+            pair not in mentioned
+            and not problem.is_fixed(*pair)
+            and counts[pair[0]] <= len(own.domains.get(pair[0], ()))
+            for pair in own.query_values - problem.query_values
+        )
+    )
+
+
+def by_lines(
+    problem: Problem, lines: Sequence[Formula], facts: Sequence[Inequality | Proof], is_lower: bool
+) -> Inequality:
+    """The last line bounds the first, if the facts order each line and the next, or their operands in a max or min."""
+    orders = tuple(fact for fact in facts if isinstance(fact, Inequality) and _carries_over(fact, problem))
+    proofs = [fact for fact in facts if isinstance(fact, Proof) and fact.problem == problem and not fact.parts]
+    if len(orders) + len(proofs) < len(facts):
+        raise InvalidStep("a premise is no theorem in this problem")
+    known = {(key(fact.larger), key(fact.smaller)) for fact in orders}
+    equations = {(proof.start, proof.estimand) for proof in proofs}
+
+    def at_least(a: Formula, b: Formula) -> bool:
+        is_known = (key(a), key(b)) in known or (key(gap(a, b)), key(ZERO)) in known
+        return a == b or is_known or _by_operands(a, b, at_least)
+
+    same, ends = by_steps(problem, lines[0], (), lines[0]), (lines[0], lines[-1])
+    monotone = any(fact.uses_monotonicity for fact in facts)
+    _admit(same, ends, lines if monotone else (), monotone)
+    for above, line in (pair for pair in pairwise(lines) if pair not in equations):
+        check_form(line, problem)
+        if not stays_defined(above, line, problem):
+            raise InvalidStep(line, " may have no value")
+        if not (at_least(above, line) if is_lower else at_least(line, above)):
+            raise InvalidStep(line, " is not shown to bound ", above)
+    return Inequality(_KERNEL, *(ends if is_lower else (ends[1], ends[0])), same, orders, monotone)

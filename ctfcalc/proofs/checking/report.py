@@ -5,12 +5,14 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ctfcalc.calculus.kernel import proof as kernel
-from ctfcalc.calculus.kernel.definedness import Definedness, stays_defined
+from ctfcalc.calculus.kernel.definedness import stays_defined
+from ctfcalc.calculus.kernel.form import InvalidStep
 from ctfcalc.calculus.kernel.problem import Problem
 from ctfcalc.calculus.kernel.proof import Proof
 from ctfcalc.display import Displayable
@@ -29,19 +31,7 @@ from ctfcalc.proofs.checking.links import attempted, unchanged
 from ctfcalc.proofs.checking.reasons import reason_against
 from ctfcalc.proofs.checking.steps import Justifier
 from ctfcalc.terms.events import Event, walk
-from ctfcalc.terms.formula import (
-    ONE,
-    Addition,
-    Formula,
-    Maximum,
-    Minimum,
-    Ratio,
-    Term,
-    Value,
-    free_values,
-    product,
-    terms_in,
-)
+from ctfcalc.terms.formula import ONE, Formula, Maximum, Minimum, Ratio, Term, Value, free_values, product, terms_in
 from ctfcalc.terms.phrase import Phrase, say
 from ctfcalc.terms.substitution import without_clashes
 
@@ -64,7 +54,7 @@ class Judgement(NamedTuple):
     reason: Phrase | None = None
     counterexample: Counterexample | None = None
     relation: str = "="
-    inequalities: tuple[Inequality, ...] = ()  # the proofs of a correct line with >= or <=
+    inequality: Inequality | None = None  # of a correct line with >= or <=
 
 
 @dataclass(frozen=True)
@@ -170,29 +160,39 @@ def _judge(line: _Written, earlier: Sequence[_Written], problem: Problem, lemmas
 
 def _compare(line: _Written, above: _Written, relation: str, problem: Problem) -> Judgement:
     from ctfcalc.bounding.comparing import at_least
+    from ctfcalc.calculus.kernel.inequality import by_lines
     from ctfcalc.proofs.checking.models import counterexample
 
-    judgement, sides = (
-        Judgement(line.number, line.formula, CORRECT, above.number, relation=relation),
-        (above.formula, line.formula),
-    )
-    larger, smaller = sides if relation == ">=" else reversed(sides)
-    if stays_defined(*sides, problem) and (proofs := at_least(larger, smaller, problem)):
-        return judgement._replace(inequalities=tuple(proofs))
-    farther = (Maximum if relation == ">=" else Minimum)(sides)  # it differs from the line above just where this fails
+    judgement = Judgement(line.number, line.formula, CORRECT, above.number, relation=relation)
+    sides, is_lower = (above.formula, line.formula), relation == ">="
+    larger, smaller = sides if is_lower else reversed(sides)
+    with suppress(InvalidStep, ZeroDivisionError):
+        if stays_defined(*sides, problem) and (facts := at_least(larger, smaller, problem)) is not None:
+            return judgement._replace(inequality=by_lines(problem, sides, facts, is_lower))
+    farther = (Maximum if is_lower else Minimum)(sides)  # it differs from the line above just where this fails
     found = counterexample(above.formula, farther, problem, _suspects(*sides, None), leaning=True)
     return judgement._replace(verdict=WRONG if found else NOT_JUSTIFIED, counterexample=found)
 
 
 def _joined_up(judgements: list[Judgement], problem: Problem) -> Iterator[Judgement]:
-    """With an inequality and monotonicity, each line must have a value wherever the first and the last have one."""
-    proofs = [proof for each in judgements for proof in (each.proof, *each.inequalities) if proof]
-    at_risk = any(each.inequalities for each in judgements) and any(proof.uses_monotonicity for proof in proofs)
-    ends, sure = Addition((problem.query, judgements[-1].formula)), Definedness(problem, monotone=True)
+    """The judgements, once the kernel has joined each to the correct lines above it that lead the same way."""
+    lines, facts, relation = [problem.query], list["Inequality | Proof"](), "="
     for each in judgements:
-        if at_risk and each.verdict == CORRECT and not sure.stays_defined(ends, each.formula):
-            reason = say("Monotonicity may leave it with an impossible condition or a zero denominator.")
-            each = each._replace(verdict=NOT_JUSTIFIED, proof=None, inequalities=(), reason=reason)
+        if {relation, each.relation} == {">=", "<="}:
+            lines, facts = lines[-1:], []
+        relation = relation if each.relation == "=" else each.relation
+        fact = each.inequality or (each.proof if each.proof and each.proof.start == lines[-1] else None)
+        if fact and relation != "=":
+            from ctfcalc.calculus.kernel.inequality import by_lines
+
+            try:
+                by_lines(problem, [*lines, each.formula], [*facts, fact], relation == ">=")
+            except InvalidStep:
+                reason = say(
+                    "Monotonicity may leave a line above it with an impossible condition or a zero denominator."
+                )
+                each, fact = each._replace(verdict=NOT_JUSTIFIED, proof=None, inequality=None, reason=reason), None
+        lines, facts = ([*lines, each.formula], [*facts, fact]) if fact else ([each.formula], [])
         yield each
 
 

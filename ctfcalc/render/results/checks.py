@@ -23,9 +23,9 @@ VERDICTS = {WRONG: "is wrong", NOT_JUSTIFIED: "could not be justified"}
 def annotated(judgement: Judgement, above: int, problem: Problem) -> Line:
     """The line with its rules and their reasons. `above` is the number of the line above it."""
     formula = judgement.formula
-    if judgement.inequalities:
-        assumed = ", with monotonicity" * any(each.uses_monotonicity for each in judgement.inequalities)
-        because = say(f"The difference adds up probabilities with positive coefficients{assumed}")
+    if theorem := judgement.inequality:
+        assumed = ", with monotonicity" * theorem.uses_monotonicity
+        because = say(f"No probability is negative{assumed}" if theorem.premises else "Algebra")
         return Line(formula, None, because, relation=judgement.relation)
     if judgement.proof is None:
         because = say(f"Line {judgement.number} {VERDICTS[judgement.verdict]}")
@@ -126,7 +126,8 @@ def _line_record(judgement: Judgement, line: Line, problem: Problem) -> dict[str
         "steps": step_records(steps_of(judgement.proof) if judgement.proof else (), problem),
     }
     if judgement.relation != "=":
-        found |= {"relation": judgement.relation, "proofs": list(map(proof_record, judgement.inequalities))}
+        facts = judgement.inequality.premises if judgement.inequality else ()
+        found |= {"relation": judgement.relation, "proofs": list(map(proof_record, facts))}
     if example := judgement.counterexample:
         names = [
             {"variable": variable, "name": name, "value": value} for (variable, name), value in example.names.items()
