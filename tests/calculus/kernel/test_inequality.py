@@ -8,7 +8,6 @@ import pytest
 
 from ctfcalc.calculus.kernel import proof as kernel
 from ctfcalc.calculus.kernel.domain_laws import never_negative
-from ctfcalc.calculus.kernel.form import InvalidStep
 from ctfcalc.calculus.kernel.inequality import Inequality, by_lines, by_parts, by_slack, gap
 from ctfcalc.grammar.expressions import parse_query
 from ctfcalc.terms.formula import MINUS_ONE, ONE, ZERO, Definition, Part, Power, Product, Ratio, Sum
