@@ -15,7 +15,16 @@ from ctfcalc.identification.answer import NOT_IDENTIFIABLE, UNKNOWN, Answer, Sep
 from ctfcalc.identification.request import answer_query, answer_statement
 from ctfcalc.identification.solve import Options
 from ctfcalc.identification.undefined import why_undefined
-from ctfcalc.inputs import as_graph, as_premises, as_problem, as_query, as_statement, as_variables
+from ctfcalc.inputs import (
+    as_definitions,
+    as_graph,
+    as_premises,
+    as_problem,
+    as_query,
+    as_statement,
+    as_variables,
+    refuse_functions,
+)
 from ctfcalc.terms.algebra import is_single_valued
 from ctfcalc.terms.formula import Formula, terms_in
 from ctfcalc.terms.premises import Premises
@@ -58,7 +67,7 @@ def as_formula(query: Any, graph: Any) -> Formula:
     return as_query(query, as_graph(graph)).formula
 
 
-def parse(text: str, graph: Any = None) -> Any:
+def parse(text: str, graph: Any = None, *, define: Any = None) -> Any:
     """The query as a sympy expression. `Y[X=x]` is the value that Y would take if X were set to x.
 
     That is the potential response of Pearl (2009, Causality, Definition 7.1.4). Only the explicit form can be read
@@ -72,7 +81,7 @@ def parse(text: str, graph: Any = None) -> Any:
     from ctfcalc.terms.symbolic import Unevaluated, to_sympy
 
     graph = None if graph is None else as_graph(graph)
-    formula = parse_query(text, graph).formula
+    formula = parse_query(text, graph, definitions=as_definitions(define)).formula
     terms = terms_in(formula)
     if graph is None or graph.is_class or (graph.learned and graph.differs):
         at_risk = not all(is_single_valued(each.given) for each in terms)
@@ -88,6 +97,7 @@ def identify(
     domains: Any = None,
     *,
     monotonic: Any = None,
+    define: Any = None,
     premises: Premises | None = None,
     derive: bool = True,
     effort: int = 1,
@@ -105,13 +115,13 @@ def identify(
     `available` is "obs" unless given. `premises` takes data, domains and monotonicity at once, as in
     `premises=answer.premises`. `derive=False` gives only the verdict and an estimand, at top speed. `effort` scales
     the search for a short proof. `try_binary`, which follows `derive` by default, also tries binary variables when
-    the answer is no.
+    the answer is no. `define` gives rules their definitions, as in `"g(L) = L > 200"` or `{"g": lambda l: l > 200}`.
 
     >>> identify("P(y_x | x')", "Z -> X -> Y; Z -> Y").estimand
     sum[z](P(Y=y | X=x, Z=z) * P(Z=z | X=x'))
     """
     graph = as_graph(graph)
-    premises = as_premises(graph, available, domains, monotonic, premises)
+    premises = as_premises(graph, available, domains, monotonic, premises, define)
     asked = as_query(query, graph, premises)
     if not all(isinstance(number, int) and number >= 0 for number in (effort, alternatives)):
         raise InputError("effort and alternatives must be whole numbers from 0 up")
@@ -149,7 +159,8 @@ def bounds(
 
     graph = as_graph(graph)
     premises = as_premises(graph, available, domains, monotonic, premises)
-    return answer_bounds(as_query(query, graph, premises), graph, premises, derive)
+    refuse_functions((asked := as_query(query, graph, premises)).formula, "bounds")
+    return answer_bounds(asked, graph, premises, derive)
 
 
 def constraints(

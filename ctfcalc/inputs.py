@@ -17,7 +17,8 @@ from ctfcalc.graphs.graph import Graph, with_roots
 from ctfcalc.terms.available import SEEN, Available, Distribution
 from ctfcalc.terms.events import Event, Statement, variables_in, walk, world_of
 from ctfcalc.terms.explicit import value_text, variable_text
-from ctfcalc.terms.formula import Formula, events_in, free_values, term, terms_in
+from ctfcalc.terms.formula import Formula, events_in, free_values, knowns_in, term, terms_in
+from ctfcalc.terms.known import Definitions
 from ctfcalc.terms.names import is_named_after, is_number, numbered_name
 from ctfcalc.terms.populations import among, place_of, population_of, without_roots
 from ctfcalc.terms.premises import Premises
@@ -60,7 +61,8 @@ def _marked_effect(graph: Graph) -> Formula:
 def as_query(query: Any, graph: Graph, premises: Premises | None = None) -> Query:
     """A query, from text, a sympy expression or a formula. None stands for the graph's marked effect."""
     if isinstance(query, str):
-        return parse_query(query, with_values(graph, premises.domains) if premises else graph)
+        stated = premises or Premises()
+        return parse_query(query, with_values(graph, stated.domains), definitions=stated.definitions)
     if isinstance(query, Query):
         return query
     if query is None:
@@ -69,6 +71,10 @@ def as_query(query: Any, graph: Graph, premises: Premises | None = None) -> Quer
         from ctfcalc.terms.symbolic import from_sympy
 
         query = from_sympy(query)
+    if premises and premises.definitions:
+        from ctfcalc.grammar.definitions import with_definitions
+
+        query = with_definitions(query, premises.definitions)
     _require_measured(variables_in(without_roots(events_in(query))), graph)
     return Query(_about_populations(query, graph), "", ())
 
@@ -165,6 +171,22 @@ def as_monotonic(monotonic: Any, graph: Graph) -> frozenset[tuple[str, str]]:
     return frozenset(parse_monotonic(text, graph) for text in _texts(texts, "monotonic"))
 
 
+def as_definitions(define: Any) -> Definitions:
+    """Definitions, from texts such as "g(L) = L > 200", from Python functions, or from a mapping of names to them."""
+    if not define:
+        return {}
+    from ctfcalc.grammar.definitions import read_definitions
+
+    return read_definitions(define)
+
+
+def refuse_functions(formula: Formula, command: str) -> None:
+    """Refuse a query with a known function, for a command that cannot work with one."""
+    for known in knowns_in(formula):
+        kind, name = known.function[:2]
+        raise InputError(f"{command} cannot work with the {kind} {name}", "Use identify, or ask about plain values.")
+
+
 def _file_domains(formula: Formula, graph: Graph) -> Domains:
     """The domains that came with the graph, for the variables that the query depends on."""
     relevant = graph.settled_part.ancestors(variables_in(without_roots(events_in(formula)))) - graph.latent
@@ -201,7 +223,12 @@ def check_values(formula: Formula, domains: Mapping[str, tuple[str, ...]]) -> No
 
 
 def as_premises(
-    graph: Graph, available: Any = None, domains: Any = None, monotonic: Any = None, stated: Premises | None = None
+    graph: Graph,
+    available: Any = None,
+    domains: Any = None,
+    monotonic: Any = None,
+    stated: Premises | None = None,
+    define: Any = None,
 ) -> Premises:
     """The premises that the arguments of `identify` state. Each that is given replaces its part of `stated`."""
     stated = stated or Premises()
@@ -220,6 +247,7 @@ def as_premises(
         available=stated.available if available is None else as_available(available, graph),
         domains=declared,
         monotonic=rising,
+        definitions={**stated.definitions, **as_definitions(define)},
     )
 
 
@@ -282,6 +310,10 @@ def premises_for(formula: Formula, graph: Graph, premises: Premises) -> Premises
         check_values(formula, premises.domains)
         for variable, value in sorted(premises.available.values):
             check_values(term([Event(variable, (), value)]), premises.domains)
+    if any(known.function.body for known in knowns_in(formula)):
+        from ctfcalc.models.policies import check_definitions
+
+        check_definitions(formula, premises.domains)
     return premises
 
 

@@ -13,6 +13,7 @@ from ctfcalc.errors import InputError, suggestion
 from ctfcalc.grammar.events import EventReader, is_do
 from ctfcalc.grammar.parsing import fault
 from ctfcalc.grammar.paths import mediators_between, read_path, response_along
+from ctfcalc.grammar.regimes import RegimeReader
 from ctfcalc.grammar.syntax import Call, Contrast, EquationNode, Item, Route
 from ctfcalc.graphs.graph import Edge
 from ctfcalc.terms.events import Event, World
@@ -157,7 +158,7 @@ def _choices(mediators: Iterable[str]) -> str:
     return suggestion("", map(variable_text, sorted(mediators)))
 
 
-def expand(effect: Effect, call: Call, reader: EventReader) -> tuple[Formula, list[Edge]]:
+def expand(effect: Effect, call: Call, reader: RegimeReader) -> tuple[Formula, list[Edge]]:
     """The effect's expression, and the edges of the paths that it follows if it names any."""
     if len(call.items) < 2:
         raise _usage(effect, call.head, f"{effect.name} needs a cause and an outcome")
@@ -174,7 +175,7 @@ def expand(effect: Effect, call: Call, reader: EventReader) -> tuple[Formula, li
     for item in call.given:
         if is_do(item):
             raise fault(item.head, "a named effect takes no do(...)", "Write the effect out with P or E.")
-    arguments = Arguments(before, after, outcome, outcome_before, [reader.event(item) for item in call.given])
+    arguments = Arguments(before, after, outcome, outcome_before, reader.conditions(call.given))
     paths = []
     if effect.takes == "paths":
         paths = [read_path(item, before.variable, outcome.variable, reader) for item in others]

@@ -6,7 +6,7 @@ from lark import Token
 
 from ctfcalc.errors import InputError
 from ctfcalc.grammar.parsing import fault, spelling
-from ctfcalc.grammar.syntax import Call, EquationNode, Item, Response, Sourced
+from ctfcalc.grammar.syntax import Call, EquationNode, Item, Related, Response, Sourced
 from ctfcalc.grammar.vocabulary import vocabulary_of
 from ctfcalc.graphs.graph import Graph
 from ctfcalc.terms.events import Event, World
@@ -19,7 +19,7 @@ from ctfcalc.terms.values import normal_value
 def value_of(response: Response) -> str:
     """The value that follows `=`."""
     if response.subscript is not None:
-        fix = "To compare two responses, sum over their common value: sum[y](P(Y[X=0]=y, Y[X=1]=y))."
+        fix = "Two responses can be compared only in an event or a condition, as in P(Y[X=0] = Y[X=1])."
         raise fault(response.head, "a value takes no subscript", fix)
     if not (value := normal_value(spelling(response.head))):
         raise fault(response.head, "there is nothing between the quotes", "Write a value between them.")
@@ -85,8 +85,25 @@ class EventReader:
         fix = f'For a constant of that name write "{value}" in quotes, or declare the domain of {name}.'
         raise fault(response.head, cause, f"{fix} {name} can be set only to a response of its own: {name}={name}[...].")
 
+    def is_rule(self, side: Item) -> bool:
+        """Whether the side is a call such as `g(Z)`, and not a response such as `W(x)`."""
+        return isinstance(side, Call) and not self.vocabulary.is_variable(spelling(side.head))
+
+    def unbracketed(self, item: Item) -> Item:
+        """The item with `Y(X=x)` read as `Y[X=x]`."""
+        if isinstance(item, Call) and not (is_do(item) or item.given) and item.items:
+            word = spelling(item.head)
+            if self.vocabulary.knows(word) or self.vocabulary.is_variable(word):
+                return Response(item.head, item.items)
+        if isinstance(item, Related) and item.relations == ["="] and not self.is_rule(item.sides[1]):
+            left, right = map(self.unbracketed, item.sides)
+            if isinstance(left, Response) and isinstance(right, Response):
+                return EquationNode(*left, right)
+        return item
+
     def written(self, item: Item) -> Event:
         """The event as it is written: a bare variable has no value yet."""
+        item = item if isinstance(item, Response | EquationNode) else self.unbracketed(item)
         if not isinstance(item, Response | EquationNode):
             raise _misplaced(item)
         (variable, value), subscript = self.vocabulary.read(item.head, may_split=item.subscript is None)
@@ -117,6 +134,7 @@ class EventReader:
         return self.written(item).counterfactual
 
     def setting(self, item: Item) -> Event:
+        item = item if isinstance(item, Response | EquationNode) else self.unbracketed(item)
         if isinstance(item, EquationNode) and item.subscript is None and item.value.subscript is not None:
             variable, inner = self.named(item.head), self.named(item.value.head)
             if inner != variable:
@@ -171,6 +189,9 @@ def _misplaced(item: Item) -> Exception:
         return fault(item.head, "do(...) belongs after the bar", "Write it as in P(Y=y | do(X=x)).")
     if isinstance(item, Sourced):
         return fault(item.population, "a population belongs to a whole term", f"Write P{item.population}(...).")
+    if isinstance(item, Related):
+        fix = "Compare in an event or a condition, and put a rule in a subscript: P(Y[X=g(Z)] > 0)."
+        return fault(item.relations[0], "a comparison or a rule cannot stand here", fix)
     if isinstance(item, Call):
         fix = f"Settings go in square brackets and name their variable, as in {item.head}[X=1]."
         return fault(item.head, f"{item.head}(...) is not an event", fix)

@@ -12,6 +12,7 @@ from ctfcalc.grammar.syntax import EquationNode, Response, clause_tree, expressi
 from ctfcalc.graphs.graph import Edge, Graph
 from ctfcalc.terms.events import Event, Statement
 from ctfcalc.terms.formula import Formula
+from ctfcalc.terms.known import Definitions
 from ctfcalc.terms.populations import among
 
 INDEPENDENCE = re.compile(r'"(?:[^"\\]|\\.)*+"?|#[^\r\n]*|(_\|\|_|[⊥⟂⫫])', re.DOTALL)
@@ -24,16 +25,23 @@ class Query(NamedTuple):
     along: tuple[Edge, ...] = ()  # the edges of a path-specific effect
 
 
-def parse_query(text: str, graph: Graph | None, parts: Container[str] = ()) -> Query:
+def parse_query(
+    text: str,
+    graph: Graph | None,
+    parts: Container[str] = (),
+    definitions: Definitions | None = None,
+    chosen: dict[str, str] | None = None,
+) -> Query:
     """The expression as it is written, with its shorthand and its named effects expanded.
 
-    With no graph there is no shorthand. `parts` holds the names of an estimand's named parts.
+    With no graph there is no shorthand. `parts` holds the names of an estimand's named parts. `chosen` notes the
+    variable that each rule sets, so that a later line of a derivation may write `y_{g(z)}`.
 
     >>> print(parse_query("P(Y | do(X=1), Z=z)", None).formula)
     P(Y[X=1]=y | Z[X=1]=z)
     """
     with Reading(text):
-        reader = FormulaReader(graph, parts)
+        reader = FormulaReader(graph, parts, definitions, chosen)
         formula = reader.read(expression_tree(text))
     if graph is not None and graph.differs:
         formula = among(formula, graph.differs)

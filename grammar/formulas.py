@@ -9,23 +9,39 @@ from lark import Token
 
 from ctfcalc.errors import InputError, suggestion
 from ctfcalc.grammar.effects import EFFECTS, effect_named, expand
-from ctfcalc.grammar.events import EventReader
+from ctfcalc.grammar.events import is_do, value_of
+from ctfcalc.grammar.functions import is_function_name, is_greek
 from ctfcalc.grammar.parsing import fault, spelling
-from ctfcalc.grammar.syntax import Call, EquationNode, Item, Node, Operation, Response, Signed, Summed, first_token
+from ctfcalc.grammar.regimes import RELATIONS, RegimeReader, compared
+from ctfcalc.grammar.syntax import (
+    Call,
+    EquationNode,
+    Item,
+    Node,
+    Operation,
+    Related,
+    Response,
+    Signed,
+    Summed,
+    first_token,
+)
 from ctfcalc.graphs.graph import Edge, Graph
-from ctfcalc.terms.events import Pair
+from ctfcalc.terms.events import Event, Pair
 from ctfcalc.terms.explicit import variable_text
 from ctfcalc.terms.formula import (
     ZERO,
     Formula,
+    Known,
     Maximum,
     Minimum,
     Number,
     Part,
     Power,
+    Term,
     Value,
     addition,
     factors_of,
+    known,
     map_children,
     negative,
     power,
@@ -33,9 +49,12 @@ from ctfcalc.terms.formula import (
     ratio,
     summation,
     term,
+    terms_in,
 )
+from ctfcalc.terms.known import Definitions, Kind
 from ctfcalc.terms.names import is_number, numbered_name
 from ctfcalc.terms.populations import place_of, placed
+from ctfcalc.terms.substitution import rename_sums
 
 DEEPEST_ARITHMETIC = 100  # operations inside operations
 LARGEST_EXPONENT = 1000  # for nested powers, their product
@@ -43,38 +62,62 @@ LONGEST_NUMBER = 1000  # digits
 LONGEST_PRODUCT = 4000  # digits of numbers multiplied out; Python writes no integer of more than 4,300
 PROBABILITY = ("P", "p", "Pr", "ℙ")
 EXPECTATION = ("E", "𝔼")
+INDICATOR = ("I", "𝟙", "𝕀")
 SUM = ("sum", "Sum", "Σ", "∑")
 
 
-class FormulaReader(EventReader):
+class FormulaReader(RegimeReader):
     """Reads one expression. A name used as a factor is a `Value` with no variable until its scope ends."""
 
-    def __init__(self, graph: Graph | None, parts: Container[str] = ()) -> None:
-        super().__init__(graph)
+    def __init__(
+        self,
+        graph: Graph | None,
+        parts: Container[str] = (),
+        definitions: Definitions | None = None,
+        chosen: dict[str, str] | None = None,
+    ) -> None:
+        super().__init__(graph, definitions, chosen)
         self.has_effect = False
         self.along: list[Edge] = []
         self._parts = parts
         self._factors: dict[str, Token] = {}
+        self._compared: set[str] = set()  # the names inside I(...), which can only be values
+        self._in_mean = False  # whether a word stands for a counterfactual
+        self._sums = 0  # that are open
         self._exponent = 1
         self._digits = 0.0  # of the numbers so far, multiplied out
 
     def read(self, tree: Node) -> Formula:
         formula = self._formula(tree, 0)
-        owners = {}
+        owners: dict[str, str] = {}
+        coefficients: dict[str, Formula] = {}
         for name, token in self._factors.items():
             if name not in self.owners:
                 if name.partition("_")[0] in SUM:
                     raise _sum_without_brackets(token)
+                if self._is_coefficient(token) and terms_in(formula):
+                    coefficients[name] = known(self.functions.use(token, Kind.COEFFICIENT, 0))
+                    continue
                 fix = f"Write a probability, as in P({token}), or a value that the expression gives to a variable."
                 raise fault(token, f"{token} is not a number, nor a value of any variable here", fix)
             owners[name] = self._owner(token, name)
-        return _with_owners(formula, owners)
+        formula = _with_owners(formula, owners, coefficients)
+        return rename_sums(formula) if self.made_names else formula
 
-    def _formula(self, node: Node, depth: int) -> Formula:
+    def _is_coefficient(self, token: Token) -> bool:
+        name = spelling(token)
+        is_own = is_function_name(name) and not effect_named(name) and name not in self._compared
+        return (
+            token.type == "WORD" and is_own and (name in self.functions.definitions or not self.vocabulary.knows(name))
+        )
+
+    def _formula(self, node: Any, depth: int) -> Formula:
         if depth > DEEPEST_ARITHMETIC:
             cause = f"arithmetic is nested more than {DEEPEST_ARITHMETIC} deep"
             raise fault(first_token(node), cause, "Use fewer levels of nesting.")
         match node:
+            case Response() | EquationNode() | Related() | Call() if self._in_mean:
+                return self._quantity(node)
             case Call():
                 return self._call(node)
             case Summed():
@@ -137,6 +180,8 @@ class FormulaReader(EventReader):
         if not isinstance(number, Number) or number.value.denominator != 1:
             raise fault(token, "an exponent must be a whole number", "Write it as in P(Y=y)**2.")
         whole = int(number.value)
+        if self._in_mean and whole < 2:
+            raise fault(token, f"it is unclear whether {whole} is a power or a setting", f"Write Y[X={whole}].")
         self._exponent *= abs(whole) or 1
         if self._exponent > LARGEST_EXPONENT:
             raise fault(token, f"the power is higher than {LARGEST_EXPONENT}", "Use a smaller exponent.")
@@ -156,7 +201,9 @@ class FormulaReader(EventReader):
         if name in PROBABILITY or name in EXPECTATION:
             return self._term(call)
         if effect := effect_named(name):
-            formula, along = expand(effect, call, self)
+            with self.framed() as frame:
+                formula, along = expand(effect, call, self)
+            formula = frame.around(formula)
             self.has_effect = True
             self.along += along
             return formula
@@ -164,13 +211,134 @@ class FormulaReader(EventReader):
             raise _sum_without_brackets(call.head)
         if name == "do":
             raise fault(call.head, "do(...) belongs inside a probability", "Write it as in P(Y=y | do(X=x)).")
+        if name in INDICATOR:
+            return self._indicator(call)
+        if len(call.items) == 1 and is_function_name(name) and self._is_draw(call):
+            events = [self.event(item) for item in (*call.items, *call.given)]
+            if not any(event.world for event in events):
+                pairs = [(event.variable, event.value) for event in events]
+                return self.functions.policy(call.head, Kind.DRAW, pairs)
         nearest = suggestion(name, ["P", "E", "sum", *(each.name for each in EFFECTS.values())])
         fix = (
             nearest if nearest.endswith("?") else "Write P(...), E(...), sum[...](...) or an effect such as ATE(X, Y)."
         )
         raise fault(call.head, f"{name} is not a probability, an expectation or a named effect", fix)
 
+    def _is_draw(self, call: Call) -> bool:
+        """Whether `name(x | z)` is a known distribution, and no slip for P(x | z)."""
+        name = call.head.value
+        is_short = len(name.rstrip("0123456789_'")) == 1
+        return (
+            is_short
+            or is_greek(name)
+            or name in self.functions.chosen
+            or name in self.functions.definitions
+            or self._sums > 0
+        )
+
+    def _indicator(self, call: Call) -> Formula:
+        """`I(y > 0)` or `I(x = g(z))`, which is about values."""
+        match call:
+            case Call(_, [EquationNode(head, None, right)], []):
+                left, relation = Response(head), "="
+            case Call(_, [Related(_, [left, right], [sign])], []) if sign != "~":
+                relation = RELATIONS.get(sign, sign.value)
+            case _:
+                raise fault(call.head, f"{call.head} takes one comparison", "Write it as in I(y > 0) or I(x = g(z)).")
+        one = self._side(left)
+        if isinstance(right, Call) and right.head != "value" and relation == "=":
+            chosen = one if isinstance(one, tuple) else (self.functions.variable_of(right.head), one)
+            inputs = [(event.variable, event.value) for event in map(self.event, right.items)]
+            return self.functions.policy(right.head, Kind.RULE, [chosen, *inputs])
+        return compared(one, relation, self._side(right), call.head)
+
+    def _side(self, side: Any) -> Pair | str:
+        """A value, whose variable may not be known yet, or a number."""
+        if isinstance(side, Call) and side.head == "value" and isinstance(value := self._named_part(side), Value):
+            return value.variable, value.name
+        if not isinstance(side, Response):
+            raise fault(side.head, "I compares values", "Write it as in I(y > 0) or I(x = g(z)).")
+        if is_number(name := value_of(side)):
+            return name
+        self._factors.setdefault(name, side.head)
+        self._compared.add(name)
+        return "", name
+
+    def _is_term(self, node: Any) -> bool:
+        """Whether the node, inside E, is a probability, a mean or an effect, and no response such as `E(x)`."""
+        if not isinstance(node, Call):
+            return False
+        name = node.head.partition("@")[0]
+        is_named = name in PROBABILITY or name in EXPECTATION or bool(effect_named(name))
+        is_variable = (
+            self.vocabulary.is_variable(name)
+            if self.graph
+            else isinstance(node.items[0] if node.items else None, EquationNode) and name in EXPECTATION
+        )
+        return is_named and bool(node.given or not is_variable)
+
+    def _quantity(self, node: Any) -> Formula:
+        """A part of what E averages, as a function of the values of counterfactuals."""
+        if isinstance(node, Response) and node.subscript is None:
+            name = spelling(node.head)
+            if node.head.type == "NUMBER":
+                return self._counted(node.head)
+            if name in self.functions.definitions or (is_greek(name) and not self.vocabulary.knows(name)):
+                return known(self.functions.use(node.head, Kind.COEFFICIENT, 0))
+        if self._is_term(node):
+            if self.frame.held:
+                raise fault(node.head, "it is unclear whether do(...) reaches this inner term", "Use subscripts.")
+            self._in_mean = False
+            inner = self._call(node)
+            self._in_mean = True
+            return inner
+        if (
+            isinstance(node, Call)
+            and node.head in INDICATOR
+            and len(node.items) == 1
+            and not self.vocabulary.knows("I")
+        ):
+            node = node.items[0]
+        if isinstance(node, EquationNode | Related):
+            return product(self.comparisons(node))
+        return Value(*self.frame.read(self._averaged(node)))
+
+    def _averaged(self, item: Item) -> Event:
+        event = self.written(self.held(item))
+        if event.value:
+            fix = f"Write E({event.variable}) for its mean, or a probability, P(...), for one of its values."
+            raise fault(item.head, "E takes a variable, not one of its values", fix)
+        return event
+
+    def _framed_term(self, call: Call) -> Formula:
+        """A term with a rule, a comparison, a product or a term inside it."""
+        with self.framed(call.given) as frame:
+            given = self.conditions([item for item in call.given if not is_do(item)])
+            if call.head.value in PROBABILITY:
+                return frame.around(Term(tuple(self.happenings(call.items)), tuple(given)))
+            if self._is_response(body := call.items[0]):
+                return frame.around(term([self._averaged(body)], given))
+            self._in_mean = True
+            averaged = self._formula(body, 0)
+            self._in_mean = False
+            return frame.weighted(averaged, given)
+
+    def _is_response(self, node: Any) -> bool:
+        node = node if self._is_term(node) else self.unbracketed(node)
+        return isinstance(node, Response)
+
     def _term(self, call: Call) -> Formula:
+        if call.items and (self.is_nested or not self.are_plain(call.items + call.given)):
+            if call.head.value in EXPECTATION and len(call.items) > 1:
+                raise fault(
+                    first_token(call.items[1]), "E takes one variable", "Put conditions after a bar, or write P(...)."
+                )
+            if call.head.value in EXPECTATION and isinstance(call.items[0], Operation | Signed):
+                from ctfcalc.grammar.means import by_linearity
+
+                if (linear := by_linearity(call, self._is_term)) is not None:
+                    return self._formula(linear, 0)
+            return self._framed_term(call)
         if not call.items:
             raise fault(call.head, f"{call.head}() is empty", "Write it as in P(Y=y) or E(Y).")
         world, given = self.split_condition(call.given)
@@ -198,7 +366,9 @@ class FormulaReader(EventReader):
             return product([call, self._formula(node.body, depth)])
         outer_owners, outer_factors = self.owners, self._factors
         self.owners, self._factors = {}, {}
+        self._sums += 1
         body = self._formula(node.body, depth)
+        self._sums -= 1
         bound: set[Pair] = set()
         for item in node.names:
             if (pair := self._summed(item)) in bound:
@@ -285,10 +455,15 @@ def _quotient(numerator: Formula, denominator: Formula) -> Formula:
     return ratio(numerator, denominator)
 
 
-def _with_owners(formula: Formula, owners: Mapping[str, str]) -> Formula:
-    """The formula with a variable for each of these names that stands as a factor."""
-    if not owners:
+def _with_owners(
+    formula: Formula, owners: Mapping[str, str], coefficients: Mapping[str, Formula] | None = None
+) -> Formula:
+    """The formula with a variable for each of these names that stands alone. The `coefficients` have none."""
+    if not owners and not coefficients:
         return formula
-    if isinstance(formula, Value) and not formula.variable and formula.name in owners:
-        return Value(owners[formula.name], formula.name)
-    return map_children(formula, lambda child: _with_owners(child, owners))
+    if isinstance(formula, Value) and not formula.variable:
+        name = formula.name
+        return Value(owners[name], name) if name in owners else (coefficients or {}).get(name, formula)
+    if isinstance(formula, Known):
+        return Known(formula.function, tuple((v or owners.get(name, ""), name) for v, name in formula.arguments))
+    return map_children(formula, lambda child: _with_owners(child, owners, coefficients))

@@ -106,13 +106,13 @@ IN_EXPRESSIONS = [
     Mistake("Y _‸|_ X", r"_‸\|_", "the sign of independence has two bars", "Write _||_."),
     Mistake("P(‸¬y)", "‸[¬~]", "an event cannot be negated", "Name another value, as in y', or write 1 - P(y)."),
     Mistake("‸'P(y)'", "^‸'", "the text is inside quotes", 'Remove them. Some shells need "double quotes".'),
-    Mistake("P(Y=‸=1)", "=‸=", "an event has one equals sign", "Write it as in Y=1."),
     Mistake(
-        "P(Y ‸> 1)",
-        r"‸(?P<a>[<>!]=?|[≠≤≥])",
-        "an event gives a variable one value, so it cannot use {a}",
-        "Add or subtract the probabilities of single values, as in 1 - P(Y=0).",
+        "E(Y - Y‸=1)",
+        r"\bE\s*[(\[][^()|]*[-−+*][^()|]*‸[<>=!]",
+        "a comparison among arithmetic needs brackets",
+        "Write it as in E(Y * (X=1)).",
     ),
+    Mistake("P(Y=‸=1)", "=‸=", "an event has one equals sign", "Write it as in Y=1."),
     Mistake(
         "sum‸_{z} P(y | z)",
         r"(?i)(?:sum|Σ|∑)‸_\{",
@@ -133,28 +133,10 @@ IN_EXPRESSIONS = [
         "P(Y | X ‸| Z)", r"\|[^()|]*(?:\([^()]*\))?\s*‸\|", "there is a second bar", "Put commas between conditions."
     ),
     Mistake(
-        "E(Y‸(1) - Y(0))",
-        r"\bE\s*[(\[][^()|]*?\b(?!E‸)(?P<a>\w+)‸\([^()]*\)",
-        "settings go in square brackets",
-        "Write {a}[X=1].",
-    ),
-    Mistake(
-        "E(Y‸**2)",
-        r"\bE\s*[(\[][^()|]*(?:\([^()|]*\))?\s*‸(?:\*\*|\^\s*\d)",
-        "E takes no power",
-        "Write its mean as a sum, as in sum[y](y**2 * P(y)).",
-    ),
-    Mistake(
         "E(Y_x* ‸- Y_x)",
         r"\b(?P<a>[^\W_]+)_(?P<b>\w+\*)\s*‸[-−+]",
         "this star could be a multiplication",
         "Put the subscript in braces: {a}_{{{b}}}.",
-    ),
-    Mistake(
-        "E(Y_x - Y‸, Z)",
-        r"\bE\s*\([^()|]*[\w'\]}]\s*‸,",
-        "E takes no list",
-        "Put conditions after a bar, or write P(...).",
     ),
     Mistake(
         "P(y_x ‸- y)",
@@ -170,7 +152,6 @@ IN_EXPRESSIONS = [
     ),
     Mistake("P(Y‸{x})", r"(?P<a>\w+)\^?‸\^?\{", "braces follow an underscore", "Write {a}_{{x}} or {a}[X=x]."),
     Mistake("P(Y‸^x)", r"[^)\]\s]‸\^", "settings are not written above", "Write Y_x or Y[X=x]."),
-    Mistake("P(Y(1)‸=1)", r"(?P<a>\w+)\([^()]*\)\s*‸=(?=[^(]*\))", "settings go in square brackets", "Write {a}[X=1]."),
     Mistake("P(y | do ‸x)", r"\bdo\s+‸\w", "do needs brackets", "Write do(X=x)."),
     Mistake("P(Y=‸)", r"=\s*‸(?:[,)\]}|]|$)", "a value is missing after =", "Add one, as in Y=1 or Y=y."),
     Mistake(

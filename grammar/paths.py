@@ -16,8 +16,8 @@ LONGEST_PATH = 100  # edges; each is a level of nesting
 MOST_SETTINGS = 100_000
 
 
-def mediators_between(graph: Graph, cause: str, outcome: str) -> set[str]:
-    """The measured variables that are on a directed path from cause to outcome, or may be if directions are unknown."""
+def possible_arrows(graph: Graph) -> tuple[dict[str, list[str]], dict[str, list[str]]]:
+    """Each variable's children and its parents, with both ways for an edge whose direction is unknown."""
     forwards: dict[str, list[str]] = defaultdict(list)
     backwards: dict[str, list[str]] = defaultdict(list)
     for left, kind, right in graph.edges:
@@ -25,6 +25,12 @@ def mediators_between(graph: Graph, cause: str, outcome: str) -> set[str]:
         for tail, head in ways:
             forwards[tail].append(head)
             backwards[head].append(tail)
+    return forwards, backwards
+
+
+def mediators_between(graph: Graph, cause: str, outcome: str) -> set[str]:
+    """The measured variables that are on a directed path from cause to outcome, or may be if directions are unknown."""
+    forwards, backwards = possible_arrows(graph)
     return (reach([cause], forwards, avoiding={outcome}) & reach([outcome], backwards, avoiding={cause})) - graph.latent
 
 

@@ -19,10 +19,11 @@ from ctfcalc.terms.available import Available
 from ctfcalc.terms.events import Statement
 from ctfcalc.terms.explicit import variable_text
 from ctfcalc.terms.formula import Formula
+from ctfcalc.terms.known import Defined, Definitions
 from ctfcalc.terms.premises import Premises
 
 LONGEST_FILE = 50_000_000  # characters
-KEYWORDS = ("graph", "available", "domain", "binary", "monotonic")
+KEYWORDS = ("graph", "available", "domain", "binary", "monotonic", "define")
 RELATIONS = {"≤": "<=", "≥": ">="}
 BINARY = ("0", "1")
 PIECE = re.compile(
@@ -217,6 +218,15 @@ class _Reader:
                 pair = parse_monotonic(self.inside(span), graph)
             yield pair
 
+    def definitions(self) -> dict[str, Defined]:
+        defined: dict[str, Defined] = {}
+        for span in self.settings["define"]:
+            from ctfcalc.grammar.definitions import add_definition, parse_definition
+
+            with self.reading(span):
+                add_definition(defined, *parse_definition(self.inside(span)))
+        return defined
+
     def check_colours(self) -> None:
         pieces = PIECE.finditer(self.text) if "\x1b[" in self.text else ()
         for piece in pieces:
@@ -233,9 +243,9 @@ class _Reader:
                     fix = "Put it inside graph { ... }." if in_graph else suggestion(found[1], KEYWORDS)
                     raise InputError(f"a line cannot start with {found[1]}", f"{fix} A comment starts with #.")
 
-    def entries(self, graph: Graph) -> Iterator[WrittenChain | StatementLine]:
+    def entries(self, graph: Graph, definitions: Definitions) -> Iterator[WrittenChain | StatementLine]:
         chain: list[WrittenLine] = []
-        number, counted = 1, 0
+        number, counted, chosen = 1, 0, dict[str, str]()
         for span in self.questions:
             number, counted = number + self.text.count("\n", counted, span.start), span.start
             text = self.inside(span)
@@ -248,7 +258,15 @@ class _Reader:
                         f"no expression comes before this {span.follows}", "Write the query on the line above."
                     )
                 if span.follows or not is_statement(text):
-                    chain.append(WrittenLine(parse_query(text, graph), number, text, span.start, span.follows or "="))
+                    chain.append(
+                        WrittenLine(
+                            parse_query(text, graph, (), definitions, chosen),
+                            number,
+                            text,
+                            span.start,
+                            span.follows or "=",
+                        )
+                    )
                     continue
                 statement = parse_statement(text, graph)
             yield StatementLine(statement, number, text, span.start)
@@ -275,5 +293,9 @@ def parse_problem_file(
         if not reader.settings["graph"]:
             raise InputError("the problem has no graph", HOW_TO_GIVE_A_GRAPH, reader.text, 0, source)
         graph = reader.graph(load_graph)
-    premises = Premises(reader.available(graph), reader.domains(graph), frozenset(reader.monotonic(graph)))
-    return ProblemFile(graph, premises, tuple(reader.entries(with_values(graph, premises.domains))))
+    premises = Premises(
+        reader.available(graph), reader.domains(graph), frozenset(reader.monotonic(graph)), reader.definitions()
+    )
+    return ProblemFile(
+        graph, premises, tuple(reader.entries(with_values(graph, premises.domains), premises.definitions))
+    )

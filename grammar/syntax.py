@@ -13,7 +13,6 @@ from ctfcalc.grammar.parsing import BRACKET, build_parser, fault, parse
 
 LONGEST_EXPRESSION = 2_000_000  # characters
 DEEPEST_BRACKETS = 128
-MEAN = re.compile(r"\b[E𝔼](?:@\w+)?\s*[(\[]")
 EXTREME = re.compile(r"\b(?:max|min)\s*\(")
 
 
@@ -61,6 +60,14 @@ class Sourced(NamedTuple):
     population: Token
 
 
+class Related(NamedTuple):
+    """`a < b <= c`, `X ~ pi(Z)`, or an equation with a call on one side. `head` is the first side's."""
+
+    head: Token
+    sides: list[Response | Call]
+    relations: list[Token]
+
+
 class Summed(NamedTuple):
     head: Token
     names: list[Item]
@@ -88,7 +95,7 @@ class Clause(NamedTuple):
     given: list[Item] | None = None
 
 
-Item = Response | EquationNode | Call | Route | Contrast | Sourced
+Item = Response | EquationNode | Call | Route | Contrast | Sourced | Related
 Node = Token | Call | Summed | Signed | Operation
 
 
@@ -168,11 +175,10 @@ def expression_tree(text: str) -> Node:
         if not EXTREME.search(text):
             return parse(_parser(), text, "expression")
     except InputError:
-        if not MEAN.search(text):
-            raise
-    from ctfcalc.grammar.means import mean_parser  # its larger grammar would slow every start
+        pass
+    from ctfcalc.grammar.extended import extended_parser  # its larger grammar would slow every start
 
-    return parse(mean_parser(), text, "expression")
+    return parse(extended_parser(), text, "expression")
 
 
 def clause_tree(text: str) -> Clause:

@@ -57,6 +57,14 @@ class Vocabulary:
             if letter == "_"
         )
 
+    def is_variable(self, word: str) -> bool:
+        """Whether the word is a variable's name in full. With no graph, any that does not start in lower case is."""
+        return not word[0].islower() if self._open else word in self._variables
+
+    def knows(self, word: str) -> bool:
+        """Whether the word is one of the graph's variables, or a value that is named after one."""
+        return len(word) <= LONGEST_SHORTHAND and bool(self._meanings(word))
+
     def variable(self, token: Token) -> str:
         """The variable that the token names in full."""
         name = spelling(token)

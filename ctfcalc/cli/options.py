@@ -72,13 +72,17 @@ def add_assumption_options(parser: argparse.ArgumentParser, available: bool = Tr
     group.add_argument("--binary", action="store_true", help="declare the values 0 and 1 for all other variables")
     summary = 'assume that raising X never lowers Y, as in "X -> Y"'
     group.add_argument("--monotonic", action="append", default=[], metavar="EDGE", help=summary)
+    summary = 'define a rule, a distribution or a coefficient, as in "g(L) = L > 200"'
+    group.add_argument("--define", action="append", default=[], metavar="RULE", help=summary)
 
 
 def premises_from(arguments: argparse.Namespace, graph: Graph) -> Premises:
     from ctfcalc.inputs import as_premises
 
     domains = arguments.domain + ["binary"] * arguments.binary
-    return as_premises(graph, getattr(arguments, "available", None) or None, domains, arguments.monotonic)
+    return as_premises(
+        graph, getattr(arguments, "available", None) or None, domains, arguments.monotonic, define=arguments.define
+    )
 
 
 def add_parallel_options(parser: argparse.ArgumentParser) -> None:

@@ -6,7 +6,8 @@ from ctfcalc.identification.divisors import doubtful_divisors, signed_divisors
 from ctfcalc.terms.algebra import is_single_valued
 from ctfcalc.terms.available import SEEN
 from ctfcalc.terms.events import Event, Pair
-from ctfcalc.terms.formula import Definition, events_in, free_values, terms_in
+from ctfcalc.terms.formula import Definition, events_in, free_values, knowns_in, terms_in
+from ctfcalc.terms.known import Kind
 from ctfcalc.terms.names import is_number
 from ctfcalc.terms.phrase import Phrase, listing, say, variable_list
 from ctfcalc.terms.populations import without_roots
@@ -69,6 +70,24 @@ def _differences(problem: Problem) -> list[Phrase]:
     return stated
 
 
+def _functions(problem: Problem, answer: Answer) -> list[Phrase]:
+    """What the answer says about each of the query's rules, distributions and coefficients."""
+    stated = {}
+    for known in knowns_in(problem.query):
+        kind, name, body, text = known.function
+        if kind == Kind.COMPARISON:
+            continue
+        variable = Event(known.arguments[0][0]) if known.arguments else ""
+        what = say(f"{kind} for ", variable) if variable else say("number")
+        if body:
+            stated[name] = say(f"The {kind} {text or name} gives only values that ", variable, " can take.")
+        elif answer.verdict == IDENTIFIED:
+            stated[name] = say(f"{name} is any known ", what, ".")
+        else:
+            stated[name] = say(f"{name} may be any ", what, ". For a particular one the answer may differ: define it.")
+    return list(stated.values())
+
+
 def assumptions(problem: Problem, answer: Answer) -> tuple[Phrase, ...]:
     stated = [DIAGRAM, *_differences(problem)]
     relies_on_distinct = True
@@ -90,7 +109,7 @@ def assumptions(problem: Problem, answer: Answer) -> tuple[Phrase, ...]:
         stated.append(ANY_DOMAIN)
     if relies_on_distinct:
         stated += _distinct_values(problem)
-    return (*stated, *declared(problem))
+    return (*stated, *declared(problem) + _functions(problem, answer))
 
 
 def declared(problem: Problem) -> list[Phrase]:

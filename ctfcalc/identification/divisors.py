@@ -72,7 +72,9 @@ def signed_divisors(formula: Formula, problem: Problem) -> list[Formula]:
 def _is_defined(formula: Formula, model: Model, names: dict[Pair, str]) -> bool:
     try:
         model.evaluate(formula, names)
-    except ZeroDivisionError:
+    except ZeroDivisionError as error:
+        if isinstance(error, InputError):  # a function does not fit this model, which then shows nothing
+            raise
         return False
     return True
 
@@ -80,6 +82,7 @@ def _is_defined(formula: Formula, model: Model, names: dict[Pair, str]) -> bool:
 def _has_value(problem: Problem) -> Iterator[bool]:
     """For each of some random models that meet the premises, whether the query has a value in it."""
     from ctfcalc.models.naming import by_variable, filled, readings
+    from ctfcalc.models.policies import some_functions, widened
     from ctfcalc.models.random import random_model
 
     values = free_values(problem.query)
@@ -95,9 +98,11 @@ def _has_value(problem: Problem) -> Iterator[bool]:
             size = max(2, len(own)) + (seed if variable in asked else seed % 2)
             domains[variable] = problem.domains.get(variable) or filled(list(filter(is_number, own)), size)
         with suppress(InputError):  # too large a model shows nothing
+            domains = widened(domains, problem.query, problem.domains)
+            functions = some_functions(problem.query, domains, seed)
             model = random_model(diagram, domains, seed, problem.monotonic)
             for names in readings(values, domains, domains, MOST_READINGS):
-                if _is_defined(problem.query, model, names):
+                if _is_defined(problem.query, model, names | functions):
                     yield True
                 elif all(_is_defined(each, model, names) for each in closed):  # or else a condition is to blame
                     yield False

@@ -19,7 +19,7 @@ from ctfcalc.identification.divisors import verdict_on_divisors
 from ctfcalc.identification.prove import proving
 from ctfcalc.identification.refuting import is_settled, refute, refute_by_rank, with_data_values
 from ctfcalc.identification.undefined import why_undefined
-from ctfcalc.terms.formula import Formula, Sum, Term, bound_names, free_values, subformulas, terms_in
+from ctfcalc.terms.formula import Formula, Sum, Term, bound_names, free_values, knowns_in, subformulas, terms_in
 from ctfcalc.terms.keys import key
 from ctfcalc.terms.phrase import say, variable_list
 
@@ -118,6 +118,7 @@ def _checked_for_counts(answer: Answer, unanswered: Answer) -> Answer:
     for total in () if isinstance(answer.query, Term) else subformulas(answer.formula):
         if isinstance(total, Sum) and not answer.parts:
             used = set().union(*map(free_values, terms_in(total.body)))
+            used.update(known.arguments[0] for known in knowns_in(total.body) if known.function.is_policy)
             if idle := {variable for variable, _ in set(total.names) - used}:
                 reason = say(
                     "The query's value depends on the list of values of ", variable_list(idle), ". Declare it."

@@ -103,7 +103,7 @@ class Working(Derivation):
         return Names(self.problem.named_values | free_values(self.estimand) | bound_names(self.estimand))
 
     def read(self, text: Any) -> Formula:
-        return inputs.as_query(text, self.graph).formula
+        return inputs.as_query(text, self.graph, self.problem.premises).formula
 
 
 def actions_of(term: Term) -> World:
@@ -134,7 +134,7 @@ def start(
     graph = inputs.as_graph(graph)
     premises = inputs.as_premises(graph, available, domains, monotonic, premises)
     graph = with_values(graph, premises.domains)
-    problem = inputs.as_problem(inputs.as_query(query, graph).formula, graph, premises, one_diagram(graph))
+    problem = inputs.as_problem(inputs.as_query(query, graph, premises).formula, graph, premises, one_diagram(graph))
     if reason := why_never_defined(problem):
         raise InputError(f"the query is undefined. {reason}")
     return Working.begun(problem, graph, isinstance(query, str) and has_do(query))

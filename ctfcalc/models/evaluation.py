@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import operator
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from fractions import Fraction
@@ -11,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ctfcalc.errors import InputError
+from ctfcalc.models import policies
 from ctfcalc.models.joint import joint
 from ctfcalc.models.tables import LabelledArray, constant, contract, multiply, require_room
 from ctfcalc.models.unrolling import Slot, Unrolling
@@ -21,6 +23,7 @@ from ctfcalc.terms.formula import (
     Definition,
     Extreme,
     Formula,
+    Known,
     Maximum,
     Number,
     Part,
@@ -118,6 +121,8 @@ class ExactEvaluator:
                 return reduce(partial(_combine, choose), [self.table(operand, bound) for operand in operands])
             case Power(base, exponent):
                 return _combine(operator.pow, self.table(base, bound), constant(exponent))
+            case Known():
+                return self._known(formula, bound)
             case Part(name, arguments):
                 return self._part(self._definitions[name], [self._slot(*pair, bound) for pair in arguments])
         raise TypeError(f"not a formula: {formula!r}")
@@ -146,6 +151,18 @@ class ExactEvaluator:
         if isinstance(slot, int):
             return constant(Fraction(domain[slot]))
         return LabelledArray((slot,), np.array(list(map(Fraction, domain)), dtype=object))
+
+    def _known(self, known: Known, bound: frozenset[Pair]) -> LabelledArray:
+        domains, labels = self.model.domains, tuple(dict.fromkeys(pair for pair in known.arguments if pair in bound))
+        slots = {pair: self._slot(*pair, bound) for pair in known.arguments}
+        fixed = {pair: domains[pair[0]][slot] for pair, slot in slots.items() if isinstance(slot, int)}
+        shape = [len(domains[variable]) for variable, _ in labels]
+        require_room([policies.CELL_COST, *shape])
+        entries = []
+        for cell in itertools.product(*(domains[variable] for variable, _ in labels)):
+            values = fixed | dict(zip(labels, cell, strict=True))
+            entries.append(policies.factor(known, [values[pair] for pair in known.arguments], domains, self._values))
+        return LabelledArray(labels, np.array(entries, object).reshape(shape))
 
     def _part(self, definition: Definition, slots: list[Slot]) -> LabelledArray:
         if definition.name not in self._parts:

@@ -42,6 +42,7 @@ def header(graph: Graph, premises: Premises) -> list[str]:
     else:
         for variable, values in domains.items():
             lines.append(f"domain {variable_text(variable)} = {', '.join(value_text(variable, v) for v in values)}")
+    lines += [f"define {each.text}" for each in premises.definitions.values() if each.text]
     return lines + [f"monotonic {variable_text(x)} -> {variable_text(y)}" for x, y in sorted(premises.monotonic)]
 
 

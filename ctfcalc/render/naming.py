@@ -10,7 +10,7 @@ from ctfcalc.render.boxes import Box, Name, Scripted, Words
 from ctfcalc.render.style import symbol_parts
 from ctfcalc.terms.events import Event, Pair, Root, Statement, walk
 from ctfcalc.terms.explicit import VALUE_NAME
-from ctfcalc.terms.formula import Part, Sum, Term, Value, subformulas
+from ctfcalc.terms.formula import Known, Part, Sum, Term, Value, subformulas
 from ctfcalc.terms.names import is_named_after, stem
 from ctfcalc.terms.phrase import Latent, Piece, Symbol
 
@@ -41,7 +41,7 @@ def _mentioned(pieces: Iterable[Piece]) -> set[Pair]:
                 match inner:
                     case Term(left, given):
                         events.update(left, given)
-                    case Sum(names, _) | Part(_, names):
+                    case Sum(names, _) | Part(_, names) | Known(_, names):
                         pairs.update(names)
                     case Value(variable, name):
                         pairs.add((variable, name))

@@ -1,5 +1,6 @@
 """The papers' notation: formulas, events, statements and phrases as boxes."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from itertools import groupby
@@ -8,12 +9,13 @@ from ctfcalc.render.boxes import Box, Fenced, FractionBox, Name, RowBox, Scripte
 from ctfcalc.render.document import Text
 from ctfcalc.render.naming import Naming
 from ctfcalc.render.style import Style
-from ctfcalc.terms.events import Event, Statement, World, experiment_of, own_setting
+from ctfcalc.terms.events import Event, Pair, Statement, World, experiment_of, own_setting, values_in
 from ctfcalc.terms.explicit import is_negative
 from ctfcalc.terms.formula import (
     Addition,
     Extreme,
     Formula,
+    Known,
     Number,
     Part,
     Power,
@@ -22,8 +24,17 @@ from ctfcalc.terms.formula import (
     Sum,
     Term,
     Value,
+    bound_names,
+    events_in,
+    factors_of,
+    knowns_in,
     negative,
+    product,
+    subformulas,
+    summation,
 )
+from ctfcalc.terms.greek import GREEK
+from ctfcalc.terms.known import Kind
 from ctfcalc.terms.names import is_number
 from ctfcalc.terms.phrase import Latent, Piece, Symbol, say
 from ctfcalc.terms.populations import as_written
@@ -50,6 +61,19 @@ def _grouped(box: Box) -> Box:
     return Fenced(box, tall=True)
 
 
+def _rules_of(total: Sum) -> list[Known]:
+    """The sum's rules whose choice can be written in place: Σ_x I(x = g(z)) P(y_x) is P(y_{g(z)})."""
+    rules = [f for f in factors_of(total.body) if isinstance(f, Known) and f.function.kind == Kind.RULE]
+    if not rules:
+        return []
+    uses = Counter(pair for known in knowns_in(total.body) for pair in known.arguments)
+    inner, events = bound_names(total.body), values_in(events_in(total.body))
+    uses.update((each.variable, each.name) for each in subformulas(total.body) if isinstance(each, Value))
+    uses.update(pair for each in subformulas(total.body) if isinstance(each, Part) for pair in each.arguments)
+    once = events.intersection(name for name in total.names if uses[name] == 1)
+    return [rule for rule in rules if rule.arguments[0] in once and inner.isdisjoint(rule.arguments)]
+
+
 class Notation:
     """Writes the mathematics of one document, all of whose `pieces` it must be given.
 
@@ -68,6 +92,8 @@ class Notation:
         self._names = Naming(style.symbols, pieces, respell, indexed=order is not None)
         self._rank = {variable: rank for rank, variable in enumerate(order or ())}
         self._terms: dict[Term, Box] = {}
+        self._chosen: dict[Pair, Box] = {}  # the summed names in reach that are written as a rule's choice
+        self._respell, self._greek = respell, {} if style.ascii else GREEK
 
     def runs(self, text: Text) -> list[Box]:
         """Prose, as `Words`, and mathematics in turn."""
@@ -106,6 +132,9 @@ class Notation:
         variable, world, value = event
         if not variable:  # the name of a world, or what it stands for
             return self._names.world(value) if value else self._settings(world, "has")
+        if choice := self._chosen.get((variable, value)):
+            response = self._in_world(self._names.variable(variable), world)
+            return choice if equals == "is" else row(response, Sign(equals), choice)
         if self._names.stands_alone(variable, value):
             alone = self._names.value(variable, value)
             if not (world and isinstance(alone, Scripted) and alone.below) or self._names.has_subscript(variable):
@@ -156,6 +185,35 @@ class Notation:
         letter, fence = ("E", Fenced(inner, "[]")) if term.is_expectation else ("P", Fenced(inner))
         return row(Name(letter), Sign("@"), Name(population[1:]), fence) if population else row(Name(letter), fence)
 
+    def _function(self, name: str) -> Box:
+        base, _, index = name.partition("_")
+        if base in self._greek and index.isalnum():
+            return Scripted(Name(self._greek[base]), Name(self._respell(index)))
+        return Name(self._greek.get(name) or self._respell(name))
+
+    def _values(self, pairs: Iterable[Pair]) -> Box:
+        return joined([self._event(Event(variable, (), value)) for variable, value in pairs])
+
+    def _choice(self, rule: Known) -> Box:
+        return row(self._function(rule.function.name), Fenced(self._values(rule.inputs)))
+
+    def _known(self, known: Known) -> Box:
+        kind, name, body, _ = known.function
+        if kind == Kind.COEFFICIENT:
+            return self._function(name)
+        if kind == Kind.DRAW:
+            given = [Sign("|"), self._values(known.inputs)] if known.inputs else []
+            return row(self._function(name), Fenced(row(self._values(known.arguments[:1]), *given)))
+        first, *others = (self._names.value(*pair) for pair in known.arguments)
+        second = self._choice(known) if kind == Kind.RULE else others[0] if others else Name(body[2][1])
+        return row(Name("I"), Fenced(row(first, Sign("has" if kind == Kind.RULE or name == "=" else name), second)))
+
+    def _with_choices(self, total: Sum, rules: list[Known]) -> Formula:
+        """The sum without these rules and the names that they choose."""
+        self._chosen = self._chosen | {rule.arguments[0]: self._choice(rule) for rule in rules}
+        rest = product(factor for factor in factors_of(total.body) if factor not in rules)
+        return summation(set(total.names).difference(rule.arguments[0] for rule in rules), rest)
+
     def _factors(self, factors: tuple[Formula, ...]) -> list[Box]:
         """A sum reaches to the end of its product, so only the last factor may be a sum without brackets."""
         boxes: list[Box] = []
@@ -177,6 +235,14 @@ class Notation:
         if is_negative(formula):
             return row(Sign("negative"), self._operand(negative(formula)))
         match formula:
+            case Sum() if rules := _rules_of(formula):
+                outside, self._terms = (self._chosen, self._terms), {}
+                rest = self._with_choices(formula, rules)
+                box = self._operand(rest)
+                self._chosen, self._terms = outside
+                return box
+            case Known():
+                return self._known(formula)
             case Term():
                 if formula not in self._terms:
                     self._terms[formula] = self._term(formula)

@@ -5,16 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from ctfcalc.errors import InputError, suggestion
+from ctfcalc.terms.greek import GREEK
 
 NOTATIONS = {"subscript": "Y_x", "brackets": "Y(x)", "superscript": "Y^x", "do": "do"}
-GREEK = dict(
-    zip(
-        "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau upsilon phi chi psi "  # noqa: SIM905
-        "omega Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega".split(),
-        "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΥΦΨΩ",
-        strict=True,
-    )
-)
 SYMBOL = re.compile(r"\\?([^\W\d_][^\W_]*)(?:_(?:([^\W_]+)|\{([^\W_]+)\}))?")
 LENGTH = re.compile(r"([0-9]{1,6}(?:\.[0-9]+)?) *(pt|mm|cm|in|)")
 POINTS = {"pt": 1.0, "mm": 2.845, "cm": 28.45, "in": 72.27, "": 4.83}  # in each unit; a bare number counts characters

@@ -10,6 +10,7 @@ from ctfcalc.terms.formula import (
     Addition,
     Extreme,
     Formula,
+    Known,
     Number,
     Part,
     Power,
@@ -21,6 +22,7 @@ from ctfcalc.terms.formula import (
     factors_of,
     negative,
 )
+from ctfcalc.terms.known import Kind
 from ctfcalc.terms.names import is_number
 from ctfcalc.terms.populations import as_written
 
@@ -103,6 +105,8 @@ class _Scope:
             case Part(name, arguments):
                 self.attached.update(arguments)
                 return f"{name}({', '.join(map(_pair_text, arguments))})"
+            case Known():
+                return self._known(formula)
             case Sum(names, body):
                 return self._sum(names, body)
             case Product(factors):
@@ -119,6 +123,23 @@ class _Scope:
             case Addition((first, *others)):
                 return self.text(first) + "".join([self._added(other) for other in others])
         raise TypeError(f"not a formula: {formula!r}")
+
+    def _known(self, known: Known) -> str:
+        kind, name, body, _ = known.function
+        if kind == Kind.COEFFICIENT:
+            return name
+        if kind == Kind.COMPARISON:
+            sides = [*map(self._compared, known.arguments), value_text("", str(body[2][1]))]
+            return f"I({sides[0]} {name} {sides[1]})"
+        self.attached.update(known.inputs if kind == Kind.RULE else known.arguments)
+        chosen, inputs = known.arguments[0], ", ".join(map(_pair_text, known.inputs))
+        if kind == Kind.RULE:
+            return f"I({self._compared(chosen)} = {name}({inputs}))"
+        return f"{name}({_pair_text(chosen)}{inputs and ' | '}{inputs})"
+
+    def _compared(self, pair: Pair) -> str:
+        is_plain = self.summed.get(pair[1]) == pair[0] and pair[1][-1] != "*"
+        return value_text(*pair) if is_plain else self.text(Part("value", (pair,)))
 
     def _operand(self, formula: Formula, bracketed: tuple[type, ...]) -> str:
         compound = is_negative(formula) or (isinstance(formula, Number) and formula.value.denominator != 1)

@@ -6,11 +6,13 @@ The kernel and the algorithms work on these. `symbolic` wraps them as sympy expr
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import ClassVar, NamedTuple
 
 from ctfcalc.terms.events import Event, Pair, values_in
+from ctfcalc.terms.known import Function, NoValue
 from ctfcalc.terms.names import is_number
 
 
@@ -106,7 +108,20 @@ class Part(_Node):
     arguments: tuple[Pair, ...]
 
 
-Formula = Term | Number | Value | Sum | Product | Ratio | Addition | Power | Extreme | Part
+@dataclass(frozen=True, slots=True)
+class Known(_Node):
+    """A known function of some values. It is the same in every model, and may be 0. Build it with `known`."""
+
+    function: Function
+    arguments: tuple[Pair, ...] = ()
+
+    @property
+    def inputs(self) -> tuple[Pair, ...]:
+        """The arguments, without the one that a policy chooses."""
+        return self.arguments[self.function.is_policy :]
+
+
+Formula = Term | Number | Value | Sum | Product | Ratio | Addition | Power | Extreme | Part | Known
 
 
 class Definition(NamedTuple):
@@ -140,6 +155,15 @@ def probability(events: Iterable[Event], given: Iterable[Event] = ()) -> Formula
 def value_of(variable: str, value: str) -> Formula:
     """A value as a factor."""
     return Number(Fraction(value)) if is_number(value) else Value(variable, value)
+
+
+def known(function: Function, arguments: Iterable[Pair] = ()) -> Formula:
+    """The function as a factor: a number, if it is defined and its values are numbers."""
+    made = Known(function, tuple(arguments))
+    if function.body and all(is_number(value) for _, value in made.arguments):
+        with suppress(NoValue):
+            return Number(function.weight([value for _, value in made.arguments]))
+    return made
 
 
 def factors_of(formula: Formula) -> tuple[Formula, ...]:
@@ -242,6 +266,10 @@ def terms_in(formula: Formula) -> list[Term]:
     return [inner for inner in subformulas(formula) if isinstance(inner, Term)]
 
 
+def knowns_in(formula: Formula) -> list[Known]:
+    return [inner for inner in subformulas(formula) if isinstance(inner, Known)]
+
+
 def events_in(formula: Formula) -> list[Event]:
     return [event for events, given in terms_in(formula) for event in events + given]
 
@@ -259,6 +287,6 @@ def free_values(formula: Formula) -> set[Pair]:
         return free_values(formula.body).difference(formula.names)
     if isinstance(formula, Value):
         return {(formula.variable, formula.name)}
-    if isinstance(formula, Part):
+    if isinstance(formula, Part | Known):
         return set(formula.arguments)
     return set().union(*map(free_values, children(formula)))

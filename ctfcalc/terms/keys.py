@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from ctfcalc.terms.events import Event, Pair
-from ctfcalc.terms.formula import Formula, Number, Part, Power, Ratio, Sum, Term, Value, children
+from ctfcalc.terms.formula import Formula, Known, Number, Part, Power, Ratio, Sum, Term, Value, children
 
 Key = tuple[Any, ...]  # the kind of formula, and then its contents; keys can be hashed and sorted
 
@@ -65,6 +65,9 @@ def _key(formula: Formula, scope: Scope, level: int | None) -> Key:
             return "Value", variable, _name(variable, name, scope)
         case Part(name, arguments):
             return "Part", name, tuple([(pair[0], _name(*pair, scope)) for pair in arguments])
+        case Known(function, arguments):
+            named = tuple([(pair[0], _name(*pair, scope)) for pair in arguments])
+            return "Known", function.kind, function.name, repr(function.body), named
         case Power(base, exponent):
             return "Power", _key(base, scope, level), exponent
         case Sum(names, body):

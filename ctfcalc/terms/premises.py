@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from ctfcalc.terms.available import Available, Distribution
+from ctfcalc.terms.known import Definitions
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,8 @@ class Premises:
     available: Available = field(default_factory=Available)
     domains: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # in increasing order, for monotonicity
     monotonic: frozenset[tuple[str, str]] = frozenset()  # (X, Y): raising X never lowers Y
+    # What reads a query puts these into its formula. They say nothing about models or data.
+    definitions: Definitions = field(default_factory=dict, compare=False)
 
     @cached_property
     def kinds(self) -> frozenset[str]:
@@ -43,4 +46,5 @@ _PLAIN = Premises()
 
 
 def _changed(value: Any, default: Any) -> Iterator[str]:
-    return (each.name for each in fields(value) if getattr(value, each.name) != getattr(default, each.name, None))
+    names = (each.name for each in fields(value) if each.compare)
+    return (name for name in names if getattr(value, name) != getattr(default, name, None))

@@ -5,12 +5,14 @@ from collections.abc import Collection, Iterable, Mapping
 from ctfcalc.terms.events import Event, Pair
 from ctfcalc.terms.formula import (
     Formula,
+    Known,
     Part,
     Sum,
     Term,
     Value,
     bound_names,
     free_values,
+    known,
     map_children,
     summation,
     term,
@@ -38,6 +40,8 @@ def _substitute_leaf(formula: Formula, values: Substitution) -> Formula | None:
             return value_of(variable, values.get((variable, name), name))
         case Part(name, arguments):
             return Part(name, tuple((pair[0], values.get(pair, pair[1])) for pair in arguments))
+        case Known(function, arguments):
+            return known(function, [(pair[0], values.get(pair, pair[1])) for pair in arguments])
     return None
 
 

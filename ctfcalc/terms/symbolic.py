@@ -17,6 +17,7 @@ from ctfcalc.terms.formula import (
     Addition,
     Extreme,
     Formula,
+    Known,
     Maximum,
     Minimum,
     Number,
@@ -112,6 +113,13 @@ class Expectation(_Atom):
 
 class PartSymbol(_Atom):
     """A use of a named part of a large estimand."""
+
+
+class KnownFunction(_Atom):
+    """A rule, a distribution to draw from, a comparison or a coefficient. `formula` is its `Known`."""
+
+    def _hashable_content(self) -> tuple[Any, ...]:
+        return explicit(self.formula), repr(self.formula.function.body)
 
 
 class ValueSymbol(_Atom):
@@ -283,6 +291,8 @@ def to_sympy(formula: Formula) -> sympy.Expr:
             return sympy.Rational(value.numerator, value.denominator)
         case Value(variable, name):
             return sympy.Rational(name) if is_number(name) else ValueSymbol(variable, name)
+        case Known():
+            return _wrap(KnownFunction, formula)
         case Part():
             return _wrap(PartSymbol, formula)
     raise TypeError(f"not a formula: {formula!r}")

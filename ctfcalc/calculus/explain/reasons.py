@@ -12,7 +12,7 @@ from ctfcalc.calculus.kernel.steps import Step
 from ctfcalc.calculus.worlds import is_cross_world
 from ctfcalc.graphs.network import Network
 from ctfcalc.terms.events import Event, Pair, Root, own_setting, walk
-from ctfcalc.terms.formula import Formula, Sum, Term, bound_names, events_in, terms_in
+from ctfcalc.terms.formula import Formula, Sum, Term, bound_names, events_in, knowns_in, terms_in
 from ctfcalc.terms.phrase import Phrase, Symbol, abridged, listing, say, variable_list
 from ctfcalc.terms.populations import population_name, population_of, without_roots
 
@@ -117,6 +117,7 @@ def _summed(word: str) -> Callable[[Formula, Formula, Problem], Phrase]:
         total = after if isinstance(after, Sum) else before
         names = total.names if isinstance(total, Sum) else ()
         summed = [e.counterfactual for t in terms_in(total) for e in t.events if (e.variable, e.value) in names]
+        summed = summed or [Event(known.arguments[0][0]) for known in knowns_in(total)]
         return say(word, some(summed))
 
     return reason

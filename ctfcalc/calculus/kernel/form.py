@@ -9,6 +9,7 @@ from ctfcalc.terms.formula import (
     Addition,
     Extreme,
     Formula,
+    Known,
     Number,
     Part,
     Power,
@@ -78,6 +79,9 @@ def check_form(formula: Formula, problem: Problem, parts: Headings | None = None
             case Value(variable, name):
                 _check_value(variable, name, problem)
             case Part(name, arguments) if parts and parts.get(name) == [variable for variable, _ in arguments]:
+                for variable, value in arguments:
+                    _check_value(variable, value, problem)
+            case Known(function, arguments) if arguments or not function.is_policy:
                 for variable, value in arguments:
                     _check_value(variable, value, problem)
             case Power(_, int(exponent)) if exponent >= 2:

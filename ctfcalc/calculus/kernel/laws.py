@@ -8,8 +8,10 @@ from ctfcalc.calculus.kernel.problem import Problem
 from ctfcalc.terms.algebra import equal
 from ctfcalc.terms.events import Event, Pair, own_setting, values_in
 from ctfcalc.terms.formula import (
+    ONE,
     ZERO,
     Formula,
+    Known,
     Product,
     Ratio,
     Sum,
@@ -64,7 +66,10 @@ def _sums_to(before: Formula, after: Formula, body: type) -> bool:
 
 
 def marginalisation(before: Formula, after: Formula, problem: Problem) -> bool:
-    """P(a | w) = Σ_z P(a, z | w), and Σ_z P(z | w) = 1."""
+    """P(a | w) = Σ_z P(a, z | w), and Σ_z P(z | w) = 1. A policy's sum over what it chooses is 1 too."""
+    match before:
+        case Sum((name,), Known(function, (chosen, *inputs))):
+            return after == ONE and function.is_policy and name == chosen and name not in inputs
     return _sums_to(before, after, Term)
 
 

@@ -10,7 +10,7 @@ from ctfcalc import api
 from ctfcalc.cli import batch, identify, separated
 from ctfcalc.errors import InputError
 
-KEYS = ("id", "graph", "query", "available", "domains", "monotonic", "latent")
+KEYS = ("id", "graph", "query", "available", "domains", "monotonic", "define", "latent")
 STEM = 5  # letters that "monotonicity" and "latent_variables" share with their keys
 OWN_KEY = "If the key is your own, rename it."
 

@@ -138,6 +138,7 @@ def _solved(line: dict[str, Any], request: Request) -> dict[str, Any]:
         answer = partial(api.bounds, query) if command == "bounds" else api.constraints
         return record_of(answer(graph, available, _domains(problem), monotonic=monotonic, derive=request.derive))
     options: dict[str, Any] = request._asdict() | {"try_binary": request.remedies}
+    options["define"] = _texts(problem, "define", [], '["g(L) = L > 200"]')
     return record_of(api.identify(query, graph, available, _domains(problem), monotonic=monotonic, **options))
 
 

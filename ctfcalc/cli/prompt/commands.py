@@ -30,6 +30,7 @@ COMMANDS = {
     "domain": Command("X = low, high", "Declare a variable's values, in increasing order.", edits.domain),
     "binary": Command("[X, Y]", "Declare the values 0 and 1: with no names, wherever none are declared.", edits.binary),
     "monotonic": Command("X -> Y", "Assume that raising X never lowers Y.", edits.monotonic),
+    "define": Command("g(L) = L > 200", "Define a rule, a distribution or a coefficient.", edits.define),
     "forget": Command(
         "domain X", 'Drop an assumption; also "monotonic X -> Y", "binary" and "selected S".', edits.forget
     ),
@@ -58,7 +59,7 @@ OVERVIEW = """\
 Graph    Z -> X -> Y; X <-> Y    remove X <-> Y    latent Z    measured Z
          graph FILE              differs trial: Z  selected S  missing Y: RY
 Assume   available obs, do(X)    domain X = a, b   binary      monotonic X -> Y
-         forget domain X
+         forget domain X         define g(L) = L > 200
 Ask      P(y_x | x')             ATE(X, Y)         Y_x _||_ X | Z      models
          bounds ATE(X, Y)        constraints
 Prove    derive P(y_x | x')      then type each next line:  = sum[z](...)

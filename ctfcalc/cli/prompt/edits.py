@@ -16,10 +16,12 @@ from ctfcalc.cli.prompt.state import PromptState, Reply
 from ctfcalc.errors import InputError
 from ctfcalc.grammar.assumptions import parse_available, parse_domain, parse_monotonic
 from ctfcalc.grammar.expressions import parse_variables
+from ctfcalc.grammar.functions import function_name
 from ctfcalc.grammar.graphs import parse_graph
 from ctfcalc.grammar.problem_file import BINARY, GRAPH
 from ctfcalc.graphs.editing import with_edges, with_latent, without_edge, without_variable
 from ctfcalc.graphs.graph import Graph
+from ctfcalc.inputs import as_definitions
 from ctfcalc.terms.explicit import variable_text
 
 ARROW = re.compile(r'"(?:[^"\\]|\\.)*+"|(->|<-|--|\bo-o\b|[→←↔])')
@@ -143,6 +145,17 @@ def monotonic(state: PromptState, text: str) -> Reply:
     return _assumed(state, sheet if is_known else sheet.with_item(Item("monotonic", f"monotonic {text}")))
 
 
+def _without_definition(sheet: Sheet, name: str) -> Sheet:
+    going = [item for item in sheet.of_kind("define") if name in sheet.read(item).premises.definitions]
+    return sheet.rewritten(lambda item: [] if item in going else [item])
+
+
+def define(state: PromptState, text: str) -> Reply:
+    """A new definition replaces the old one."""
+    (name,) = as_definitions(text)
+    return _assumed(state, _without_definition(state.sheet, name).with_item(Item("define", f"define {text}")))
+
+
 def forget(state: PromptState, text: str) -> Reply:
     sheet, (kind, _, rest) = state.sheet, text.partition(" ")
     match kind.lower():
@@ -154,6 +167,8 @@ def forget(state: PromptState, text: str) -> Reply:
             sheet = sheet.rewritten(lambda item: [] if item in going else [item])
         case "differs" | "selected" | "missing" if rest:
             return _unmarked(state, kind.lower(), rest)
+        case "define" if rest:
+            sheet = _without_definition(sheet, function_name(rest.partition("(")[0].strip() or rest))
         case "binary" if not rest:
             going = _bare_binary(sheet)
             sheet = sheet.rewritten(lambda item: [] if item in going else [item])

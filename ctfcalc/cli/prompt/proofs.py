@@ -13,7 +13,7 @@ from ctfcalc.cli.prompt.rules import applied
 from ctfcalc.cli.prompt.sheet import QUESTION, Item
 from ctfcalc.cli.prompt.state import FoundProof, PromptState, Reply
 from ctfcalc.errors import InputError
-from ctfcalc.grammar.expressions import is_statement, parse_query
+from ctfcalc.grammar.expressions import is_statement
 from ctfcalc.grammar.vocabulary import unambiguous
 from ctfcalc.identification.stepwise import Working, start
 from ctfcalc.inputs import premises_for
@@ -48,7 +48,7 @@ def _problem(state: PromptState, item: Item) -> Problem:
 
 def _last_line(state: PromptState, item: Item) -> Working:
     """A derivation that starts at the item's last line, and knows the values of its query."""
-    problem, formula = _problem(state, item), parse_query(item.bodies[-1], state.reading_graph).formula
+    problem, formula = _problem(state, item), state.sheet.query(item.bodies[-1], item).formula
     formula = without_clashes(formula, problem.named_values)
     return Working.begun(problem.about(formula), state.graph, state.uses_do)
 
@@ -114,7 +114,7 @@ def derive(state: PromptState, text: str) -> Reply:
         state = replace(state, current=int(text) - 1)
     elif text:
         if not is_statement(text):
-            premises_for(parse_query(text, state.reading_graph).formula, state.graph, sheet.settings.premises)
+            premises_for(sheet.query(text).formula, state.graph, sheet.settings.premises)
         asked = [item.text for item in sheet.questions]
         sheet = sheet if text in asked else sheet.with_item(Item(QUESTION, text))
         state = replace(state, sheet=sheet, current=[*asked, text].index(text))
@@ -134,7 +134,7 @@ def derive(state: PromptState, text: str) -> Reply:
 
 def next_line(state: PromptState, text: str) -> Reply:
     item = _sound_item(state)
-    parse_query(text, state.reading_graph)
+    state.sheet.query(text, item)
     item = item.with_line(text)
     _refuse_fault(state, report := _report(state, item))
     line = checks.chain_of(report.derivations[-1]).lines[-1]

@@ -10,6 +10,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from ctfcalc.errors import InputError
+from ctfcalc.grammar.expressions import Query, parse_query
 from ctfcalc.grammar.parsing import BRACKET
 from ctfcalc.grammar.problem_file import KEYWORDS, Passage, ProblemFile, WrittenChain, parse_problem_file, passages
 from ctfcalc.grammar.vocabulary import with_values
@@ -17,7 +18,7 @@ from ctfcalc.graphs.graph import Graph
 from ctfcalc.inputs import as_domains, premises_for
 from ctfcalc.terms.explicit import value_text, variable_text
 
-ASSUMPTIONS = ("available", "domain", "binary", "monotonic")
+ASSUMPTIONS = ("available", "domain", "binary", "monotonic", "define")
 QUESTION, NOTE = "question", "note"
 LONGEST_LINE = 100
 COMMENT_BESIDE = re.compile(r"([ \t;]*#.*)?")
@@ -122,7 +123,15 @@ class Sheet:
     def read(self, *items: Item) -> ProblemFile:
         """What the items mean on this graph."""
         asks = any(item.kind == QUESTION for item in items)
-        return parse_problem_file(_joined(items), graph=self.reading_graph if asks else self.graph)
+        context = [each for each in self.of_kind("define") if asks and each not in items]
+        return parse_problem_file(_joined([*context, *items]), graph=self.reading_graph if asks else self.graph)
+
+    def query(self, text: str, after: Item | None = None) -> Query:
+        """What an expression means on this sheet, perhaps as a later line of a derivation."""
+        definitions, chosen = self.settings.premises.definitions, dict[str, str]()
+        if after is not None:
+            parse_query(after.bodies[0], self.reading_graph, (), definitions, chosen)
+        return parse_query(text, self.reading_graph, (), definitions, chosen)
 
     @cached_property
     def settings(self) -> ProblemFile:

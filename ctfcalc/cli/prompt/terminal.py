@@ -34,7 +34,7 @@ FIRST_ARGUMENTS: dict[str, Iterable[str]] = {
     "apply": APPLIED,
     "notation": NOTATIONS,
     "export": FORMATS,
-    "forget": ("domain", "monotonic", "binary"),
+    "forget": ("domain", "monotonic", "binary", "define"),
 }
 
 

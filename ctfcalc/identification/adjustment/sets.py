@@ -20,7 +20,7 @@ from ctfcalc.identification.adjustment.proofs import derive
 from ctfcalc.identification.answer import IDENTIFIED, UNKNOWN, Answer, Verdict
 from ctfcalc.identification.assumptions import DIAGRAM, assumptions
 from ctfcalc.identification.request import answer_statement
-from ctfcalc.inputs import as_available, as_graph, as_problem, as_query, as_variables
+from ctfcalc.inputs import as_available, as_graph, as_problem, as_query, as_variables, refuse_functions
 from ctfcalc.terms.available import Distribution
 from ctfcalc.terms.events import Event, Statement, world_of
 from ctfcalc.terms.explicit import variable_text
@@ -241,6 +241,7 @@ def find_adjustment_sets(query: Any, graph: Any, covariates: Any, avoid: Any, li
     if not isinstance(limit, int) or limit < 1:
         raise InputError("the limit on the number of sets must be a whole number from 1 up")
     formula, label, _ = as_query(query, graph)
+    refuse_functions(formula, "adjust")
     formula = without_clashes(formula, free_values(formula))
     effect = effect_of(formula)
     _require_unaffected_conditions(effect, graph)

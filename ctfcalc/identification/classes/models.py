@@ -28,6 +28,7 @@ from ctfcalc.identification.countermodels.search import with_noise
 from ctfcalc.models.discrete import Mechanism, Model
 from ctfcalc.models.evaluation import ExactEvaluator
 from ctfcalc.models.naming import readings
+from ctfcalc.models.policies import some_functions
 from ctfcalc.models.tables import TableTooLarge
 from ctfcalc.models.units import rising_parents
 from ctfcalc.terms.events import Event, Statement, variables_in, walk
@@ -139,7 +140,7 @@ def _in_order(model: Model, part: Diagram) -> Model:
 def _pair(problem: Problem, source: Diagram, target: Diagram) -> CounterModels | None:
     domains = domains_for(problem, source.variables)
     for draw, names in itertools.product(range(DRAWS), readings(problem.query_values, domains, (), 1)):
-        one = _drawn(problem, source, domains, draw)
+        one, names = _drawn(problem, source, domains, draw), names | some_functions(problem.query, domains, draw)
         tables = {v: _conditional(one, v, parents).cumsum(-1)[..., :-1] for v, parents in target.parents.items()}
         other = Model(domains, (), {v: _mechanism(parents, tables[v]) for v, parents in target.parents.items()})
         if not _agree_on_experiments(problem, one, other):

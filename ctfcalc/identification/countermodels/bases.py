@@ -14,11 +14,12 @@ from ctfcalc.identification.countermodels.subgraphs import Subgraph
 from ctfcalc.identification.countermodels.views import data_values
 from ctfcalc.models.discrete import HiddenCause, Mechanism, Model
 from ctfcalc.models.naming import by_variable, filled, ordered_variables, readings
+from ctfcalc.models.policies import numeric_inputs, some_functions, widened
 from ctfcalc.models.tables import require_room, whole_numbers
 from ctfcalc.models.units import Cells, SearchSpent, Unit, UnitSearch, rising_parents
 from ctfcalc.models.unrolling import Unrolling
 from ctfcalc.terms.events import Event, Root
-from ctfcalc.terms.formula import Term, Value, subformulas, terms_in
+from ctfcalc.terms.formula import Term, Value, knowns_in, subformulas, terms_in
 from ctfcalc.terms.names import is_number
 
 MOST_READINGS = 24
@@ -87,7 +88,7 @@ def mechanism_of(parents: Sequence[str], latents: Sequence[int], hidden: Sequenc
 
 
 def _averaged(problem: Problem) -> set[str]:
-    return {
+    return numeric_inputs(problem.query) | {
         part.variable if isinstance(part, Value) else part.events[0].variable
         for part in subformulas(problem.query)
         if isinstance(part, Value) or (isinstance(part, Term) and part.is_expectation)
@@ -108,7 +109,7 @@ def domains_for(
         domains[variable] = problem.domains.get(variable) or filled(held, max(2, needed + spare))
         if isinstance(variable, Root):
             domains[variable] = ("0", "1")
-    return domains
+    return widened(domains, problem.query, problem.domains)
 
 
 class Bases:
@@ -125,6 +126,8 @@ class Bases:
         )
         ways = readings(problem.query_values, self.domains, distinguished, MOST_READINGS)
         self.names = ways[generator.integers(len(ways)) if richness.randomness else 0]
+        if knowns_in(problem.query):
+            self.names |= some_functions(problem.query, self.domains, int(generator.integers(2**32)))
         self._rising = rising_parents(diagram, problem.monotonic)
         self.shapes = {variable: self._shape(variable) for variable in diagram.variables}
         conjunctions = (side for events, given in terms_in(problem.query) for side in (events + given, given))

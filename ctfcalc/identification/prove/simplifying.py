@@ -13,6 +13,7 @@ from ctfcalc.identification.prove.factoring import lay_out
 from ctfcalc.terms.algebra import Monomial, expand, spread, tidy
 from ctfcalc.terms.events import Pair
 from ctfcalc.terms.formula import (
+    ONE,
     Addition,
     Formula,
     Number,
@@ -54,6 +55,8 @@ def _sum_steps(monomial: Monomial, problem: Problem) -> Iterator[Step]:
         is_chain = len(terms) == 1 or (len(terms) == 2 and _are_linked(*terms))
         if len(terms) == len(factors) and is_chain and (marginal := laws.marginal(total)) is not None:
             yield Step(Rule.MARGINALISATION if len(terms) == 1 else Rule.CONDITIONING, total, marginal)
+        if len(factors) == 1 and not terms and laws.marginalisation(total, ONE, problem):
+            yield Step(Rule.MARGINALISATION, total, ONE)
         if len(factors) == 2 and Value(*name) in factors and len(terms) == 1:
             mean = Term((terms[0].events[0].counterfactual,), terms[0].given)
             if laws.expectation(total, mean, problem):

@@ -13,11 +13,13 @@ from ctfcalc.errors import InputError
 from ctfcalc.graphs.diagram import Diagram
 from ctfcalc.models.discrete import Model
 from ctfcalc.models.naming import by_variable, filled, ordered_variables
+from ctfcalc.models.policies import Misfit, some_functions, widened
 from ctfcalc.models.random import random_model
 from ctfcalc.proofs.checking.rigid import rigid_model
 from ctfcalc.terms.events import Event, Pair, variables_in
 from ctfcalc.terms.formula import (
     Formula,
+    Known,
     Product,
     Sum,
     Term,
@@ -97,6 +99,8 @@ def _needed(formulas: Sequence[Formula], problem: Problem) -> set[str]:
     for inner in (inner for formula in formulas for inner in subformulas(formula)):
         if isinstance(inner, Value):
             needed.add(inner.variable)
+        elif isinstance(inner, Known):
+            needed.update(variable for variable, _ in inner.arguments)
         elif isinstance(inner, Term) and inner.is_expectation:
             needed.add(inner.events[0].variable)
     values = problem.query_values.union(*map(free_values, formulas))
@@ -163,10 +167,12 @@ def counterexample(
         for seed, size in enumerate(sizes if len(diagram.variables) <= SMALL else (2,)):
             domains = {variable: domain(variable, size) for variable in diagram.variables}
             try:
+                domains = widened(domains, everything, problem.domains)
+                functions = some_functions(everything, domains, seed)
                 model = (random_model if later is None else rigid_model)(diagram, domains, seed, problem.monotonic)
                 model = _leaning(model, seed) if leaning and seed > 2 else model
                 readings = [_reading(problem, values, domains, seed * READINGS + turn) for turn in range(READINGS)]
-                for names in {str(names): names for names in readings if names is not None}.values():
+                for names in {str(names): names | functions for names in readings if names is not None}.values():
                     first = _value(model, lines[0], names)
                     if first is None or first == (second := _value(model, lines[1], names)):
                         continue
@@ -180,5 +186,7 @@ def counterexample(
 def _value(model: Model, formula: Formula, names: Mapping[Pair, str]) -> Fraction | None:
     try:
         return model.evaluate(formula, names)
+    except Misfit:
+        raise
     except ZeroDivisionError:
         return None

@@ -34,6 +34,8 @@ SIGNS = {
     "<-o": (r" \mathrel{{\leftarrow}\!{\circ}} ", 19.0),
     "o-o": (r" \mathrel{{\circ}\!{-}\!{\circ}} ", 20.1),
     "!=": (r" \ne ", 13.4),
+    "<": (" < ", 13.4),
+    ">": (" > ", 13.4),
     "<=": (r" \le ", 13.4),
     ">=": (r" \ge ", 13.4),
     **{bracket: (f"{{{bracket}}}", 3.9) for bracket in "()[]"},

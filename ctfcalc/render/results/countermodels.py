@@ -107,7 +107,10 @@ def blocks(pair: CounterModels, query: Formula, level: int) -> list[Block]:
         Paragraph(say("These two models agree on all the available data, yet ", query, values)),
     ]
     if pair.names:
-        choices = (say(Value(*symbol), " stands for ", Value(symbol[0], value)) for symbol, value in pair.names.items())
+        choices = (
+            say(Value(variable, name), " stands for ", Value(variable, value)) if variable else f"{name} = {value}"
+            for (variable, name), value in pair.names.items()
+        )
         shown.append(Paragraph(say("Here ", listing(choices), ".")))
     records = [model.record() for model in pair.models]
     relevant = [variable for variable in pair.relevant if not isinstance(variable, Root)]
