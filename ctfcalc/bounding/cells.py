@@ -10,6 +10,7 @@ from itertools import combinations, pairwise
 from itertools import product as every
 
 from ctfcalc.bounding.cone import ones
+from ctfcalc.bounding.linear import CERTAIN, Linear
 from ctfcalc.bounding.responses import ResponseFunctions
 from ctfcalc.bounding.splitting import Conjunction, Split, network_of
 from ctfcalc.calculus.kernel import inequality
@@ -36,8 +37,6 @@ from ctfcalc.terms.formula import (
 )
 
 MOST_FUNCTIONS = 4096
-CERTAIN = Term(())
-Linear = dict[Term, Fraction]  # the sum of each term times its coefficient, where CERTAIN is 1
 Units = int  # a set of joint response functions, as bits
 
 

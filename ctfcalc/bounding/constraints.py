@@ -9,10 +9,11 @@ from functools import cache
 from itertools import islice, product
 from typing import NamedTuple
 
-from ctfcalc.bounding.cells import CERTAIN, Linear, NeedsDomain, NoFormula, SplitCells, written
+from ctfcalc.bounding.cells import NeedsDomain, NoFormula, SplitCells, written
 from ctfcalc.bounding.facets import TOO_MANY, Facets
 from ctfcalc.bounding.formulas import require_plain
 from ctfcalc.bounding.layout import sources_for, split_around
+from ctfcalc.bounding.linear import CERTAIN, Linear
 from ctfcalc.bounding.splitting import Conjunction, Split
 from ctfcalc.calculus.derivation import Derivation
 from ctfcalc.calculus.kernel.inequality import Inequality

@@ -14,9 +14,10 @@ from functools import cache, cached_property
 from itertools import product as every
 from typing import NamedTuple
 
-from ctfcalc.bounding.cells import CERTAIN, Linear, NoFormula, SplitCells
+from ctfcalc.bounding.cells import NoFormula, SplitCells
 from ctfcalc.bounding.cone import ConeTooLarge, Vector, extreme_rays, ones
 from ctfcalc.bounding.layout import sources_for
+from ctfcalc.bounding.linear import CERTAIN, Linear
 from ctfcalc.bounding.splitting import Conjunction
 from ctfcalc.terms.available import Distribution
 from ctfcalc.terms.events import Event, world_of

@@ -8,9 +8,10 @@ from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from typing import Any
 
-from ctfcalc.bounding.cells import Linear, NoFormula, Rewriting, SplitCells, written
+from ctfcalc.bounding.cells import NoFormula, Rewriting, SplitCells, written
 from ctfcalc.bounding.facets import Facets
 from ctfcalc.bounding.layout import split_for
+from ctfcalc.bounding.linear import Linear
 from ctfcalc.bounding.parts import Parts
 from ctfcalc.bounding.splitting import added_freedom, set_variables
 from ctfcalc.calculus.kernel import inequality

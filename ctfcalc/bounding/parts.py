@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from fractions import Fraction
-from typing import NamedTuple
+from collections.abc import Callable
 
-from ctfcalc.bounding.cells import CERTAIN, Linear, NoFormula, Rewriting, SplitCells, written
+from ctfcalc.bounding.cells import NoFormula, Rewriting, SplitCells, written
 from ctfcalc.bounding.layout import sources_for
+from ctfcalc.bounding.linear import CERTAIN, Linear, Weight, mean_as_sum, shares
 from ctfcalc.bounding.splitting import Conjunction
 from ctfcalc.calculus.kernel import laws
 from ctfcalc.calculus.kernel.domain_laws import cases_of
 from ctfcalc.calculus.kernel.rules import Rule
 from ctfcalc.graphs.network import exclude
 from ctfcalc.terms.algebra import tidy
-from ctfcalc.terms.events import Event, Pair, is_nested, world_of
+from ctfcalc.terms.events import Event, is_nested, world_of
 from ctfcalc.terms.formula import (
     ONE,
     ZERO,
@@ -26,35 +25,18 @@ from ctfcalc.terms.formula import (
     Ratio,
     Sum,
     Term,
-    Value,
     bound_names,
     free_values,
     product,
-    ratio,
     subformulas,
     summation,
     term,
     terms_in,
+    with_children,
 )
 from ctfcalc.terms.names import unused_name
 
 MOST_STEPS = 400
-
-
-class Weight(NamedTuple):
-    """What stands round a part: `sum[names](tops * part) / bottoms`. Inside a sum, a divisor is among the tops."""
-
-    names: tuple[Pair, ...] = ()
-    tops: tuple[Formula, ...] = ()
-    bottoms: tuple[Formula, ...] = ()
-
-    def around(self, part: Formula) -> Formula:
-        """The part stays a node of its own, so that a bound can take its place."""
-        body = summation(self.names, Product((*self.tops, part)) if self.tops else part)
-        return ratio(body, product(self.bottoms))
-
-
-Share = tuple[Fraction, Weight, Formula]  # a multiple of one term, or of a formula that is not linear
 
 
 class Parts:
@@ -100,10 +82,7 @@ class Parts:
         if not isinstance(each, Term) or not self.is_open(each):
             return None
         if each.is_expectation:
-            variable, world, _ = each.events[0]
-            name = self._name(variable, "mean")
-            body = product([Value(variable, name), term([Event(variable, world, name)], each.given)])
-            return Rule.EXPECTATION, each, Sum(((variable, name),), body)
+            return Rule.EXPECTATION, each, mean_as_sum(each, self._name(each.events[0].variable, "mean"))
         shortest = term(*([exclude(self.problem.diagram, event) for event in side] for side in each))
         if shortest != each:
             return Rule.EXCLUSION, each, shortest
@@ -153,38 +132,10 @@ class Parts:
                 return Rule.EXCLUSION, each, there
         return None
 
-    def shares(self, formula: Formula) -> Iterator[Share]:
-        match formula:
-            case Number(value):
-                yield value, Weight(), CERTAIN
-            case Product((Number(value), *others)):
-                yield from ((k * value, weight, each) for k, weight, each in self.shares(product(others)))
-            case Addition(operands):
-                yield from (share for operand in operands for share in self.shares(operand))
-            case Ratio(top, Number(value)):
-                yield from ((k / value, weight, each) for k, weight, each in self.shares(top))
-            case Ratio(top, bottom) if not self._has_open(bottom):
-                yield from ((k, w._replace(bottoms=(*w.bottoms, bottom)), each) for k, w, each in self.shares(top))
-            case _ if not self._has_open(formula):
-                yield Fraction(1), Weight(), formula
-            case Sum(names, body):
-                for k, (own, tops, bottoms), each in self.shares(body):
-                    inside = [Ratio(ONE, bottom) for bottom in bottoms]
-                    yield k, Weight(tuple(sorted({*own, *names})), (*tops, *inside)), each
-            case Product(factors) if len(varying := list(filter(self._has_open, factors))) == 1:
-                numbers = tidy(product(each for each in factors if isinstance(each, Number)))
-                others = [each for each in factors if each not in varying and not isinstance(each, Number)]
-                assert isinstance(numbers, Number)
-                for k, weight, each in self.shares(varying[0]):
-                    yield k * numbers.value, weight._replace(tops=(*others, *weight.tops)), each
-            case Ratio(top, bottom):
-                yield Fraction(1), Weight(), Ratio(self.grouped(top), self.grouped(bottom))
-            case Product(factors):
-                yield Fraction(1), Weight(), Product(tuple(map(self.grouped, factors)))
-            case Power(base, exponent):
-                yield Fraction(1), Weight(), Power(self.grouped(base), exponent)
-            case _:
-                yield Fraction(1), Weight(), formula
+    def _inside(self, formula: Formula) -> Formula:
+        """A share that is not linear, with the parts of each operand gathered."""
+        has_parts = isinstance(formula, Ratio | Product | Power) and self._has_open(formula)
+        return with_children(formula, self.grouped) if has_parts else formula
 
     def _fits(self, each: Formula, strata: Conjunction) -> bool:
         """Whether a term of the data can join a part with these strata."""
@@ -198,14 +149,14 @@ class Parts:
         """The formula with the terms that have one weight and one stratum gathered into a part."""
         groups: dict[tuple[Weight, Conjunction], Linear] = {}
         others: list[Formula] = []
-        shares = list(self.shares(formula))
-        if len(weights := {weight for _, weight, each in shares if each != CERTAIN}) == 1:
+        listed = [(k, weight, self._inside(each)) for k, weight, each in shares(formula, self._has_open)]
+        if len(weights := {weight for _, weight, each in listed if each != CERTAIN}) == 1:
             names, tops, bottoms = weight = weights.pop()
             if len(bottoms) == 1 and not (names or tops) and self._fits(bottoms[0], ()):  # a number joins the fraction
-                shares = [
-                    (k, weight, bottoms[0] if (own, each) == (Weight(), CERTAIN) else each) for k, own, each in shares
+                listed = [
+                    (k, weight, bottoms[0] if (own, each) == (Weight(), CERTAIN) else each) for k, own, each in listed
                 ]
-        for k, weight, each in sorted(shares, key=lambda share: not self._has_open(share[2])):
+        for k, weight, each in sorted(listed, key=lambda share: not self._has_open(share[2])):
             if isinstance(each, Term) and self._is_subject(each):
                 home = groups.setdefault((weight, self.cells.strata_in(each.given)), {})
             else:

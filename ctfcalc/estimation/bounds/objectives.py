@@ -9,6 +9,7 @@ from fractions import Fraction
 from itertools import product
 from typing import NamedTuple
 
+from ctfcalc.bounding.linear import CERTAIN, Linear, linear_form, mean_as_sum
 from ctfcalc.bounding.splitting import Conjunction
 from ctfcalc.errors import InputError
 from ctfcalc.estimation.arithmetic import Ignorance
@@ -25,17 +26,17 @@ from ctfcalc.terms.formula import (
     Term,
     Value,
     addition,
+    free_values,
     map_children,
     power,
     term,
 )
 from ctfcalc.terms.formula import product as product_of
+from ctfcalc.terms.names import unused_name
 from ctfcalc.terms.substitution import substitute
 
 MOST_SUMMANDS = 2000
 Combination = dict[Conjunction, float]  # the sum of each probability times its coefficient
-Linear = dict[Term, float]  # the same for terms, where one with no events is 1
-CERTAIN = Term(())
 
 
 class LinearRatio(NamedTuple):
@@ -52,7 +53,7 @@ class Objectives:
         self.scale = scale
         self.ratios: dict[str, list[LinearRatio]] = {}  # to be added up
         self.possible: dict[str, Span] = {}  # for each part, its range whatever the data
-        self._parts: dict[object, tuple[Formula, float, float]] = {}  # by shape, with its slope and offset
+        self._parts: dict[object, tuple[Formula, Fraction, Fraction]] = {}  # by shape, with its slope and offset
         self.formula = self._divided(query)
 
     @property
@@ -83,18 +84,18 @@ class Objectives:
     def _shared(self, formula: Formula, linear: Linear) -> Formula:
         """A part for the linear form. Forms that determine each other, such as `p` and `1 - p`, use the same part."""
         reduced = _added(pair for each, factor in linear.items() for pair in self._without_first_value(each, factor))
-        offset = reduced.pop(CERTAIN, 0)
+        offset = reduced.pop(CERTAIN, Fraction(0))
         terms = sorted(each for each, factor in reduced.items() if factor)
-        slope = reduced[terms[0]] if terms else 1
+        slope = reduced[terms[0]] if terms else Fraction(1)
         shape = tuple((each, reduced[each] / slope) for each in terms)
         if shape not in self._parts:
             self._parts[shape] = self._named(formula, _by_condition(linear)), slope, offset
         part, own_slope, own_offset = self._parts[shape]
-        factor = Fraction(slope) / Fraction(own_slope)
-        shift = Fraction(offset) - factor * Fraction(own_offset)
+        factor = slope / own_slope
+        shift = offset - factor * own_offset
         return addition([Number(shift), product_of([Number(factor), part])])
 
-    def _without_first_value(self, each: Term, factor: float) -> list[tuple[Term, float]]:
+    def _without_first_value(self, each: Term, factor: Fraction) -> list[tuple[Term, Fraction]]:
         """The multiple of a term, with the probability of a variable's first value written as 1 less the others'."""
         if len(each.events) != 1 or (event := each.events[0]).value != self.scale(event.variable).values[0]:
             return [(each, factor)]
@@ -108,48 +109,33 @@ class Objectives:
         cases = (dict(zip(formula.names, values, strict=True)) for values in product(*domains))
         return Addition(tuple(substitute(formula.body, case) for case in cases))
 
-    def _linear(self, formula: Formula) -> Linear | None:
+    def _in_numbers(self, formula: Formula) -> Formula:
+        """The formula with its sums and means written out over the table's values."""
         match formula:
-            case Term((outcome, *_), given) if formula.is_expectation:
-                scale = self.scale(outcome.variable)
-                numbers = zip(scale.values, scale.numbers(outcome.variable), strict=True)
-                return {term([outcome._replace(value=value)], given): number for value, number in numbers}
-            case Term():
-                return {formula: 1}
-            case Number(value):
-                return {CERTAIN: float(value)}
-            case Value(variable, name):
-                return {CERTAIN: Scale((name,)).numbers(variable)[0]}
+            case Term((outcome, *_)) if formula.is_expectation:
+                total = mean_as_sum(formula, unused_name(outcome.variable, {v for _, v in free_values(formula)}))
+                cases = (substitute(total.body, {total.names[0]: v}) for v in self.scale(outcome.variable).values)
+                return self._in_numbers(addition(cases))
             case Sum():
-                return self._linear(self._written_out(formula))
-            case Addition(operands):
-                forms = list(map(self._linear, operands))
-                return None if None in forms else _added(pair for form in forms for pair in (form or {}).items())
-            case Product(factors):
-                return _multiplied(list(map(self._linear, factors)))
-            case Ratio(numerator, Number(value)) if value:
-                return _multiplied([self._linear(numerator), {CERTAIN: 1 / float(value)}])
-        return None
+                return self._in_numbers(self._written_out(formula))
+            case Value(variable, name):
+                return Number(Fraction(Scale((name,)).numbers(variable)[0]))
+        return map_children(formula, self._in_numbers)
+
+    def _linear(self, formula: Formula) -> Linear | None:
+        return linear_form(self._in_numbers(formula))
 
 
-def _added(pairs: Iterable[tuple[Term, float]]) -> Linear:
+def _added(pairs: Iterable[tuple[Term, Fraction]]) -> Linear:
     total: Linear = {}
     for key, coefficient in pairs:
         total[key] = total.get(key, 0) + coefficient
     return total
 
 
-def _multiplied(forms: list[Linear | None]) -> Linear | None:
-    varying = [form for form in forms if form is None or set(form) != {CERTAIN}]
-    if len(varying) > 1 or None in varying:
-        return None
-    factor = math.prod(form[CERTAIN] for form in forms if form and set(form) == {CERTAIN})
-    return {key: factor * value for key, value in (varying[0] or {} if varying else {CERTAIN: 1}).items()}
-
-
 def _by_condition(linear: Linear) -> list[LinearRatio]:
     numerators: dict[Conjunction, Combination] = {}
     for (events, given), coefficient in linear.items():
         numerator, both = numerators.setdefault(given, {}), term(events + given).events
-        numerator[both] = numerator.get(both, 0) + coefficient
+        numerator[both] = numerator.get(both, 0) + float(coefficient)
     return [LinearRatio(numerator, {given: 1} if given else {}) for given, numerator in numerators.items()]
