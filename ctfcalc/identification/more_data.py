@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import cache
 
 from ctfcalc.calculus.kernel.problem import Problem
@@ -13,6 +14,7 @@ from ctfcalc.identification.countermodels.subgraphs import nearest_first
 from ctfcalc.identification.minimal import smallest_subset
 from ctfcalc.identification.partial.solve import has_quick_proof
 from ctfcalc.identification.solve import can_be_proved
+from ctfcalc.identification.trials import Trials, TrialsSpent
 from ctfcalc.inputs import premises_for
 from ctfcalc.terms.available import Available, Distribution
 from ctfcalc.terms.events import variables_in, walk
@@ -26,12 +28,16 @@ MOST_TRIALS, TRIAL_BUDGET = 40, 1500  # runs of the solver, and the sum of the d
 MOST_EXPERIMENTS = 3
 
 
+def _proves(problem: Problem) -> bool:
+    return (has_quick_proof if problem.available.is_partial else can_be_proved)(problem)
+
+
 class _Proposals:
     """Each proposal is read back from its text, so what the solver proves is what the user would get."""
 
-    def __init__(self, problem: Problem, graph: Graph) -> None:
+    def __init__(self, problem: Problem, graph: Graph, trials: Trials) -> None:
         self.problem, self.graph = problem, graph
-        self.trials = min(MOST_TRIALS, TRIAL_BUDGET // len(problem.diagram.variables))
+        self.proves = trials.counted(_proves, min(MOST_TRIALS, TRIAL_BUDGET // len(problem.diagram.variables)))
         self.home = population_of(terms_in(problem.query)[0].given)
         self.works = cache(self._works)
 
@@ -40,10 +46,11 @@ class _Proposals:
         written = Premises(parse_available(list(map(str, added)), self.graph))
         new = premises_for(problem.query, self.graph, written).available.distributions
         richer = Available(tuple(dict.fromkeys((*own.distributions, *new))), own.every_experiment)
-        if richer == own or self.trials <= 0 or (own.every_experiment and not all(each.is_whole for each in new)):
+        if richer == own or (own.every_experiment and not all(each.is_whole for each in new)):
             return False
-        self.trials -= 1
-        return (has_quick_proof if richer.is_partial else can_be_proved)(problem.assuming(available=richer))
+        with suppress(TrialsSpent):
+            return self.proves(problem.assuming(available=richer))
+        return False
 
     def _in(self, population: str, source: Distribution) -> Distribution:
         return source.at(place_of(population, self.graph.differs))
@@ -93,9 +100,9 @@ class _Proposals:
         return Remedy(kind, tuple(map(str, added)), say(str(first)[0].upper() + str(first)[1:], *rest, "."))
 
 
-def find_more_data(problem: Problem, graph: Graph) -> Iterator[Remedy]:
+def find_more_data(problem: Problem, graph: Graph, trials: Trials) -> Iterator[Remedy]:
     """A margin to measure, and experiments; or else an experiment with a margin. The solver has proved each."""
-    search = _Proposals(problem, graph)
+    search = _Proposals(problem, graph, trials)
     if margin := search.margin():
         yield search.remedy(margin)
     enough: list[Distribution] = []

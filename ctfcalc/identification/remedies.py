@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from typing import Any, TypeVar
@@ -17,6 +18,7 @@ from ctfcalc.identification.completeness import decision_is_complete
 from ctfcalc.identification.countermodels.subgraphs import edges_among, nearest_first, query_variables
 from ctfcalc.identification.decide.decision import Decider, NestedDistricts, decide
 from ctfcalc.identification.minimal import smallest_subset
+from ctfcalc.identification.trials import Trials, TrialsSpent, until_spent
 from ctfcalc.models.naming import binary_domain, by_variable
 from ctfcalc.models.unrolling import Unrolling
 from ctfcalc.terms.available import Available, Distribution
@@ -38,17 +40,27 @@ Judge = Callable[[Problem], bool]
 Experiment = frozenset[str]  # the variables that it sets
 
 
-def find_remedies(problem: Problem, is_identified: Judge) -> tuple[Remedy, ...]:
+def find_remedies(problem: Problem, is_identified: Judge, trials: Trials | None = None) -> tuple[Remedy, ...]:
     """A few remedies of each kind, the smallest first. Each works, and no smaller one inside it does."""
     if is_identified(problem):
         return ()
-    ancestors = nearest_first(problem.diagram, query_variables(problem))
-    experiments = list(_Experiments(problem, is_identified, ancestors).remedies())
-    binary = list(map(_binary_remedy, _binary_variables(problem, is_identified, ancestors)))
+    ancestors, budget = nearest_first(problem.diagram, query_variables(problem)), trials or Trials(problem)
+
+    def found(search: Callable[[Problem, Judge, list[str]], Iterable[Remedy]]) -> list[Remedy]:
+        return until_spent(search(problem, budget.counted(is_identified), ancestors))
+
+    experiments, binary = found(_experiments), found(_two_values)
     if not binary and not problem.available.every_experiment and not any(each.changes for each in experiments):
-        binary += _both(problem, is_identified, ancestors)
-    edges, rising = _absent_edges(problem, is_identified, ancestors), _monotonicities(problem, is_identified, ancestors)
-    return (*experiments, *edges, *binary, *rising)
+        binary += found(_both)
+    return (*experiments, *found(_absent_edges), *binary, *found(_monotonicities))
+
+
+def _experiments(problem: Problem, is_identified: Judge, ancestors: list[str]) -> Iterator[Remedy]:
+    return _Experiments(problem, is_identified, ancestors).remedies()
+
+
+def _two_values(problem: Problem, is_identified: Judge, ancestors: list[str]) -> Iterator[Remedy]:
+    yield from map(_binary_remedy, _binary_variables(problem, is_identified, ancestors))
 
 
 def _alternatives(
@@ -57,10 +69,11 @@ def _alternatives(
     """The smallest results of a search that is run again with parts of its earlier results banned."""
     found: list[Found] = []
     bans: list[set[Item]] = [set()]
-    for banned in itertools.islice(bans, RETRIES + 1):
-        if (result := search(banned)) is not None and result not in found:
-            found.append(result)
-            bans += [banned | {part} for part in parts(result)]
+    with suppress(TrialsSpent):
+        for banned in itertools.islice(bans, RETRIES + 1):
+            if (result := search(banned)) is not None and result not in found:
+                found.append(result)
+                bans += [banned | {part} for part in parts(result)]
     return sorted(found, key=size)[:ALTERNATIVES]
 
 
@@ -80,9 +93,10 @@ def _absent_edges(problem: Problem, is_identified: Judge, ancestors: list[str]) 
     diagram = problem.diagram
 
     def works(absent: frozenset[Edge]) -> bool:
-        siblings = dict(diagram.siblings)
+        siblings = {variable: set(others) for variable, others in diagram.siblings.items()}
         for a, _, b in absent:
-            siblings[a], siblings[b] = set(siblings[a]) - {b}, set(siblings[b]) - {a}
+            siblings[a].remove(b)
+            siblings[b].remove(a)
         return is_identified(replace(problem, diagram=Diagram(diagram.parents, siblings)))
 
     bidirected = [each for each in edges_among(diagram, ancestors) if each.kind == "<->"]

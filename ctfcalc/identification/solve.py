@@ -18,6 +18,7 @@ from ctfcalc.identification.decide.projection import quick_projection
 from ctfcalc.identification.divisors import verdict_on_divisors
 from ctfcalc.identification.prove import proving
 from ctfcalc.identification.refuting import is_settled, refute, refute_by_rank, with_data_values
+from ctfcalc.identification.trials import Trials
 from ctfcalc.identification.undefined import why_undefined
 from ctfcalc.terms.formula import Formula, Sum, Term, bound_names, free_values, knowns_in, subformulas, terms_in
 from ctfcalc.terms.keys import key
@@ -48,12 +49,14 @@ def solve(problem: Problem, graph: Graph, options: Options) -> Answer:
         if options.remedies and not problem.diagram.roots:
             from ctfcalc.identification.remedies import find_remedies
 
-            answer = replace(answer, remedies=find_remedies(problem, can_be_proved))
+            remedies = find_remedies(problem, can_be_proved, trials := Trials(problem, options.effort))
+            answer = replace(answer, remedies=remedies, notes=answer.notes + trials.notes)
     is_fused = problem.available.is_partial or problem.diagram.roots
     if options.remedies and is_fused and answer.verdict in (NOT_IDENTIFIABLE, UNKNOWN) and terms_in(problem.query):
         from ctfcalc.identification.more_data import find_more_data
 
-        answer = replace(answer, remedies=tuple(find_more_data(problem, graph)))
+        remedies = tuple(find_more_data(problem, graph, trials := Trials(problem, options.effort)))
+        answer = replace(answer, remedies=remedies, notes=answer.notes + trials.notes)
     return _stated(problem, answer)
 
 

@@ -10,7 +10,9 @@ from ctfcalc.identification.countermodels.search import find_countermodels
 from ctfcalc.identification.decide.decision import is_identified
 from ctfcalc.identification.remedies import find_remedies
 from ctfcalc.identification.solve import can_be_proved
+from ctfcalc.identification.trials import CUT_SHORT
 from ctfcalc.terms.available import Available, Distribution
+from tests.support import shapes
 from tests.support.problems import failing_problem, problem
 from tests.support.strategies import for_all
 
@@ -82,6 +84,21 @@ def test_every_remedy_works_and_none_inside_it_does(asked, graph, rng):
     assert bool(offered) == is_identified(without_edges(asked, every_edge))
     for absent in offered:
         assert [inside for inside in subsets(absent) if is_identified(without_edges(asked, inside))] == [absent]
+
+
+def test_a_remedy_of_very_many_changes_is_given_up_and_the_answer_says_so():
+    graph, query, _ = shapes.hub(40)
+    answer = ctfcalc.identify(query, graph, remedies=True)
+    assert [remedy.changes for remedy in answer.remedies] == [("do(X)",)]
+    assert answer.verdict == "not_identifiable" and answer.notes == (CUT_SHORT,)
+
+
+def test_effort_multiplies_the_budget_and_a_finished_search_has_no_note(monkeypatch):
+    monkeypatch.setattr("ctfcalc.identification.trials.WORK", 0)
+    graph, query, _ = shapes.hub(8)
+    cut, whole = (ctfcalc.identify(query, graph, remedies=True, effort=effort) for effort in (1, 50))
+    assert set(cut.remedies) < set(whole.remedies)
+    assert (cut.notes, whole.notes) == ((CUT_SHORT,), ())
 
 
 def test_a_large_graph_takes_few_decisions():
