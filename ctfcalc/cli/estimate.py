@@ -50,6 +50,10 @@ def add_estimation_options(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--cluster", metavar="COLUMN", help="rows that share its value are not independent")
     summary = "gaps that the graph does not explain are at random, or their rows are dropped (default: random)"
     group.add_argument("--gaps", choices=("random", "drop"), default="random", type=str.lower, help=summary)
+    summary = "say how strong a hidden confounder would have to be to explain the effect away"
+    group.add_argument("--sensitivity", action="store_true", help=summary)
+    summary = "or what one could do with these shares in the outcome and the treatment, such as 0.05 0.03"
+    group.add_argument("--strength", type=float, nargs=2, metavar=("OUTCOME", "TREATMENT"), help=summary)
     summary = "with --estimator regression, fit each value of the treatment apart, as the robust estimator does"
     group.add_argument("--interactions", action="store_true", help=summary)
     summary = "cut a column into so many bins of equal size, numbered from 1"
@@ -87,6 +91,7 @@ def estimation_from(arguments: argparse.Namespace) -> dict[str, Any]:
     """The keywords of `estimate` that `add_estimation_options` gives."""
     same = ("estimator", "cluster", "gaps", "model", "interactions", "draws", "level", "seed")
     chosen = {name: getattr(arguments, name) for name in same}
+    chosen["sensitivity"] = arguments.strength or arguments.sensitivity
     return chosen | {"bins": _bins(arguments), "derive": not arguments.no_derivation}
 
 

@@ -21,9 +21,11 @@ from ctfcalc.estimation.estimator import Estimand
 from ctfcalc.estimation.gaps.mechanism import Mechanism
 from ctfcalc.estimation.gaps.proofs import Indicated, on_what_is_seen
 from ctfcalc.estimation.gaps.stated import as_gaps_at_random
+from ctfcalc.estimation.regression.nesting import Nesting
 from ctfcalc.estimation.reliance import rejected_premises
 from ctfcalc.estimation.reporting import report
 from ctfcalc.estimation.result import Estimate, Origin, hull
+from ctfcalc.estimation.robust.sensitivity import Strength, strengths_of, with_sensitivity
 from ctfcalc.grammar.expressions import Query
 from ctfcalc.graphs.editing import with_edges
 from ctfcalc.graphs.graph import Graph
@@ -48,6 +50,7 @@ def estimate(
     interactions: bool = False,
     cluster: str | None = None,
     gaps: str = "random",
+    sensitivity: bool | tuple[float, float] = False,
     bins: Mapping[str, Bins] | None = None,
     domains: Any = None,
     monotonic: Any = None,
@@ -87,7 +90,8 @@ def estimate(
     `estimator` is "robust", "regression" (the plug-in, where `interactions` gives each arm its own fit) or "counting".
     `model` is "flexible", "linear", "logistic", "splines", "boosting" or an object with `fit` and `predict`. `cluster`
     names a column whose values mark the rows that are not independent of each other. Gaps that the graph does not
-    explain are taken to be at random, and `gaps="drop"` drops their rows instead.
+    explain are taken to be at random, and `gaps="drop"` drops their rows instead. `sensitivity=True` adds how strong a
+    hidden confounder would have to be to explain the effect away, and a pair of shares what one so strong could do.
 
     The interval at `level` comes from influence values, or from so many `draws` of a Bayesian bootstrap (Rubin 1981).
     `draws=0` leaves it out. `jobs` or a Dask `scheduler` spread the draws, and the result depends only on the `seed`.
@@ -99,6 +103,7 @@ def estimate(
     bootstrap = Bootstrap(method.draws if draws is None else draws, seed, jobs, scheduler)
     if not isinstance(level, Real) or not 0 < level < 1:
         raise InputError(f"the level {level} is not between 0 and 1", "Write 95% as 0.95.")
+    strengths = strengths_of(sensitivity)
     graph.require(bins or ())
     declared, rising = dict(premises.domains), premises.monotonic
     listed = {
@@ -115,7 +120,7 @@ def estimate(
     tables = Data(tables_of(data, graph, reading), every_domain, bins or {}, seed, numeric, cluster, at_random)
     _require_order(rising, tables, declared)
     choices = value_choices(asked, tables)
-    analysis = _Analysis(graph, tables, premises, method, bootstrap, derive, len(choices))
+    analysis = _Analysis(graph, tables, premises, method, bootstrap, derive, len(choices), strengths)
     try:
         rows = analysis.rows(asked, choices, level)
     except InputError:
@@ -146,6 +151,7 @@ class _Analysis:
     bootstrap: Bootstrap
     shows_proof: bool  # it is found in any case, since the estimand found without one can be another
     row_count: int
+    strengths: list[Strength]  # of the hidden confounders to report on
     _prepared: dict[int, tuple[Answer, Answer, tuple[Statement, ...], Indicated | None]] = field(default_factory=dict)
 
     def rows(self, asked: Query, choices: list[dict[Pair, str]], level: float) -> list[Estimate]:
@@ -191,7 +197,9 @@ class _Analysis:
             return asked
         answer = asked.answer
         if answer.verdict != IDENTIFIED or answer.formula is None:
-            return self._bounded(asked, graphs)
+            notes = ("There is no sensitivity analysis: the effect is not identified.",) * bool(self.strengths)
+            bounded = self._bounded(asked, graphs)
+            return replace(bounded, notes=bounded.notes + notes)
         return self._reported(asked, values, self.data)
 
     def _shown(self, answer: Answer) -> Answer:
@@ -219,15 +227,20 @@ class _Analysis:
         answer = asked.answer
         assert answer.formula is not None
         estimand = Estimand(answer.formula, answer.parts, answer.available, values)
-        found = self.method.estimator_for(estimand, data, lambda each: bool(answer_statement(each, answer.graph)))
+
+        def separated(statement: Statement) -> bool:
+            return bool(answer_statement(statement, answer.graph))
+
+        found = self.method.estimator_for(estimand, data, separated)
         if self.bootstrap.draws and found.finding.estimate is not None and (lone := estimand.lone_arm(found.samples)):
             asked = replace(asked, caveat=f"no interval, since {lone}")
+        asked = replace(asked, is_dose=any(data.is_continuous(name.variable) for name, _ in asked.values))
         result = report(asked, found, data, self.graph, self.bootstrap, mechanism)
-        if result.interval and any(self.data.is_continuous(name.variable) for name, _ in asked.values):
-            each = replace(
-                asked, level=asked.level ** (1 / self.row_count)
-            )  # Šidák's, which holds for any correlations
-            result = replace(result, band=report(each, found, data, self.graph, self.bootstrap).interval)
+        if result.interval and result.is_dose:  # by Šidák's rule, which holds for any correlations
+            stricter = replace(asked, level=asked.level ** (1 / self.row_count))
+            result = replace(result, band=report(stricter, found, data, self.graph, self.bootstrap).interval)
+        if self.strengths:
+            return with_sensitivity(result, found, lambda: Nesting(estimand, data, separated), data, self.strengths)
         return result
 
     def _bounded(self, asked: Estimate, graphs: list[Graph]) -> Estimate:

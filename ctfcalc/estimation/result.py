@@ -57,6 +57,24 @@ class Overlap(NamedTuple):
     balance: tuple[Balance, ...]
 
 
+class Confounding(NamedTuple):
+    """Where an effect may lie, if a hidden confounder has at most these shares in the outcome and the treatment."""
+
+    outcome: float
+    treatment: float
+    bounds: Range
+    interval: Range | None
+
+
+class Sensitivity(NamedTuple):
+    """How strong a hidden confounder must be: the least share, in outcome and treatment alike, that allows 0."""
+
+    robustness: float
+    robustness_of_interval: float | None
+    scale: float  # the bias is at most this times sqrt(outcome * treatment / (1 - treatment))
+    confounders: tuple[Confounding, ...]
+
+
 class Origin(StrEnum):
     """What fixes a number that would be the same however the cases were weighted."""
 
@@ -110,7 +128,6 @@ class Estimate(Finding, Displayable):
     query: Formula
     answer: Answer
     interval: Range | None = None  # never of zero width: there is an `origin` instead
-    band: Range | None = None  # in a row of a dose-response curve: an interval that holds for all the rows at once
     interval_method: str = ""
     origin: Origin | None = None
     origin_detail: str = ""  # the origin in words, which end the sentence "The number comes from ..."
@@ -125,6 +142,9 @@ class Estimate(Finding, Displayable):
     level: float = 0.95
     draws: int = 0
     seed: int = 0
+    sensitivity: Sensitivity | None = None
+    is_dose: bool = False  # in a row: whether one of its `values` is of a continuous treatment
+    band: Range | None = None  # in a row of a dose-response curve: an interval that holds for all the rows at once
 
     @property
     def verdict(self) -> str:

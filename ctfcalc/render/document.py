@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from ctfcalc.graphs.diagram import Diagram
 from ctfcalc.graphs.graph import Graph
@@ -69,7 +69,31 @@ class Picture:
     network: str = "amwn"
 
 
-Block = Heading | Paragraph | Items | Equation | AlignedLines | Tabular | Picture
+class Axis(NamedTuple):
+    title: str
+    low: float
+    high: float
+    names: tuple[str, ...] = ()  # in place of numbers: those of the rows at 0, -1, and so on
+    is_mirrored: bool = False  # sizes grow on both sides of 0
+
+
+class Mark(NamedTuple):
+    kind: str  # "line", "dashes", "area", "bar", "dots" or "rings"
+    points: Sequence[tuple[float, float]]
+    tone: str
+
+
+@dataclass(frozen=True, slots=True)
+class Chart:
+    """Marks on two axes. Formats without pictures leave it out."""
+
+    across: Axis
+    up: Axis
+    marks: tuple[Mark, ...]
+    caption: str
+
+
+Block = Heading | Paragraph | Items | Equation | AlignedLines | Tabular | Picture | Chart
 
 
 def section(title: Text, items: Iterable[Text]) -> list[Block]:

@@ -15,6 +15,7 @@ from ctfcalc.render.boxes import Box, RowBox, Sign, Words, joined
 from ctfcalc.render.document import (
     AlignedLines,
     Block,
+    Chart,
     Equation,
     Heading,
     Items,
@@ -30,6 +31,7 @@ from ctfcalc.render.formats import blocks_of
 from ctfcalc.render.latex import write_latex
 from ctfcalc.render.latex.math import width
 from ctfcalc.render.notation import Notation
+from ctfcalc.render.pictures.charts import chart_svg, lay_out_chart
 from ctfcalc.render.pictures.drawing import figure, illustrated
 from ctfcalc.render.pictures.layout import lay_out
 from ctfcalc.render.pictures.svg import markup_text, svg
@@ -108,8 +110,11 @@ class _HtmlWriter:
             return f'<p class="left-out">{scene}</p>'
         layout = lay_out(scene, self.notation)
         drawn = svg(layout, text.spell(self.notation.box(scene.caption)))
-        frame = f'<div class="drawing" style="--width:{layout.size.real:.0f}px">{drawn}</div>'
-        return f"<figure>{frame}<figcaption>{self.prose(scene.caption)}</figcaption></figure>"
+        return self.framed(drawn, layout.size.real, scene.caption)
+
+    def framed(self, drawn: str, pixels: float, caption: Text) -> str:
+        frame = f'<div class="drawing" style="--width:{pixels:.0f}px">{drawn}</div>'
+        return f"<figure>{frame}<figcaption>{self.prose(caption)}</figcaption></figure>"
 
     def block(self, block: Block, pictures: Sequence[Picture]) -> str:
         match block:
@@ -125,6 +130,9 @@ class _HtmlWriter:
                 return self.chain(block, pictures)
             case Tabular():
                 return self.table(block)
+            case Chart():
+                layout = lay_out_chart(block)
+                return self.framed(chart_svg(layout, block.caption), layout.size.real, block.caption)
         return self.picture(block)
 
 

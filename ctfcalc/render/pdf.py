@@ -3,9 +3,10 @@
 from dataclasses import replace
 from typing import Any
 
-from ctfcalc.render.document import Picture
+from ctfcalc.render.document import Chart, Picture, Text
 from ctfcalc.render.formats import blocks_of
 from ctfcalc.render.latex import LatexWriter, write_blocks
+from ctfcalc.render.pictures.charts import chart_tikz, lay_out_chart
 from ctfcalc.render.pictures.drawing import figure, illustrated
 from ctfcalc.render.pictures.layout import lay_out
 from ctfcalc.render.pictures.tikz import PREAMBLE, SCALE, fitted
@@ -25,15 +26,22 @@ def write_pdf(result: Any, **choices: Any) -> bytes:
     blocks, style = illustrated(blocks_of(result)), replace(Style(**choices), standalone=True)
     writer = LatexWriter(blocks, style)
 
-    def picture(block: Picture) -> str:
+    def picture(block: Picture | Chart) -> str:
+        if isinstance(block, Chart):
+            chart = lay_out_chart(block)
+            room = INSIDE * writer.room
+            return framed(chart_tikz(chart, room), chart.size.real, block.caption)
         scene = figure(block)
         if isinstance(scene, str):
             return writer.paragraph(scene)
         layout = lay_out(scene, writer.notation)
-        is_beside = layout.size.real * SCALE <= BESIDE * INSIDE * writer.room
+        return framed(fitted(layout, complex(INSIDE * writer.room, TALLEST)), layout.size.real, scene.caption)
+
+    def framed(drawn: str, width: float, said: Text) -> str:
+        is_beside = width * SCALE <= BESIDE * INSIDE * writer.room
         share = 0.96 - BESIDE if is_beside else 1
-        drawn = "\\centering\n" + fitted(layout, complex(INSIDE * writer.room, TALLEST))
-        caption = "\\small\\raggedright\\color{black!75}\n" + writer.paragraph(scene.caption, 1 / share)
+        drawn = "\\centering\n" + drawn
+        caption = "\\small\\raggedright\\color{black!75}\n" + writer.paragraph(said, 1 / share)
         if is_beside:
             body = _minipage(BESIDE, drawn) + "\\hfill\n" + _minipage(share, caption)
         else:

@@ -9,6 +9,7 @@ import numpy as np
 
 from ctfcalc.errors import InputError, suggestion
 from ctfcalc.estimation.data.coded import Data
+from ctfcalc.estimation.grid import round_numbers
 from ctfcalc.estimation.suiting import set_variables
 from ctfcalc.grammar.expressions import Query
 from ctfcalc.terms.events import Pair, Root
@@ -67,10 +68,7 @@ def _doses(variable: str, data: Data) -> list[str]:
     low, high = np.nanquantile(numbers, [DOSE_TAIL, 1 - DOSE_TAIL])
     if low == high:
         low, high = np.nanmin(numbers), np.nanmax(numbers)
-    power = math.floor(math.log10((high - low) / MOST_DOSES))
-    step = next(each for size in (1, 2, 5, 10) if (each := size * 10.0**power) * MOST_DOSES >= high - low)
-    doses = (round(place * step, -power) for place in range(math.ceil(low / step), math.floor(high / step) + 1))
-    return [normal_value(f"{dose:z.{max(-power, 0)}f}") for dose in doses]
+    return [normal_value(repr(dose + 0.0)) for dose in round_numbers(float(low), float(high), MOST_DOSES)]
 
 
 def _unknown_value(query: Query, variable: str, value: str, values: tuple[str, ...]) -> InputError:

@@ -57,6 +57,7 @@ class Window:
         shrinkage = (self.cases @ among) ** (-1 / (3 + len(doses)))
         for offsets, (name, dose) in zip(self.offsets, doses, strict=True):
             covariate = fitter.covariate(name)
+            covariate.is_dose = True
             scores, centre = covariate.inputs(places)[1], covariate.held_at(dose).inputs(places[:1])[1]
             offsets[places] = (scores - centre) / (REACH * shrinkage * (scores.std() or 1))
         self.rows: np.ndarray = abs(self.offsets).max(0) < 1

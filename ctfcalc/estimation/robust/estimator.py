@@ -44,7 +44,9 @@ class DoublyRobust:
         fitter = CrossFitter(rows, "flexible" if model is None else model)
         countable = discrete if model is None else frozenset()
         debiaser = Debiaser(rows, fitter, countable, 0 if only_counts else LEAST_IN_STRATUM)
-        ends = {name: debiaser.ends(list(_layers(chain, rows))) for name, chain in nesting.chains.items()}
+        self.debiaser = debiaser
+        self.layers = {name: list(_layers(chain, rows)) for name, chain in nesting.chains.items()}
+        ends = {name: debiaser.ends(layers) for name, layers in self.layers.items()}
         if completion:
             ends = {name: completion.augmented_ends(*each) for name, each in ends.items()}
             debiaser.descriptions |= completion.debiaser.descriptions

@@ -41,7 +41,7 @@ class Means:
         influence = np.array([each * np.sqrt(units) for each, units in totals])
         covariance = influence @ influence.T + np.diag([sum(each.unseen for each in m.residuals) for m in self.means])
         steps = 1e-4 * np.sqrt(covariance.diagonal())
-        moved = self._at(self.values[:, None] + np.column_stack([0 * steps, np.diag(steps)]))
+        moved = self.at(self.values[:, None] + np.column_stack([0 * steps, np.diag(steps)]))
         gradients = (moved[:, 1:] - moved[:, :1]) / np.where(steps, steps, 1)
         quantile = max(stdtrit(self._freedom(gradient), (1 + level) / 2) for gradient in gradients)
         if not any(_is_curved(each) for each in subformulas(self.formula)):
@@ -59,10 +59,10 @@ class Means:
                 below, above = np.quantile(combine(each.denominator, self.spans(drawn)).low, tails)
                 if below < 0 < above:  # a divisor that may have either sign allows any ratio
                     return -np.inf, np.inf
-        lows, highs = self._at(drawn)
+        lows, highs = self.at(drawn)
         return float(np.quantile(lows, tails[0])), float(np.quantile(highs, tails[1]))
 
-    def _at(self, values: np.ndarray) -> np.ndarray:
+    def at(self, values: np.ndarray) -> np.ndarray:
         span = combine(self.formula, self.spans(values))
         return np.array([np.broadcast_to(end, values.shape[1]) for end in (span.low, span.high)])
 

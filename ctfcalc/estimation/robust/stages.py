@@ -102,7 +102,7 @@ class Debiaser:
             if is_counted:
                 means, leverage = self._counted(layer, target)
             else:
-                fitted = self.fitted(layer, target, read != 0)
+                fitted = self._fitted(layer, target, read != 0)
                 means, leverage = fitted.values.clip(least, most), np.zeros(1)
             influence = weights * (target - means)
             value += self.rows.cases @ influence
@@ -121,6 +121,13 @@ class Debiaser:
             means = np.where(is_open, np.where((read > 0) == high, most, least), means)
         return Debiased(float(np.clip(value + means.mean(), *extents[-1])), found)
 
+    def residuals(self, layer: Layer) -> np.ndarray:
+        """What the features leave of an innermost layer's outcome, in its rows."""
+        target = np.where(layer.rows, layer.factor, 0)
+        if self._can_count(layer, layer.rows):
+            return target - self._counted(layer, target)[0]
+        return target - self._fitted(layer, target, layer.rows).values
+
     def _unseen(self, target: np.ndarray, weights: np.ndarray, least: float, most: float) -> float:
         """For a two-valued outcome, the variance of two more cases. It matters only where one value is rare."""
         seen, mass = target[weights != 0], abs(weights * self.rows.cases)
@@ -137,7 +144,7 @@ class Debiaser:
             own = np.bincount(parts, mass)[parts]
         return (np.bincount(strata, mass * target) / totals)[strata], own / totals[strata]
 
-    def fitted(self, layer: Layer, target: np.ndarray, asked: np.ndarray) -> Fitted:
+    def _fitted(self, layer: Layer, target: np.ndarray, asked: np.ndarray) -> Fitted:
         if self.fitter.is_classifier and not 0 <= target.min() <= target.max() <= 1:
             raise InputError(
                 f"the {self.fitter.name} model needs an outcome from 0 to 1, unlike {layer.outcome}",

@@ -17,6 +17,7 @@ from ctfcalc.estimation.data.samples import Scale
 MOST_LINES = 1000
 MOST_PAIRED = 24  # lines whose products are offered
 MOST_BENDS, MOST_STEPS, MOST_CODES = 7, 31, 120  # of one variable
+BENDS_OF_DOSE = 15
 ROOM = 100  # for the bends of all variables together, and again for their steps
 WINDOWS, LEAST_WINDOW = 10, 20  # a jump is sought between neighbouring tenths of the rows, of at least so many
 JUMP, MOST_JUMPS = 4, 8  # in standard errors
@@ -46,6 +47,7 @@ class Covariate:
 
     def __init__(self, name: str, cells: np.ndarray, scale: Scale) -> None:
         self.name, self.cells, self.scale = name, cells, scale
+        self.is_dose = False  # a dose's curve is read at single points, where steps that stand in for a slope mislead
         glance = cells[:: -(-len(cells) // GLANCE)]
         self.glance = glance[~np.isnan(glance)] if scale.averaged else glance[glance >= 0]
         self.levels, self.repeats = np.unique(self.glance, return_counts=True)
@@ -95,10 +97,11 @@ class Covariate:
         if self.is_skewed:
             yield Regressor(TermKind.UNRANKED, name, lambda x: self._standard(x[0]))
         yield Regressor(TermKind.SQUARES, name, lambda x: x[1] ** 2)
-        for knot in self._knots(min(MOST_BENDS, max(3, ROOM // quantities) - 1 | 1)):
+        bends = BENDS_OF_DOSE if self.is_dose else min(MOST_BENDS, max(3, ROOM // quantities) - 1 | 1)
+        for knot in self._knots(bends):
             side = 1 if knot > 0 else -1
             yield Regressor(TermKind.BENDS, name, lambda x, k=knot, s=side: np.maximum(s * (x[1] - k), 0))
-        for knot in self._knots(min(MOST_STEPS, max(1, ROOM // quantities) - 1 | 1)):
+        for knot in self._knots(0 if self.is_dose else min(MOST_STEPS, max(1, ROOM // quantities) - 1 | 1)):
             yield Regressor(TermKind.STEPS, name, lambda x, k=knot: x[1] > k)
         is_whole = not (self.levels % 1).any()
         if is_whole and len(self.levels) <= min(MOST_CODES, len(self.glance) / 5):

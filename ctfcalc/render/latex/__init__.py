@@ -9,6 +9,7 @@ from ctfcalc.render.boxes import Box, RowBox, Sign, Words, joined
 from ctfcalc.render.document import (
     AlignedLines,
     Block,
+    Chart,
     Equation,
     Heading,
     Items,
@@ -26,6 +27,8 @@ from ctfcalc.render.latex.math import spell, width
 from ctfcalc.render.notation import Notation
 from ctfcalc.render.style import Style
 from ctfcalc.render.wrapping import fits_beside, reason_column, rows_as_items, wrap
+
+Draw = Callable[[Picture | Chart], str | None]
 
 # Lengths in points.
 PAGE_WIDTH = 483.0  # A4, less the margins of PREAMBLE
@@ -179,7 +182,7 @@ class LatexWriter:
             lines.append(r"\end{tabular}\]")
         return "\n".join(lines)
 
-    def block(self, block: Block, picture: Callable[[Picture], str | None] | None) -> str | None:
+    def block(self, block: Block, picture: Draw | None) -> str | None:
         match block:
             case Heading(text, level):
                 command, scale = HEADINGS[level]
@@ -201,9 +204,7 @@ def _is_lemma(heading: Heading) -> bool:
     return isinstance(heading.text, str) and re.fullmatch(r"Lemma \d+", heading.text) is not None
 
 
-def write_blocks(
-    blocks: Sequence[Block], style: Style, picture: Callable[[Picture], str | None] | None = None, preamble: str = ""
-) -> str:
+def write_blocks(blocks: Sequence[Block], style: Style, picture: Draw | None = None, preamble: str = "") -> str:
     """`picture` gives the LaTeX of a picture, which may need more lines in the `preamble`."""
     writer = LatexWriter(blocks, style)
     parts = [r"\begingroup\raggedright\allowdisplaybreaks"]
@@ -223,9 +224,7 @@ def write_blocks(
     return "\n".join(parts)
 
 
-def write_latex(
-    result: Any, picture: Callable[[Picture], str | None] | None = None, preamble: str = "", **choices: Any
-) -> str:
+def write_latex(result: Any, picture: Draw | None = None, preamble: str = "", **choices: Any) -> str:
     blocks, style = blocks_of(result), Style(**choices)
     if is_mathematics(result) and not style.standalone:
         return spell(LatexWriter(blocks, style).notation.box(result))

@@ -20,12 +20,13 @@ def markup_text(text: str) -> str:
     return escape(inert(text))
 
 
-def _xy(*points: complex) -> str:
+def path_points(*points: complex) -> str:
     return " ".join(f"{point.real:.1f},{point.imag:.1f}" for point in points)
 
 
 def _path(points: Sequence[complex], attributes: str) -> str:
-    return f'<path d="M{_xy(points[0])} {"C" if len(points) > 2 else "L"}{_xy(*points[1:])}" fill="none" {attributes}/>'
+    line = f"M{path_points(points[0])} {'C' if len(points) > 2 else 'L'}{path_points(*points[1:])}"
+    return f'<path d="{line}" fill="none" {attributes}/>'
 
 
 def _note(text: str, place: complex) -> str:
@@ -44,7 +45,7 @@ def _stroke(stroke: Stroke) -> Iterator[str]:
         back = unit(stroke.points[before] - tip)
         if mark == "arrow":
             outline = (tip + back * ARROW * corner for corner in (0, 1 + 0.38j, 0.78, 1 - 0.38j))
-            yield f'<polygon points="{_xy(*outline)}" fill="{colour}"/>'
+            yield f'<polygon points="{path_points(*outline)}" fill="{colour}"/>'
             points[end] += back * ARROW * 0.7
         elif mark == "circle":
             centre = tip + back * (CIRCLE + 0.6)

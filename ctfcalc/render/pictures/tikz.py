@@ -14,7 +14,7 @@ LARGEST = 4000 + 4000j  # points; TeX's arithmetic overflows not far past this
 TIPS = {"": "", "arrow": "{Stealth[length=6pt]}", "circle": "{Circle[open,length=5pt]}"}
 
 
-def _colour(code: str) -> str:
+def colour(code: str) -> str:
     return "{{rgb,255:red,{};green,{};blue,{}}}".format(*bytes.fromhex(code))
 
 
@@ -24,10 +24,10 @@ def _styles(layout: PictureLayout) -> list[str]:
         "note/.style={font=\\scriptsize\\sffamily, text=black!65, inner sep=0pt}",
     ]
     for tone in sorted({shape.node.tone for shape in layout.shapes}):
-        line, fill = map(_colour, TONES[tone])
+        line, fill = map(colour, TONES[tone])
         styles.append(f"{tone} node/.style={{vertex, draw={line}, fill={fill}{', dashed' * (tone == 'latent')}}}")
     for tone in sorted({stroke.link.tone for stroke in layout.strokes}):
-        styles.append(f"{tone} edge/.style={{color={_colour(TONES[tone][0])}{', line width=1.1pt' * (tone == 'red')}}}")
+        styles.append(f"{tone} edge/.style={{color={colour(TONES[tone][0])}{', line width=1.1pt' * (tone == 'red')}}}")
     return styles
 
 
@@ -75,7 +75,7 @@ def tikz(layout: PictureLayout) -> str:
     options = ["x=1pt, y=-1pt, semithick", *_styles(layout)]
     if shrink < 1:
         options.append(f"every node/.append style={{scale={shrink:.3f}}}")
-    dots = f"densely dotted, thick, color={_colour(TONES['gold'][0])}"
+    dots = f"densely dotted, thick, color={colour(TONES['gold'][0])}"
     body = [
         f"\\useasboundingbox (0,0) rectangle {at(layout.corner + layout.size)};",
         *(_node(number, shape, at) for number, shape in enumerate(layout.shapes)),

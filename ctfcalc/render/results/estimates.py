@@ -7,7 +7,7 @@ from typing import Any
 
 from ctfcalc.estimation.result import Estimate, Range, Usage
 from ctfcalc.render.document import Block, Equation, Heading, Items, Paragraph, Tabular, Text, section
-from ctfcalc.render.results import answers
+from ctfcalc.render.results import answers, plots
 from ctfcalc.terms.explicit import explicit
 from ctfcalc.terms.phrase import Phrase, and_more, listing, say
 
@@ -136,9 +136,9 @@ def _methods(result: Estimate) -> Iterator[str]:
     for each in leaves:
         if each.method == "doubly robust":
             yield "The estimand below is read as nested means. Each is fitted, cross-fitted and made doubly robust."
-            shown = (fitted for fitted in each.regressions if not (each.band and fitted.startswith("weights")))
+            shown = (fitted for fitted in each.regressions if not (each.is_dose and fitted.startswith("weights")))
             yield from (f"Model of {fitted}." for fitted in shown)
-            yield from ["The cases near each dose have a model of their weights, which JSON lists."] * bool(each.band)
+            yield from ["The cases near each dose have a model of their weights, which JSON lists."] * each.is_dose
         else:
             yield from (f"Model: {each.model} regression of {fitted}." for fitted in each.regressions)
         if each.method == "frequencies" and each.usage:
@@ -175,8 +175,8 @@ def _overlap(result: Estimate) -> list[Block]:
     arms = list(dict.fromkeys(each for leaf in _leaves(result) for each in leaf.overlap))
     if not arms:
         return []
-    lines = []
-    for each in sorted(arms, key=lambda each: (not each.lacking, each.effective))[:MOST_ARMS]:
+    lines, worst = [], sorted(arms, key=lambda each: (not each.lacking, each.effective))[:MOST_ARMS]
+    for each in worst:
         is_weak = each.beyond > WEAK_SHARE or each.effective < WEAK_EFFECTIVE * each.cases
         before, after = (
             [(abs(getattr(own, side)), own.variable) for own in each.balance] for side in ("before", "after")
@@ -190,7 +190,32 @@ def _overlap(result: Estimate) -> list[Block]:
         said += "Where overlap is lacking, their mean may be anything within the outcome's extremes. "
     said += "Imbalance: the largest gap in a covariate's mean, in standard deviations."
     more = [Paragraph(text) for text in and_more(len(arms) - MOST_ARMS)]
-    return [Heading("Overlap and balance"), Tabular(header, tuple(lines)), *more, Paragraph(said)]
+    charts = plots.overlap_charts(worst)
+    return [Heading("Overlap and balance"), Tabular(header, tuple(lines)), *more, Paragraph(said), *charts]
+
+
+def _sensitivity(result: Estimate) -> Iterator[Block]:
+    for leaf in _leaves(result):
+        if not (found := leaf.sensitivity):
+            continue
+        style, name = _formatter(leaf), _interval_name(leaf)
+        where = ", ".join(f"{event.value} = {value}" for event, value in leaf.values)
+        yield Heading("Sensitivity to a hidden confounder" + f", where {where}" * bool(where))
+        said = f"To explain the effect away, it would need a share of at least {found.robustness:.1%} in both the "
+        said += "outcome and the treatment."
+        if found.robustness_of_interval is not None:
+            reaches = f"With {found.robustness_of_interval:.1%} the {name} would reach 0."
+            said += " " + (reaches if found.robustness_of_interval else f"The {name} holds 0 even without one.")
+        yield Paragraph(said)
+        lines = (
+            (f"{100 * outcome:g}%", f"{100 * treatment:g}%", _range(bounds, style), _range(interval, style) or "none")
+            for outcome, treatment, bounds, interval in found.confounders
+        )
+        yield Tabular(("in outcome", "in treatment", "effect", name), tuple(lines))
+        yield Paragraph(
+            "In outcome: its share of the variance that the treatment and the covariates leave. In treatment: its "
+            "share of the weights' mean square, which grows as the treatment becomes easier to predict."
+        )
 
 
 def _unique(items: Iterable[str]) -> list[str]:
@@ -200,8 +225,10 @@ def _unique(items: Iterable[str]) -> list[str]:
 def blocks(result: Estimate) -> list[Block]:
     label = result.answer.label
     shown: list[Block] = [Heading(_title(result), 1), Equation((label, result.query) if label else (result.query,))]
+    shown += plots.dose_response(result)
     shown += [_table(result)] if result.rows or result.cases else []
     shown += _empty_strata(result)
+    shown += _sensitivity(result)
     shown += _overlap(result)
     shown += section("Notes", _unique(note for each in (*_leaves(result), result) for note in each.notes))
     shown += section("Data and method", _unique(_methods(result)))
@@ -232,6 +259,8 @@ def _numbers_record(result: Estimate) -> dict[str, Any]:
             for each in result.overlap
         ]
         or None,
+        "sensitivity": result.sensitivity
+        and result.sensitivity._asdict() | {"confounders": [each._asdict() for each in result.sensitivity.confounders]},
         "bounds": _ends(result.bounds),
         "sharp": result.sharp if result.bounds else None,
         "contradicted": result.contradicted or None,
