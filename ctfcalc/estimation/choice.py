@@ -80,9 +80,6 @@ class EstimatorChoice:
             if self.may_count:
                 return Counting(estimand, data)
             raise
-        names_slope = self.estimator == "auto" and self.model is not None and self._suits_plug_in
-        if names_slope and any(map(data.is_quantity, nesting.fixed)):
-            return self._plug_in(estimand, data, separated)
         return DoublyRobust(nesting, data, self.model)
 
     def _plug_in(self, estimand: Estimand, data: Data, separated: Callable[[Statement], bool]) -> Estimator:

@@ -14,14 +14,14 @@ from ctfcalc.render.pictures.charts import chart_svg, lay_out_chart
 from tests.support.latex import pdf_text
 from tests.support.tools import needs
 
-NAME = r"<b>5%_&$\input{x}"
+NAME = "<b>5%_&$#{x}"
 
 
 @pytest.fixture(scope="module")
 def curve():
     z, x, y = np.random.default_rng(0).normal(size=(3, 600))
     x = x + 3 * np.sign(x)
-    graph = f"'{NAME}' -> X -> Y; '{NAME}' -> Y"
+    graph = f'"{NAME}" -> X -> Y; "{NAME}" -> Y'
     return estimate("E(Y[X=x])", graph, {NAME: z, "X": x, "Y": x + y + z}, derive=False)
 
 

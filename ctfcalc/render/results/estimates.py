@@ -175,8 +175,8 @@ def _overlap(result: Estimate) -> list[Block]:
     arms = list(dict.fromkeys(each for leaf in _leaves(result) for each in leaf.overlap))
     if not arms:
         return []
-    lines, worst = [], sorted(arms, key=lambda each: (not each.lacking, each.effective))[:MOST_ARMS]
-    for each in worst:
+    lines, worst = [], sorted(arms, key=lambda each: (not each.lacking, each.effective))
+    for each in worst[:MOST_ARMS]:
         is_weak = each.beyond > WEAK_SHARE or each.effective < WEAK_EFFECTIVE * each.cases
         before, after = (
             [(abs(getattr(own, side)), own.variable) for own in each.balance] for side in ("before", "after")
