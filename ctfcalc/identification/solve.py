@@ -90,7 +90,7 @@ def _verdict(problem: Problem, unanswered: Answer, options: Options) -> Answer:
             return with_data_values(problem, answer)
         hints = replace(unanswered, notes=answer.notes[1:])  # the first note is the reason for `unknown`
         return refute_by_rank(problem, hints, options.countermodels) or answer
-    decisions = {term: quick_projection(problem, term) for term in terms_in(problem.query)}
+    decisions = {term: quick_projection(problem, term, not options.derive) for term in terms_in(problem.query)}
     if failures := {term: made for term, (_, made) in decisions.items() if made.verdict != IDENTIFIED}:
         if not is_settled(problem, failures):
             from ctfcalc.identification.prove.elimination import eliminate_failures

@@ -13,7 +13,7 @@ from ctfcalc.models.random import random_model
 from ctfcalc.models.sampling import Columns, Settings, draw, held_values
 from ctfcalc.terms.available import SEEN
 from ctfcalc.terms.explicit import variable_text
-from ctfcalc.terms.populations import place_of
+from ctfcalc.terms.populations import TARGET, place_of
 from ctfcalc.terms.premises import Premises
 
 
@@ -45,6 +45,8 @@ def draw_study(
     graph: Graph, premises: Premises, rows: int, do: Settings | None, population: str, seed: int
 ) -> tuple[dict[str, tuple[str, ...]], Columns]:
     """What each measured variable's cells may hold, and its column of indexes into those. A gap is the empty text."""
+    if population.lower() == "target" and population not in graph.differs:
+        population = TARGET
     if population:
         graph.require_population(population)
     model = model_of_populations(graph, premises, seed)

@@ -27,7 +27,7 @@ def test_a_table_holds_selected_units_and_has_its_gaps(table):
 
 def test_populations_share_a_model_and_differ_only_where_they_may():
     graph = ctfcalc.parse_graph("Z -> Y; differs far: Z")
-    home, far = (draw_study(graph, Premises(), 40000, None, name, 2)[1] for name in ("", "far"))
+    home, far = (draw_study(graph, Premises(), 40000, None, name, 2)[1] for name in ("target", "far"))
     assert list(home) == ["Z", "Y"] and abs(home["Z"].mean() - far["Z"].mean()) > 0.02
     for z in (0, 1):
         assert home["Y"][home["Z"] == z].mean() == pytest.approx(far["Y"][far["Z"] == z].mean(), abs=0.03)

@@ -75,7 +75,7 @@ def _drawing(sheet: Sheet) -> dict[str, Any]:
             "isDashed": link.is_dashed,
             "isOpen": each.kind in UNSETTLED,
         }
-        for each, link in zip(graph.edges, graph_scene(graph).links, strict=True)
+        for each, link in zip(graph.edges, graph_scene(graph).links, strict=False)
     ]
     return {"variables": variables, "edges": edges, "learned": graph.learned, "isClass": graph.is_class}
 
@@ -110,7 +110,7 @@ def positions_of(graph: Graph) -> Positions:
     shapes = lay_out(scene, Notation(Style(), [node.label for node in scene.nodes])).shapes
     across, down = SPACING.real, SPACING.real if graph.positions else SPACING.imag
     places = ((round(shape.centre.real * across), round(shape.centre.imag * down)) for shape in shapes)
-    return dict(zip(graph.variables, places, strict=True))
+    return dict(zip(graph.variables, places, strict=False))
 
 
 def arrange(text: str) -> Positions:

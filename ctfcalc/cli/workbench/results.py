@@ -87,8 +87,8 @@ def _marks(picture: Picture) -> dict[str, Any]:
     """The colours of an obstacle, as in a report's picture, with their key."""
     scene = graph_scene(picture.graph, picture.variables, picture.district)
     variables, edges = (
-        zip(picture.graph.variables, scene.nodes, strict=True),
-        zip(picture.graph.edges, scene.links, strict=True),
+        zip(picture.graph.variables, scene.nodes, strict=False),
+        zip(picture.graph.edges, scene.links, strict=False),
     )
     return {
         "variables": [[name, node.tone] for name, node in variables],

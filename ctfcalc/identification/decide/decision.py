@@ -77,6 +77,7 @@ class Decider:
         self._nested: dict[tuple[frozenset[str], Place], NestedDistricts | Hedge] = {}
         self._differing: dict[tuple[Place, Place], frozenset[str]] = {}
         experiments = [(source.held, source.place or self.target) for source in problem.available.distributions]
+        self._open = [self.target] * problem.available.every_experiment + problem.available.open_places
         if problem.available.every_experiment:
             experiments = [(frozenset(), self.target), *(each for each in experiments if each[1] != self.target)]
         if kept is not None and any(held for held, _ in experiments):  # setting a hidden ancestor changes the model
@@ -95,9 +96,9 @@ class Decider:
     @property
     def open_places(self) -> list[Place]:
         """Where any experiment can be had, home first."""
-        available = self.problem.available
-        places = [self.home] * available.has_all_in(population_of(self.home))
-        return list(dict.fromkeys([*places, *[self.target] * available.every_experiment, *available.open_places]))
+        if self._open and self.problem.available.has_all_in(population_of(self.home)):
+            return list(dict.fromkeys([self.home, *self._open]))
+        return self._open
 
     def differing(self, place: Place) -> frozenset[str]:
         """The variables whose mechanisms may differ between the population at `place` and that at home."""

@@ -17,11 +17,11 @@ def _set_variables(term: Term) -> list[str]:
     return sorted({setting.variable for event in walk(term.events + term.given) for setting in event.world})
 
 
-def quick_projection(problem: Problem, term: Term) -> tuple[Decider, Decision]:
+def quick_projection(problem: Problem, term: Term, for_estimand: bool = True) -> tuple[Decider, Decision]:
     """The decision on the first projection that identifies the term, and otherwise on the whole diagram.
 
     It tries the term's own variables, and then those with the parents of the ones that it sets. It looks for a minimal
-    projection only if the whole diagram would give a long estimand.
+    projection only if an estimand will be read off the decision, and the whole diagram would give a long one.
     """
     own = variables_of(term)
     causes = problem.diagram.parents_of(_set_variables(term)) - own
@@ -31,7 +31,7 @@ def quick_projection(problem: Problem, term: Term) -> tuple[Decider, Decision]:
             return decider, decision
     decider = Decider(problem)
     decision = decider.decide(term)
-    if len(decision.numerator) > MANY_FACTORS:
+    if for_estimand and len(decision.numerator) > MANY_FACTORS:
         decider = next(projections(problem, term))
         decision = decider.decide(term)
     return decider, decision

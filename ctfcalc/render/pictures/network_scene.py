@@ -71,8 +71,10 @@ def _grid(cells: Sequence[tuple[str, World]], latents: Iterable[list[int]], diag
 def _caption(nodes: Sequence[Node], statement: Statement, name: str, is_open: bool, has_values: bool) -> Phrase:
     title, _, caveat = construction(name)
     tones = {node.tone for node in nodes}
+    is_transport = "population" in tones and "gold" not in tones
     legend = key(
-        (statement.left and tones & {"blue", "gold"}, "Blue and gold: the two sides."),
+        (statement.left and tones & {"blue", "gold"} and not is_transport, "Blue and gold: the two sides."),
+        (is_transport, "Blue: what is carried over."),
         ("given" in tones, "Grey: given."),
         (any(node.is_fixed and node.tone != "population" for node in nodes), "Square: set by intervention."),
         ("population" in tones, POPULATIONS),

@@ -78,7 +78,10 @@ def _gaps(graph: Graph) -> Phrase:
 
 
 def graph_scene(graph: Graph, obstacle: Collection[str] = (), district: Collection[str] = ()) -> Scene:
-    """The graph with all its marks. `obstacle` and `district` are as `variables` and `district` in `Witness`."""
+    """The graph with all its marks. `obstacle` and `district` are as `variables` and `district` in `Witness`.
+
+    Nodes and links are in the order of the variables and edges. Those of populations come after them.
+    """
     notes = dict.fromkeys(graph.adjusted, "adjusted")
     notes |= dict.fromkeys(graph.exposures, "exposure") | dict.fromkeys(graph.outcomes, "outcome")
     for variables, mark in ((graph.missing, "gaps"), (set(graph.missing.values()), "indicator")):

@@ -164,7 +164,7 @@ def blocks(answer: Answer) -> list[Block]:
             *statement_blocks(answer.bounds),
             Paragraph('"ctfcalc bounds" gives their proofs.'),
         ]
-    elif answer.remedies:
+    elif answer.remedies and not answer.graph.statements():  # with which there are no bounds
         shown.append(Paragraph('With declared domains, "ctfcalc bounds" gives the range that the data leave open.'))
     if answer.countermodels:
         shown += countermodels.blocks(answer.countermodels, answer.query, 2)
