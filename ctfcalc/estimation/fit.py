@@ -15,7 +15,7 @@ from ctfcalc.errors import InputError
 from ctfcalc.estimation.data.coded import Data
 from ctfcalc.estimation.fit_constraints import other_constraints, p_value
 from ctfcalc.estimation.fit_result import ConstraintCheck, Fit
-from ctfcalc.estimation.fit_seen import require_as_stated, testable_independences
+from ctfcalc.estimation.fit_seen import as_stated, testable_independences
 from ctfcalc.formats.tables import read_table
 from ctfcalc.formats.tables.table import Table
 from ctfcalc.graphs.branches import whole_class
@@ -51,11 +51,10 @@ def fit(graph: Any, table: Any, *, alpha: float = 0.05, test: str | None = None,
         raise InputError(f"alpha is {alpha}, which is not between 0 and 1", "The usual level is 0.05.")
     if len(graph.measured) > MOST_VARIABLES:
         raise InputError(f"the graph has {len(graph.measured):,} variables, and the limit is {MOST_VARIABLES}")
-    data = Data({Distribution(): (read := read_table(table, **reading))}, {}, {}, 0)
+    data = Data({Distribution(): (read := as_stated(read_table(table, **reading), graph))}, {}, {}, 0)
     shown = [variable for variable in graph.measured if variable not in graph.selected]
     for variable in shown:
         data.columns(variable)
-    require_as_stated(read, graph)
     independences = implied_independences(graph)
     typed = with_codes(read.select(shown), test)
     results = dict[Statement | Phrase, tuple[str, float, str]](tested(independences, typed, test).items())

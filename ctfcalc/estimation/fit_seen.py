@@ -9,35 +9,21 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator
 from itertools import combinations
 
-import numpy as np
-
-from ctfcalc.errors import InputError
+from ctfcalc.estimation.data.indicators import with_implied_columns
 from ctfcalc.formats.tables.table import Table
 from ctfcalc.graphs.graph import Graph
 from ctfcalc.graphs.separation.paths import is_separated
 from ctfcalc.identification.minimal import smallest_subset
 from ctfcalc.parallel import progress
-from ctfcalc.terms.available import SEEN
+from ctfcalc.terms.available import SEEN, Distribution
 from ctfcalc.terms.events import Event, Statement
-from ctfcalc.terms.explicit import variable_text
 
 
-def require_as_stated(table: Table, graph: Graph) -> None:
-    """Refuse a table that contradicts the graph's selection or gaps. A selection variable needs no column."""
-    for flag in sorted(name for name in graph.indicators if name in table or name not in graph.selected):
-        column, name = table[flag], variable_text(flag)
-        if column.has_missing or not set(column.values) <= {"0", SEEN}:
-            raise InputError(f"the indicator {name} is not 0 or 1 in every row", "Write 1 for seen, and 0 for not.")
-        is_seen = np.array([value == SEEN for value in column.values])[column.codes]
-        if flag in graph.selected and not is_seen.all():
-            cause = f'the table has rows with {name}=0, though the graph says "selected {name}"'
-            raise InputError(cause, "Remove those rows, or that statement.")
-        for variable in (each for each, own in graph.missing.items() if own == flag):
-            if wrong := np.count_nonzero(table[variable].missing == is_seen):
-                cause = (
-                    f"the gaps of {variable_text(variable)} contradict its indicator {name} in {wrong:,} of the rows"
-                )
-                raise InputError(cause, f"A cell is empty just when {name} is 0.")
+def as_stated(table: Table, graph: Graph) -> Table:
+    """The table with a column for each indicator. One that contradicts the selection or the gaps is refused."""
+    fixed = frozenset((name, SEEN) for name in graph.selected)
+    source = Distribution(given=graph.selected, fixed=fixed, gaps=frozenset(graph.missing.items()))
+    return with_implied_columns(source, table, graph)[1]
 
 
 def _testable(graph: Graph, a: str, b: str) -> Statement | None:

@@ -37,6 +37,7 @@ from ctfcalc.render.pictures.layout import lay_out
 from ctfcalc.render.pictures.svg import markup_text, svg
 from ctfcalc.render.style import Style
 from ctfcalc.render.wrapping import reason_column, wrap
+from ctfcalc.terms.events import Root
 
 ROOM = 560.0  # of a line, in the points of `width`, which is a generous estimate
 INDENT = 30.0
@@ -88,7 +89,9 @@ class _HtmlWriter:
         beside = reason_column([widest], [width(self.notation.box(reason)) for reason in reasons], ROOM - INDENT)
         rows = [self.side(chain.start, False)]
         for line, reason in zip(chain.lines, reasons, strict=True):
-            named = f' data-statement="{escape(str(line.statement))}"' if self.names_networks and line.statement else ""
+            # A statement that compares populations cannot be written, so a page cannot ask for its network.
+            is_named = line.statement and not any(isinstance(event.variable, Root) for event in line.statement.right)
+            named = f' data-statement="{escape(str(line.statement))}"' if self.names_networks and is_named else ""
             rows.append(self.side(line.formula, True, relation=line.relation))
             rows += [f'<div class="reason"{named}>{self.prose(reason)}</div>']
             if line.statement in waiting:

@@ -45,12 +45,12 @@ def test_only_what_holds_among_the_seen_rows_is_tested():
 
 
 def test_the_true_graph_fits_and_a_false_one_does_not(table):
-    assert not fit(GRAPH, table).failures and not fit(GRAPH, table.drop(columns="S")).failures
+    assert not fit(GRAPH, table).failures and not fit(GRAPH, table.drop(columns=["S", "R"])).failures
     assert fit(GRAPH.replace("A -> Y", "Y").replace("A -> R", "R"), table).failures
 
 
 @pytest.mark.parametrize(
-    ("column", "value", "cause"), [("S", 0, "rows with S=0"), ("R", 1, "contradict"), ("R", 2, "not 0 or 1")]
+    ("column", "value", "cause"), [("S", 0, "some have S=0"), ("R", 1, "contradict"), ("R", 2, "has the value 2")]
 )
 def test_a_table_that_contradicts_the_statements_is_refused(table, column, value, cause):
     with pytest.raises(InputError, match=cause):
