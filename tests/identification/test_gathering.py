@@ -60,6 +60,7 @@ def test_the_wald_ratio_is_checked_and_its_denominator_is_a_stated_assumption():
     header, stated = f"graph {{ {INSTRUMENT} }}; binary X, Z", "P(X = 1 | Z = 1) - P(X = 1 | Z = 0) is not 0."
     file = f"{header}; monotonic Z -> X\n{LATE} = {WALD}"
     assert ctfcalc.check(file) and stated in ctfcalc.check(file).text() and stated in ctfcalc.run(file)[0].text()
+    assert len(ctfcalc.run(file)[0].text().splitlines()) <= 45
     assert ctfcalc.check(f"{header}\n{LATE} = {WALD}").verdict == "wrong"
     assert ctfcalc.check(file.replace("E(Y | Z=0)", "E(Y)")).verdict == "wrong"
 

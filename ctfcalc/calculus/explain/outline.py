@@ -16,6 +16,7 @@ from ctfcalc.calculus.kernel.rules import Rule, statement_of
 from ctfcalc.calculus.kernel.steps import Step
 from ctfcalc.terms.events import Event, Statement, walk
 from ctfcalc.terms.formula import (
+    ZERO,
     Definition,
     Formula,
     Part,
@@ -34,6 +35,7 @@ LONGEST_CHAIN = 12  # steps; a longer proof is shown as lemmas
 SHORTEST_LEMMA = 3
 MOST_REPEATED = 5  # variables and settings that a brief outline's line may carry over unchanged
 LARGE_FORMULA = 60  # those that it may carry past a step on several terms, or hold in the middle of a detour
+GATHERING = (Rule.COMPLEMENT, Rule.EXPECTATION)
 MOST_MERGED = 2  # proofs of one step that stand beside a line's lemmas
 
 
@@ -192,6 +194,18 @@ class _BriefRun(_Run):
         reasons = [*by_name, *likewise, *(justified(line.rule, line.because) for line in merged)]
         return Line(end, None, listing(reasons, "; "), None, tuple(sorted(numbers)))
 
+    def _abreast(self, formula: Formula, start: int) -> tuple[Line, int] | None:
+        """One line for several terms whose next steps have one reason and leave terms that are 0, and where it ends."""
+        first, unfold = self._next(formula, start), self.unfolding.unfold
+        zeros = [later for index in first for later in self.following[index] if self.steps[later].after == ZERO]
+        if len(first) < 2 or not zeros:
+            return None
+        lines, onward = self._applied(formula, start, {*first, *zeros}), max(first + zeros) + 1
+        reasons = dict.fromkeys(justified(line.rule, line.because) for line in lines)
+        if len(reasons) > MOST_MERGED or unfold(lines[-1].formula, onward) != unfold(formula, start):
+            return None
+        return Line(lines[-1].formula, None, listing(reasons, "; ")), onward
+
     def _told_apart(self, index: int, model: int) -> Phrase:
         """The variables of a step's term or, if the model's term has the same, the whole term."""
         own, other = ([Event(e.variable) for e in terms_in(self.steps[i].before)[0].events] for i in (index, model))
@@ -205,6 +219,10 @@ class _BriefRun(_Run):
         above, next_step = formula, self.unfolding.next_step
         while unproved := [(term, *step) for term in terms_in(formula) if (step := next_step(term, start))]:
             (term, index, after), *others = unproved
+            if others and not passed and (together := self._abreast(formula, start)):
+                lines.append(together[0])
+                above, formula, start = together[0].formula, together[0].formula, together[1]
+                continue
             if others or _size(formula) - _size(term) > MOST_REPEATED or not self._is_own(index, not lines):
                 is_whole = not lines and len({term for term, *_ in unproved}) > 1  # each term gets a proof of its own
                 return lines + ((not is_whole and self._in_place(formula, start)) or [self._by_lemmas(formula, start)])
@@ -230,6 +248,22 @@ class _BriefRun(_Run):
         """Whether a step belongs in the chain that has reached it, and not in a lemma that others cite too."""
         is_shared = not is_first and self.uses[index] > 1 and self.length[index] >= SHORTEST_LEMMA
         return self.steps[index].rule != Rule.NAMING and not is_shared
+
+
+def _condensed(lines: list[Line]) -> list[Line]:
+    """The chain with one line for each stretch of a law that gathers terms, and the algebra that leads up to it.
+
+    A mean and its condition are written out in one line.
+    """
+    kept: list[Line] = []
+    for line in lines:
+        while kept and line.rule in GATHERING and (kept[-1].rule == Rule.ALGEBRA or kept[-1][1:] == line[1:]):
+            kept.pop()
+        if kept and (kept[-1].rule, line.rule) == (Rule.EXPECTATION, Rule.CONDITIONAL):
+            reasons = [justified(each.rule, each.because) for each in (kept.pop(), line)]
+            line = Line(line.formula, None, listing(reasons, "; "))
+        kept.append(line)
+    return kept
 
 
 def outline(derivation: Derivation, longest: int = LONGEST_CHAIN, brief: bool = False) -> list[Lemma]:
@@ -288,4 +322,4 @@ def outline(derivation: Derivation, longest: int = LONGEST_CHAIN, brief: bool = 
     cite_folded(state.formula)
     final = {part.name: part for part in derivation.parts}
     extend(State(derivation.estimand, tuple(final[part.name] for part in state.parts)), rearranged, state)
-    return [Lemma(title, start, tuple(lines)) for title, start, lines in chains]
+    return [Lemma(title, start, tuple(_condensed(lines) if brief else lines)) for title, start, lines in chains]
