@@ -86,3 +86,14 @@ def test_a_dose_without_overlap_gets_a_range(dose):
     result = estimate("E(Y[X=0])", BACK_DOOR, dosed(np.square, dose=dose))
     assert result.estimate is None and result.bounds[0] < 0 < result.bounds[1]
     assert result.text().startswith("No estimate, for lack of overlap")
+
+
+def test_the_front_door_at_a_dose():
+    hidden, x, m, y = np.random.default_rng(0).normal(size=(4, 3000))
+    x += 0.6 * hidden
+    m += 0.4 * x
+    table, graph = {"X": x, "M": m, "Y": 2 * m + 3 * hidden + y / 3}, "X -> M -> Y; X <-> Y"
+    result = estimate("ATE(X, Y)", graph, table, model="splines")  # the plain difference is 2.1
+    assert result.interval[0] < 0.8 < result.interval[1] < 1.6 and len(result.usage) == 1
+    with pytest.raises(InputError, match="at two values"):
+        estimate("ATE(X, Y)", graph, table, estimator="regression")

@@ -177,6 +177,10 @@ class NestedMeans:
     def _widened(self, stage: Stage, conditions: Iterable[Pair]) -> Stage | None:
         """The stage with more conditions, if the graph says that they change nothing."""
         added = set(conditions) - stage.conditions
+        doses = {pair[0] for pair in stage.conditions if not is_summed(pair) and self.data.is_continuous(pair[0])}
+        if twins := {pair for pair in added if is_summed(pair) and pair[0] in doses}:  # as in robust/twins.py
+            wider = self._widened(stage, added - twins)
+            return wider and wider._replace(conditions=wider.conditions | twins)
         wider = stage._replace(conditions=stage.conditions | added)
         variables = [variable for variable, _ in wider.events | wider.conditions]
         if len(set(variables)) < len(variables) or not self.data.holds(self.data.table_for(stage.source), variables):

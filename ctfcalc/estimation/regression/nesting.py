@@ -31,6 +31,8 @@ class Nesting:
         used = columns_used([estimand.formula], estimand.available)
         stages = [stage for chain in self.chains.values() for stage in chain]
         for stage in stages:
+            if with_slopes and len(dict(stage.conditions)) < len(stage.conditions):
+                raise NotNested("it reads a continuous variable at two values, as only the robust estimator can")
             used[stage.source].update(dict(stage.conditions))
         exactly = {pair[0] for stage in stages for pair in stage.events if not is_summed(pair)}
         data.require_discrete(exactly, "the query needs the probability of one of its values")

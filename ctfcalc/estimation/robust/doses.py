@@ -68,9 +68,12 @@ class Window:
         )
 
     def focused(self, weights: np.ndarray) -> np.ndarray:
-        """The arm's weights, times those that read a local parabola at the doses."""
+        """The arm's weights, times those that read a local parabola at the doses.
+
+        Inner layers take them `unfocused`: they differ little in what they stand for, and have one sign.
+        """
         line, parabola = (self._reading(weights, degree) for degree in (1, 2))
-        self._bend = self.cases * (parabola - line)
+        self.unfocused, self._bend = weights, self.cases * (parabola - line)
         return parabola
 
     def smoothing_error(self, weights: np.ndarray, target: np.ndarray, own: np.ndarray, held: np.ndarray) -> float:

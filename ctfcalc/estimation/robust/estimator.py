@@ -20,6 +20,7 @@ from ctfcalc.estimation.robust.influence import Means
 from ctfcalc.estimation.robust.learners import CrossFitter
 from ctfcalc.estimation.robust.rows import Rows
 from ctfcalc.estimation.robust.stages import LEAST_IN_STRATUM, Debiaser, Layer
+from ctfcalc.estimation.robust.twins import with_twins
 from ctfcalc.terms.available import Distribution
 
 
@@ -36,7 +37,8 @@ class DoublyRobust:
         self.samples = {source: data.whole_sample(source, scales) for source, scales in nesting.columns.items()}
         variables = {name for sample in self.samples.values() for name in sample.scales}
         discrete = data.discrete(variables)
-        rows, completion = Rows(self.samples, nesting.fixed & discrete, data.seed, discrete == variables), None
+        chains, samples, labels = with_twins(nesting.chains, self.samples)
+        rows, completion = Rows(samples, nesting.fixed & discrete, data.seed, discrete == variables), None
         if any(sample.mechanism for sample in self.samples.values()):
             learners = model.lower() if isinstance(model, str) else "flexible"
             completion = Completion(rows, self.samples, discrete, "linear" if learners == "logistic" else learners)
@@ -45,7 +47,7 @@ class DoublyRobust:
         countable = discrete if model is None else frozenset()
         debiaser = Debiaser(rows, fitter, countable, 0 if only_counts else LEAST_IN_STRATUM)
         self.debiaser = debiaser
-        self.layers = {name: list(_layers(chain, rows)) for name, chain in nesting.chains.items()}
+        self.layers = {name: list(_layers(chain, rows, labels)) for name, chain in chains.items()}
         ends = {name: debiaser.ends(layers) for name, layers in self.layers.items()}
         if completion:
             ends = {name: completion.augmented_ends(*each) for name, each in ends.items()}
@@ -72,7 +74,7 @@ class DoublyRobust:
         return Interval(self.means.interval(level), f"the influence values of the {units}")
 
 
-def _layers(chain: Chain, rows: Rows) -> Iterator[Layer]:
+def _layers(chain: Chain, rows: Rows, labels: Mapping[Distribution, str]) -> Iterator[Layer]:
     for number, stage in enumerate(chain):
         arm, events = (
             sorted(pair for pair in side if not is_summed(pair)) for side in (stage.conditions, stage.events)
@@ -82,7 +84,7 @@ def _layers(chain: Chain, rows: Rows) -> Iterator[Layer]:
             factor *= np.nan_to_num(rows.numbers(variable))
             extent = np.outer(extent, rows.scales[variable].numbers(variable))
         named = [*["those predictions"] * bool(number), *stage.numbers, *map("=".join, events)]
-        table = [f"the table is {stage.source}"] * (len(rows.sources) > 1)
+        table = filter(None, [labels[stage.source]])
         doses = doses_in(arm, rows, stage.source)
         arm = [pair for pair in arm if pair[0] not in dict(doses)]
         yield Layer(

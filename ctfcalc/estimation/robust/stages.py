@@ -170,7 +170,8 @@ class Debiaser:
         if outer.doses:
             found = [self._at_doses(outer, outer, np.full(len(rows), 1 / rows.cases.sum()))]
         for layer in reversed(layers[:-1]):
-            found.append(self._weighting(layer, outer, found[-1].weights * outer.factor))
+            weights = found[-1].window.unfocused if found[-1].window else found[-1].weights
+            found.append(self._weighting(layer, outer, weights * outer.factor))
             outer = layer
         return found[::-1]
 
