@@ -1,12 +1,10 @@
 """Whether the middle variable of an unshielded triple is a collider, by one of three rules."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from typing import NamedTuple
 
-import numpy as np
-
-from ctfcalc.discovery.skeleton import Found, Skeleton, ends_of
+from ctfcalc.discovery.skeleton import Skeleton
 from ctfcalc.graphs.pattern import Triple
 
 RULES = ("sepset", "conservative", "majority")
@@ -31,7 +29,7 @@ def votes(skeleton: Skeleton, triples: Collection[Triple], rule: str) -> dict[Tr
     totals: Counter[int] = Counter()
     holdings: Counter[int] = Counter()
     best = (skeleton.best(found)[0] if len(found.given) else found for found in skeleton.candidates(pairs))
-    for found in best if rule == "sepset" else _among_neighbours(skeleton, pairs):
+    for found in best if rule == "sepset" else skeleton.among_neighbours(pairs):
         keys = found.x * count + found.y
         totals.update(keys.tolist())
         holdings.update((keys * count + found.given).ravel().tolist())
@@ -48,13 +46,3 @@ def _decide(rule: str, holding: int, total: int) -> bool | None:
     if rule == "majority":
         return None if 2 * holding == total else 2 * holding < total
     return None if not total or (rule == "conservative" and 0 < holding < total) else not holding
-
-
-def _among_neighbours(skeleton: Skeleton, pairs: Collection[tuple[int, int]]) -> Iterator[Found]:
-    pools = skeleton.neighbours()
-    a, c = ends_of(pairs)
-    largest = int(pools.sizes.max()) if skeleton.depth is None else min(skeleton.depth, int(pools.sizes.max()))
-    for size in skeleton.shown(range(largest + 1), "colliders", largest + 1, "size"):
-        x, y, given = skeleton.separating(pools, size, a, c)
-        distinct = np.unique(np.vstack([x, y, np.sort(given, 0)]), axis=1)
-        yield Found(distinct[0], distinct[1], distinct[2:])

@@ -1,9 +1,11 @@
 """Edges that the tests could not judge well, and edges where the data and the knowledge disagree."""
 
+from collections import Counter
 from collections.abc import Callable, Collection
 
 import numpy as np
 
+from ctfcalc.discovery.column_checks import listing
 from ctfcalc.discovery.independence import Pair
 from ctfcalc.discovery.method import set_text, worded
 from ctfcalc.discovery.skeleton import Skeleton
@@ -36,6 +38,8 @@ def doubt(skeleton: Skeleton, a: int, b: int) -> str:
         return f"The edge {link} is forbidden, though no set that was tried separates its ends."
     if pair in test.untested:
         return f"The edge {link} is kept, but a test of it failed: {_fault(skeleton, pair, test.untested[pair])}."
+    if skeleton.is_cut(a, b):
+        return f"The edge {link} had too many sets to try them all, and may be indirect."
     return ""
 
 
@@ -64,6 +68,24 @@ def doubts(skeleton: Skeleton) -> list[str]:
         if any(sentences):
             found[-1] += " More edges are like this: --why tells of any one."
     return found
+
+
+def shortfalls(skeleton: Skeleton) -> list[str]:
+    """What the budget left untried."""
+    clauses, names = [], skeleton.names
+    if cut := skeleton.cut():
+        degrees = Counter(node for pair in skeleton.pairs() for node in pair)
+        busier = (min(pair, key=lambda node: (-degrees[node], names[node])) for pair in cut)
+        at = listing(sorted({worded("{0}", names, node) for node in busier}))
+        clauses.append(f"{len(cut):,} of the {degrees.total() // 2:,} edges, at {at}, may be indirect")
+    if skeleton.is_hurried:
+        clauses.append("colliders were judged by fewer sets")
+    if not clauses:
+        return []
+    return [
+        f"There were too many sets to try, so those of the closest variables were taken: {', and '.join(clauses)}. "
+        f"--effort {10 * skeleton.effort:g} tries ten times as many."
+    ]
 
 
 def _where(matrix: np.ndarray, condition: Callable[[int, int], bool]) -> list[Pair]:

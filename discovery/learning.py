@@ -13,7 +13,7 @@ from typing import Any
 from ctfcalc.discovery.bootstrap import frequencies
 from ctfcalc.discovery.colliders import RULES
 from ctfcalc.discovery.column_checks import check_columns, check_shape, listing
-from ctfcalc.discovery.doubts import doubts
+from ctfcalc.discovery.doubts import doubts, shortfalls
 from ctfcalc.discovery.explanations import Evidence
 from ctfcalc.discovery.independence import IndependenceTest
 from ctfcalc.discovery.independence.choice import FOR_BOTH_TYPES, TESTS, independence_test, with_codes
@@ -43,6 +43,7 @@ def learn(
     colliders: str = "sepset",
     knowledge: Knowledge | str | os.PathLike[str] | None = None,
     depth: int | None = None,
+    effort: float = 1,
     bootstrap: int = 0,
     seed: int = 0,
     jobs: int = 1,
@@ -51,7 +52,7 @@ def learn(
     **table_options: Any,
 ) -> LearnedGraph:
     """`pc` describes the arguments."""
-    _check_options(alpha, colliders, depth=0 if depth is None else depth, bootstrap=bootstrap, seed=seed)
+    _check_options(alpha, colliders, effort, depth=0 if depth is None else depth, bootstrap=bootstrap, seed=seed)
     known = _as_knowledge(knowledge)
     table, tester, unused = _prepare(source, test, listed(exclude), table_options)
     if bootstrap and table is None:
@@ -60,13 +61,13 @@ def learn(
         )
     cautions = [] if table is None else check_columns(table, tester)
     constraints = known.constraints(tester.names, unused)
-    skeleton = Skeleton(tester, float(alpha), depth, constraints).search()
+    skeleton = Skeleton(tester, float(alpha), depth, effort, constraints).search()
     orientation = method.orient(skeleton, colliders)
-    cautions += doubts(skeleton)
+    cautions += doubts(skeleton) + shortfalls(skeleton)
     notes = [*_notes(method, skeleton, colliders, table), *orientation.notes]
     shares = {}
     if bootstrap and table is not None:
-        again = partial(_edges, method, TESTS[tester.name], alpha, depth, constraints, colliders)
+        again = partial(_edges, method, TESTS[tester.name], alpha, depth, effort, constraints, colliders)
         shares = frequencies(table, again, bootstrap, seed, jobs, scheduler)
         notes.append(f"The bootstrap learned the graph again from {bootstrap:,} resamples, with the seed {seed}.")
     for caution in cautions:
@@ -90,19 +91,22 @@ def _edges(
     test_of: Callable[[Table], IndependenceTest],
     alpha: float,
     depth: int | None,
+    effort: float,
     constraints: Constraints,
     colliders: str,
     table: Table,
 ) -> list[Edge]:
     """The edges learned from a resample, whose columns need no checks. One with a rare value may be constant."""
-    skeleton = Skeleton(test_of(table), alpha, depth, constraints, quiet=True).search()
+    skeleton = Skeleton(test_of(table), alpha, depth, effort, constraints, quiet=True).search()
     pattern = method.orient(skeleton, colliders).pattern
     return [pattern.edge(a, b, method.unknown) for a, b in pattern.pairs() if skeleton.is_supported(a, b)]
 
 
-def _check_options(alpha: object, colliders: str, **counts: object) -> None:
+def _check_options(alpha: object, colliders: str, effort: object, **counts: object) -> None:
     if not (isinstance(alpha, Real) and 1e-300 < float(alpha) < 1):
         raise InputError(f"alpha is {alpha!r}, and must be between 0 and 1", "The default is 0.01.")
+    if not (isinstance(effort, Real) and float(effort) >= 1):
+        raise InputError(f"effort is {effort!r}, and must be a number from 1 up", "Give inf for no limit.")
     if colliders not in RULES:
         raise InputError(f"there is no rule {colliders} for colliders", suggestion(str(colliders), RULES))
     for name, value in counts.items():

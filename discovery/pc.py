@@ -21,7 +21,8 @@ def pc(table: Any, test: str | Function | None = None, alpha: float = 0.01, **op
     With a `Graph` in place of the table, d-separation in it answers the tests.
 
     The options are `colliders` ("sepset", "conservative" or "majority"), `knowledge` (a `Knowledge` or a Tetrad file),
-    `depth` (the largest conditioning set), `exclude` (columns to leave out), `bootstrap` (a number of resamples) with
+    `depth` (the largest conditioning set), `effort` (a multiple of the usual budget of tests, which only hubs and
+    dense graphs use up), `exclude` (columns to leave out), `bootstrap` (a number of resamples) with
     `seed`, `jobs` and `scheduler`, and those of `read_table`, such as `columns`, `counts`, `weights` and `missing`.
 
     >>> from ctfcalc import parse_graph

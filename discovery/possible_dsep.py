@@ -7,14 +7,16 @@ the neighbours, and it is enough to search one of them.
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
-from itertools import count
+from collections.abc import Collection, Iterable, Iterator
+from functools import cache
 
 from ctfcalc.discovery.independence import Pair
 from ctfcalc.discovery.skeleton import Skeleton
-from ctfcalc.discovery.subsets import Pools
 from ctfcalc.graphs.diagram import reach
 from ctfcalc.graphs.pattern import Pattern, Triple, triple
+
+STEPS_PER_TEST = 0.2  # of the budget, for the walks that find the pools
+FEWEST_STEPS = 1_000_000
 
 
 def _sure_colliders(skeleton: Skeleton, triples: Collection[Triple]) -> list[Triple]:
@@ -43,12 +45,19 @@ class _Paths:
             for b, near in enumerate(self.around)
         }
 
-    def pool(self, x: int, y: int, ancestors: Collection[int]) -> set[int]:
-        """The variables that may be in D-SEP(x, y). On the way each triple is a collider or a triangle."""
+    def pool(self, x: int, y: int, ancestors: Collection[int], steps: float) -> set[int] | None:
+        """The variables that may be in D-SEP(x, y), or None if to find them takes more steps.
+
+        On the way each triple is a collider or a triangle.
+        """
         around = self.around
+        if len(around[x]) > steps:
+            return None
         pending = [(x, b) for b in around[x] if b in ancestors and b != y]
         seen = set(pending)
         for a, b in pending:
+            if (steps := steps - len(around[b])) < 0:
+                return None
             for c in around[b]:
                 is_new = c in ancestors and c not in (a, x, y) and (b, c) not in seen
                 if is_new and (c in around[a] or triple(a, b, c) in self.colliders):
@@ -56,33 +65,28 @@ class _Paths:
                     pending.append((b, c))
         return {b for _, b in pending}
 
-    def pools(self) -> Iterator[tuple[Pair, dict[int, set[int]]]]:
-        """Each edge that may yet go, with the smaller pool of its ends, or both if they are as large."""
-        above = {node: reach([node], self.parents) for node in self.parents}
-        for x, near in enumerate(self.around):
-            for y in (y for y in near if x < y):
-                ancestors = above[x] | above[y]
-                own = self.pool(x, y, ancestors)
-                if not own <= near.keys() and not (other := self.pool(y, x, ancestors)) <= self.around[y].keys():
-                    least = min(len(own), len(other))
-                    yield (x, y), {end: pool for end, pool in ((x, own), (y, other)) if len(pool) == least}
+    def pools(self, pairs: Iterable[Pair], steps: float) -> Iterator[tuple[Pair, dict[Pair, set[int]]]]:
+        """Each edge that may yet go, with the smaller pool of its ends: both if as large, and none if out of reach."""
+        above = cache(lambda node: reach([node], self.parents))
+        for pair in pairs:
+            x, y = sorted(pair, key=lambda node: len(self.around[node]))
+            ancestors, found = above(x) | above(y) if len(self.around[x]) <= steps else (), {}
+            for end, other in ((x, y), (y, x)):
+                if (pool := self.pool(end, other, ancestors, steps)) is not None:
+                    if pool <= self.around[end].keys():
+                        break
+                    found[end, other] = pool
+            else:
+                least = min(map(len, found.values()), default=0)
+                yield pair, {ends: pool for ends, pool in found.items() if len(pool) == least}
 
 
 def prune_by_possible_dsep(skeleton: Skeleton) -> None:
     """Remove each edge that a subset of its Possible-D-SEP separates. All pools are fixed before the first test."""
-    left = list(_Paths(skeleton).pools())
-    while left:  # edges with no common end are searched together
-        lists: list[Collection[int]] = [() for _ in skeleton.names]
-        pairs, later, taken = [], [], set[int]()
-        for pair, pools in left:
-            if taken.isdisjoint(pair):
-                taken.update(pair)
-                pairs.append(pair)
-                for end, pool in pools.items():
-                    lists[end] = sorted(pool)
-            else:
-                later.append((pair, pools))
-        together, left = Pools.of(lists), later
-        for size in count(1):
-            if not skeleton.prune(together, size, pairs):
-                break
+    test, pairs = skeleton.test, skeleton.pairs()
+    if test.is_exact:
+        pairs = [pair for pair in pairs if test.narrowed(*pair, range(len(test.names)))]
+    steps = max(FEWEST_STEPS, STEPS_PER_TEST * skeleton.budget.tests) / max(len(pairs), 1)
+    found = dict(_Paths(skeleton).pools(pairs, steps))
+    lists = {ends: pool for pools in found.values() for ends, pool in pools.items()}
+    skeleton.prune(lists, [pair for pair, pools in found.items() if not pools])

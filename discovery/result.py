@@ -33,6 +33,13 @@ class LearnedGraph(Graph):
         """A sentence on each unsure triple, and on each direction that could not be given."""
         return tuple(sorted(remark.text for remark in self.evidence.orientation.conflicts))
 
+    @property
+    def cut_short(self) -> tuple[tuple[str, str], ...]:
+        """The ends of each edge that had too many sets to try them all, and so may be indirect."""
+        names = self.evidence.skeleton.names
+        pairs = ((names[a], names[b]) for a, b in self.evidence.skeleton.cut())
+        return tuple(sorted((min(pair), max(pair)) for pair in pairs))
+
     def why(self, a: str, b: str) -> str:
         """Why the two variables were joined or not, and why their edge has its marks."""
         self.require([a, b])
@@ -92,6 +99,7 @@ class LearnedGraph(Graph):
             "alpha": skeleton.alpha,
             "colliders": self.evidence.colliders,
             "depth": skeleton.depth,
+            "cut_short": [list(pair) for pair in self.cut_short],
             "variables": list(self.variables),
             "edges": [list(edge) for edge in self.edges],
             "unsure": [list(triple) for triple in sorted(self.unsure)],

@@ -2,18 +2,21 @@
 
 The search only asks whether a pair can be separated, and stops at the first set that does it. Which set does it best
 is worked out later, and only for the pairs that need one. Neither depends on the order of the variables.
+
+Where there are too many sets, a `Budget` keeps to those made of each variable's closest neighbours.
 """
 
 from __future__ import annotations
 
-import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from itertools import chain, count
 from typing import NamedTuple
 
 import numpy as np
 
-from ctfcalc.discovery.independence import IndependenceTest, Pair
+from ctfcalc.discovery.budget import KEPT, MOST_NEIGHBOURS, Budget, block_numbers
+from ctfcalc.discovery.independence import COUNTLESS, IndependenceTest, Pair
 from ctfcalc.discovery.knowledge import Constraints
 from ctfcalc.discovery.subsets import Pools, blocks
 from ctfcalc.parallel import progress
@@ -21,7 +24,7 @@ from ctfcalc.parallel import progress
 NEVER = -1
 GROWTH = 5  # each pass over the pairs that are left goes so many times as far through the sets
 MOST_TESTS_IN_PASS = 200  # times the test's batch
-LONG_RUN = 10_000  # times the test's batch: so many tests in one round earn a warning
+SPARSE = 10  # with more neighbours for each variable, the skeleton is hardly more than one block
 TIE = 1e-9  # p-values with a smaller relative difference are equal
 
 
@@ -45,34 +48,56 @@ def ends_of(pairs: Iterable[Pair]) -> np.ndarray:
 
 
 def _both_ways(a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each pair twice, once from each end, sorted by that end."""
-    x, y = np.concatenate([a, b]), np.concatenate([b, a])
-    order = x.argsort()
-    return x[order], y[order]
+    return np.concatenate([a, b]), np.concatenate([b, a])
+
+
+@dataclass
+class _Round:
+    """The sets of one size from some pools. The best one for a pair is sought among the first `reach`."""
+
+    pools: Pools
+    size: int
+    reach: int = COUNTLESS
 
 
 class Skeleton:
     """Which pairs are adjacent. A required edge always is and a forbidden one never, but both are tested."""
 
     def __init__(
-        self, test: IndependenceTest, alpha: float, depth: int | None, constraints: Constraints, quiet: bool = False
+        self,
+        test: IndependenceTest,
+        alpha: float,
+        depth: int | None,
+        effort: float,
+        constraints: Constraints,
+        quiet: bool = False,
     ) -> None:
         self.test, self.names, self.alpha, self.depth, self.constraints = test, test.names, alpha, depth, constraints
+        self.effort, self.budget = effort, Budget.of(test, effort)
         self.quiet = quiet  # no progress bar
         self.is_capped = False  # whether `depth` left a set untried
-        independent, strengths = test.screen(alpha)
+        self.is_hurried = False  # whether the budget left a set untried in judging colliders
+        independent, self._strengths = test.screen(alpha)
         np.fill_diagonal(independent, False)
-        self._round_of = independent.astype(np.int32) - 1  # the round that separated a pair, or NEVER
+        self._pass_of = independent.astype(np.int32) - 1  # the pass that separated a pair, or NEVER
         live = ~independent | constraints.joined
         np.fill_diagonal(live, False)
-        places = np.flatnonzero(live)
-        places = places[(2 * (places // len(live)) - strengths.take(places)).argsort()]
-        self._x, self._y = np.divmod(places, len(live))  # both ways round; for each x the strongest come first
+        self._by_name = np.array(sorted(range(len(live)), key=self.names.__getitem__)).argsort()
+        self._x, self._y = np.divmod(np.flatnonzero(live), len(live))  # both ways round
+        self._sort(self._strengths[self._x, self._y])
         self._untestable = np.zeros_like(live)  # a test that fails given nothing fails given any set
         a, b = ends_of(test.untested)
         self._untestable[a, b] = self._untestable[b, a] = True
         self._unpooled = self._untestable | constraints.apart
-        self._rounds = [(self.neighbours(), 0)]
+        self._cut = np.zeros_like(live)  # whether the budget left a set untried from the pool of the first of a pair
+        self._rounds = [_Round(self.neighbours(), 0)]
+        self._passes = [(0, 1)]  # the round of each, and how far through the sets it went
+
+    def _sort(self, strengths: np.ndarray) -> None:
+        """Put each variable's strongest neighbours first, and equal ones by name."""
+        weakness = ((1 - strengths) * (1 << 24) + 0.3).astype(np.int64).clip(0, 1 << 24)  # no round number is at a step
+        order = (((self._x << 25) + weakness) * len(self.names) + self._by_name[self._y]).argsort()
+        self._x, self._y = self._x[order], self._y[order]
 
     def shown(self, steps: Iterable[int], label: str, total: int, unit: str) -> Iterable[int]:
         return steps if self.quiet else progress(steps, label, total, unit)
@@ -91,88 +116,169 @@ class Skeleton:
         return bool(self.constraints.joined[a, b] or not (self.is_separated(a, b) or self.constraints.apart[a, b]))
 
     def is_separated(self, a: int, b: int) -> bool:
-        return bool(self._round_of[a, b] != NEVER)
+        return bool(self._pass_of[a, b] != NEVER)
 
     def is_supported(self, a: int, b: int) -> bool:
         """Whether the knowledge or some test speaks for the edge."""
         return bool(self.constraints.joined[a, b] or not self._untestable[a, b])
 
+    def is_cut(self, a: int, b: int) -> bool:
+        """Whether the budget left a set untried that might have removed the edge."""
+        return bool(self._cut[a, b] or self._cut[b, a]) and not self.constraints.joined[a, b]
+
+    def cut(self) -> list[Pair]:
+        """The edges of which that is so."""
+        return [pair for pair in self.pairs() if self.is_cut(*pair)] if self._cut.any() else []
+
     def search(self) -> Skeleton:
         """PC's first phase: condition on ever larger sets of neighbours."""
+        budget, hubs, before = replace(self.budget), np.zeros(len(self.names), bool), np.inf
         for size in count(1):
-            pools, x, y = self.neighbours(), self._x, self._y
-            enough = pools.sizes[x] - ~self._unpooled[x, y] >= size
-            if not self._prune(pools, size, x[enough], y[enough]):
+            pools = self.neighbours()
+            hubs = (pools.sizes > MOST_NEIGHBOURS) & (hubs | (pools.sizes >= KEPT * before))
+            before = pools.sizes
+            if self.test.is_exact:
+                around = [each.tolist() for each in np.split(pools.members, pools.starts[1:])]
+                pairs = zip(self._x.tolist(), self._y.tolist(), strict=True)
+                pools = self._pools_of({(x, y): around[x] for x, y in pairs})
+            elif hubs.any():
+                pools = self._around_hubs(hubs, budget)
+            x, y = pools.serving(self._x, self._y)
+            holds_y = ~self._unpooled[pools.owners[x], y] & (not self.test.is_exact)
+            enough = pools.sizes[x] - holds_y >= size
+            if not self._prune(pools, size, x[enough], y[enough], budget):
                 break
         return self
 
-    def prune(self, pools: Pools, size: int, pairs: Iterable[Pair]) -> bool:
-        """Remove, all at once, each of these edges that a set of this size from the pool of either end separates.
+    def _around_hubs(self, hubs: np.ndarray, budget: Budget) -> Pools:
+        """Pools of neighbours, in which a hub has one for each biconnected block that it is in.
 
-        It returns False once no pool of a remaining edge is large enough, or the size is past `depth`.
+        A minimal separating set holds only variables on a path between the pair, and those are in its edge's block.
         """
-        x, y = _both_ways(*ends_of(pairs))
-        enough = pools.sizes[x] >= size
-        return self._prune(pools, size, x[enough], y[enough])
+        if (closeness := self.test.closeness(self._x, self._y)) is not None:
+            self._sort(closeness)
+        x, y, count = self._x, self._y, len(self.names)
+        if len(x) > SPARSE * count:
+            return budget.limited(self.neighbours(), hubs)
+        groups = np.unique(x * len(x) + block_numbers(x, y) * hubs[x], return_inverse=True)[1]
+        pooled = np.flatnonzero(~self._unpooled[x, y])
+        pooled = pooled[groups[pooled].argsort(kind="stable")]
+        pools = Pools.apart(count, x, y, groups, groups[pooled], y[pooled])
+        return budget.limited(pools, hubs[pools.owners % count] & (pools.sizes > 0))
 
-    def _prune(self, pools: Pools, size: int, x: np.ndarray, y: np.ndarray) -> bool:
-        chosen = (self._round_of[x, y] == NEVER) & ~self._untestable[x, y]
+    def _pools_of(self, lists: Mapping[Pair, Iterable[int]]) -> Pools:
+        """For each `(x, y)` a pool of its own, with the members that go most with x first."""
+        ordered = {}
+        for (x, y), members in lists.items():
+            nodes = np.array(self.test.narrowed(x, y, members) if self.test.is_exact else [*members], np.intp)
+            ordered[x, y] = nodes[np.lexsort((self._by_name[nodes], -self._strengths[x, nodes].round(7)))].tolist()
+        return Pools.of(len(self.names), ordered)
+
+    def prune(self, lists: Mapping[Pair, Iterable[int]], skipped: Iterable[Pair]) -> None:
+        """Remove each edge `x, y` that a subset of `lists[x, y]` separates. `skipped` edges had too many to list."""
+        self._cut[tuple(ends_of(skipped))] = True
+        pools, budget = self._pools_of(lists), replace(self.budget)
+        x, y = pools.serving(*ends_of(lists))
+        for size in count(1):
+            enough = pools.sizes[x] >= size
+            if not self._prune(budget.limited(pools, pools.sizes > MOST_NEIGHBOURS), size, x[enough], y[enough], budget):
+                break
+
+    def _prune(self, pools: Pools, size: int, x: np.ndarray, y: np.ndarray, budget: Budget) -> bool:
+        """One round: remove, all at once, the edge of each pool's owner to `y[i]` if a set from `x[i]` separates it.
+
+        It returns False if there is nothing left to try, or `depth` or the budget forbids it.
+        """
+        ends = pools.owners[x]
+        chosen = (self._pass_of[ends, y] == NEVER) & ~self._untestable[ends, y]
         if not chosen.any():
             return False
         if self.depth is not None and size > self.depth:
             self.is_capped = True
             return False
-        self._rounds.append((pools, size))
-        percents = self._passes(pools, size, x[chosen], y[chosen])
-        for _ in self.shown(percents, f"sets of size {size}", 100, "%"):
+        x, ends, y = x[chosen], ends[chosen], y[chosen]
+        totals = pools.totals(size)[x]
+        self._rounds.append(latest := _Round(pools, size))
+        if not totals.any() or budget.tests < np.count_nonzero(totals):
+            self._cut[ends, y] = True
+            return False
+        for _ in self.shown(self._try(latest, x, y, budget.tests), f"sets of size {size}", 100, "%"):
             pass
-        kept = (self._round_of[self._x, self._y] == NEVER) | self.constraints.joined[self._x, self._y]
+        possible = pools.possible(size)[x]
+        if (short := np.minimum(totals, latest.reach) < possible).any():
+            self._cut[ends[short], y[short]] = True
+            budget.hub_sets //= 2 if (totals < possible).any() else 1
+            budget.tests //= 2 if latest.reach < COUNTLESS else 1
+        kept = (self._pass_of[self._x, self._y] == NEVER) | self.constraints.joined[self._x, self._y]
         self._x, self._y = self._x[kept], self._y[kept]
         return True
 
-    def _passes(self, pools: Pools, size: int, x: np.ndarray, y: np.ndarray) -> Iterator[int]:
+    def _try(self, latest: _Round, x: np.ndarray, y: np.ndarray, allowed: int) -> Iterator[int]:
         """Try a few sets for every pair, then more for those that are left. It yields at each percent of the work."""
-        test, totals, start, done, percent = self.test, pools.totals(size), 0, 0, 0
+        test, pools, start, done, percent = self.test, latest.pools, 0, 0, 0
+        totals = pools.totals(latest.size)
         while len(x):
             tests = min(max(start * (GROWTH - 1) * len(x), test.batch), MOST_TESTS_IN_PASS * test.batch)
-            stop = start + max(1, tests // len(x))
-            for block in blocks(pools, x, y, size, start, stop):
+            if start and allowed - done < len(x):
+                latest.reach = start
+                return
+            stop = start + max(1, min(tests, allowed - done) // len(x))
+            self._passes.append((len(self._rounds) - 1, stop))
+            for block in blocks(pools, x, y, latest.size, start, stop):
                 a, b, _ = block._replace(given=block.given[:0]).where(test.accepts(block, self.alpha))
-                self._round_of[a, b] = self._round_of[b, a] = len(self._rounds) - 1
-            before, done = done, done + len(x) * (stop - start)
-            if before < LONG_RUN * test.batch <= done and not self.quiet:
-                self._warn_of_length(pools, size, x)
-            left = (self._round_of[x, y] == NEVER) & (totals[x] > stop)
+                self._pass_of[a, b] = self._pass_of[b, a] = len(self._passes) - 1
+            ahead = totals[x] - start
+            done += int(np.minimum(ahead, stop - start).sum())
+            left = (self._pass_of[pools.owners[x], y] == NEVER) & (ahead > stop - start)
             x, y, start = x[left], y[left], stop
-            reached = int(100 * done / (done + (totals[x] - stop).sum(dtype=float)))
+            reached = int(100 * done / min(allowed, done + (totals[x] - stop).sum(dtype=float)))
             yield from range(percent, reached)
             percent = max(percent, reached)
 
-    def _warn_of_length(self, pools: Pools, size: int, x: np.ndarray) -> None:
-        busiest = x[pools.sizes[x].argmax()]
-        warnings.warn(
-            f"This may take long: {self.names[busiest]} is tested given every {size} of {pools.sizes[busiest]} "
-            f"variables. --depth {size - 1} stops before that.",
-            RuntimeWarning,
-            stacklevel=1,
-        )
-
-    def separating(self, pools: Pools, size: int, a: np.ndarray, b: np.ndarray) -> Found:
-        """Every set of this size, from the pool of either end, that separates `a[i]` and `b[i]`."""
-        x, y = _both_ways(a, b)
+    def separating(self, pools: Pools, size: int, a: np.ndarray, b: np.ndarray, reach: int) -> Found:
+        """Every set of this size, among the first `reach` of the pool of either end, that separates `a[i]` and `b[i]`."""
+        x, y = pools.serving(*_both_ways(a, b))
         parts = [(x[:0], y[:0], np.empty((size, 0), np.intp))]
-        parts += [each.where(self.test.accepts(each, self.alpha)) for each in blocks(pools, x, y, size)]
+        parts += [each.where(self.test.accepts(each, self.alpha)) for each in blocks(pools, x, y, size, 0, reach)]
         x, y, given = (np.concatenate(each, -1) for each in zip(*parts, strict=True))
         return Found(np.minimum(x, y), np.maximum(x, y), given)
 
     def candidates(self, pairs: Iterable[Pair]) -> Iterator[Found]:
-        """For those pairs that were separated, all the sets that do it in the round that did."""
+        """For those pairs that were separated, the sets that do it in the round that did."""
         a, b = ends_of(pairs)
-        rounds = self._round_of[a, b]
+        passes = self._pass_of[a, b]
+        rounds, stops = np.array([*self._passes, (NEVER, 0)])[passes].T
         for number in sorted(set(rounds.tolist()) - {NEVER}):
-            pools, size = self._rounds[number]
-            x, y = a[rounds == number], b[rounds == number]
-            yield self.separating(pools, size, x, y) if size else Found(x, y, np.empty((0, len(x)), np.intp))
+            each, chosen = self._rounds[number], rounds == number
+            x, y = a[chosen], b[chosen]
+            if not each.size:
+                yield Found(x, y, np.empty((0, len(x)), np.intp))
+                continue
+            totals = each.pools.totals(each.size)[each.pools.serving(*_both_ways(x, y))[0]]
+            each.reach = min(each.reach, self.budget.reach(np.minimum(totals, each.reach)))  # `why` sees the same sets
+            self.is_hurried |= bool((totals > each.reach).any())
+            reaches = np.maximum(stops[chosen], each.reach)
+            for reach in set(reaches.tolist()):
+                yield self.separating(each.pools, each.size, x[reaches == reach], y[reaches == reach], reach)
+
+    def among_neighbours(self, pairs: Iterable[Pair]) -> Iterator[Found]:
+        """For each size, the sets of either end's neighbours that separate a pair. None is listed twice."""
+        pools, (a, b), budget = self.neighbours(), ends_of(pairs), replace(self.budget)
+        ends = np.concatenate([a, b])
+        largest = int(pools.sizes[ends].max(initial=0))
+        largest = largest if self.depth is None else min(self.depth, largest)
+        for size in self.shown(range(largest + 1), "colliders", largest + 1, "size"):
+            limited = budget.limited(pools, pools.sizes > MOST_NEIGHBOURS)
+            totals, possible = limited.totals(size)[ends], pools.possible(size)[ends]
+            reach = budget.reach(totals[totals > 0])
+            self.is_hurried |= bool((np.minimum(totals, reach) < possible).any())
+            budget.hub_sets //= 2 if (totals < possible).any() else 1
+            budget.tests //= 2 if reach < COUNTLESS else 1
+            if not reach or not totals.any():
+                return
+            x, y, given = self.separating(limited, size, a, b, reach)
+            distinct = np.unique(np.vstack([x, y, np.sort(given, 0)]), axis=1)
+            yield Found(distinct[0], distinct[1], distinct[2:])
 
     def best(self, found: Found) -> tuple[Found, np.ndarray]:
         """Of each pair's sets those with the largest p-value, and their p-values."""

@@ -7,36 +7,72 @@ pool's first members come first.
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping
+from copy import copy
 from functools import lru_cache
 
 import numpy as np
 
-from ctfcalc.discovery.independence import QuestionBlock
+from ctfcalc.discovery.independence import COUNTLESS, Pair, QuestionBlock
 
 CELLS_IN_BLOCK = 1 << 16  # questions, times the variables in each
 SETS_AT_ONCE = 1 << 17
 FIRST_SETS = 1 << 10  # the positions of so many are kept
-COUNTLESS = 1 << 62
 
 
 class Pools:
-    """What each of `count` variables may be conditioned on. `members[i]` belongs to `owners[i]`, which are sorted."""
+    """What each of `count` variables may be conditioned on. `members[i]` is in the pool `numbers[i]`, which are sorted.
 
-    def __init__(self, count: int, owners: np.ndarray, members: np.ndarray) -> None:
-        self.members = members
-        self.sizes = np.bincount(owners, minlength=count)
+    Pool x is that of the variable x. Pools with higher numbers, made by `apart`, serve only some of its partners.
+    """
+
+    def __init__(self, count: int, numbers: np.ndarray, members: np.ndarray) -> None:
+        self.count, self.members, self.owners = count, members, np.arange(count)
+        self.sizes = np.bincount(numbers, minlength=count)
         self.starts = self.sizes.cumsum() - self.sizes
+        self._keys = self._numbers = np.empty(0, np.intp)  # of the pairs that have another pool than their first end's
+        self._most: np.ndarray | int = COUNTLESS
 
     @classmethod
-    def of(cls, lists: Sequence[Iterable[int]]) -> Pools:
-        """`lists[x]` is the pool of x, which must not hold x. Its first members are tried first."""
-        pairs = np.array([(x, member) for x, members in enumerate(lists) for member in members], np.intp)
-        return cls(len(lists), *pairs.reshape(-1, 2).T)
+    def apart(
+        cls, count: int, x: np.ndarray, y: np.ndarray, groups: np.ndarray, homes: np.ndarray, members: np.ndarray
+    ) -> Pools:
+        """`x[i]` has the pool `groups[i]` when it is tested with `y[i]`. `members[j]` is in the pool `homes[j]`."""
+        pools = cls(count + int(groups.max(initial=0)) + 1, homes + count, members)
+        pools.count, order = count, (x * count + y).argsort()
+        pools.owners[groups + count] = x
+        pools._keys, pools._numbers = (x * count + y)[order], groups[order] + count
+        return pools
 
-    def totals(self, size: int) -> np.ndarray:
+    @classmethod
+    def of(cls, count: int, lists: Mapping[Pair, Iterable[int]]) -> Pools:
+        """`lists[x, y]` is the pool of x when it is tested with y. Its first members are tried first."""
+        x, y = np.array(list(lists), np.intp).reshape(-1, 2).T
+        members = [(number, member) for number, each in enumerate(lists.values()) for member in each]
+        return cls.apart(count, x, y, np.arange(len(x)), *np.array(members, np.intp).reshape(-1, 2).T)
+
+    def at_most(self, sets: np.ndarray) -> Pools:
+        """The same pools, each of which gives only so many of its first sets."""
+        limited = copy(self)
+        limited._most = sets
+        return limited
+
+    def serving(self, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The number of the pool of each `x[i]` for `y[i]`, and `y`, both sorted by that number."""
+        if len(self._keys):
+            keys = x * self.count + y
+            places = self._keys.searchsorted(keys).clip(max=len(self._keys) - 1)
+            x = np.where(self._keys[places] == keys, self._numbers[places], x)
+        order = x.argsort(kind="stable")
+        return x[order], y[order]
+
+    def possible(self, size: int) -> np.ndarray:
         """How many sets of this size each pool has."""
         return _binomials(size, int(self.sizes.max()).bit_length())[self.sizes]
+
+    def totals(self, size: int) -> np.ndarray:
+        """How many of them it gives."""
+        return np.minimum(self.possible(size), self._most)
 
 
 @lru_cache(maxsize=256)
@@ -62,9 +98,9 @@ def _first_positions(size: int) -> np.ndarray:
 def blocks(
     pools: Pools, x: np.ndarray, y: np.ndarray, size: int, start: int = 0, stop: int = COUNTLESS
 ) -> Iterator[QuestionBlock]:
-    """The questions on each `x[i]` and `y[i]`, given the sets from x's pool that have a rank from `start` to `stop`.
+    """The questions on the owner of the pool `x[i]` and `y[i]`, given its sets that have a rank from `start` to `stop`.
 
-    `x` is sorted. A set that holds y is not asked about.
+    `x` and `y` are from `Pools.serving`. A set that holds y is not asked about.
     """
     partners = np.bincount(x, minlength=len(pools.sizes))
     firsts, totals = partners.cumsum() - partners, np.minimum(pools.totals(size), stop)
@@ -85,6 +121,7 @@ def blocks(
             part = slice(done, done + max(1, CELLS_IN_BLOCK // ((size + 1) * len(rows))))
             some, given = owners[part], sets[:, part]
             others = y.take(firsts[some] + rows, mode="clip")
-            yield QuestionBlock(some, others, given, (rows < partners[some]) & (others != given[:, None]).all(0))
+            wanted = (rows < partners[some]) & (others != given[:, None]).all(0)
+            yield QuestionBlock(pools.owners[some], others, given, wanted)
             done = part.stop
         start += width

@@ -26,6 +26,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--alpha", type=float, default=0.01, help="the level of each test (default 0.01); less gives fewer edges")
     add("--colliders", choices=["sepset", "conservative", "majority"], default="sepset", type=str.lower)
     add("--depth", type=count, metavar="N", help="condition on at most N variables")
+    add("--effort", type=float, default=1, metavar="N", help="allow N times the usual number of tests, or inf")
     add("--exclude", action="append", default=[], metavar="A,B", help="leave these columns out")
     add("--bootstrap", type=count, default=0, metavar="N", help="give each edge's frequency in N resamples")
     add("--seed", type=count, default=0, help="of the bootstrap (default 0)")
@@ -58,6 +59,7 @@ def run(arguments: argparse.Namespace) -> int:
         arguments.alpha,
         knowledge=_knowledge(arguments),
         exclude=[name for text in arguments.exclude for name in _names(text)],
+        effort=arguments.effort,
         **{name: getattr(arguments, name) for name in ("colliders", "depth", "bootstrap", "seed", "jobs", "scheduler")},
     )
     reasons = [(a, b, learned.why(a, b)) for a, b in arguments.why]

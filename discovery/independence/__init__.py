@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 MOST_REMEMBERED = 1_000_000  # p-values
+COUNTLESS = 1 << 62
 
 Pair = tuple[int, int]  # the smaller index first
 Question = tuple[int, int, Sequence[int]]  # is the first independent of the second, given the rest?
@@ -34,6 +35,8 @@ class IndependenceTest:
     name = ""  # as in `--test`
     title = ""  # as in a sentence
     batch = 1  # so many tests cost about as much as one more call
+    allowance = 200_000  # tests in one round of a search: a few seconds' worth
+    is_exact = False  # whether it has `narrowed`
 
     def __init__(self, names: Sequence[str]) -> None:
         self.names = tuple(names)
@@ -94,9 +97,18 @@ class IndependenceTest:
         p_values = self.p_values(x, y, np.empty((0, len(x)), np.intp))
         return p_values, 1 - p_values
 
+    def closeness(self, x: np.ndarray, y: np.ndarray) -> np.ndarray | None:
+        """From 0 to 1, how likely each pair is to be linked directly, if the test knows better than by `screen`."""
+        return None
+
+    def narrowed(self, x: int, y: int, pool: Iterable[int]) -> list[int]:
+        """Those of the pool that can be in a smallest set from it that separates x and y."""
+        raise NotImplementedError
+
     def note_untested(self, x: np.ndarray, y: np.ndarray, given: np.ndarray, failed: np.ndarray) -> None:
         """Keep, for each pair, the smallest set that failed, and of those the first by name."""
         for a, b, *rest in np.vstack([x, y, given])[:, failed].T.tolist() if failed.any() else ():
-            pair = (min(a, b), max(a, b))
+            if len(self.untested.get(pair := (min(a, b), max(a, b)), rest)) < len(rest):
+                continue
             sets = (tuple(rest), self.untested.get(pair, tuple(rest)))
             self.untested[pair] = min(sets, key=lambda each: (len(each), sorted(self.names[node] for node in each)))

@@ -19,6 +19,8 @@ from ctfcalc.discovery.moments import (
 )
 from ctfcalc.formats.tables.table import Table
 
+RIDGE = 0.01  # keeps the correlations invertible
+
 
 def squared_partials(inner: np.ndarray, cross: np.ndarray) -> np.ndarray:
     """Squared partial correlations, with NaN where a set determines x or y. It overwrites its arguments.
@@ -56,7 +58,7 @@ class FisherZ(IndependenceTest):
         self.incomplete = tuple(self.names[node] for node in np.flatnonzero(self.has_gaps))
         self._each = case_weights(table)
         self._needs_rows = bool(self.incomplete) or self._each is not None  # else the correlations answer everything
-        self.batch = 30 if self.incomplete else 8000
+        self.batch, self.allowance = (30, self.allowance) if self.incomplete else (8000, 10_000_000)
 
     def _squares(self, x: np.ndarray, y: np.ndarray, given: np.ndarray) -> np.ndarray:
         """The squared partial correlations of a block, from all rows."""
@@ -141,6 +143,16 @@ class FisherZ(IndependenceTest):
             return super().screen(alpha)
         strengths = np.abs(self.correlations)
         return strengths < self._threshold(0, alpha), strengths
+
+    @cached_property
+    def _precision(self) -> np.ndarray:
+        return np.linalg.inv(self.correlations + (RIDGE + len(self.names) / self.cases) * np.eye(len(self.names)))
+
+    def closeness(self, x: np.ndarray, y: np.ndarray) -> np.ndarray | None:
+        """The partial correlations given all other columns. Two effects of several hubs are close only without that."""
+        if self.incomplete:
+            return None
+        return np.abs(self._precision[x, y]) / np.sqrt(self._precision[x, x] * self._precision[y, y])
 
     def doubt(self, x: int, y: int, given: Sequence[int]) -> str:
         [square], [cases] = self._statistics(np.array([x]), np.array([y]), np.array(given, np.intp)[:, None])

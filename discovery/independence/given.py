@@ -1,12 +1,13 @@
 """Tests that need no table: d-separation in a known diagram, and the user's own function."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from numbers import Real
 
 import numpy as np
 
-from ctfcalc.discovery.independence import IndependenceTest
+from ctfcalc.discovery.independence import COUNTLESS, IndependenceTest
 from ctfcalc.errors import InputError
+from ctfcalc.graphs.diagram import reach
 from ctfcalc.graphs.graph import Graph
 from ctfcalc.graphs.network import Network
 from ctfcalc.graphs.separation.walk import connection
@@ -19,12 +20,20 @@ class Oracle(IndependenceTest):
     """The p-value is 1 where the graph d-separates two measured variables, and 0 elsewhere."""
 
     name, title = "oracle", "the d-separation oracle"
-    batch = 30
+    batch, allowance, is_exact = 30, COUNTLESS, True
 
     def __init__(self, graph: Graph) -> None:
         super().__init__(graph.measured)
         self._network = Network(graph.diagram)
         self._nodes = np.array([self._network.node(Event(name)) for name in self.names])
+        index = {name: node for node, name in enumerate(self.names)}
+        parents = {name: graph.diagram.parents[name] for name in self.names}
+        self._above = [{index[each] for each in reach([name], parents)} for name in self.names]
+
+    def narrowed(self, x: int, y: int, pool: Iterable[int]) -> list[int]:
+        """If any of its subsets separates, the pool's ancestors of x and y do (Tian, Paz & Pearl 1998)."""
+        kept = [node for node in pool if node not in (x, y) and (node in self._above[x] or node in self._above[y])]
+        return kept if self.ask([(x, y, kept)])[0] else []
 
     def compute(self, x: np.ndarray, y: np.ndarray, given: np.ndarray) -> np.ndarray:
         questions = self._nodes[np.vstack([x, y, given])].T.tolist()

@@ -84,7 +84,7 @@ def test_stopping_early_changes_neither_the_skeleton_nor_its_sets(make, gaps, de
 
 def test_blocks_ask_each_question_once(monkeypatch):
     monkeypatch.setattr(subsets, "SETS_AT_ONCE", 900)
-    pools = subsets.Pools.of([range(1, 16), [0, 2, 3, 4, 5], *[[]] * 14])
+    pools = subsets.Pools(16, np.repeat([0, 1], [15, 5]), np.array([*range(1, 16), 0, 2, 3, 4, 5]))
     blocks = subsets.blocks(pools, np.array([0, 0, 1, 2]), np.array([1, 7, 9, 0]), 5)
     asked = [tuple(row) for block in blocks for row in np.vstack(block.where(block.wanted)).T.tolist()]
     assert len(asked) == len(set(asked)) == 2 * math.comb(14, 5) + 1

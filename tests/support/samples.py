@@ -1,5 +1,8 @@
 """Random DAGs, and tables sampled from them. Variable i is named X(i+1), and its parents come before it."""
 
+import re
+from graphlib import TopologicalSorter
+
 import numpy as np
 
 from ctfcalc.graphs.graph import Edge, Graph
@@ -39,3 +42,34 @@ def named(array):
 
 def adjacencies(graph):
     return {frozenset((left, right)) for left, _, right in graph.edges}
+
+
+def standardised_sample(parents, rows, random, weights=(0.3, 1.0)):
+    """As `linear_sample`, with each column scaled to variance 1 before its children are made."""
+    columns = random.standard_normal((len(parents), rows))
+    for node, each in enumerate(parents):
+        columns[node] += random.uniform(*weights, len(each)) * random.choice([-1, 1], len(each)) @ columns[each]
+        columns[node] /= columns[node].std()
+    return np.ascontiguousarray(columns.T)
+
+
+def hub_sample(hubs, leaves, rows, random):
+    """The first columns are hubs, and each causes all the others."""
+    causes = random.standard_normal((rows, hubs))
+    return np.c_[causes, 0.5 * causes.sum(1, keepdims=True) + random.standard_normal((rows, leaves))]
+
+
+def bif_sample(text, rows, random):
+    """The columns that vary, in a sample from a Bayesian network in the BIF format."""
+    values = {name: each.split(", ") for name, each in re.findall(r"variable (\S+) \{[^{]*\{ (.*?) \}", text)}
+    families = re.findall(r"probability \( (\S+)(?: \| (.*?))? \) \{([^}]*)\}", text)
+    parents = {name: each.split(", ") if each else [] for name, each, _ in families}
+    bodies, columns = {name: body for name, _, body in families}, {}
+    for name in TopologicalSorter(parents).static_order():
+        chances = np.zeros([len(values[each]) for each in (*parents[name], name)])
+        for given, numbers in re.findall(r"(?:table|\((.*?)\)) (.*?);", bodies[name]):
+            place = tuple(values[a].index(b) for a, b in zip(parents[name], given.split(", "), strict=False))
+            chances[place] = numbers.split(", ")
+        limits = chances.cumsum(-1)[tuple(columns[each] for each in parents[name])]
+        columns[name] = (random.random((rows, 1)) > limits[..., :-1]).sum(1)
+    return {name: np.array(values[name])[column] for name, column in columns.items() if np.ptp(column)}
