@@ -13,6 +13,7 @@ from ctfcalc.discovery.subsets import Pools
 
 TESTS_PER_PAIR = 2  # of columns, in each round, on top of the test's own allowance
 MOST_NEIGHBOURS = 20  # a variable that keeps more is a hub
+FEW_NEIGHBOURS = 12  # it stays one until it has no more
 KEPT = 0.9  # the share of its neighbours that a hub has kept in some round
 SETS_OF_HUB = 1024
 

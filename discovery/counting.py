@@ -11,6 +11,7 @@ from ctfcalc.formats.tables.table import Column
 WORDS_AT_ONCE = 1 << 16
 MOST_PACKED_CELLS = 200  # a pass over packed rows for each cell beats one over plain rows, up to so many cells
 MOST_CELLS_AT_ONCE = 1 << 20
+MOST_PAIRED_VALUES = 4000  # with no more in all columns, the tables of all pairs are kept
 WORTH_MERGING = 16  # rows for each possible combination of values
 MOST_REPEATS = 4  # rows are written out by their counts if that makes no more than so many times as many
 
@@ -64,8 +65,38 @@ class CellCounter:
             bits[start : start + size, : -(-rows // 8)] = np.packbits(codes == values, axis=1)
         return bits.view(np.uint64), starts
 
+    @cached_property
+    def _paired(self) -> np.ndarray | None:
+        """How many rows have each two of the packed values, unless that is too much to keep or a cell is missing."""
+        bits, _ = self._packed
+        if len(bits) > MOST_PAIRED_VALUES or self._spans != self.sizes.tolist() or len(self._codes[0]) >> 24:
+            return None
+        counts, ones = np.zeros((len(bits), len(bits)), np.float32), np.ones(bits.shape[1], np.float32)
+        for value, row in enumerate(bits):
+            counts[value, value:] = counts[value:, value] = np.bitwise_count(bits[value:] & row) @ ones
+        return counts
+
+    def _small_tables(self, nodes: np.ndarray, shape: list[int]) -> np.ndarray:
+        """The tables of the rows of `nodes`. In one of three columns, those of its pairs settle each last value."""
+        if len(shape) > 3 or min(shape) < 2 or (paired := self._paired) is None:
+            return self._by_bits(nodes, shape)
+        firsts = self._packed[1][nodes]
+
+        def pairs(a: int, b: int) -> np.ndarray:
+            corners = firsts[:, a] * len(paired) + firsts[:, b]
+            return paired.take(np.arange(shape[a])[:, None, None] * len(paired) + np.arange(shape[b])[:, None] + corners)
+
+        if len(shape) == 2:
+            return pairs(0, 1).transpose(2, 0, 1)
+        counts, inner = np.empty((*shape, len(nodes))), [size - 1 for size in shape]
+        counts[:-1, :-1, :-1] = self._by_bits(nodes, inner).T.reshape(*inner, -1)
+        counts[:-1, :-1, -1] = pairs(0, 1)[:-1, :-1] - counts[:-1, :-1, :-1].sum(2)
+        counts[:-1, -1] = pairs(0, 2)[:-1] - counts[:-1, :-1].sum(1)
+        counts[-1] = pairs(1, 2) - counts[:-1].sum(0)
+        return counts.transpose(3, 0, 1, 2)
+
     def _by_bits(self, nodes: np.ndarray, shape: list[int]) -> np.ndarray:
-        """The tables, flat, of the rows of `nodes`, whose columns have the sizes `shape`."""
+        """The tables, flat, of the rows of `nodes`, for as many of the first values of each column as `shape` says."""
         bits, starts = self._packed
         cells, firsts = math.prod(shape), starts[nodes]
         values = [firsts[:, place, None] + np.arange(size) for place, size in enumerate(shape)]
@@ -128,7 +159,7 @@ class CellCounter:
         if self._weights is None and math.prod(shape) <= MOST_PACKED_CELLS:
             step = MOST_CELLS_AT_ONCE // math.prod(shape)
             for start in range(0, len(nodes), step):
-                counts = self._by_bits(nodes[start : start + step], shape).reshape(-1, *shape[-2:])
+                counts = self._small_tables(nodes[start : start + step], shape).reshape(-1, *shape[-2:])
                 yield counts, questions[start : start + step].repeat(math.prod(shape[:-2]))
         else:
             for question, each in zip(questions.tolist(), nodes.tolist(), strict=True):

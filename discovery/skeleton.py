@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ctfcalc.discovery.budget import KEPT, MOST_NEIGHBOURS, Budget, block_numbers
+from ctfcalc.discovery.budget import FEW_NEIGHBOURS, KEPT, MOST_NEIGHBOURS, Budget, block_numbers
 from ctfcalc.discovery.independence import COUNTLESS, IndependenceTest, Pair
 from ctfcalc.discovery.knowledge import Constraints
 from ctfcalc.discovery.subsets import Pools, blocks
@@ -135,7 +135,7 @@ class Skeleton:
         budget, hubs, before = replace(self.budget), np.zeros(len(self.names), bool), np.inf
         for size in count(1):
             pools = self.neighbours()
-            hubs = (pools.sizes > MOST_NEIGHBOURS) & (hubs | (pools.sizes >= KEPT * before))
+            hubs = np.where(hubs, pools.sizes > FEW_NEIGHBOURS, pools.sizes > np.maximum(MOST_NEIGHBOURS, KEPT * before))
             before = pools.sizes
             if self.test.is_exact:
                 around = [each.tolist() for each in np.split(pools.members, pools.starts[1:])]

@@ -155,7 +155,7 @@ class Nonlinear(Mixed):
     """Among categories alone it is the default test on categories."""
 
     name, title = "nonlinear", "the generalised covariance test"
-    batch = 1
+    batch, allowance = 1, 20_000
 
     @cached_property
     def _shuffled(self) -> np.ndarray:

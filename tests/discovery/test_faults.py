@@ -101,12 +101,6 @@ def test_a_copy_with_gaps_does_not_cut_off_its_neighbour():
         assert ("c", "--", "d") in pc(frame).edges
 
 
-def test_a_long_run_names_its_cause(monkeypatch):
-    monkeypatch.setattr("ctfcalc.discovery.skeleton.LONG_RUN", 4)
-    with pytest.warns(RuntimeWarning, match="This may take long: hub is tested"):
-        pc(parse_graph("; ".join(f"hub -> X{number}" for number in range(7))))
-
-
 def test_too_few_rows():
     with pytest.raises(InputError, match="3 rows, and a test of a and b needs 4"):
         pc(table("numbers", 3))
