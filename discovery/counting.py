@@ -84,7 +84,9 @@ class CellCounter:
 
         def pairs(a: int, b: int) -> np.ndarray:
             corners = firsts[:, a] * len(paired) + firsts[:, b]
-            return paired.take(np.arange(shape[a])[:, None, None] * len(paired) + np.arange(shape[b])[:, None] + corners)
+            return paired.take(
+                np.arange(shape[a])[:, None, None] * len(paired) + np.arange(shape[b])[:, None] + corners
+            )
 
         if len(shape) == 2:
             return pairs(0, 1).transpose(2, 0, 1)

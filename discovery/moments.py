@@ -31,24 +31,6 @@ def case_weights(table: Table) -> np.ndarray | None:
     return weights if table.counts is None else weights / table.counts
 
 
-def design_effects(cells: np.ndarray, weights: np.ndarray, each: np.ndarray, widths: tuple[int, int]) -> np.ndarray:
-    """By how much sampling weights raise the variance of a partial correlation, past what Kish's size allows for.
-
-    That is much if the heavy cases are those far from what the given set predicts. `cells[i]` has a row for each column
-    of a set, of x and of y; `widths` counts those of x and y. `weights[i]` is 0 for a row that is left out, and `each`
-    is from `case_weights`. This is Rao & Scott's (1981) correction, but never below 1, where it is too noisy.
-    """
-    cells = cells - cells @ weights[:, :, None] / weights.sum(1).clip(VANISHING)[:, None, None]
-    cells *= np.sqrt(weights)[:, None]
-    cells /= np.sqrt(np.vecdot(cells, cells))[:, :, None].clip(np.finfo(float).tiny)
-    factors, both = cholesky(cells @ cells.transpose(0, 2, 1)), sum(widths)
-    left = np.linalg.inv(factors)[:, -both:] @ cells  # of x given the set, then of y given both
-    tails = factors[:, -widths[1] :, -both:]
-    y = np.linalg.solve(cholesky(tails @ tails.transpose(0, 2, 1)), tails) @ left  # given the set alone
-    shares = (left[:, : widths[0]] ** 2).sum(1) * (y**2).sum(1) / weights.clip(VANISHING)
-    return np.maximum(shares @ each / shares.sum(1).clip(np.finfo(float).tiny), 1)
-
-
 class Moments(NamedTuple):
     cases: float
     correlations: np.ndarray  # a constant has a row of zeros, and a column with a missing cell a row of NaN

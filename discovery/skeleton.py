@@ -135,7 +135,9 @@ class Skeleton:
         budget, hubs, before = replace(self.budget), np.zeros(len(self.names), bool), np.inf
         for size in count(1):
             pools = self.neighbours()
-            hubs = np.where(hubs, pools.sizes > FEW_NEIGHBOURS, pools.sizes > np.maximum(MOST_NEIGHBOURS, KEPT * before))
+            hubs = np.where(
+                hubs, pools.sizes > FEW_NEIGHBOURS, pools.sizes > np.maximum(MOST_NEIGHBOURS, KEPT * before)
+            )
             before = pools.sizes
             if self.test.is_exact:
                 around = [each.tolist() for each in np.split(pools.members, pools.starts[1:])]
@@ -181,7 +183,9 @@ class Skeleton:
         x, y = pools.serving(*ends_of(lists))
         for size in count(1):
             enough = pools.sizes[x] >= size
-            if not self._prune(budget.limited(pools, pools.sizes > MOST_NEIGHBOURS), size, x[enough], y[enough], budget):
+            if not self._prune(
+                budget.limited(pools, pools.sizes > MOST_NEIGHBOURS), size, x[enough], y[enough], budget
+            ):
                 break
 
     def _prune(self, pools: Pools, size: int, x: np.ndarray, y: np.ndarray, budget: Budget) -> bool:
@@ -236,7 +240,7 @@ class Skeleton:
             percent = max(percent, reached)
 
     def separating(self, pools: Pools, size: int, a: np.ndarray, b: np.ndarray, reach: int) -> Found:
-        """Every set of this size, among the first `reach` of the pool of either end, that separates `a[i]` and `b[i]`."""
+        """Every set of this size, among the first `reach` of either end's pool, that separates `a[i]` and `b[i]`."""
         x, y = pools.serving(*_both_ways(a, b))
         parts = [(x[:0], y[:0], np.empty((size, 0), np.intp))]
         parts += [each.where(self.test.accepts(each, self.alpha)) for each in blocks(pools, x, y, size, 0, reach)]

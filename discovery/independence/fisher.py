@@ -7,12 +7,12 @@ from statistics import NormalDist
 
 import numpy as np
 
+from ctfcalc.discovery.design_effects import DesignEffects, with_gaps
 from ctfcalc.discovery.independence import IndependenceTest, QuestionBlock
 from ctfcalc.discovery.moments import (
     CELLS_AT_ONCE,
     VANISHING,
     case_weights,
-    design_effects,
     moments,
     row_weights,
     standardised,
@@ -57,8 +57,12 @@ class FisherZ(IndependenceTest):
         self.has_gaps = np.isnan(self.correlations.diagonal())
         self.incomplete = tuple(self.names[node] for node in np.flatnonzero(self.has_gaps))
         self._each = case_weights(table)
+        if self._weights is not None and self._each is not None:
+            self._complete_effects = DesignEffects(self.cells.T.__getitem__, self._weights, self._each)
         self._needs_rows = bool(self.incomplete) or self._each is not None  # else the correlations answer everything
         self.batch, self.allowance = (30, self.allowance) if self.incomplete else (8000, 10_000_000)
+        if self._each is not None:
+            self.batch, self.allowance = min(self.batch, 500), min(self.allowance, 1_000_000)
 
     def _squares(self, x: np.ndarray, y: np.ndarray, given: np.ndarray) -> np.ndarray:
         """The squared partial correlations of a block, from all rows."""
@@ -102,14 +106,22 @@ class FisherZ(IndependenceTest):
         step = max(1, CELLS_AT_ONCE // (width * len(self.cells)))
         return [questions[start : start + step] for start in range(0, len(questions), step)]
 
+    def _design_effects(self, nodes: np.ndarray) -> np.ndarray:
+        """Those of each row `given..., x, y`."""
+        assert self._weights is not None and self._each is not None
+        effects, is_gappy = np.empty(len(nodes)), self.has_gaps[nodes].any(1)
+        effects[~is_gappy] = self._complete_effects(nodes[~is_gappy], self.correlations, (1, 1))
+        for chosen in self._parts(np.flatnonzero(is_gappy), nodes.shape[1]):
+            filled, present = self._filled
+            weights = present[nodes[chosen]].all(1) * self._weights
+            effects[chosen] = with_gaps(filled[nodes[chosen]], weights, self._each, (1, 1))
+        return effects
+
     def compute(self, x: np.ndarray, y: np.ndarray, given: np.ndarray) -> np.ndarray:
         squares, cases = self._statistics(x, y, given)
         freedom = cases - len(given) - 3
         if self._each is not None:
-            nodes, (filled, present) = np.vstack([given, x, y]).T, self._filled
-            for chosen in self._parts(np.arange(len(x)), nodes.shape[1]):
-                weights = present[nodes[chosen]].all(1) * self._weights
-                freedom[chosen] /= design_effects(filled[nodes[chosen]], weights, self._each, (1, 1))
+            freedom /= self._design_effects(np.vstack([given, x, y]).T)
         z = np.arctanh(np.sqrt(np.minimum(squares, 1 - 1e-15)))
         z *= np.sqrt(np.where(freedom > 0, freedom / 2, np.nan))
         return np.fromiter(map(math.erfc, z.tolist()), float, len(z))  # too few to be worth importing scipy
@@ -133,7 +145,7 @@ class FisherZ(IndependenceTest):
             if self._each is not None:  # a design effect lies between 1 and the largest weight, so few are needed
                 near = squares < self._threshold(len(block.given), alpha, self._each.max()) ** 2
                 if (near := near & block.wanted & ~accepted).any():
-                    accepted[near] = self.compute(*block.where(near)) > alpha
+                    accepted[near] = self.p_values(*block.where(near)) > alpha
         if failed.any():
             self.note_untested(*block.where(failed), failed[failed])
         return accepted

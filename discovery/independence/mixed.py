@@ -5,12 +5,13 @@ indicator columns, and Wilks's lambda, with Bartlett's correction, tests their p
 the default test on categories. Either way, a variable that the given set determines gets no answer.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import accumulate
 
 import numpy as np
 
+from ctfcalc.discovery.design_effects import DesignEffects, with_gaps
 from ctfcalc.discovery.independence import IndependenceTest
 from ctfcalc.discovery.independence.discrete import no_variation
 from ctfcalc.discovery.independence.haldane import Haldane
@@ -19,7 +20,6 @@ from ctfcalc.discovery.moments import (
     Moments,
     case_weights,
     cholesky,
-    design_effects,
     moments,
     row_weights,
 )
@@ -63,6 +63,8 @@ class Mixed(IndependenceTest):
         ]
         self._gappy = frozenset(node for node, column in enumerate(self._columns) if column.has_missing)
         self._kept: dict[frozenset[int], Moments] = {}
+        if self._weights is not None and self._each is not None:
+            self._complete_effects = DesignEffects(self._indicator, self._weights, self._each)
 
     def _moments(self, nodes: Sequence[int], gaps: frozenset[int]) -> Moments:
         """Those of the nodes' columns and indicators, in the rows where no column of `gaps` is missing."""
@@ -81,6 +83,15 @@ class Mixed(IndependenceTest):
             return column.codes[rows] == np.arange(1, self._widths[node] + 1)[:, None]
         return column.numbers[rows]
 
+    def _indicator(self, place: int) -> np.ndarray:
+        """One of the columns that all the nodes expand to."""
+        node = next(node for node, places in enumerate(self._places) if place in places)
+        column = self._columns[node]
+        return column.codes == self._places[node].index(place) + 1 if column.is_categorical else column.numbers
+
+    def _expansions(self, questions: list[list[int]]) -> np.ndarray:
+        return np.array([[place for node in nodes for place in self._places[node]] for nodes in questions])
+
     def _stacked(self, questions: list[list[int]], gaps: frozenset[int]) -> tuple[np.ndarray, np.ndarray]:
         """The cases and the correlations of each list of nodes. The lists expand to equally many columns."""
         if gaps and len(self._gappy) > FEW_INCOMPLETE:
@@ -89,20 +100,26 @@ class Mixed(IndependenceTest):
         if gaps not in self._kept:
             self._kept[gaps] = self._moments(range(len(self.names)), gaps)
         cases, correlations = self._kept[gaps]
-        places = np.array([[place for node in nodes for place in self._places[node]] for nodes in questions])
+        places = self._expansions(questions)
         return np.full(len(places), cases), correlations.take(places[:, :, None] * len(correlations) + places[:, None])
 
-    def _statistics(self, questions: list[list[int]]) -> np.ndarray:
-        """`wilks` for each list `given..., x, y`."""
-        widths, found = self._widths, np.empty((5, len(questions)))
+    def _alike(self, questions: list[list[int]]) -> Iterator[tuple[list[int], frozenset[int], tuple[int, int]]]:
+        """Groups of questions with equally many columns: their numbers, nodes with gaps, and widths of x and y."""
+        widths = self._widths
         alike: dict[tuple[frozenset[int], int, int, int], list[int]] = {}
         for number, nodes in enumerate(questions):
             shape = sum(map(widths.__getitem__, nodes)), widths[nodes[-2]], widths[nodes[-1]]
             alike.setdefault((self._gappy.intersection(nodes), *shape), []).append(number)
         for (gaps, width, x_width, y_width), numbers in alike.items():
             step = max(1, CELLS_AT_ONCE // width**2)
-            for chosen in (numbers[start : start + step] for start in range(0, len(numbers), step)):
-                found[:, chosen] = wilks(*self._stacked([questions[each] for each in chosen], gaps), x_width, y_width)
+            for start in range(0, len(numbers), step):
+                yield numbers[start : start + step], gaps, (x_width, y_width)
+
+    def _statistics(self, questions: list[list[int]]) -> np.ndarray:
+        """`wilks` for each list `given..., x, y`."""
+        found = np.empty((5, len(questions)))
+        for chosen, gaps, widths in self._alike(questions):
+            found[:, chosen] = wilks(*self._stacked([questions[each] for each in chosen], gaps), *widths)
         return found
 
     def compute(self, x: np.ndarray, y: np.ndarray, given: np.ndarray) -> np.ndarray:
@@ -116,6 +133,13 @@ class Mixed(IndependenceTest):
         found[~discrete] = self._with_numbers(nodes[:, ~discrete].T.tolist())
         return found
 
+    def associations(self, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        p_values = self.p_values(x, y, np.empty((0, len(x)), np.intp))
+        strengths, dependent = np.zeros(len(x)), p_values < 0.5
+        statistic, _, _, cases, _ = self._statistics(np.c_[x, y][dependent].tolist())
+        strengths[dependent] = statistic / (statistic + cases + 1)
+        return p_values, strengths
+
     def _with_numbers(self, questions: list[list[int]]) -> np.ndarray:
         """The p-value of each list `given..., x, y`, in which some column is a number."""
         from scipy.special import chdtrc
@@ -124,18 +148,25 @@ class Mixed(IndependenceTest):
         freedom = x_rank * y_rank
         if self._each is not None:  # no design effect passes the largest weight, which serves where it leaves no doubt
             effects = np.full(len(questions), max(self._each.max(), 1))
-            for place in np.flatnonzero(chdtrc(freedom, statistic / effects) > NO_DOUBT):
-                effects[place] = self._design_effect(questions[place], self._each)
+            near = np.flatnonzero(chdtrc(freedom, statistic / effects) > NO_DOUBT)
+            effects[near] = self._design_effects([questions[each] for each in near.tolist()])
             statistic /= effects
         p_values = chdtrc(np.maximum(freedom, 1), statistic)
         return np.where((freedom > 0) & (cases >= needed), p_values, np.nan)
 
-    def _design_effect(self, nodes: list[int], each: np.ndarray) -> float:
-        assert self._weights is not None
-        rows = np.flatnonzero(~np.logical_or.reduce([self._columns[node].missing for node in nodes]))
-        cells = np.vstack([self._expanded(node, rows) for node in nodes], dtype=float)
-        widths = self._widths[nodes[-2]], self._widths[nodes[-1]]
-        return float(design_effects(cells[None], self._weights[None, rows], each[rows], widths)[0])
+    def _design_effects(self, questions: list[list[int]]) -> np.ndarray:
+        assert self._weights is not None and self._each is not None
+        effects = np.empty(len(questions))
+        for chosen, gaps, widths in self._alike(questions):
+            if not gaps:
+                places = self._expansions([questions[each] for each in chosen])
+                effects[chosen] = self._complete_effects(places, self._kept[gaps].correlations, widths)
+                continue
+            rows = np.flatnonzero(~np.logical_or.reduce([self._columns[node].missing for node in gaps]))
+            for each in chosen:
+                cells = np.vstack([self._expanded(node, rows) for node in questions[each]], dtype=float)
+                [effects[each]] = with_gaps(cells[None], self._weights[None, rows], self._each[rows], widths)
+        return effects
 
     def doubt(self, x: int, y: int, given: Sequence[int]) -> str:
         if self._discrete and self._is_category[[x, y, *given]].all():
