@@ -25,6 +25,8 @@ NEVER = -1
 GROWTH = 5  # each pass over the pairs that are left goes so many times as far through the sets
 MOST_TESTS_IN_PASS = 200  # times the test's batch
 SPARSE = 10  # with more neighbours for each variable, the skeleton is hardly more than one block
+DENSE = 30  # with more when the budget is spent, each pair still gets one set of a few larger sizes
+LARGEST_SET = 64
 TIE = 1e-9  # p-values with a smaller relative difference are equal
 
 
@@ -132,13 +134,16 @@ class Skeleton:
 
     def search(self) -> Skeleton:
         """PC's first phase: condition on ever larger sets of neighbours."""
-        budget, hubs, before = replace(self.budget), np.zeros(len(self.names), bool), np.inf
-        for size in count(1):
-            pools = self.neighbours()
-            hubs = np.where(
-                hubs, pools.sizes > FEW_NEIGHBOURS, pools.sizes > np.maximum(MOST_NEIGHBOURS, KEPT * before)
-            )
+        budget, hubs, size = replace(self.budget), np.zeros(len(self.names), bool), 0
+        before = np.full(len(self.names), np.inf)
+        while True:
+            pools, size = self.neighbours(), size + 1
+            hubs = pools.sizes > np.where(hubs, FEW_NEIGHBOURS, np.maximum(MOST_NEIGHBOURS, KEPT * before))
             before = pools.sizes
+            is_spent = not budget.hub_sets or budget.tests < len(self._x)
+            if is_spent and size < LARGEST_SET and len(self._x) > DENSE * len(self.names):
+                self._cut[self._x, self._y] |= pools.sizes[self._x] > size
+                budget, size = Budget(len(self._x), 1), max(size, min(size * 3 // 2, self.depth or LARGEST_SET))
             if self.test.is_exact:
                 around = [each.tolist() for each in np.split(pools.members, pools.starts[1:])]
                 pairs = zip(self._x.tolist(), self._y.tolist(), strict=True)
@@ -149,8 +154,7 @@ class Skeleton:
             holds_y = ~self._unpooled[pools.owners[x], y] & (not self.test.is_exact)
             enough = pools.sizes[x] - holds_y >= size
             if not self._prune(pools, size, x[enough], y[enough], budget):
-                break
-        return self
+                return self
 
     def _around_hubs(self, hubs: np.ndarray, budget: Budget) -> Pools:
         """Pools of neighbours, in which a hub has one for each biconnected block that it is in.

@@ -98,7 +98,7 @@ class IndependenceTest:
         return p_values, 1 - p_values
 
     def closeness(self, x: np.ndarray, y: np.ndarray) -> np.ndarray | None:
-        """From 0 to 1, how likely each pair is to be linked directly, if the test knows better than by `screen`."""
+        """From 0 to 1, how early to condition `x[i]` on `y[i]`, if the test knows better than `screen` does."""
         return None
 
     def narrowed(self, x: int, y: int, pool: Iterable[int]) -> list[int]:

@@ -19,7 +19,7 @@ from ctfcalc.discovery.moments import (
 )
 from ctfcalc.formats.tables.table import Table
 
-RIDGE = 0.01  # keeps the correlations invertible
+RIDGE = 1e-4  # keeps the correlations invertible
 
 
 def squared_partials(inner: np.ndarray, cross: np.ndarray) -> np.ndarray:
@@ -157,14 +157,20 @@ class FisherZ(IndependenceTest):
         return strengths < self._threshold(0, alpha), strengths
 
     @cached_property
-    def _precision(self) -> np.ndarray:
-        return np.linalg.inv(self.correlations + (RIDGE + len(self.names) / self.cases) * np.eye(len(self.names)))
+    def _closeness(self) -> np.ndarray:
+        """The partial correlations given all other columns, since two effects of several hubs are close without that.
+
+        A hub's are each small and noisy, so those of a column are weighted by the size of them all.
+        """
+        ridge = RIDGE + max(len(self.names) / self.cases - 0.5, 0)
+        partials = np.linalg.inv(self.correlations + ridge * np.eye(len(self.names)))
+        partials = np.abs(standardised(partials, np.zeros(len(partials))))
+        np.fill_diagonal(partials, 0)
+        partials *= np.linalg.norm(partials, axis=0)
+        return partials / partials.max()
 
     def closeness(self, x: np.ndarray, y: np.ndarray) -> np.ndarray | None:
-        """The partial correlations given all other columns. Two effects of several hubs are close only without that."""
-        if self.incomplete:
-            return None
-        return np.abs(self._precision[x, y]) / np.sqrt(self._precision[x, x] * self._precision[y, y])
+        return None if self.incomplete else self._closeness[x, y]
 
     def doubt(self, x: int, y: int, given: Sequence[int]) -> str:
         [square], [cases] = self._statistics(np.array([x]), np.array([y]), np.array(given, np.intp)[:, None])
