@@ -6,6 +6,7 @@ Those that need data or a model, such as `estimate`, stand in their own packages
 from __future__ import annotations
 
 import os
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -106,6 +107,7 @@ def identify(
     countermodels: bool = False,
     remedies: bool = False,
     try_binary: bool | None = None,
+    on_verdict: Callable[[Answer], object] | None = None,
 ) -> Answer:
     """Decide whether the query is identifiable and, if it is, derive its estimand.
 
@@ -116,6 +118,7 @@ def identify(
     `premises=answer.premises`. `derive=False` gives only the verdict and an estimand, at top speed. `effort` scales
     the search for a short proof. `try_binary`, which follows `derive` by default, also tries binary variables when
     the answer is no. `define` gives rules their definitions, as in `"g(L) = L > 200"` or `{"g": lambda l: l > 200}`.
+    `on_verdict` is called once with the unfinished answer, if the verdict is known before its proof or remedies.
 
     >>> identify("P(y_x | x')", "Z -> X -> Y; Z -> Y").estimand
     sum[z](P(Y=y | X=x, Z=z) * P(Z=z | X=x'))
@@ -127,7 +130,7 @@ def identify(
         raise InputError("effort and alternatives must be whole numbers from 0 up")
     avoided = frozenset(as_variables(avoid, graph) if avoid else ())
     try_binary = derive if try_binary is None else try_binary
-    options = Options(derive, effort, avoided, alternatives, countermodels, remedies, try_binary)
+    options = Options(derive, effort, avoided, alternatives, countermodels, remedies, try_binary, on_verdict)
     answer = answer_query(asked, graph, premises, options)
     is_open = answer.verdict in (NOT_IDENTIFIABLE, UNKNOWN) and not graph.is_class and graph.learned != "pag"
     if remedies and is_open and answer.premises.domains:
@@ -227,6 +230,11 @@ def run(source: Any, graph: Any = None, **options: Any) -> list[Answer | Separat
     >>> [answer.verdict for answer in run("graph { X -> Y; X <-> Y }; P(y | do(x)); Y[X=x] _||_ X")]
     ['not_identifiable', 'not_separated']
     """
+    return list(run_lazily(source, graph, **options))
+
+
+def run_lazily(source: Any, graph: Any = None, **options: Any) -> Iterator[Answer | Separation]:
+    """The answers of `run`, each as soon as it is found."""
     from ctfcalc.grammar.problem_file import StatementLine
     from ctfcalc.identification.problem_files import on_line, read_problem
 
@@ -234,17 +242,17 @@ def run(source: Any, graph: Any = None, **options: Any) -> list[Answer | Separat
     if not file.entries and not (file.graph.exposures and file.graph.outcomes):
         raise InputError("the problem file asks nothing", "Add a line with a query, such as P(Y | do(X)).")
     options = {"premises": file.premises, **options}
-    answers: list[Answer | Separation] = []
     for entry in file.entries:
         line = entry if isinstance(entry, StatementLine) else entry.lines[0]
         try:
             if isinstance(line, StatementLine):
-                answers.append(separated(line.statement, file.graph))
+                yield separated(line.statement, file.graph)
             else:
-                answers.append(identify(line.query, file.graph, **options))
+                yield identify(line.query, file.graph, **options)
         except InputError as error:
             raise on_line(error, line) from None
-    return answers or [identify(None, file.graph, **options)]
+    if not file.entries:
+        yield identify(None, file.graph, **options)
 
 
 def draw(

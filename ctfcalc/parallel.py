@@ -20,7 +20,7 @@ WINDOW = 20_000  # the most results that can wait in memory for a slow one befor
 CONNECTING_SECONDS = 10
 QUIET_SECONDS = 1.0  # a shorter run shows no progress bar
 
-# What takes the place of the progress bar, where there is no terminal: it gets the items, the label and the total.
+# What takes the place of the progress bar, in the command and on the page: it gets the items, the label and the total.
 progress_display: ContextVar[Callable[[Iterable[Any], str, int | None], Iterable[Any]]] = ContextVar("progress_display")
 
 
@@ -124,3 +124,11 @@ def progress(items: Iterable[Item], label: str = "", total: int | None = None, u
     from tqdm import tqdm
 
     return tqdm(items, desc=label, total=total, unit=unit, delay=QUIET_SECONDS, leave=False)
+
+
+@contextmanager
+def stage(label: str) -> Iterator[None]:
+    """Names a piece of work that has no items to count, for the `progress_display` if there is one."""
+    display = progress_display.get(None)
+    for _ in display([None], label, None) if display else [None]:
+        yield

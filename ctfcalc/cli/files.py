@@ -73,6 +73,11 @@ def write_output(path: str | None, content: str | bytes) -> None:
         raise InputError("this format cannot be shown in a terminal", "Add -o FILE.")
 
 
+def discard_output() -> None:
+    """Once standard output is broken, send the rest nowhere, or the flush at exit fails too."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
 @contextmanager
 def reserved(path: str | None) -> Iterator[None]:
     """Surrounds a command's work: the file, or else standard output, can be written, and is none of its inputs."""

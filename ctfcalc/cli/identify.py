@@ -13,6 +13,7 @@ from ctfcalc.cli.options import (
     premises_from,
     style_from,
 )
+from ctfcalc.cli.streaming import AnswerStream, add_full_option, is_streamed
 
 EXAMPLES = """examples:
   ctfcalc identify "P(y_x | x')" -g "Z -> X -> Y; Z -> Y"
@@ -41,6 +42,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--alternatives", type=count, nargs="?", const=3, default=0, metavar="N", help=summary)
     summary = "judge this adjustment set; without one, judge the set that the graph marks or list the minimal ones"
     group.add_argument("--adjust", nargs="?", const=True, metavar="A,B", help=summary)
+    add_full_option(group)
     add_output_options(parser)
 
 
@@ -58,6 +60,7 @@ def run(arguments: argparse.Namespace) -> int:
             arguments,
         )
         return 0
+    stream = AnswerStream(arguments) if is_streamed(arguments) else None
     answer = api.identify(
         arguments.query,
         graph,
@@ -68,6 +71,10 @@ def run(arguments: argparse.Namespace) -> int:
         alternatives=arguments.alternatives,
         countermodels=arguments.countermodels or format in ("html", "pdf"),
         remedies=format != "json" if arguments.remedies is None else arguments.remedies,
+        on_verdict=stream.write_verdict if stream else None,
     )
-    emit(answer, arguments)
+    if stream:
+        stream.write_answers([answer])
+    else:
+        emit(answer, arguments)
     return 0

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import Any
 
-from ctfcalc.cli.files import reserved
+from ctfcalc.cli.files import discard_output, reserved
 from ctfcalc.errors import InputError, suggestion
 
 BAD_INPUT, OUR_FAULT, INTERRUPTED, CLOSED_PIPE = 2, 70, 130, 141
@@ -35,6 +35,7 @@ COMMANDS = {
     "prompt": "work interactively",
     "serve": "draw, ask, prove and estimate on a page in your browser",
 }
+INTERACTIVE = ("prompt", "serve")  # they wait for the user, and so get no status line
 EXAMPLE = """example:
   ctfcalc identify "P(y_x | x')" -g "Z -> X -> Y; Z -> Y"
 
@@ -81,7 +82,12 @@ def _run(words: Sequence[str]) -> int:
     command.configure(parser)
     arguments = parser.parse_args(options)
     with reserved(getattr(arguments, "output", None)):
-        return int(command.run(arguments))
+        if name in INTERACTIVE or not (sys.stderr and sys.stderr.isatty()):
+            return int(command.run(arguments))
+        from ctfcalc.cli.status import status_line
+
+        with status_line(name):
+            return int(command.run(arguments))
 
 
 def report(kind: str, message: object) -> None:
@@ -93,7 +99,7 @@ def _flush_output() -> None:
     try:
         sys.stdout.flush()
     except OSError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the flush at exit fails too
+        discard_output()
         raise
 
 

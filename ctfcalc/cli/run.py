@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from ctfcalc.cli.identify import add_proof_options
 from ctfcalc.cli.options import add_output_options, emit, format_from, graph_from, style_from
+from ctfcalc.cli.streaming import AnswerStream, add_full_option, is_streamed
 
 if TYPE_CHECKING:
     from ctfcalc.grammar.problem_file import ProblemFile
@@ -36,6 +37,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     group = add_proof_options(parser)
     summary = 'say what would turn a "no" into a "yes" (default: yes, except in JSON)'
     group.add_argument("--remedies", action=argparse.BooleanOptionalAction, help=summary)
+    add_full_option(group)
     add_output_options(parser)
 
 
@@ -45,13 +47,19 @@ def run(arguments: argparse.Namespace) -> int:
 
     problem, format = problem_from(arguments), format_from(arguments)
     style_from(arguments, problem.graph)  # refuses a bad style before the work, not after it
+    stream = AnswerStream(arguments) if is_streamed(arguments) else None
     with located(name_of(arguments.file)):
-        answers = api.run(
+        answers = api.run_lazily(
             problem,
             derive=not arguments.no_derivation,
             effort=arguments.effort,
             countermodels=arguments.countermodels or format in ("html", "pdf"),
             remedies=format != "json" if arguments.remedies is None else arguments.remedies,
+            on_verdict=stream.write_verdict if stream else None,
         )
-    emit(answers, arguments)
+        if stream:
+            stream.write_answers(answers)
+            return 0
+        finished = list(answers)
+    emit(finished, arguments)
     return 0

@@ -1,5 +1,6 @@
 """Handing a query or a separation statement to the solver for its kind of graph."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 from ctfcalc.errors import InputError
@@ -16,10 +17,17 @@ from ctfcalc.terms.phrase import say
 from ctfcalc.terms.premises import Premises
 
 
+def _once(listener: Callable[[Answer], object]) -> Callable[[Answer], object]:
+    waiting = [listener]
+    return lambda answer: waiting and waiting.pop()(answer)
+
+
 def answer_query(query: Query, graph: Graph, premises: Premises, options: Options) -> Answer:
     """What `ctfcalc.identify` returns, once its arguments are read."""
     if any(isinstance(each, Extreme) for each in subformulas(query.formula)):
         raise InputError("max and min belong in a bound, not in a query", "Ask about each of their operands.")
+    if options.on_verdict:
+        options = replace(options, on_verdict=_once(options.on_verdict))
     if graph.learned or graph.is_class:
         from ctfcalc.identification.classes.solve import solve_class
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import islice
 
@@ -20,7 +21,8 @@ from ctfcalc.identification.prove import proving
 from ctfcalc.identification.refuting import is_settled, refute, refute_by_rank, with_data_values
 from ctfcalc.identification.trials import Trials
 from ctfcalc.identification.undefined import why_undefined
-from ctfcalc.terms.formula import Formula, Sum, Term, bound_names, free_values, knowns_in, subformulas, terms_in
+from ctfcalc.parallel import stage
+from ctfcalc.terms.formula import Formula, Ratio, Sum, Term, bound_names, free_values, knowns_in, subformulas, terms_in
 from ctfcalc.terms.keys import key
 from ctfcalc.terms.phrase import say, variable_list
 
@@ -34,6 +36,7 @@ class Options:
     countermodels: bool = False
     remedies: bool = False
     try_binary: bool = True
+    on_verdict: Callable[[Answer], object] | None = None  # is told the verdict, before the work that only explains it
 
 
 def solve(problem: Problem, graph: Graph, options: Options) -> Answer:
@@ -43,7 +46,16 @@ def solve(problem: Problem, graph: Graph, options: Options) -> Answer:
         answer = _verdict(problem, unanswered, options)
     except ZeroDivisionError:  # only the estimand shows that a divisor cancels
         answer = replace(unanswered, verdict=UNDEFINED, notes=(say("The query divides by 0 in every model."),))
-    if answer.verdict in (NOT_IDENTIFIABLE, UNKNOWN) and not problem.available.is_partial:
+    if answer.verdict not in (NOT_IDENTIFIABLE, UNKNOWN):
+        return _stated(problem, answer)
+    if options.on_verdict:
+        options.on_verdict(answer)
+    with stage("looking for what would identify it"):
+        return _stated(problem, _with_remedies(problem, answer, options))
+
+
+def _with_remedies(problem: Problem, answer: Answer, options: Options) -> Answer:
+    if not problem.available.is_partial:
         if options.try_binary:
             answer = replace(answer, if_binary=_if_binary(problem, answer, options))
         if options.remedies and not problem.diagram.roots:
@@ -52,12 +64,12 @@ def solve(problem: Problem, graph: Graph, options: Options) -> Answer:
             remedies = find_remedies(problem, can_be_proved, trials := Trials(problem, options.effort))
             answer = replace(answer, remedies=remedies, notes=answer.notes + trials.notes)
     is_fused = problem.available.is_partial or problem.diagram.roots
-    if options.remedies and is_fused and answer.verdict in (NOT_IDENTIFIABLE, UNKNOWN) and terms_in(problem.query):
+    if options.remedies and is_fused and terms_in(problem.query):
         from ctfcalc.identification.more_data import find_more_data
 
-        remedies = tuple(find_more_data(problem, graph, trials := Trials(problem, options.effort)))
+        remedies = tuple(find_more_data(problem, answer.graph, trials := Trials(problem, options.effort)))
         answer = replace(answer, remedies=remedies, notes=answer.notes + trials.notes)
-    return _stated(problem, answer)
+    return answer
 
 
 def _stated(problem: Problem, answer: Answer) -> Answer:
@@ -97,7 +109,10 @@ def _verdict(problem: Problem, unanswered: Answer, options: Options) -> Answer:
 
             if found := eliminate_failures(problem):
                 return _proved(problem, unanswered, *found, options)
-        answer = refute(problem, unanswered, failures, options.countermodels)
+        elif options.on_verdict and options.countermodels:
+            options.on_verdict(refute(problem, unanswered, failures, with_models=False))
+        with stage("looking for counter-models"):
+            answer = refute(problem, unanswered, failures, options.countermodels)
         if answer.verdict == UNKNOWN:  # a "no" would show that no proof with fewer declarations exists
             from ctfcalc.identification.prove.declarations import eliminate_with_fewer
 
@@ -106,6 +121,9 @@ def _verdict(problem: Problem, unanswered: Answer, options: Options) -> Answer:
         return answer
     opening, formula = proving.cancelled_first(problem)
     if options.derive or options.avoid or options.alternatives:
+        # Only the estimand can show that a divisor cancels, or that a sum counts a variable's values.
+        if options.on_verdict and not any(isinstance(each, Ratio | Sum) for each in subformulas(problem.query)):
+            options.on_verdict(replace(unanswered, verdict=IDENTIFIED))
         return _proved(problem, unanswered, opening, formula, options)
     varying = (term for term in terms_in(formula) if term not in decisions or decisions[term][1].constant is None)
     crosses = any_spans_worlds(varying, problem.diagram)
@@ -143,8 +161,10 @@ def _proved(problem: Problem, unanswered: Answer, opening: list[Step], formula: 
     """The answer, given steps from the query to a formula whose terms are identifiable."""
     prover = proving.Prover(problem, options.effort if options.derive else 0, bound_names(formula))
     subjects = prover.subjects(list(dict.fromkeys(terms_in(formula))))
-    chosen = [prover.best(term, options.avoid) for term in subjects]
-    derivation = proving.conclude(problem, opening, chosen)
+    with stage("searching for a proof"):
+        chosen = [prover.best(term, options.avoid) for term in subjects]
+    with stage("checking the proof"):
+        derivation = proving.conclude(problem, opening, chosen)
     answer = identified(unanswered, derivation, options)
     used = {variable for term in terms_in(derivation.estimand) for variable, _ in free_values(term)}
     if unavoided := used & options.avoid:

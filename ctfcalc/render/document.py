@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -93,7 +93,15 @@ class Chart:
     caption: str
 
 
-Block = Heading | Paragraph | Items | Equation | AlignedLines | Tabular | Picture | Chart
+@dataclass(frozen=True, slots=True)
+class Abridgement:
+    """What may stand in place of the next `count` blocks. Only a writer that asks for these gets them."""
+
+    count: int
+    blocks: Callable[[], list[Block]]
+
+
+Block = Heading | Paragraph | Items | Equation | AlignedLines | Tabular | Picture | Abridgement | Chart
 
 
 def section(title: Text, items: Iterable[Text]) -> list[Block]:

@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import Any
 
 from ctfcalc.errors import InputError, suggestion
-from ctfcalc.render.document import Block, Equation
+from ctfcalc.render.document import Abridgement, Block, Equation
 from ctfcalc.terms.events import Event, Statement
 from ctfcalc.terms.formula import Formula
 from ctfcalc.terms.phrase import Phrase
@@ -37,13 +37,13 @@ def _describer(result: object) -> Any:
     raise TypeError(f"cannot render a {type(result).__name__}")
 
 
-def blocks_of(result: Any) -> list[Block]:
+def blocks_of(result: Any, abridgements: bool = False) -> list[Block]:
     """The document that shows a result, or a list of results."""
     if is_mathematics(result):
         return [Equation((result,))]
     if isinstance(result, list | tuple):
-        return [block for each in result for block in blocks_of(each)]
-    return list(_describer(result).blocks(result))
+        return [block for each in result for block in blocks_of(each, abridgements)]
+    return [block for block in _describer(result).blocks(result) if abridgements or not isinstance(block, Abridgement)]
 
 
 def record_of(result: Any) -> dict[str, Any]:

@@ -136,6 +136,7 @@ class _HtmlWriter:
             case Chart():
                 layout = lay_out_chart(block)
                 return self.framed(chart_svg(layout, block.caption), layout.size.real, block.caption)
+        assert isinstance(block, Picture)
         return self.picture(block)
 
 

@@ -50,6 +50,7 @@ class Style:
     width: int | str | None = None  # of a line: a number of characters, a length such as "8.5cm", or "column"
     bold: bool = False  # text marks its headings with a terminal's escape codes
     ascii: bool = False  # text spells its mathematical signs in ASCII
+    longest: int | None = None  # text shortens a derivation of more lines than this
 
     def __post_init__(self) -> None:
         spellings = {spelling.lower(): name for name, example in NOTATIONS.items() for spelling in (name, example)}

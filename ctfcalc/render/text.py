@@ -3,11 +3,12 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
-from itertools import zip_longest
+from itertools import accumulate, islice, zip_longest
 from typing import Any
 
 from ctfcalc.render.boxes import SIGNS, Box, Fenced, FractionBox, Name, RowBox, Scripted, Sign, SumSign, joined
 from ctfcalc.render.document import (
+    Abridgement,
     AlignedLines,
     Block,
     Equation,
@@ -137,6 +138,17 @@ class _TextWriter:
         padded = ([cell + " " * (w - columns(cell)) for cell, w in zip(cells, widths, strict=True)] for cells in rows)
         return [("  " + "".join(cells)).rstrip() for cells in padded]
 
+    def abridged(self, blocks: list[Block], longest: int) -> Iterator[Block]:
+        """The blocks, with its abridgement for each run that would take more than `longest` lines."""
+        rest = iter(blocks)
+        for block in rest:
+            if isinstance(block, Abridgement):
+                run = list(islice(rest, block.count))
+                lines = accumulate(len(self.block(each)) + 1 for each in run)
+                yield from block.blocks() if any(count > longest for count in lines) else run
+            else:
+                yield block
+
     def block(self, block: Block) -> list[str]:
         match block:
             case Heading(text) | Paragraph(text):
@@ -164,13 +176,14 @@ def _leads_into(above: Block, block: Block) -> bool:
 
 
 def write_text(result: Any, **choices: Any) -> str:
-    blocks, style = blocks_of(result), Style(**choices)
+    style = Style(**choices)
+    blocks = blocks_of(result, abridgements=bool(style.longest))
     writer = _TextWriter(blocks, style)
     if is_mathematics(result):
         return writer.line(result)
     lines: list[str] = []
     above: Block | None = None
-    for block in blocks:
+    for block in writer.abridged(blocks, style.longest) if style.longest else blocks:
         if written := writer.block(block):
             if above and isinstance(block, Heading) and block.level == 1:
                 lines += ["", "-" * RULE]

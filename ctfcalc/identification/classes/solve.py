@@ -32,6 +32,7 @@ from ctfcalc.identification.classes.search import BranchSearch, Outcome, Questio
 from ctfcalc.identification.decide.decision import is_identified
 from ctfcalc.identification.solve import Options, identified, solve
 from ctfcalc.inputs import as_problem, premises_for
+from ctfcalc.parallel import stage
 from ctfcalc.terms.available import Available, Distribution
 from ctfcalc.terms.events import Event, Statement, variables_in, walk
 from ctfcalc.terms.formula import Formula, events_in, terms_in
@@ -54,7 +55,7 @@ def _without_branching(problem: Problem, root: Branch, options: Options) -> Answ
     cover = Cover(root, variables_in(events_in(query)))
     if not cover.doubtful_path(events_in(query)) and is_identified(Problem(query, cover.diagram)):
         return None  # the first diagram of the search will do, and may give other estimands
-    answer = solve(Problem(query, adjustment.diagram), graph, replace(options, remedies=False))
+    answer = solve(Problem(query, adjustment.diagram), graph, replace(options, remedies=False, on_verdict=None))
     if answer.verdict != IDENTIFIED:
         return None
     return replace(
@@ -92,8 +93,12 @@ def solve_class(query: Formula, graph: Graph, premises: Premises, options: Optio
     if answer := _without_branching(problem, root, options):
         said = notes.nil_notes([root], events_in(query)) if answer.verdict == IDENTIFIED else ()
         return notes.restated(replace(answer, notes=(*answer.notes, *said)), graph)
-    answerer = Answerer(problem, root, options)
-    answer = answerer.answer()
+    on_verdict, options = options.on_verdict, replace(options, on_verdict=None)  # a member's verdict is not the class's
+    with stage("searching the class"):
+        answerer = Answerer(problem, root, options)
+        answer = answerer.answer()
+    if on_verdict and answer.verdict != IDENTIFIED:
+        on_verdict(Answer(answer.verdict, query, graph, problem.premises))
     if options.try_binary and not problem.domains and not answerer.search.unexplored and answerer.binary_may_help():
         binary = dict.fromkeys(graph.measured, ("0", "1"))
         other = Answerer(problem.assuming(domains=binary), root, options).answer()

@@ -197,7 +197,7 @@ class LatexWriter:
                 return self.chain(block)
             case Tabular():
                 return self.table(block)
-        return picture(block) if picture else None
+        return picture(block) if picture and isinstance(block, Picture | Chart) else None
 
 
 def _is_lemma(heading: Heading) -> bool:

@@ -1,21 +1,39 @@
 """A derivation as chains of lines, and as JSON."""
 
+from __future__ import annotations
+
+from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import Any
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 from ctfcalc.calculus.derivation import Derivation
 from ctfcalc.calculus.kernel.inequality import Inequality
 from ctfcalc.calculus.kernel.problem import Problem
 from ctfcalc.calculus.kernel.steps import Step
-from ctfcalc.render.document import AlignedLines, Block, Equation, Heading, Paragraph
+from ctfcalc.render.document import (
+    Abridgement,
+    AlignedLines,
+    Block,
+    Equation,
+    Heading,
+    Items,
+    Paragraph,
+    Text,
+    justification,
+)
 from ctfcalc.render.worlds import with_named_worlds
 from ctfcalc.terms.events import Pair
 from ctfcalc.terms.explicit import explicit, value_text
 from ctfcalc.terms.formula import Definition, Part, Term, terms_in
-from ctfcalc.terms.phrase import Phrase, abridged, say
+from ctfcalc.terms.phrase import Phrase, abridged, and_more, say
 from ctfcalc.terms.populations import TRANSPORT, is_transport
 
+if TYPE_CHECKING:
+    from ctfcalc.calculus.explain.outline import Line
+
 MOST_LISTED = 6
+MOST_REASONS, LONGEST_REASON = 12, 200  # in a shortened derivation: lines of the main chain, and characters of each
 
 
 def part_blocks(parts: Iterable[Definition]) -> list[Block]:
@@ -38,7 +56,7 @@ def blocks(derivation: Derivation, is_stated: bool = False) -> list[Block]:
             return [Paragraph("The query can be read from the data as it stands.")]
         return [Paragraph("Algebra alone turns the query into the estimand.")]
     shown: list[Block] = []
-    for lemma in outline(derivation, brief=True):
+    for lemma in (lemmas := outline(derivation, brief=True)):
         if is_stated and not lemma.title and len(lemma.lines) == 1 and lemma.lines[0].cites:
             shown.append(Paragraph(say("Term by term: ", lemma.lines[0].because, ".")))
             continue
@@ -47,7 +65,27 @@ def blocks(derivation: Derivation, is_stated: bool = False) -> list[Block]:
             AlignedLines(lemma.start, lemma.lines, problem.diagram) if lemma.lines else Equation((lemma.start,))
         )
     shown = with_named_worlds(shown)
+    shown.insert(0, Abridgement(len(shown), partial(_in_short, derivation, lemmas[0].lines)))
     return [*shown, Paragraph(unfinished(pending))] if pending else shown
+
+
+def _in_short(derivation: Derivation, main_chain: Sequence[Line]) -> list[Block]:
+    """The reasons of the main chain without its formulas, and how often the whole proof uses each rule."""
+
+    def reason(line: Line) -> Text:
+        if line.cites:
+            return "Lemmas, which rewrite its parts one by one"
+        if len(str(whole := justification(line))) <= LONGEST_REASON:
+            return whole
+        return line.rule.heading if line.rule else "Several steps"
+
+    reasons = [*map(reason, main_chain[:MOST_REASONS]), *and_more(len(main_chain) - MOST_REASONS)]
+    uses = ", ".join(f"{rule} ({count:,})" for rule, count in Counter(s.rule.heading for s in derivation).most_common())
+    return [
+        Paragraph("It is long, so this is only its outline:"),
+        Items(tuple(reasons)),
+        Paragraph(f"The kernel checked all {len(derivation):,} steps: {uses}. Add --full to print it whole."),
+    ]
 
 
 def _names(pairs: Iterable[Pair]) -> list[str]:

@@ -1,0 +1,134 @@
+"""What a long command shows while it works: its verdict, a status line, and a derivation that fits a terminal."""
+
+import io
+import os
+import sys
+import time
+
+import pytest
+
+import ctfcalc
+from ctfcalc.cli import status
+from ctfcalc.cli.main import main
+from ctfcalc.parallel import progress, stage
+from tests.support import shapes
+
+BACK_DOOR, BOW = "Z -> X -> Y; Z -> Y", "X -> Y; X <-> Y"
+
+
+class Pipe(io.BytesIO):
+    """Keeps each write apart. Its reader leaves after `wanted` of them."""
+
+    def __init__(self, is_terminal=False, wanted=None):
+        super().__init__()
+        self.writes, self.is_terminal, self.wanted = [], is_terminal, wanted
+
+    def write(self, content):
+        if len(self.writes) == self.wanted:
+            raise BrokenPipeError
+        self.writes.append(bytes(content).decode())
+        return len(content)
+
+    def seekable(self):
+        return False
+
+    def isatty(self):
+        return self.is_terminal
+
+
+def writes(monkeypatch, *words, **kind):
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(pipe := Pipe(**kind), encoding="utf-8"))
+    assert main(words) == 0
+    return pipe.writes
+
+
+@pytest.mark.parametrize(
+    ("query", "graph", "options"),
+    [
+        ("ATE(X, Y)", BACK_DOOR, {}),
+        ("ATE(X, Y)", BOW, {}),
+        ("P(y_x)", BOW, {"countermodels": True}),
+        ("P(y_x)", "X -- Y", {}),
+    ],
+)
+def test_the_verdict_comes_first_and_the_text_is_the_same(monkeypatch, query, graph, options):
+    answer = ctfcalc.identify(query, graph, remedies=True, **options)
+    first, rest = writes(monkeypatch, "identify", query, "-g", graph, *(f"--{option}" for option in options))
+    assert first.count("\n") == 1 and first + rest == answer.text() + "\n"
+
+
+def test_the_verdict_is_told_before_the_work_that_explains_it():
+    told = []
+    for graph in (BACK_DOOR, BOW):
+        ctfcalc.identify("P(y_x)", graph, remedies=True, countermodels=True, on_verdict=told.append)
+    assert [each.verdict for each in told] == ["identified", "not_identifiable"]
+    assert not any(each.derivation or each.remedies or each.countermodels for each in told)
+
+
+@pytest.mark.parametrize("query", ["P(y_x) / (P(y_x) - P(y | x))", "sum[y](P(x) + P(y_x) - P(y | x))"])
+def test_no_verdict_is_told_that_the_estimand_would_overturn(query):
+    told = []
+    answer = ctfcalc.identify(query, "X -> Y", on_verdict=told.append)
+    assert answer.verdict != "identified" and all(each.verdict == answer.verdict for each in told)
+
+
+def test_a_file_is_answered_query_by_query_but_json_is_whole(monkeypatch, tmp_path, capsys):
+    (path := tmp_path / "problem.ctf").write_text(f"graph {{ {BACK_DOOR} }}\nP(y_x)\nX _||_ Y\nPNS(X, Y)\n")
+    assert main(["run", str(path)]) == 0
+    whole, pieces = capsys.readouterr().out, writes(monkeypatch, "run", str(path))
+    assert len(pieces) == 5 and "".join(pieces) == whole
+    assert len(writes(monkeypatch, "run", str(path), "--format", "json")) == 1
+
+
+def test_a_reader_that_leaves_after_the_verdict_is_no_failure(monkeypatch):
+    monkeypatch.setattr("ctfcalc.cli.streaming.discard_output", lambda: None)
+    assert len(writes(monkeypatch, "identify", "P(y_x)", "-g", BOW, wanted=1)) == 1
+
+
+def test_only_a_terminal_gets_a_long_derivation_in_outline(monkeypatch):
+    monkeypatch.setenv("COLUMNS", "60")
+
+    def shown(periods, *options, **kind):
+        graph, query, _ = shapes.plan(periods)
+        return "".join(writes(monkeypatch, "identify", query, "-g", graph, *options, **kind))
+
+    short = shown(20, is_terminal=True)
+    assert "--full" in short and "Lemma 1" not in short and "Assumptions" in short
+    for whole in (shown(20, "--full", is_terminal=True), shown(20), shown(3, is_terminal=True)):
+        assert "--full" not in whole and "Lemma 1" in whole
+
+
+@pytest.fixture
+def screen(monkeypatch):
+    """Puts both streams on a real terminal, and gives a function that reads on until a text has come."""
+    pty, select = pytest.importorskip("pty"), pytest.importorskip("select")
+    monkeypatch.setattr(status, "QUIET_SECONDS", 0.01)
+    monkeypatch.setattr(status, "TICK_SECONDS", 0.01)
+    reader, writer = pty.openpty()
+
+    def read_until(text):
+        seen, deadline = "", time.monotonic() + 20
+        while text not in seen:
+            assert time.monotonic() < deadline, seen
+            seen += os.read(reader, 4096).decode() if select.select([reader], [], [], 0)[0] else ""
+        return seen
+
+    with open(writer, "w") as terminal:
+        yield terminal, read_until
+    os.close(reader)
+
+
+def test_the_status_line_shows_the_work_and_makes_way_for_output(screen, monkeypatch):
+    terminal, read_until = screen
+    monkeypatch.setattr(sys, "stderr", terminal)
+    with status.status_line("fit"):
+        read_until("working")
+        with stage("reading"):
+            for item in progress("abc", "pairs", 3):
+                if item == "b":
+                    read_until("reading: pairs 1/3")
+                    print("a warning", file=sys.stderr)
+                    assert "  \ra warning" in read_until("a warning")
+        read_until("working")
+    print("the end", file=terminal, flush=True)
+    assert "  \rthe end" in read_until("the end")
