@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import partial
 
 from ctfcalc.bounding.cells import Rewriting, SplitCells
-from ctfcalc.bounding.formulas import Bounder, with_all_names
+from ctfcalc.bounding.formulas import derive_bounds, with_all_names
 from ctfcalc.bounding.layout import split_around
 from ctfcalc.bounding.parts import Parts
 from ctfcalc.bounding.splitting import set_variables
@@ -16,6 +16,7 @@ from ctfcalc.calculus.kernel.form import InvalidStep
 from ctfcalc.calculus.kernel.inequality import Inequality
 from ctfcalc.calculus.kernel.problem import Problem
 from ctfcalc.errors import InputError
+from ctfcalc.graphs.graph import graph_of
 from ctfcalc.identification.prove.normalising import Chain, normalise
 from ctfcalc.terms.algebra import expand
 from ctfcalc.terms.events import variables_in
@@ -73,7 +74,7 @@ def _by_cells(difference: Formula, problem: Problem, opens_data: bool, has_strat
 
 def _as_derived(query: Formula, bound: Formula, is_lower: bool, problem: Problem) -> Inequality | None:
     """The proof of the query's own bound, if it is this one."""
-    found = Bounder(problem.about(query), ()).side(is_lower)
+    found = derive_bounds(problem.about(query), graph_of(problem.diagram)).proofs[not is_lower]
     return found if found and key(found.smaller if is_lower else found.larger) == key(bound) else None
 
 

@@ -213,6 +213,15 @@ def _trivial(query: Term, is_lower: bool, problem: Problem) -> Inequality:
     return inequality.by_parts(Rewriting(query, problem).proof(), [fact], sides[is_lower], is_lower, tidied=False)
 
 
+def _at_most_one(upper: Inequality, problem: Problem) -> Formula:
+    """The upper bound, kept to 1 for a probability: a ratio of bounds may be above that."""
+    if isinstance(query := problem.query, Term) and not query.is_expectation and terms_in(upper.larger):
+        lines, facts = [query, Minimum((ONE, upper.larger))], [upper, _trivial(query, False, problem)]
+        with suppress(InvalidStep):
+            return inequality.by_lines(problem, lines, facts, is_lower=False).larger
+    return upper.larger
+
+
 def _extreme(operands: list[Formula], is_lower: bool) -> Formula:
     return operands[0] if len(operands) == 1 else (Maximum if is_lower else Minimum)(tuple(operands))
 
@@ -239,11 +248,13 @@ def _bounds(problem: Problem, graph: Graph, hidden: Collection[str], most: int =
         raise NoFormula("no formula was found, because the query may rise or fall with one of its terms")
     reasons += ["the program gives no formula for one side"] * (not is_whole)
     formulas = lower.smaller if lower else None, upper.larger if upper else None
+    divisors = (each.denominator for each in subformulas(bounder.shape) if isinstance(each, Ratio))
+    may_vanish = not all(problem.available.has(each) for divisor in divisors for each in terms_in(divisor))
+    if may_vanish and reasons and upper:
+        formulas = formulas[0], _at_most_one(upper, problem)
     answer = Answer(
         IDENTIFIED, problem.query, graph, problem.premises, Addition(tuple(each for each in formulas if each))
     )
-    divisors = (each.denominator for each in subformulas(bounder.shape) if isinstance(each, Ratio))
-    may_vanish = not all(problem.available.has(each) for divisor in divisors for each in terms_in(divisor))
     stated = (*assumptions(problem, answer), *[NO_VALUE] * may_vanish)
     return Bounds(problem.query, graph, problem.premises, *formulas, tuple(reasons), (lower, upper), stated)
 

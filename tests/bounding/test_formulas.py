@@ -257,6 +257,17 @@ def test_every_format_and_the_problem_file_passes_check(query, graph, options):
     assert report and [line.relation for each in report.derivations for line in each.lines] == [">=", "<="]
 
 
+@pytest.mark.parametrize(
+    ("query", "graph"),
+    [("P(Y[X=1]=1 | Y[X=0]=0)", BOW), ("PNS(X, Y)", "X -> M -> Y; W -> M; X <-> Y; X <-> M; Z -> X")],
+)
+def test_a_relaxed_probability_stays_between_0_and_1_and_passes_check(query, graph):
+    found = bounds(query, graph, domains="binary")
+    assert not found.sharp and check(render(found, "ctf"))
+    for model in (random_model(graph, seed=seed) for seed in range(3)):
+        assert 0 <= model.evaluate(found.lower_formula) <= model.evaluate(found.upper_formula) <= 1
+
+
 def test_a_no_shows_cheap_bounds(capsys):
     main(["identify", "PNS(X, Y)", "-g", "X -> Y", "--binary"])
     assert "The bounds are sharp" in capsys.readouterr().out

@@ -161,11 +161,11 @@ def by_parts(proof: Proof, facts: Sequence[Inequality], bound: Formula, is_lower
 
 
 def _carries_over(fact: Inequality, problem: Problem) -> bool:
-    """Whether its own problem differs only in asking about one of its sides, and in naming spare declared values."""
+    """Whether its own problem at most asks about one of its sides, names spare values, and drops monotonicity."""
     own = fact.proof.problem
     counts, mentioned = Counter(name for name, _ in own.query_values), free_values(gap(fact.larger, fact.smaller))
     return (
-        replace(own, query=problem.query, fixed=problem.fixed) == problem
+        replace(own, query=problem.query, fixed=problem.fixed) in (problem, problem.assuming(monotonic=frozenset()))
         and own.query in (problem.query, fact.larger, fact.smaller)
         and own.query_values >= problem.query_values
         and all(

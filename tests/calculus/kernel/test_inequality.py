@@ -149,6 +149,11 @@ def test_parts(larger, smaller, holds):
         assert not holds or claim(parts(start, bound, facts, PLAIN, is_lower)) == says(larger, smaller)
 
 
+def test_only_a_negative_number_turns_the_order_round():
+    for number, holds in (MINUS_ONE, True), (ZERO, False):
+        assert accepts(parts, Product((number, read("B"))), Product((number, read("A"))), [slack("A", "B")]) == holds
+
+
 def test_a_fact_gives_a_sign_unless_it_uses_monotonicity():
     for larger, smaller, holds in rows("(A - B) * C >= (A - B) * D; (B - A) * C !> (B - A) * D"):
         facts = [slack("A - B", "0"), slack("B - A", "-1"), slack("C", "D")]
@@ -246,5 +251,7 @@ def test_a_fact_may_name_spare_values_and_ask_about_its_own_side():
     assert not carries_over(problem.about(read("C")), "A", "B")
     assert not carries_over(problem.assuming(domains={})) and not carries_over(replace(problem, nonzero=(read("S"),)))
     assert not carries_over(replace(problem, diagram=about().diagram))
+    assert not carries_over(problem.assuming(monotonic=MONOTONE.monotonic))
+    assert accepts(lines, "A; B", [slack("A", "B", MONOTONE.assuming(monotonic=frozenset()))], MONOTONE)
     problem = about("P(y)", MEDIATION)
     assert not carries_over(naming("y", "y'"))
