@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from math import gcd
 from operator import mul
 
-MOST_PAIRS = 4_000_000  # of rays that are tried as neighbours, in all; about half a second
+MOST_PAIRS = 4_000_000  # of rays that are tried as neighbours, or as much other work; about half a second
 MOST_RAYS = 3000
 Vector = tuple[int, ...]
 
@@ -19,6 +19,12 @@ def ones(bits: int) -> Iterator[int]:
         lowest = bits & -bits
         yield lowest.bit_length() - 1
         bits ^= lowest
+
+
+def _transposed(rows: Sequence[int], width: int) -> list[int]:
+    """The columns of a matrix of bits."""
+    digits = "".join([f"{row:0{width}b}" for row in reversed(rows)])
+    return [int(digits[start::width], 2) for start in reversed(range(width))]
 
 
 def _between(first: Vector, first_value: int, second: Vector, second_value: int) -> Vector:
@@ -50,20 +56,19 @@ def extreme_rays(rows: Sequence[Vector]) -> list[Vector]:
             continue
         valued = list(zip(rays, values, strict=True))
         above, below = [each for each in valued if each[1] > 0], [each for each in valued if each[1] < 0]
-        pairs += len(above) * len(below) + len(rays)
+        pairs += len(above) * len(below) + len(rays) * (size + bool(below) * number // 16) // 2
         if pairs > MOST_PAIRS or len(rays) > MOST_RAYS:
             raise ConeTooLarge
-        holders = [0] * number  # for each row, the rays on which it is 0
-        for index, (_, on) in enumerate(rays if below else ()):
-            for earlier in ones(on):
-                holders[earlier] |= 1 << index
+        holders = _transposed([on for _, on in rays], number) if below else []  # for each row, the rays where it is 0
         kept = [(ray, on if value else on | bit) for (ray, on), value in valued if value >= 0]
         needed, every = size - len(lines) - 2, (1 << len(rays)) - 1
         for (first, on), value in above:
             for (second, also), other in [each for each in below if (on & each[0][1]).bit_count() >= needed]:
-                sharing, pairs = every, pairs + needed
+                sharing = every
                 for earlier in ones(on & also):
-                    sharing &= holders[earlier]
+                    sharing, pairs = sharing & holders[earlier], pairs + 2
+                    if sharing.bit_count() == 2:
+                        break
                 if sharing.bit_count() == 2:  # no third ray is in their face, so they are neighbours
                     kept.append((_between(first, value, second, other), on & also | bit))
             if pairs > MOST_PAIRS:
