@@ -25,7 +25,7 @@ from ctfcalc.terms.formula import Term, term
 
 MOST_FACETS = 400  # on one side
 MOST_PROBABILITIES = 200
-TOO_MANY = f"the program is too large for formulas: they need over {MOST_FACETS} terms, or too long a search"
+TOO_MANY = "the program is too large for formulas: they need too many terms, or too long a search"
 Margin = tuple[int | None, ...]  # for each variable, the place of its value, or None if it is summed out
 
 
@@ -75,8 +75,8 @@ def _in_margins(sizes: Vector, coefficients: Vector, depth: int = 2) -> tuple[tu
 class Facets:
     """The hull of one program, with the tables that hold at these values of the strata."""
 
-    def __init__(self, cells: SplitCells, strata: Conjunction) -> None:
-        self.cells, self.strata = cells, strata
+    def __init__(self, cells: SplitCells, strata: Conjunction, most: int = MOST_FACETS) -> None:
+        self.cells, self.strata, self.most = cells, strata, min(most, MOST_FACETS)
         found = {source: self._tables(source) for source in sources_for(cells.problem, cells.split.members)}
         wider = [source for source in found if not (source.variables or set()) <= set(cells.diagram.variables)]
         self.unused = [
@@ -151,7 +151,7 @@ class Facets:
         return self._spelt(found)
 
     def _spelt(self, rays: list[tuple[Vector, int]]) -> list[Linear]:
-        if len(rays) > MOST_FACETS:
+        if len(rays) > self.most:
             raise NoFormula(TOO_MANY)
         forms = [self._shortest(*each) for each in rays]
         return sorted(forms, key=lambda form: (len(form), [(each, -k) for each, k in form.items()]))

@@ -127,13 +127,14 @@ class Bounder:
         self.parts = Parts(problem.query, self.cells, lambda each: not problem.available.has(each))
         self.parts.work.rearrange(shape := self.parts.grouped(self.parts.work.end))
         self.shape, self.opening = shape, self.parts.work.proof()
-        self.facets = cache(lambda strata: Facets(self.cells, strata))
+        most = min(most, MOST_CASES // self.cells.functions.count)
+        self.facets = cache(lambda strata: Facets(self.cells, strata, most))
         self.forms = {
             (part, is_lower): self.facets(strata).lower(linear, 1 if is_lower else -1)
             for part, (linear, strata) in self.parts.parts.items()
             for is_lower in (True, False)
         }
-        if sum(map(len, self.forms.values())) > (most := min(most, MOST_CASES // self.cells.functions.count)):
+        if sum(map(len, self.forms.values())) > most:
             raise NoFormula(f"the bounds are too large for formulas: they have over {most:,} terms")
         self.sides = {key: [written(form) for form in forms] for key, forms in self.forms.items()}
 
@@ -216,7 +217,7 @@ def _trivial(query: Term, is_lower: bool, problem: Problem) -> Inequality:
 def _at_most_one(upper: Inequality, problem: Problem) -> Formula:
     """The upper bound, kept to 1 for a probability: a ratio of bounds may be above that."""
     if isinstance(query := problem.query, Term) and not query.is_expectation and terms_in(upper.larger):
-        lines, facts = [query, Minimum((ONE, upper.larger))], [upper, _trivial(query, False, problem)]
+        lines, facts = (query, Minimum((ONE, upper.larger))), [upper, _trivial(query, False, problem)]
         with suppress(InvalidStep):
             return inequality.by_lines(problem, lines, facts, is_lower=False).larger
     return upper.larger
