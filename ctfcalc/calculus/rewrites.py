@@ -6,7 +6,7 @@ from ctfcalc.calculus.kernel.consistency import Consequences
 from ctfcalc.calculus.kernel.steps import Step
 from ctfcalc.graphs.diagram import Diagram
 from ctfcalc.graphs.network import Network, Source, exclude
-from ctfcalc.terms.events import Event, Pair, World, values_in
+from ctfcalc.terms.events import Event, Pair, World, is_nested, values_in
 from ctfcalc.terms.formula import Formula, Term, Value, product, summation, term
 from ctfcalc.terms.names import Names
 from ctfcalc.terms.populations import Place, placed
@@ -40,6 +40,9 @@ def padded(before: Term, world: World, network: Network) -> Term:
     """Rule 3: each event gains those of the settings that are idle for it."""
 
     def pad(event: Event) -> Event:
+        whole = with_settings(event, (setting for setting in world if setting.variable != event.variable))
+        if not is_nested(world) and network.node(whole) == network.node(event):
+            return whole
         for setting in world:
             longer = with_settings(event, [setting])
             if setting.variable != event.variable and network.node(longer) == network.node(event):

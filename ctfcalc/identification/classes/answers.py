@@ -29,6 +29,7 @@ from ctfcalc.identification.classes import notes
 from ctfcalc.identification.classes.equality import is_accepted
 from ctfcalc.identification.classes.groups import Confirmer, Group, descriptions
 from ctfcalc.identification.classes.search import BranchSearch, Leaf, Outcome, Question
+from ctfcalc.identification.decide.decision import is_identified
 from ctfcalc.identification.solve import Options, solve
 from ctfcalc.terms.events import Event, variables_in
 from ctfcalc.terms.formula import events_in
@@ -52,11 +53,15 @@ def query_question(problem: Problem, graph: Graph, derive: bool = False) -> Ques
         obstacle = (*answer.witness.variables, *answer.witness.district) if answer.witness else ()
         return Outcome(HOLDS[answer.verdict], answer, _estimand_events(answer), obstacle)
 
+    def cannot_fail(diagram: Diagram) -> bool:
+        return not problem.available.is_partial and is_identified(_on(problem, diagram))
+
     events, sources = events_in(problem.query), problem.available.distributions
     variables = variables_in(events).union(problem.available.indicators, *problem.monotonic)
     for source in sources if problem.available.is_partial else ():
         variables.update(source.variables or (), source.given, source.held)
-    return Question(judge, events, variables, set().union(*(each.held for each in sources)), bool(problem.monotonic))
+    held = set().union(*(each.held for each in sources))
+    return Question(judge, events, variables, held, bool(problem.monotonic), cannot_fail)
 
 
 def _on(problem: Problem, diagram: Diagram) -> Problem:
@@ -75,7 +80,7 @@ class Answerer:
         self.verdicts: dict[Verdict, list[Leaf[Answer]]] = {verdict: [] for verdict in HOLDS}
         for leaf in self.search.leaves:
             self.verdicts[leaf.outcome.result.verdict].append(leaf)
-        self.confirmer = Confirmer(problem, root, self.verdicts[IDENTIFIED])
+        self.confirmer = Confirmer(problem, root, self.verdicts[IDENTIFIED], is_whole=not self.search.unexplored)
         self.groups = self.confirmer.groups()
         failed = (self.verdicts[verdict] for verdict in (NOT_IDENTIFIABLE, UNDEFINED, UNKNOWN))
         self.groups += [Group(leaves[0], leaves) for leaves in failed if leaves]

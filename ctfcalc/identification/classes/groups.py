@@ -22,6 +22,7 @@ from ctfcalc.terms.formula import Formula, events_in
 from ctfcalc.terms.keys import Key, key
 
 MOST_WORK = 60_000  # squared sizes of the normal forms for one query; after that, unlike estimands stay apart
+WORK_ON_A_PART = 10_000  # where some branches were not gone through, so that no one estimand can be the answer
 MOST_FACTORS = 24  # in a normal form over all ancestors
 MOST_COMPARED = 64  # branches, for which descriptions are made as short as can be
 
@@ -41,13 +42,13 @@ def _spelling(answer: Answer) -> Key:
 class Confirmer:
     """Decides whether an estimand is right in a branch: the kernel must find it equal to the branch's own."""
 
-    def __init__(self, problem: Problem, root: Branch, leaves: Sequence[Leaf[Answer]]) -> None:
+    def __init__(self, problem: Problem, root: Branch, leaves: Sequence[Leaf[Answer]], is_whole: bool = True) -> None:
         self.problem, self.root = problem, root
         self._own = {leaf: _spelling(leaf.outcome.result) for leaf in leaves}
         formulas = [leaf.outcome.result.formula for leaf in leaves]
         self._variables = variables_in(event for each in formulas if each is not None for event in events_in(each))
         self._forms: dict[tuple[Formula, int, frozenset[str]], NormalForm] = {}
-        self._work = 0
+        self._left = MOST_WORK if is_whole else WORK_ON_A_PART
         self._diagrams: dict[object, Diagram] = {}
         self._places: dict[tuple[Leaf[Answer], frozenset[str], bool], tuple[Diagram, Cover | None]] = {}
 
@@ -70,8 +71,8 @@ class Confirmer:
 
     def _form(self, formula: Formula, diagram: Diagram, variables: frozenset[str]) -> NormalForm | None:
         name = (formula, id(diagram), variables)
-        if name not in self._forms and self._work < MOST_WORK:
-            self._work += len(variables) ** 2
+        if name not in self._forms and self._left > 0:
+            self._left -= len(variables) ** 2
             self._forms[name] = NormalForm(normal_form(formula, replace(self.problem, diagram=diagram), variables))
         return self._forms.get(name)
 

@@ -42,6 +42,7 @@ class Question(Generic[Result]):
     variables: Collection[str]  # only these and their ancestors can change the outcome
     mentioned: Collection[str] = ()  # others that each diagram must have
     needs_mechanisms: bool = False  # it assumes something of mechanisms, which a cluster would hide
+    cannot_fail: Callable[[Diagram], bool] = lambda diagram: False  # a quick test, which may miss such diagrams
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,6 +72,7 @@ class BranchSearch(Generic[Result]):
         self.forks: list[Arc] = []  # the circles that were settled both ways
         self._left = BUDGET * max(effort, 0.1) / (1 + len(root.graph.edges) / EDGES_PER_UNIT)
         self._outcomes: dict[object, Outcome[Result]] = {}
+        self._seen: set[object] = set()  # the diagrams that the budget has paid for
 
     def run(self, stop: Callable[[Leaf[Result]], bool] = lambda leaf: False) -> BranchSearch[Result]:
         """Go through the branches, those with the fewest choices first, until the budget is spent or `stop` says so."""
@@ -107,11 +109,21 @@ class BranchSearch(Generic[Result]):
             yield from BranchSearch(branch.settled(), self.question, effort=0.1).run().leaves
 
     def _judge(self, diagram: Diagram) -> Outcome[Result]:
-        name = signature(diagram)
-        if name not in self._outcomes:
-            self._left -= 1
+        if (name := self._paid_for(diagram)) not in self._outcomes:
             self._outcomes[name] = self.question.judge(diagram)
         return self._outcomes[name]
+
+    def _paid_for(self, diagram: Diagram) -> object:
+        name = signature(diagram)
+        self._left -= name not in self._seen
+        self._seen.add(name)
+        return name
+
+    def _failure_in(self, diagram: Diagram) -> Outcome[Result] | None:
+        """The outcome, if the question fails. Where it holds, no time goes into an estimand and its proof."""
+        if self._paid_for(diagram) not in self._outcomes and self.question.cannot_fail(diagram):
+            return None
+        return outcome if (outcome := self._judge(diagram)).holds is False else None
 
     def _nodes(self, variables: Collection[str]) -> set[int]:
         return {self.root.pattern.index[variable] for variable in variables}
@@ -164,15 +176,14 @@ class BranchSearch(Generic[Result]):
         invisible = [(a, b) for a, b in directed if b in relevant and not is_visible(pattern, a, b, possibly=True)]
         nodes = self._nodes(cover.diagram.variables) | self._nodes(branch.graph.latent) & cover.nodes
         nodes |= relevant
-        outcome = self._judge(branch.settled_diagram(nodes, invisible))
-        if outcome.holds is not False:
+        if not (outcome := self._failure_in(branch.settled_diagram(nodes, invisible))):
             return None
         if len(invisible) <= 1:
             return Leaf(branch, outcome, cover, tuple(invisible))
         obstacle, asked = self._nodes(outcome.obstacle), self._nodes(self.question.variables)
         invisible.sort(key=lambda pair: (not obstacle.issuperset(pair), pair[0] not in asked))
         for confounded in [(), *((pair,) for pair in invisible[:MOST_SINGLE_CAUSES])]:
-            if (outcome := self._judge(branch.settled_diagram(nodes, confounded))).holds is False:
+            if outcome := self._failure_in(branch.settled_diagram(nodes, confounded)):
                 return Leaf(branch, outcome, cover, confounded)
         return None
 
