@@ -9,17 +9,19 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Mapping
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
 
 from ctfcalc.estimation.data.samples import Scale
 from ctfcalc.estimation.evaluation import Bound, SpanEvaluator
-from ctfcalc.estimation.spans import HUGE, UNBOUNDED, Span, constant
+from ctfcalc.estimation.spans import HUGE, UNBOUNDED, Span, constant, multiply
 from ctfcalc.terms.formula import (
     MINUS_ONE,
     ONE,
     Formula,
+    Known,
     Part,
     Power,
     Product,
@@ -29,12 +31,14 @@ from ctfcalc.terms.formula import (
     Value,
     addition,
     factors_of,
+    knowns_in,
     map_children,
     operands_of,
     power,
     product,
     ratio,
     subformulas,
+    terms_in,
 )
 
 MOST_PIECES = 1 << 15  # at one time, for all draws together
@@ -145,12 +149,48 @@ def _least(formula: Formula, parts: Mapping[str, Span]) -> tuple[np.ndarray, boo
     return np.where(is_met, attained, settled), bool(is_met.all())
 
 
+def _as_mean(formula: Formula) -> tuple[set[Known], Term, list[Term]] | None:
+    """A sum's known functions, its one probability and its means, if the first two weigh at most 1 in all."""
+    if not isinstance(formula, Sum):
+        return None
+    factors = factors_of(formula.body)
+    knowns, terms = ([each for each in factors if isinstance(each, kind)] for kind in (Known, Term))
+    chances = [each for each in terms_in(formula) if not each.is_expectation]
+    if (
+        len(chances) != 1
+        or len(knowns + terms) < len(factors)
+        or not all(each.arguments for each in knowns_in(formula))
+    ):
+        return None
+    drawn = {(event.variable, event.value) for event in chances[0].events}
+    drawn.update(each.arguments[0] for each in knowns_in(formula) if each.function.is_policy)
+    means = [each for each in terms_in(formula) if each.is_expectation]
+    return (set(knowns_in(formula)), chances[0], means) if drawn.issuperset(formula.names) else None
+
+
+def _is_conditional(numerator: Formula, denominator: Formula) -> bool:
+    """Whether the denominator is the probability of some of the numerator's events."""
+    if not ((above := _as_mean(numerator)) and (below := _as_mean(denominator))) or below[2]:
+        return False
+    return below[0] <= above[0] and set(below[1].events) <= set(above[1].events) and below[1].given == above[1].given
+
+
 class Ignorance(SpanEvaluator):
     """The range of a query before any counting: each probability is from 0 to 1, and each mean within its extremes."""
 
     def __init__(self, scale: Callable[[str], Scale], extent: Callable[[str], Scale]) -> None:
         super().__init__(scale, {})
         self.extent = extent
+
+    def evaluate(self, formula: Formula, bound: Bound = frozenset()) -> Span:
+        """A sum with a known function is not gone through, since it may run over a continuous variable."""
+        if isinstance(formula, Ratio) and _is_conditional(formula.numerator, formula.denominator):
+            formula = formula.numerator
+        if not (isinstance(formula, Sum) and knowns_in(formula)):
+            return super().evaluate(formula, bound)
+        if not (parts := _as_mean(formula)):
+            return constant(-HUGE, HUGE)
+        return reduce(multiply, (self.term(each, bound) for each in parts[2]), constant(0, 1))
 
     def term(self, term: Term, bound: Bound) -> Span:
         if term.is_expectation:

@@ -15,6 +15,7 @@ from ctfcalc.estimation.choice import EstimatorChoice
 from ctfcalc.estimation.data.binning import Bins
 from ctfcalc.estimation.data.choices import value_choices
 from ctfcalc.estimation.data.coded import Data
+from ctfcalc.estimation.data.knowns import require_computable, written_out
 from ctfcalc.estimation.data.sources import tables_of, whole_tables
 from ctfcalc.estimation.data.usage import used_as_numbers
 from ctfcalc.estimation.estimator import Estimand
@@ -31,7 +32,7 @@ from ctfcalc.graphs.editing import with_edges
 from ctfcalc.graphs.graph import Graph
 from ctfcalc.identification.answer import IDENTIFIED, UNDEFINED, Answer
 from ctfcalc.identification.request import answer_statement
-from ctfcalc.inputs import BINARY, as_domains, as_graph, as_premises, as_query, refuse_functions, unknown_order
+from ctfcalc.inputs import BINARY, as_domains, as_graph, as_premises, as_query, unknown_order
 from ctfcalc.terms.events import Event, Pair, Statement
 from ctfcalc.terms.populations import TARGET, place_of, without_place
 from ctfcalc.terms.premises import Premises
@@ -54,6 +55,7 @@ def estimate(
     bins: Mapping[str, Bins] | None = None,
     domains: Any = None,
     monotonic: Any = None,
+    define: Any = None,
     premises: Premises | None = None,
     draws: int | None = None,
     level: float = 0.95,
@@ -85,7 +87,7 @@ def estimate(
 
     `data` is a table of observations, or a table for each distribution, as in `{"obs": study, "do(X)": trial}`. Other
     keywords, such as `counts` and `weights`, go to `read_table`. `bins` maps a column to a number of bins or a list of
-    cut points. `domains` and `monotonic` are as for `identify`, and `derive=False` leaves out the proof.
+    cut points. `domains`, `monotonic` and `define` are as for `identify`, and `derive=False` leaves out the proof.
 
     `estimator` is "robust", "regression" (the plug-in, where `interactions` gives each arm its own fit) or "counting".
     `model` is "flexible", "linear", "logistic", "splines", "boosting" or an object with `fit` and `predict`. `cluster`
@@ -97,9 +99,8 @@ def estimate(
     `draws=0` leaves it out. `jobs` or a Dask `scheduler` spread the draws, and the result depends only on the `seed`.
     """
     graph = as_graph(graph)
-    premises = as_premises(graph, None, domains, monotonic, premises)
+    premises = as_premises(graph, None, domains, monotonic, premises, define)
     asked, method = as_query(query, graph, premises), EstimatorChoice(estimator, model, interactions)
-    refuse_functions(asked.formula, "estimate")
     bootstrap = Bootstrap(method.draws if draws is None else draws, seed, jobs, scheduler)
     if not isinstance(level, Real) or not 0 < level < 1:
         raise InputError(f"the level {level} is not between 0 and 1", "Write 95% as 0.95.")
@@ -119,6 +120,7 @@ def estimate(
     at_random, numeric = [name for name in order if name not in graph.latent], used_as_numbers(asked.formula)
     tables = Data(tables_of(data, graph, reading), every_domain, bins or {}, seed, numeric, cluster, at_random)
     _require_order(rising, tables, declared)
+    require_computable(asked.formula, tables)
     choices = value_choices(asked, tables)
     analysis = _Analysis(graph, tables, premises, method, bootstrap, derive, len(choices), strengths)
     try:
@@ -249,7 +251,11 @@ class _Analysis:
 
         data, unused = whole_tables(asked.query, self.data, self.graph)
         found = Bounding(
-            Relaxer(without_place(asked.query, place_of(TARGET, self.graph.differs)), data, self.premises.monotonic),
+            Relaxer(
+                without_place(written_out(asked.query, data), place_of(TARGET, self.graph.differs)),
+                data,
+                self.premises.monotonic,
+            ),
             graphs,
             self.bootstrap.seed,
         )

@@ -6,18 +6,33 @@ import math
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from functools import reduce
+from itertools import product
 
 import numpy as np
 
 from ctfcalc.errors import InputError
+from ctfcalc.estimation.data.knowns import weight_at
 from ctfcalc.estimation.data.samples import Scale
-from ctfcalc.estimation.spans import Axis, Slot, Span, add, constant, contract, divide, exact, multiply, power
+from ctfcalc.estimation.spans import (
+    Axis,
+    Slot,
+    Span,
+    add,
+    constant,
+    contract,
+    divide,
+    exact,
+    multiply,
+    power,
+    require_small,
+)
 from ctfcalc.terms.events import Pair
 from ctfcalc.terms.explicit import is_negative
 from ctfcalc.terms.formula import (
     Addition,
     Definition,
     Formula,
+    Known,
     Number,
     Part,
     Power,
@@ -63,6 +78,13 @@ class SpanEvaluator:
                 return exact(self.scale(variable).numbers(variable)[:, None], (variable, name))
             case Value(variable, name):
                 return constant(Scale((self.values.get((variable, name), name),)).numbers(variable)[0])
+            case Known(_, arguments):
+                axes = [pair for pair in dict.fromkeys(arguments) if pair in bound]
+                scales = [self.scale(variable).values for variable, _ in axes]
+                require_small(math.prod(map(len, scales)), "a function of the estimand")
+                cells = ({**self.values, **dict(zip(axes, cell, strict=True))} for cell in product(*scales))
+                weights = [weight_at(formula, [cell.get(pair, pair[1]) for pair in arguments]) for cell in cells]
+                return exact(np.reshape(weights, (*map(len, scales), 1)), *axes)
             case Part(name, arguments):
                 return self.parts[name].at([self.slot(*pair, bound) for pair in arguments])
             case Addition(operands):
@@ -94,7 +116,9 @@ class SpanEvaluator:
 
 def _is_signed(formula: Formula) -> bool:
     return any(
-        isinstance(inner, Value | Part) or (isinstance(inner, Term) and inner.is_expectation) or is_negative(inner)
+        isinstance(inner, Value | Part | Known)
+        or (isinstance(inner, Term) and inner.is_expectation)
+        or is_negative(inner)
         for inner in subformulas(formula)
     )
 

@@ -234,6 +234,52 @@ def stated_covariate_gaps(rng, rows=1500):
 
 
 @listed
+def middle_aged(rng, rows=1500):
+    c = rng.uniform(20, 80, (2, rows))
+    x = toss(rng, (c[0] + c[1] - 100) / 30)
+    y = x * c[0] / 40 + np.sin(c[1] / 10) + rng.normal(size=rows)
+    return confounded(1.25, c, x, y, "ATE(X, Y | C0 > 40, C0 <= 60)")
+
+
+@listed
+def treat_the_high(rng, rows=1500):
+    c = rng.normal(size=(2, rows))
+    x = toss(rng, 0.4 * c.sum(0))
+    y = x * c.sum(0) + c[1] ** 2 + rng.normal(size=rows)
+    return confounded(1 + 1 / np.sqrt(np.pi), c, x, y, "E(Y[X=g(C0, C1)])", define="g(a, b) = a + b > 0")
+
+
+@listed
+def treat_by_chance(rng, rows=1500):
+    c = rng.uniform(size=(2, rows))
+    x = toss(rng, c.sum(0) - 1)
+    y = 3 * x * c[0] + c[1] + rng.normal(size=rows)
+    return confounded(1.5, c, x, y, "E(Y[X ~ pi(C0)])", define="pi(c) = c")
+
+
+@listed
+def two_decisions(rng, rows=2000):
+    first = rng.normal(size=rows)
+    a0 = toss(rng, 0.5 * first)
+    second = first / 2 + rng.normal(size=rows)
+    a1 = toss(rng, 0.5 * second + a0 - 0.5)
+    table = {"L0": first, "A0": a0, "L1": second, "A1": a1, "Y": a0 * first + a1 * second + rng.normal(size=rows)}
+    edges = [f"{a} -> {b}" for place, b in enumerate(table) for a in list(table)[:place]]
+    truth = (1 + np.sqrt(1.25)) / np.sqrt(2 * np.pi)
+    return Study(truth, table, "; ".join(edges), "E(Y[A0=g(L0), A1=g(L1)])", {"define": "g(l) = l > 0"})
+
+
+@listed
+def encouraged(rng, rows=3000):
+    c, hidden = rng.normal(size=(2, rows))
+    z = toss(rng, 0.6 * abs(c) - 0.5)
+    x = (hidden + 0.5 * c + 1.3 * z > 0.6).astype(int)
+    table = {"C": c, "Z": z, "X": x, "Y": x + 2 * abs(c) + hidden + rng.normal(size=rows)}
+    query = "E(Y[X=1] - Y[X=0] | X[Z=1]=1, X[Z=0]=0)"
+    return Study(1, table, "C -> Z -> X -> Y; C -> X; C -> Y; X <-> Y", query, {"monotonic": "Z -> X"})
+
+
+@listed
 def nobody_old_is_treated(rng, rows=2000):
     c = rng.normal(size=(2, rows))
     x = toss(rng, 0.3 * c[1]) * (c[0] < 1.4)

@@ -22,6 +22,7 @@ from ctfcalc.terms.formula import (
     children,
     factors_of,
     free_values,
+    knowns_in,
     map_children,
     subformulas,
     summation,
@@ -57,6 +58,7 @@ def companions(formula: Formula, scales: Mapping[str, Scale]) -> list[list[str]]
     sums = [each for each in subformulas(formula) if isinstance(each, Sum)]
     barred = {variable for variable, _ in free_values(formula)} | {name for name in scales if scales[name].averaged}
     barred |= {each.variable for each in subformulas(formula) if isinstance(each, Value)}
+    barred |= {variable for each in knowns_in(formula) for variable, _ in each.arguments}
     barred |= variables_in(e for each in terms for e in (*each.events[0].world, *each.events[: each.is_expectation]))
     places: dict[str, list[object]] = {name: [] for name in sorted(scales.keys() - barred)}
     for place, variable in _occurrences(formula):

@@ -19,6 +19,7 @@ from ctfcalc.terms.formula import (
     children,
     events_in,
     free_values,
+    knowns_in,
     subformulas,
     terms_in,
 )
@@ -45,8 +46,9 @@ def columns_used(formulas: Iterable[Formula], available: Available) -> dict[Dist
 
 
 def used_as_numbers(query: Formula) -> set[str]:
-    """The variables whose mean the query asks for, or to which it gives a number as a value."""
+    """The variables whose mean the query asks for, to which it gives a number as a value, or that a function has."""
     means = {event.variable for event in events_in(query) if not event.value}
+    means |= {variable for each in knowns_in(query) for variable, _ in each.arguments}
     return means | {variable for variable, value in free_values(query) if is_number(value)}
 
 

@@ -19,6 +19,7 @@ from ctfcalc.terms.formula import (
     ONE,
     Addition,
     Formula,
+    Known,
     Part,
     Product,
     Ratio,
@@ -57,6 +58,7 @@ class Stage(NamedTuple):
     events: frozenset[Pair]
     numbers: tuple[str, ...]
     conditions: frozenset[Pair]
+    knowns: tuple[Known, ...] = ()  # further factors, each a function of the case's values
 
 
 Chain = tuple[Stage, ...]  # from the innermost expectation outwards
@@ -137,7 +139,10 @@ class NestedMeans:
 
     def _to_enumerate(self, names: frozenset[Pair], factors: list[Formula]) -> Pair:
         mentioned = [variable for variable, _ in free_values(product_of(factors))]
-        blocking = {pair for each in factors if not isinstance(each, Term | Value) for pair in free_values(each)}
+        blocking = {
+            pair for each in factors if not isinstance(each, Term | Value | Known) for pair in free_values(each)
+        }
+        blocking |= names - {(e.variable, e.value) for each in factors if isinstance(each, Term) for e in each.events}
         discrete = [name for name in sorted(names) if not self.data.is_continuous(name[0])]
         if not discrete:
             raise NotNested("it is no mean of predictions")
@@ -152,15 +157,19 @@ class NestedMeans:
         numbers = [(factor.variable, factor.name) for factor in factors if isinstance(factor, Value)]
         left = [self._stage(factor, numbers) for factor in factors if isinstance(factor, Term)]
         drawn = sorted(pair for stage in left for pair in stage.events if is_summed(pair))
-        if drawn != sorted(names) or len(left) + len(numbers) < len(factors):
+        knowns = [factor for factor in factors if isinstance(factor, Known)]
+        if drawn != sorted(names) or len(left) + len(numbers) + len(knowns) < len(factors):
             return None
         chain: list[Stage] = []
         while left:
             needed = {pair for stage in left for pair in stage.conditions if is_summed(pair)}
             open_names = {pair for stage in chain[-1:] for pair in stage.conditions if is_summed(pair)}
             for stage in sorted(left, key=lambda stage: (not stage.numbers, -len(stage.conditions))):
-                if needed.isdisjoint(stage.events) and (wider := self._widened(stage, open_names - stage.events)):
+                own = tuple(each for each in knowns if any(map(is_summed, stage.events.intersection(each.arguments))))
+                read = open_names.union(pair for each in own for pair in each.arguments if is_summed(pair))
+                if needed.isdisjoint(stage.events) and (wider := self._widened(stage, read - stage.events)):
                     left.remove(stage)
+                    wider, knowns = wider._replace(knowns=own), [each for each in knowns if each not in own]
                     merged = chain and self._merged(chain[-1], wider)
                     chain = [*chain[:-1], merged] if merged else [*chain, wider]
                     break
@@ -201,7 +210,9 @@ class NestedMeans:
             return None
         if not self._widened(inner, settled):
             return None
-        return outer._replace(events=outer.events | inner.events, numbers=inner.numbers)
+        return outer._replace(
+            events=outer.events | inner.events, numbers=inner.numbers, knowns=outer.knowns + inner.knowns
+        )
 
 
 def _connected(monomial: SumOfProducts) -> list[tuple[frozenset[Pair], list[Formula]]]:

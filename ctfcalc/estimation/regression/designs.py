@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ctfcalc.errors import InputError
+from ctfcalc.estimation.data.knowns import weights_in
 from ctfcalc.estimation.data.samples import Sample, Scale
 from ctfcalc.estimation.regression.chains import SUMMED, Chain, Stage, is_summed
 from ctfcalc.estimation.regression.learners import Learner
@@ -55,6 +56,9 @@ class Designs:
             sample = self.samples[stage.source]
             rows, own = self._rows_and_features(stage)
             factor = self._matching(sample, stage.events)[rows].astype(float)
+            for known in stage.knowns:
+                read = {pair: sample.cells[pair[0]] for pair in known.arguments if is_summed(pair)}
+                factor *= weights_in(known, read, self.scales, rows)
             for variable in stage.numbers:
                 scale, cells = self.scales[variable], sample.cells[variable][rows]
                 factor *= cells if scale.averaged else scale.numbers(variable)[cells]

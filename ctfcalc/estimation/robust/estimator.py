@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Mapping
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -10,6 +12,7 @@ import numpy as np
 from ctfcalc.estimation.arithmetic import image
 from ctfcalc.estimation.bootstrap import Bootstrap
 from ctfcalc.estimation.data.coded import Data
+from ctfcalc.estimation.data.knowns import weights_in
 from ctfcalc.estimation.data.samples import Sample
 from ctfcalc.estimation.gaps.weights import Completion
 from ctfcalc.estimation.regression.chains import Chain, is_summed
@@ -22,6 +25,7 @@ from ctfcalc.estimation.robust.rows import Rows
 from ctfcalc.estimation.robust.stages import LEAST_IN_STRATUM, Debiaser, Layer
 from ctfcalc.estimation.robust.twins import with_twins
 from ctfcalc.terms.available import Distribution
+from ctfcalc.terms.formula import Known
 
 
 class DoublyRobust:
@@ -74,17 +78,31 @@ class DoublyRobust:
         return Interval(self.means.interval(level), f"the influence values of the {units}")
 
 
+def _known_factor(rows: Rows, known: Known) -> np.ndarray:
+    """The function in each row, or 0 where the row lacks one of its values."""
+    cells = {pair: rows.cells[pair[0]] for pair in known.arguments if is_summed(pair)}
+    seen = [~np.isnan(each) if rows.scales[name].averaged else each >= 0 for (name, _), each in cells.items()]
+    factor, own = np.zeros(len(rows)), np.flatnonzero(np.all(seen, axis=0))
+    factor[own] = weights_in(known, cells, rows.scales, own)
+    return factor
+
+
 def _layers(chain: Chain, rows: Rows, labels: Mapping[Distribution, str]) -> Iterator[Layer]:
+    weigh = cache(partial(_known_factor, rows))
     for number, stage in enumerate(chain):
         arm, events = (
             sorted(pair for pair in side if not is_summed(pair)) for side in (stage.conditions, stage.events)
         )
-        factor, extent = rows.having(stage.source, events).astype(float), np.array([not events, 1.0])
+        factor, extent = rows.having(stage.source, events).astype(float), np.array([not (events or stage.knowns), 1.0])
+        factor *= math.prod(map(weigh, stage.knowns))
+        outer = (each for other in chain[number + 1 :] for each in other.knowns)
+        tilts = [weigh(each) for each in outer if stage.conditions.issuperset(filter(is_summed, each.arguments))]
         for variable in stage.numbers:
             factor *= np.nan_to_num(rows.numbers(variable))
             extent = np.outer(extent, rows.scales[variable].numbers(variable))
         named = [*["those predictions"] * bool(number), *stage.numbers, *map("=".join, events)]
         table = filter(None, [labels[stage.source]])
+        named += [f"the {each.function.kind} of {', '.join(dict(each.inputs))}" for each in stage.knowns]
         doses = doses_in(arm, rows, stage.source)
         arm = [pair for pair in arm if pair[0] not in dict(doses)]
         yield Layer(
@@ -95,4 +113,5 @@ def _layers(chain: Chain, rows: Rows, labels: Mapping[Distribution, str]) -> Ite
             ", ".join([*map("=".join, arm), *table]),
             " and ".join(named),
             doses,
+            tilt=np.prod(tilts, axis=0) if tilts else None,
         )

@@ -38,6 +38,7 @@ class Layer(NamedTuple):
     outcome: str  # what is averaged, in words
     doses: Doses = ()  # continuous variables, at whose given values the next layer reads this one
     sides: tuple[np.ndarray, ...] = ()  # parts of the rows, each of which needs overlap of its own
+    tilt: np.ndarray | None = None  # a factor of the outer layers that the features settle, so no weight need learn it
 
 
 class Residuals(NamedTuple):
@@ -171,6 +172,8 @@ class Debiaser:
             found = [self._at_doses(outer, outer, np.full(len(rows), 1 / rows.cases.sum()))]
         for layer in reversed(layers[:-1]):
             weights = found[-1].window.unfocused if found[-1].window else found[-1].weights
+            if layer.tilt is not None:
+                layer = layer._replace(rows=layer.rows & (layer.tilt != 0))
             found.append(self._weighting(layer, outer, weights * outer.factor))
             outer = layer
         return found[::-1]
@@ -193,7 +196,8 @@ class Debiaser:
             beyond, is_lacking = beyond_reach(rows, layer.features, arm, target, ratio, layer.sides)
             capped = self._capped(ratio, arm, read != 0)
             guessed = target * np.where(beyond, not is_lacking, 1 - capped / ratio.clip(1e-300))
-            weights = arm * rows.weights * capped * self._carried(layer, outer, read)
+            tilt = 1.0 if layer.tilt is None else np.where(layer.tilt, layer.tilt, 1)
+            weights = arm * rows.weights * capped * self._carried(layer, outer, read / tilt) * tilt
             weights *= target[~(beyond & is_lacking)].sum() / (rows.cases @ abs(weights) or 1)
         if layer.features and layer.arm and (arm != (read != 0)).any():
             summary = overlap_of(rows, layer.arm, layer.features, arm, target, ratio, weights, beyond, is_lacking)
