@@ -90,3 +90,15 @@ def test_rows_that_no_complete_one_is_like_are_not_guessed():
     table = study.table | {"Y": np.where(study.table["C1"] > 0.5, np.nan, study.table["Y"])}
     result = estimate(study.query, study.graph, table)
     assert result.estimate is None and result.bounds[0] < study.truth < result.bounds[1]
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [
+        ({"X": [0, 1, None, None], "Y": [None, None, 0, 1], "n": [9] * 4}, "every row has a gap"),
+        ({"X": [0, 1, None], "Y": [0, 0, 1], "n": [480, 480, 40]}, "X is never seen where Y=1"),
+    ],
+)
+def test_weights_need_complete_rows_of_every_kind(table, message):
+    with pytest.raises(InputError, match=message):
+        estimate("ATE(X, Y)", "X -> Y", table, counts="n", estimator="regression")

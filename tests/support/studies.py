@@ -206,6 +206,19 @@ def censored_survival(rng, rows=1500):
 
 
 @listed
+def rare_events_and_a_blank_covariate(rng, rows=3000):
+    c = rng.uniform(size=rows)
+    table, is_gone = {"C": c, "X": toss(rng, 2 * c - 1)}, np.zeros(rows, bool)
+    for visit in range(3):
+        event = rng.random(rows) < 0.08 * c
+        table[f"Y{visit}"] = np.where(is_gone, np.nan, event)
+        is_gone |= event
+    table["C"] = blank(rng, c, table["Y0"] + table["X"] - 2.5)
+    edges = [f"{a} -> {b}" for place, b in enumerate(table) for a in list(table)[:place]]
+    return Study((1 - 0.92**4) / 0.32, table, "; ".join(edges), "P(Y0[X=1]=0, Y1[X=1]=0, Y2[X=1]=0)")
+
+
+@listed
 def trial_elsewhere(rng, rows=1500):
     """The covariates are correlated, though drawn with no edge between them."""
     own, other = (rng.normal(size=(2, rows)) * 0.7 + rng.normal(size=rows) * 0.7 for _ in range(2))

@@ -12,7 +12,7 @@ import numpy as np
 from ctfcalc.errors import InputError, suggestion
 from ctfcalc.estimation.data.binning import Bins, binned
 from ctfcalc.estimation.data.samples import Sample, Scale, constants_in, sample_of
-from ctfcalc.estimation.gaps.mechanism import Mechanism, mechanism_of
+from ctfcalc.estimation.gaps.mechanism import WITHOUT_STAND_INS, Mechanism, mechanism_of
 from ctfcalc.formats.tables.table import Column, Table
 from ctfcalc.terms.available import Available, Distribution
 from ctfcalc.terms.names import is_number
@@ -211,6 +211,8 @@ class Data:
     def whole_sample(self, source: Distribution, scales: Mapping[str, Scale]) -> Sample:
         """With gaps at random, all the rows, and the gaps' indicators and causes beside these variables."""
         if mechanism := self.mechanism(source, scales):
+            if blank := mechanism.by_design(self.tables[self.table_for(source)]):
+                raise InputError(f"{blank}, so no complete row can stand in for those cases", WITHOUT_STAND_INS)
             causes = {*mechanism.complete, *mechanism.flags}
             scales = {**self.scales(causes, [name for name in causes if not self.is_categorical(name)]), **scales}
         return self._rows(source, scales, mechanism)

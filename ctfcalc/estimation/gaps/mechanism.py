@@ -16,7 +16,12 @@ from ctfcalc.terms.phrase import abridged
 
 # A column is seen earlier than one with more gaps if few rows have just the later one. Those rows are given up.
 OF_ITS_GAPS, OF_THE_LATER_GAPS = 0.25, 0.1
+UNLIKELY = 1e-3  # that chance alone blanks all the rows with some value
 MOST_NAMED = 6
+WITHOUT_STAND_INS = (
+    "Fill in the cells whose value is known, as after an event; ask about the subgroup in which it was recorded; "
+    "or use only the complete rows with --gaps drop."
+)
 
 
 class Indicator(NamedTuple):
@@ -39,6 +44,23 @@ class Mechanism:
     def flags(self) -> dict[str, str]:
         """Each variable with gaps, and its indicator."""
         return {name: each.name for each in self.indicators for name in each.variables}
+
+    def by_design(self, table: Table) -> str:
+        """In words, a column that is never seen at some value of another, as when follow-up ends at the event."""
+        cases = np.ones(table.rows) if table.counts is None else table.counts
+        for each in self.indicators:
+            share = cases @ ~each.seen / table.size
+            for column in (table[name] for name in (*self.complete, *each.earlier) if table[name].is_categorical):
+                every, seen = (np.bincount(column.codes + 1, own)[1:] for own in (cases, cases * each.seen))
+                for code in np.flatnonzero((seen == 0) & (share**every < UNLIKELY)):
+                    return f"{each.variables[0]} is never seen where {column.name}={column.values[code]}"
+        return ""
+
+    def among(self, variables: Collection[str]) -> Mechanism:
+        """The mechanism of these variables' gaps, if the other columns were complete."""
+        kept = tuple(each for each in self.indicators if all(name in variables for name in each.variables))
+        others = (name for name, flag in self.flags.items() if all(each.name != flag for each in kept))
+        return Mechanism((*self.complete, *others), kept)
 
     def added_to(self, graph: Graph) -> Graph:
         edges = [

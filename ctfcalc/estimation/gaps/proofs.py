@@ -14,12 +14,13 @@ from ctfcalc.estimation.data.coded import Data
 from ctfcalc.estimation.data.indicators import with_implied_columns
 from ctfcalc.estimation.data.usage import columns_used, source_of
 from ctfcalc.estimation.gaps.mechanism import Mechanism
+from ctfcalc.estimation.suiting import set_variables
 from ctfcalc.formats.tables.table import folded
 from ctfcalc.identification.answer import Answer
 from ctfcalc.identification.assumptions import assumptions
 from ctfcalc.identification.prove import proving
 from ctfcalc.inputs import BINARY, as_problem
-from ctfcalc.terms.available import SEEN
+from ctfcalc.terms.available import SEEN, Distribution
 from ctfcalc.terms.events import Event, values_in, variables_in
 from ctfcalc.terms.formula import Term, bound_names, product, summation, term, terms_in
 
@@ -46,6 +47,15 @@ def on_what_is_seen(answer: Answer, data: Data) -> Indicated | None:
     needed = columns_used([answer.formula], answer.available)
     if len(whole) != 1 or not (mechanism := data.mechanism(source := whole[0], needed.get(source, ()))):
         return None
+    if (found := _indicated(answer, data, source, mechanism)) or not mechanism.by_design(data.tables[source]):
+        return found
+    # No weights make up for a column that is blank by design, so they are left only the covariates' gaps.
+    later = mechanism.among(answer.graph.diagram.descendants(set_variables(answer.query)))
+    return _indicated(answer, data, source, later) if later.indicators else None
+
+
+def _indicated(answer: Answer, data: Data, source: Distribution, mechanism: Mechanism) -> Indicated | None:
+    assert answer.derivation is not None and answer.formula is not None
     graph = mechanism.added_to(answer.graph)
     problem = as_problem(answer.derivation.problem.query, graph, answer.premises)
     prover = proving.Prover(problem, 0, bound_names(answer.formula))

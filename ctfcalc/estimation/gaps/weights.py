@@ -14,15 +14,12 @@ import numpy as np
 
 from ctfcalc.errors import InputError
 from ctfcalc.estimation.data.samples import Sample, Scale
+from ctfcalc.estimation.gaps.mechanism import WITHOUT_STAND_INS
 from ctfcalc.estimation.result import Range
 from ctfcalc.estimation.robust.learners import CrossFitter
 from ctfcalc.estimation.robust.rows import Rows
 from ctfcalc.estimation.robust.stages import LEAST_IN_STRATUM, Debiased, Debiaser, Layer, Residuals
 from ctfcalc.terms.available import SEEN, Distribution
-
-
-class Unrepresented(InputError):
-    """Some rows with gaps are unlike all the complete ones."""
 
 
 class Completion:
@@ -35,12 +32,14 @@ class Completion:
         self.layers = [_layers(rows, source, sample) for source, sample in samples.items() if sample.mechanism]
         weights = rows.weights.copy()
         for layers in self.layers:
+            if not layers[0].rows.any():
+                raise InputError("every row has a gap in a column that is needed, so none can stand for the others")
             table, own = layers[-1].rows, self.debiaser.weights(layers)
             weights[table] = own[table] * (rows.mass @ table)
         for arm in (each for each in self.debiaser.overlaps.values() if each.lacking):
-            raise Unrepresented(
+            raise InputError(
                 f"{arm.beyond:.0%} of the cases are unlike all those in which {arm.arm}, so none can stand in for them",
-                "Ask about the subgroup in which it was recorded, or use only the complete rows with --gaps drop.",
+                WITHOUT_STAND_INS,
             )
         self.complete = copy(rows)
         self.complete.weights, self.complete.mass = weights, rows.cases * weights

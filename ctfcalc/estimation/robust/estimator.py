@@ -96,7 +96,7 @@ def _layers(chain: Chain, rows: Rows, labels: Mapping[Distribution, str]) -> Ite
         factor, extent = rows.having(stage.source, events).astype(float), np.array([not (events or stage.knowns), 1.0])
         factor *= math.prod(map(weigh, stage.knowns))
         outer = (each for other in chain[number + 1 :] for each in other.knowns)
-        tilts = [weigh(each) for each in outer if stage.conditions.issuperset(filter(is_summed, each.arguments))]
+        tilts = [weigh(each) for each in outer if {*filter(is_summed, each.arguments)} <= stage.conditions]
         for variable in stage.numbers:
             factor *= np.nan_to_num(rows.numbers(variable))
             extent = np.outer(extent, rows.scales[variable].numbers(variable))
