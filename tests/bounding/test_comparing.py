@@ -55,3 +55,8 @@ def test_a_chain_that_uses_monotonicity_has_no_line_that_it_may_leave_without_a_
     start = "graph { X -> M -> Y; X -> Y }\nbinary\nmonotonic X -> Y\nP(Y[X=1]=1) >= P(Y[X=0]=1)\n"
     assert check(start + f"= P(Y[X=0]=1) + {stuck} - {stuck}")
     assert check(start + f"= P(Y[X=0]=1) * {stuck} / {stuck}\n>= 0").verdict == "not_justified"
+
+
+def test_a_line_that_never_has_a_value_is_no_bound():
+    assert check(BOW + "P(y_x) >= min(0, 1 / P(x))")
+    assert not check(BOW + "P(y_x) >= min(0, 1 / P(X=0, X=1))")

@@ -167,7 +167,10 @@ def _compare(line: _Written, above: _Written, relation: str, problem: Problem) -
     sides, is_lower = (above.formula, line.formula), relation == ">="
     larger, smaller = sides if is_lower else reversed(sides)
     with suppress(InvalidStep, ZeroDivisionError):
-        if stays_defined(*sides, problem) and (facts := at_least(larger, smaller, problem)) is not None:
+        if (facts := at_least(larger, smaller, problem)) is not None:
+            if not stays_defined(*sides, problem):
+                reason = say("It may have an impossible condition or a zero denominator.")
+                return judgement._replace(verdict=NOT_JUSTIFIED, reason=reason)
             return judgement._replace(inequality=by_lines(problem, sides, facts, is_lower))
     farther = (Maximum if is_lower else Minimum)(sides)  # it differs from the line above just where this fails
     found = counterexample(above.formula, farther, problem, _suspects(*sides, None), leaning=True)
