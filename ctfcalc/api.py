@@ -25,6 +25,7 @@ from ctfcalc.inputs import (
     as_statement,
     as_variables,
     refuse_functions,
+    with_binary,
 )
 from ctfcalc.terms.algebra import is_single_valued
 from ctfcalc.terms.formula import Formula, terms_in
@@ -163,7 +164,7 @@ def bounds(
     graph = as_graph(graph)
     premises = as_premises(graph, available, domains, monotonic, premises)
     refuse_functions((asked := as_query(query, graph, premises)).formula, "bounds")
-    return answer_bounds(asked, graph, premises, derive)
+    return answer_bounds(asked, graph, with_binary(premises, asked, graph), derive)
 
 
 def constraints(

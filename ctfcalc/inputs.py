@@ -16,7 +16,7 @@ from ctfcalc.graphs.diagram import Diagram
 from ctfcalc.graphs.graph import Graph, with_roots
 from ctfcalc.terms.available import SEEN, Available, Distribution
 from ctfcalc.terms.events import Event, Statement, variables_in, walk, world_of
-from ctfcalc.terms.explicit import value_text, variable_text
+from ctfcalc.terms.explicit import monotonic_text, value_text, variable_text
 from ctfcalc.terms.formula import Formula, events_in, free_values, knowns_in, term, terms_in
 from ctfcalc.terms.known import Definitions
 from ctfcalc.terms.names import is_named_after, is_number, numbered_name
@@ -167,7 +167,7 @@ def as_monotonic(monotonic: Any, graph: Graph) -> frozenset[tuple[str, str]]:
     from ctfcalc.grammar.assumptions import parse_monotonic
 
     items = [monotonic] if isinstance(monotonic, str) or not isinstance(monotonic, Iterable) else monotonic
-    texts = [" -> ".join(map(variable_text, item)) if isinstance(item, tuple) else item for item in items]
+    texts = [monotonic_text(item) if isinstance(item, tuple) else item for item in items]
     return frozenset(parse_monotonic(text, graph) for text in _texts(texts, "monotonic"))
 
 
@@ -249,6 +249,22 @@ def as_premises(
         monotonic=rising,
         definitions={**stated.definitions, **as_definitions(define)},
     )
+
+
+def with_binary(premises: Premises, query: Query, graph: Graph) -> Premises:
+    """The premises with the two values that a named effect takes some variables to have."""
+    for variable, values in query.binary:
+        declared = premises.domains.get(variable) or graph.domains.get(variable) or values
+        if set(declared) != set(values):
+            cause = f"LATE needs {variable_text(variable)} to have just the values {' and '.join(values)}"
+            raise InputError(
+                cause, f"Its domain is {', '.join(declared)}. Write the effect out, or name the two values."
+            )
+        if variable not in premises.domains:
+            if not all(map(is_number, values)) and any(variable in pair for pair in premises.monotonic):
+                raise unknown_order(variable, values)
+            premises = replace(premises, domains={**premises.domains, **as_domains({variable: values}, graph)})
+    return premises
 
 
 def _as_seen(available: Available, graph: Graph) -> Available:

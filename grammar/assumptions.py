@@ -1,5 +1,6 @@
 """Available data, declared domains and monotonicity, from text."""
 
+import re
 from collections.abc import Iterable
 
 from ctfcalc.errors import InputError
@@ -13,8 +14,11 @@ from ctfcalc.terms.events import Pair
 from ctfcalc.terms.explicit import variable_text
 from ctfcalc.terms.names import is_named_after
 from ctfcalc.terms.populations import TARGET, place_of
+from ctfcalc.terms.premises import Falling
 
 KINDS_OF_DATA = "Write obs, do(X), all, or a distribution such as P(Y | do(Z), W)."
+
+WAY = re.compile(r"[^\s>→]\s+(falls|rises)\s*$", re.IGNORECASE)
 
 
 def _variables(
@@ -117,10 +121,11 @@ def parse_domain(text: str, graph: Graph | None) -> tuple[str, tuple[str, ...]]:
 
 
 def parse_monotonic(text: str, graph: Graph | None) -> tuple[str, str]:
-    """The cause and the outcome of `X -> Y`: raising X never lowers Y."""
+    """The cause and the outcome of `X -> Y`: raising X never lowers Y. With `falls`, it never raises Y."""
     with Reading(text):
-        first, *others = item_list(text)
-        example = "Write one cause and one outcome, as in X -> Y."
+        way = WAY.search(without_comments := re.sub(r'#[^"\n]*$', "", text))
+        first, *others = item_list(without_comments[: way.start(1)] if way else text)
+        example = "Write one cause and one outcome, as in X -> Y, or X -> Y falls."
         if not isinstance(first, Route) or len(first.rest) > 1 or others:
             raise fault(first.head, "this is not a monotonicity assumption", example)
         cause, outcome = map(EventReader(graph).named, [first.head, *first.rest])
@@ -129,4 +134,4 @@ def parse_monotonic(text: str, graph: Graph | None) -> tuple[str, str]:
         if graph and cause in graph.settled_part.descendants([outcome]):
             reverse = f"{variable_text(outcome)} -> {variable_text(cause)}"
             raise fault(first.head, f"in the graph, {first.rest[0]} causes {first.head}", f"Did you mean {reverse}?")
-        return cause, outcome
+        return Falling((cause, outcome)) if way and way[1].lower() == "falls" else (cause, outcome)

@@ -18,7 +18,7 @@ from ctfcalc.grammar.syntax import Call, Contrast, EquationNode, Item, Route
 from ctfcalc.graphs.graph import Edge
 from ctfcalc.terms.events import Event, World
 from ctfcalc.terms.explicit import variable_text
-from ctfcalc.terms.formula import Formula, difference, term
+from ctfcalc.terms.formula import ONE, Formula, difference, probability, product, ratio, summation, term
 
 
 @dataclass
@@ -32,6 +32,8 @@ class Arguments:
     given: list[Event]
     mediators: tuple[Event, ...] = ()
     along: World = ()
+    compliance: tuple[Event, ...] = ()  # the cause follows an instrument
+    covariates: tuple[Event, ...] = ()  # with summed values, as the mediators of an interventional effect have
 
     def response(self, settings: Iterable[Event], outcome: Event | None = None) -> Event:
         return (outcome or self.outcome)._replace(world=tuple(sorted(settings)))
@@ -51,6 +53,20 @@ class Arguments:
         """The cause's first value, unless the user's condition picks one."""
         return [] if any(event.counterfactual == self.before.counterfactual for event in self.given) else [self.before]
 
+    def odds(self, cause: Event) -> Formula:
+        return ratio(self.mean(cause), difference(ONE, self.mean(cause)))
+
+    def at_mediators(self, cause: Event) -> Formula:
+        return self.mean(cause, *self.mediators, given=self.covariates)
+
+    def drawn(self, cause: Event) -> Formula:
+        """The distribution of the mediators under the cause, within the covariates."""
+        return term([self.response([cause], each) for each in self.mediators], [*self.given, *self.covariates])
+
+    def averaged(self, *factors: Formula) -> Formula:
+        names = [(event.variable, event.value) for event in (*self.covariates, *self.mediators)]
+        return summation(names, product([*factors, probability(self.covariates, self.given)]))
+
     def happens(self) -> Event:
         return self.response([self.after])
 
@@ -60,12 +76,13 @@ class Arguments:
 
 class Effect(NamedTuple):
     name: str
-    takes: str  # what follows the outcome: "mediators", "values", "paths" or nothing
+    takes: str  # what follows the outcome: "mediators", "values", "draws", "paths", "instrument" or nothing
     expand: Callable[[Arguments], Formula]
     of_causation: bool = False  # whether it needs two values of the outcome
 
 
 # CtfDE, CtfIE and CtfSE: Zhang & Bareinboim 2018. PN, PS and PNS: Tian & Pearl 2000.
+# LATE: Imbens & Angrist 1994. IDE and IIE: VanderWeele, Vansteelandt & Robins 2014.
 EFFECTS = {
     effect.name.lower(): effect
     for effect in [
@@ -79,12 +96,28 @@ EFFECTS = {
         Effect("CtfIE", "mediators", lambda a: a.change(a.before, *a.natural(a.after), given=a.group())),
         Effect("CtfSE", "", lambda a: difference(a.mean(a.before, given=[a.after]), a.mean(given=[a.before]))),
         Effect("PSE", "paths", lambda a: a.change(*a.along)),
+        Effect("LATE", "instrument", lambda a: a.change(a.after, given=a.compliance)),
+        Effect("RR", "", lambda a: ratio(a.mean(a.after), a.mean(a.before))),
+        Effect("OR", "", lambda a: ratio(a.odds(a.after), a.odds(a.before))),
+        Effect("TV", "", lambda a: difference(a.mean(given=[a.after]), a.mean(given=[a.before]))),
+        Effect(
+            "IDE",
+            "draws",
+            lambda a: a.averaged(difference(a.at_mediators(a.after), a.at_mediators(a.before)), a.drawn(a.before)),
+        ),
+        Effect(
+            "IIE",
+            "draws",
+            lambda a: a.averaged(a.at_mediators(a.after), difference(a.drawn(a.after), a.drawn(a.before))),
+        ),
         Effect("PN", "", lambda a: term([a.would_not()], [a.after, a.outcome, *a.given]), True),
         Effect("PS", "", lambda a: term([a.happens()], [a.before, a.outcome_before, *a.given]), True),
         Effect("PNS", "", lambda a: term([a.happens(), a.would_not()], a.given), True),
     ]
 }
 EXAMPLES = {"": "X, Y", "mediators": "X, Y, W", "values": "X, Y, W=0", "paths": "X, Y, X -> W -> Y"}
+EXAMPLES |= {"draws": "X, Y, W", "instrument": "X, Y, Z"}
+WANTED = {"paths": "a path", "instrument": "an instrument"}
 
 
 def effect_named(name: str) -> Effect | None:
@@ -158,16 +191,30 @@ def _choices(mediators: Iterable[str]) -> str:
     return suggestion("", map(variable_text, sorted(mediators)))
 
 
+def _name_draws(arguments: Arguments, call: Call, reader: RegimeReader) -> None:
+    """Give summed values to the mediators, and to their and the outcome's ancestors that the cause does not affect."""
+    if reader.graph is None or reader.graph.is_class:
+        raise fault(
+            call.head, f"{call.head} needs a graph with no unknown directions", "Give one, or write the sum out."
+        )
+    if not reader.are_plain(call.given):
+        raise fault(call.head, f"{call.head} takes only plain conditions", "Give each variable one value.")
+    diagram, known = reader.graph.diagram, {event.variable for event in arguments.given if not event.world}
+    earlier = diagram.ancestors([arguments.outcome.variable]) - diagram.descendants([arguments.before.variable])
+    arguments.covariates = tuple(Event(variable, (), reader.fresh()) for variable in sorted(earlier - known))
+    arguments.mediators = tuple(mediator._replace(value=reader.fresh()) for mediator in arguments.mediators)
+
+
 def expand(effect: Effect, call: Call, reader: RegimeReader) -> tuple[Formula, list[Edge]]:
     """The effect's expression, and the edges of the paths that it follows if it names any."""
     if len(call.items) < 2:
         raise _usage(effect, call.head, f"{effect.name} needs a cause and an outcome")
     first, second, *others = call.items
     if bool(others) != bool(effect.takes):
-        wanted = "path" if effect.takes == "paths" else "mediator"
+        wanted = WANTED.get(effect.takes, "a mediator")
         if others:
             raise _usage(effect, others[0].head, f"{effect.name} takes only a cause and an outcome")
-        raise _usage(effect, call.head, f"{effect.name} needs a {wanted} after the outcome")
+        raise _usage(effect, call.head, f"{effect.name} needs {wanted} after the outcome")
     before, after = _change(first, reader)
     outcome_before, outcome = _outcomes(effect, second, reader)
     if outcome.variable == before.variable:
@@ -180,6 +227,14 @@ def expand(effect: Effect, call: Call, reader: RegimeReader) -> tuple[Formula, l
     if effect.takes == "paths":
         paths = [read_path(item, before.variable, outcome.variable, reader) for item in others]
         arguments.along = response_along(paths, before, after, reader)
+    elif effect.takes == "instrument":
+        low, high = _change(others[0], reader)
+        if others[1:] or low.variable in (before.variable, outcome.variable):
+            raise _usage(effect, others[-1].head, f"{effect.name} takes one instrument, which is a third variable")
+        arguments.compliance = (after._replace(world=(high,)), before._replace(world=(low,)))
+        reader.binary += [(one.variable, (one.value, other.value)) for one, other in ((before, after), (low, high))]
     elif others:
         arguments.mediators = _mediators(effect, others, before.variable, outcome.variable, reader)
+    if effect.takes == "draws":
+        _name_draws(arguments, call, reader)
     return effect.expand(arguments), [Edge(a, "->", b) for path in paths for a, b in pairwise(path)]

@@ -1,21 +1,23 @@
 """Queries, separation statements and lists of events or variables, from text."""
 
 import re
-from collections.abc import Container
-from typing import NamedTuple
+from collections.abc import Callable, Container
+from typing import NamedTuple, TypeVar
 
 from ctfcalc.errors import InputError
 from ctfcalc.grammar.events import EventReader
 from ctfcalc.grammar.formulas import FormulaReader
 from ctfcalc.grammar.parsing import Reading
-from ctfcalc.grammar.syntax import EquationNode, Response, clause_tree, expression_tree, item_list
+from ctfcalc.grammar.syntax import LONGEST_EXPRESSION, EquationNode, Response, clause_tree, expression_tree, item_list
+from ctfcalc.grammar.vocabulary import vocabulary_of
 from ctfcalc.graphs.graph import Edge, Graph
 from ctfcalc.terms.events import Event, Statement
 from ctfcalc.terms.formula import Formula
 from ctfcalc.terms.known import Definitions
 from ctfcalc.terms.populations import among
 
-INDEPENDENCE = re.compile(r'"(?:[^"\\]|\\.)*+"?|#[^\r\n]*|(_\|\|_|[⊥⟂⫫])', re.DOTALL)
+Result = TypeVar("Result")
+INDEPENDENCE = re.compile(r'"(?:[^"\\]|\\.)*+"?|#[^\r\n]*|(_\|\|_|[⊥⟂⫫]|\\perp|\\indep)', re.DOTALL)
 ACTION = re.compile(r'"(?:[^"\\]|\\.)*+"?|#[^\r\n]*|\b(do)\s*\(', re.DOTALL | re.IGNORECASE)
 
 
@@ -23,6 +25,20 @@ class Query(NamedTuple):
     formula: Formula
     label: str = ""  # the text, if it holds a named effect
     along: tuple[Edge, ...] = ()  # the edges of a path-specific effect
+    binary: tuple[tuple[str, tuple[str, str]], ...] = ()  # the variables that LATE takes to have just these values
+
+
+def _in_any_notation(text: str, graph: Graph | None, read: Callable[[str], Result]) -> Result:
+    """Text that is an error as it stands may be printed mathematics."""
+    with Reading(text):
+        try:
+            return read(text)
+        except InputError as refusal:
+            if len(text) > LONGEST_EXPRESSION:
+                raise
+            from ctfcalc.grammar.printed import read_printed
+
+            return read_printed(text, vocabulary_of(graph), read, refusal)
 
 
 def parse_query(
@@ -40,12 +56,17 @@ def parse_query(
     >>> print(parse_query("P(Y | do(X=1), Z=z)", None).formula)
     P(Y[X=1]=y | Z[X=1]=z)
     """
-    with Reading(text):
+
+    def read(spelled: str) -> tuple[FormulaReader, Formula]:
         reader = FormulaReader(graph, parts, definitions, chosen)
-        formula = reader.read(expression_tree(text))
+        return reader, reader.read(expression_tree(spelled))
+
+    reader, formula = _in_any_notation(text, graph, read)
     if graph is not None and graph.differs:
         formula = among(formula, graph.differs)
-    return Query(formula, text.strip() if reader.has_effect else "", tuple(dict.fromkeys(reader.along)))
+    return Query(
+        formula, text.strip() if reader.has_effect else "", tuple(dict.fromkeys(reader.along)), tuple(reader.binary)
+    )
 
 
 def is_statement(text: str) -> bool:
@@ -64,14 +85,17 @@ def parse_statement(text: str, graph: Graph | None) -> Statement:
     >>> print(parse_statement("Y[X] ⊥ X | Z=z", None))
     Y[X=x] _||_ X | Z=z
     """
-    with Reading(text):
-        if not is_statement(text):
+
+    def read(spelled: str) -> Statement:
+        if not is_statement(spelled):
             raise InputError("this is not a separation statement", "Write it as in Y[X=x] _||_ X | Z.")
-        clause, reader = clause_tree(text), EventReader(graph)
+        clause, reader = clause_tree(spelled), EventReader(graph)
         world, given = reader.split_condition(clause.given or [])
         sides = [reader.under(world, side, reader.counterfactual) for side in (clause.left, clause.right or [])]
         sides.append(reader.under(world, given, reader.written))
         return Statement(*(tuple(dict.fromkeys(side)) for side in sides))
+
+    return _in_any_notation(text, graph, read)
 
 
 def parse_events(text: str, graph: Graph | None) -> tuple[Event, ...]:

@@ -97,12 +97,10 @@ IN_GRAPHS = [
 IN_EXPRESSIONS = [
     *QUOTES[:1],
     Mistake("P(X=‸'a b')", r"(?:[=,(\[|:>]\s*‸['’]|‸[“”„«‘`])", *QUOTES[1][2:]),
-    Mistake("P(Y ‸\\mid X)", r"‸\\", "this is LaTeX", "Leave out its commands, as in sum[z](P(y_x | z) * P(z))."),
     Mistake("P(y)‸@trial", r"‸(?P<a>@\w+)", "a population cannot stand here", "Write P{a}(...) or E{a}(...)."),
     Mistake(
         "P‸@ trial(y)", "‸@", "a population's name must follow the @", "Write P@trial(...), or obs@trial for data."
     ),
-    Mistake("‸$P(y)$", r"‸\$", "this is LaTeX", "Leave out the dollar signs."),
     Mistake("Y _‸|_ X", r"_‸\|_", "the sign of independence has two bars", "Write _||_."),
     Mistake("P(‸¬y)", "‸[¬~]", "an event cannot be negated", "Name another value, as in y', or write 1 - P(y)."),
     Mistake("‸'P(y)'", "^‸'", "the text is inside quotes", 'Remove them. Some shells need "double quotes".'),
@@ -113,12 +111,6 @@ IN_EXPRESSIONS = [
         "Write it as in E(Y * (X=1)).",
     ),
     Mistake("P(Y=‸=1)", "=‸=", "an event has one equals sign", "Write it as in Y=1."),
-    Mistake(
-        "sum‸_{z} P(y | z)",
-        r"(?i)(?:sum|Σ|∑)‸_\{",
-        "a sum has its names in square brackets",
-        "Write it as in sum[z](P(y | z) * P(z)).",
-    ),
     Mistake(
         "P(Y=1 ‸& X=1)", r"‸(?P<a>&+|;|∧|∩|and\b)(?=.*\))", "{a} does not join events", "Put a comma between them."
     ),
@@ -151,7 +143,6 @@ IN_EXPRESSIONS = [
         'Put it in quotes: "{a}{b}".',
     ),
     Mistake("P(Y‸{x})", r"(?P<a>\w+)\^?‸\^?\{", "braces follow an underscore", "Write {a}_{{x}} or {a}[X=x]."),
-    Mistake("P(Y‸^x)", r"[^)\]\s]‸\^", "settings are not written above", "Write Y_x or Y[X=x]."),
     Mistake("P(y | do ‸x)", r"\bdo\s+‸\w", "do needs brackets", "Write do(X=x)."),
     Mistake("P(Y=‸)", r"=\s*‸(?:[,)\]}|]|$)", "a value is missing after =", "Add one, as in Y=1 or Y=y."),
     Mistake(

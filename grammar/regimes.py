@@ -55,6 +55,7 @@ class RegimeReader(EventReader):
         self.functions = Functions(definitions, chosen)
         self._frames: list[Frame] = []
         self._numbers = count()
+        self.binary: list[tuple[str, tuple[str, str]]] = []
         self.made_names = False  # they are not fit to print
 
     @property
@@ -65,7 +66,7 @@ class RegimeReader(EventReader):
     def is_nested(self) -> bool:
         return bool(self._frames)
 
-    def _fresh(self) -> str:
+    def fresh(self) -> str:
         self.made_names = True
         return f"\0{next(self._numbers):09}"
 
@@ -75,7 +76,7 @@ class RegimeReader(EventReader):
         calls = [item for item in given if isinstance(item, Call) and is_do(item)]
         for call in (call for call in calls if call.given or not call.items):
             raise fault(call.head, "do takes a list of settings", "Write do(X=x), or do(X=x, Z=z).")
-        self._frames.append(Frame(self._fresh, [item for call in calls for item in call.items]))
+        self._frames.append(Frame(self.fresh, [item for call in calls for item in call.items]))
         yield self.frame
         self._frames.pop()
 

@@ -61,6 +61,10 @@ class Vocabulary:
         """Whether the word is a variable's name in full. With no graph, any that does not start in lower case is."""
         return not word[0].islower() if self._open else word in self._variables
 
+    def names_a_variable(self, word: str) -> bool:
+        """Whether the word is a variable's name, in any letter case."""
+        return _folded(word) in self._by_spelling
+
     def knows(self, word: str) -> bool:
         """Whether the word is one of the graph's variables, or a value that is named after one."""
         return len(word) <= LONGEST_SHORTHAND and bool(self._meanings(word))

@@ -35,6 +35,7 @@ from ctfcalc.terms.formula import (
     term,
     terms_in,
 )
+from ctfcalc.terms.premises import way_of
 
 MOST_FUNCTIONS = 4096
 Units = int  # a set of joint response functions, as bits
@@ -223,14 +224,15 @@ class SplitCells:
     def reversals(self) -> dict[tuple[str, str], list[Conjunction]]:
         """For each monotonicity that the cells can use, the events that it rules out."""
         found: dict[tuple[str, str], list[Conjunction]] = {}
-        for cause, effect in sorted(self.problem.monotonic):
+        for pair in sorted(self.problem.monotonic):
+            cause, effect = pair
             if cause in self.functions.values and (response := self.functions.dose_response(cause, effect)):
                 doses, outcomes = self.problem.members(cause), self.problem.members(effect)
                 is_ordered = (doses, outcomes) == (self.problem.domains[cause], self.problem.domains[effect])
                 if is_ordered and not self.functions.inputs(response[0]):
-                    found[cause, effect] = [
+                    found[pair] = [
                         (Event(effect, world_of({cause: low}), above), Event(effect, world_of({cause: high}), below))
-                        for low, high in pairwise(doses)
+                        for low, high in pairwise(doses[:: way_of(pair)])
                         for below, above in combinations(outcomes, 2)
                     ]
         return found

@@ -70,7 +70,7 @@ def add_assumption_options(parser: argparse.ArgumentParser, available: bool = Tr
         group.add_argument("--available", action="append", default=[], metavar="DATA", help=summary)
     group.add_argument("--domain", action="append", default=[], metavar="X=0,1", help="declare a variable's values")
     group.add_argument("--binary", action="store_true", help="declare the values 0 and 1 for all other variables")
-    summary = 'assume that raising X never lowers Y, as in "X -> Y"'
+    summary = 'assume that raising X never lowers Y, as in "X -> Y", or never raises it: "X -> Y falls"'
     group.add_argument("--monotonic", action="append", default=[], metavar="EDGE", help=summary)
     summary = 'define a rule, a distribution or a coefficient, as in "g(L) = L > 200"'
     group.add_argument("--define", action="append", default=[], metavar="RULE", help=summary)

@@ -32,7 +32,15 @@ from ctfcalc.graphs.editing import with_edges
 from ctfcalc.graphs.graph import Graph
 from ctfcalc.identification.answer import IDENTIFIED, UNDEFINED, Answer
 from ctfcalc.identification.request import answer_statement
-from ctfcalc.inputs import BINARY, as_domains, as_graph, as_premises, as_query, unknown_order
+from ctfcalc.inputs import (
+    BINARY,
+    as_domains,
+    as_graph,
+    as_premises,
+    as_query,
+    unknown_order,
+    with_binary,
+)
 from ctfcalc.terms.events import Event, Pair, Statement
 from ctfcalc.terms.populations import TARGET, place_of, without_place
 from ctfcalc.terms.premises import Premises
@@ -101,6 +109,7 @@ def estimate(
     graph = as_graph(graph)
     premises = as_premises(graph, None, domains, monotonic, premises, define)
     asked, method = as_query(query, graph, premises), EstimatorChoice(estimator, model, interactions)
+    premises = with_binary(premises, asked, graph)
     bootstrap = Bootstrap(method.draws if draws is None else draws, seed, jobs, scheduler)
     if not isinstance(level, Real) or not 0 < level < 1:
         raise InputError(f"the level {level} is not between 0 and 1", "Write 95% as 0.95.")

@@ -11,6 +11,7 @@ from ctfcalc.terms.known import Kind
 from ctfcalc.terms.names import is_number
 from ctfcalc.terms.phrase import Phrase, listing, say, variable_list
 from ctfcalc.terms.populations import without_roots
+from ctfcalc.terms.premises import Falling
 
 DIAGRAM = say("The graph is right: it shows every direct cause and every hidden common cause.")
 POSITIVITY = say("Positivity: the available distributions give every combination of values a probability above 0.")
@@ -115,8 +116,9 @@ def assumptions(problem: Problem, answer: Answer) -> tuple[Phrase, ...]:
 def declared(problem: Problem) -> list[Phrase]:
     """The domains and monotonicity."""
     stated = _domains(problem)
-    for cause, effect in sorted(problem.monotonic):
-        stated.append(say("Monotonicity: raising ", Event(cause), " never lowers ", Event(effect), ", for any unit."))
+    for pair in sorted(problem.monotonic):
+        never = " never raises " if isinstance(pair, Falling) else " never lowers "
+        stated.append(say("Monotonicity: raising ", Event(pair[0]), never, Event(pair[1]), ", for any unit."))
     return stated
 
 

@@ -10,7 +10,7 @@ from ctfcalc.graphs.separation.paths import open_path
 from ctfcalc.identification.answer import Answer, Separation, Verdict
 from ctfcalc.identification.assumptions import DIAGRAM
 from ctfcalc.identification.solve import Options, solve
-from ctfcalc.inputs import as_problem
+from ctfcalc.inputs import as_problem, with_binary
 from ctfcalc.terms.events import Statement
 from ctfcalc.terms.formula import Extreme, subformulas
 from ctfcalc.terms.phrase import say
@@ -24,6 +24,7 @@ def _once(listener: Callable[[Answer], object]) -> Callable[[Answer], object]:
 
 def answer_query(query: Query, graph: Graph, premises: Premises, options: Options) -> Answer:
     """What `ctfcalc.identify` returns, once its arguments are read."""
+    premises = with_binary(premises, query, graph)
     if any(isinstance(each, Extreme) for each in subformulas(query.formula)):
         raise InputError("max and min belong in a bound, not in a query", "Ask about each of their operands.")
     if options.on_verdict:

@@ -11,6 +11,7 @@ from ctfcalc.models.units import Order, SearchSpent, UnitSearch
 from ctfcalc.models.unrolling import Slot, Unrolling
 from ctfcalc.terms.events import Event, values_in, world_of
 from ctfcalc.terms.names import is_number
+from ctfcalc.terms.premises import way_of
 from ctfcalc.terms.substitution import substitute_events
 
 MOST_READINGS = 24
@@ -65,10 +66,11 @@ def _has_unit(
 
     compared: list[Event] = []
     orders = []
-    for cause, effect in sorted(problem.monotonic):
+    for pair in sorted(problem.monotonic):
+        cause, effect = pair
         outcomes = [Event(effect, world_of({cause: value}), f"\0{cause}\0{value}") for value in ranked(cause)]
         compared += outcomes
-        pairs = itertools.combinations([(effect, outcome.value) for outcome in outcomes], 2)
+        pairs = itertools.combinations([(effect, outcome.value) for outcome in outcomes[:: way_of(pair)]], 2)
         orders += [Order(low, high, len(ranked(effect))) for low, high in pairs]
     unknown = {(event.variable, event.value) for event in compared}
 

@@ -14,7 +14,7 @@ from ctfcalc.graphs.graph import Graph, graph_of
 from ctfcalc.models.discrete import HiddenCause, Mechanism, Model
 from ctfcalc.models.naming import in_order
 from ctfcalc.models.tables import require_room
-from ctfcalc.models.units import rising_parents
+from ctfcalc.models.units import edge_ways
 from ctfcalc.terms.explicit import variable_text
 from ctfcalc.terms.names import is_number
 from ctfcalc.terms.values import normal_value
@@ -27,10 +27,17 @@ TOTAL = 10_000  # of each distribution's weights
 CROWDED = 3  # a variable with more bidirected edges than this has latents of two values, not three
 
 
+def one_way(table: np.ndarray, axis: int, way: int | None) -> np.ndarray:
+    """The table, sorted so that along the axis it only rises (1), only falls (-1), or stays the same (0)."""
+    if way == 0:
+        return np.repeat(table.take([0], axis), table.shape[axis], axis)
+    return table if way is None else way * np.sort(way * table, axis)
+
+
 def response_functions(
-    size: int, parents: Mapping[str, int], rising: Collection[str], most: int, generator: np.random.Generator
+    size: int, parents: Mapping[str, int], ways: Mapping[str, int], most: int, generator: np.random.Generator
 ) -> np.ndarray:
-    """The functions of the parents that never fall when a `rising` parent rises.
+    """The functions of the parents that go only the given way with some of them: see `one_way`.
 
     If there are too many, it gives the constant ones and a sample, about `most` in all.
     """
@@ -41,8 +48,7 @@ def response_functions(
         tables = np.vstack([np.arange(size)[:, None].repeat(cells, 1), generator.integers(size, size=(most, cells))])
     tables = tables.reshape(-1, *parents.values())
     for axis, parent in enumerate(parents, 1):
-        if parent in rising:
-            tables.sort(axis)
+        tables = one_way(tables, axis, ways.get(parent))
     return np.array(list({table.tobytes(): table for table in tables}.values()))
 
 
@@ -110,14 +116,14 @@ def random_model(
             attached[end].append(len(latents))
         size = 2 if any(len(diagram.siblings[end]) > CROWDED for end in ends) else 3
         latents.append(HiddenCause(ends, _weights([size], 3 * size, generator)))
-    rising = rising_parents(diagram, pairs)
+    ways = edge_ways(diagram, pairs)
     mechanisms = {}
     for variable, domain in domains.items():
         parents = {parent: len(domains[parent]) for parent in diagram.parents[variable]}
         hidden = [len(latents[index].weights) for index in attached[variable]]
         for lengths in (parents.values(), hidden):
             require_room([MOST_RESPONSES + len(domain), *lengths], f"a mechanism for {variable_text(variable)}")
-        responses = response_functions(len(domain), parents, rising[variable], MOST_RESPONSES, generator)
+        responses = response_functions(len(domain), parents, ways[variable], MOST_RESPONSES, generator)
         weights = _weights([*hidden, len(responses)], len(domain), generator)
         mechanisms[variable] = Mechanism(tuple(parents), tuple(attached[variable]), responses, weights)
     return Model(domains, tuple(latents), mechanisms)

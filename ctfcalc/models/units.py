@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from ctfcalc.graphs.diagram import Diagram
 from ctfcalc.models.unrolling import Slot, UnrolledResponse, Unrolling
+from ctfcalc.terms.premises import way_of
 
 MOST_COMPARISONS = 300_000
 
@@ -29,16 +30,35 @@ class Order(NamedTuple):
     ranked: int
 
 
-def rising_parents(diagram: Diagram, monotonic: Iterable[tuple[str, str]]) -> dict[str, set[str]]:
-    """Each variable's parents on a directed path from an X to its Y. Rising along these edges makes Y rise with X."""
-    rising: dict[str, set[str]] = {variable: set() for variable in diagram.variables}
-    for cause, effect in monotonic:
-        if cause not in diagram or effect not in diagram:
-            continue
+def _sides(monotonic: Collection[tuple[str, str]]) -> dict[str, int]:
+    """1 or -1 for each variable, alike across a pair that rises and unlike across one that falls, where that can be."""
+    sides: dict[str, int] = {}
+    pending = sorted(monotonic, key=lambda pair: (*pair, way_of(pair)))
+    while pending:
+        pair = next((pair for pair in pending if not sides.keys().isdisjoint(pair)), pending[0])
+        pending.remove(pair)
+        known, other = reversed(pair) if pair[1] in sides else pair
+        sides.setdefault(other, sides.setdefault(known, 1) * way_of(pair))
+    return sides
+
+
+def edge_ways(diagram: Diagram, monotonic: Collection[tuple[str, str]]) -> dict[str, dict[str, int]]:
+    """For each variable's parents on a directed path from an X to its Y, a way that makes Y keep to its declaration.
+
+    The variable may only rise with that parent (1), only fall (-1), or must ignore it (0).
+    """
+    ways: dict[str, dict[str, int]] = {variable: {} for variable in diagram.variables}
+    pairs = [pair for pair in monotonic if pair[0] in diagram and pair[1] in diagram]
+    sides = _sides(pairs)
+    for pair in pairs:
+        cause, effect = pair
         between = diagram.descendants([cause]) & diagram.ancestors([effect])
         for variable in between:
-            rising[variable].update(between.intersection(diagram.parents[variable]))
-    return rising
+            for parent in between.intersection(diagram.parents[variable]):
+                if variable == effect and sides[cause] * sides[effect] != way_of(pair):
+                    ways[variable][parent] = 0
+                ways[variable].setdefault(parent, sides.get(parent, 1) * sides.get(variable, 1))
+    return ways
 
 
 class UnitSearch:
@@ -52,10 +72,10 @@ class UnitSearch:
         diagram: Diagram,
         unrolling: Unrolling,
         candidates: Callable[[str, list[int]], Sequence[int]],
-        rising: Mapping[str, Collection[str]] | None = None,
+        ways: Mapping[str, Mapping[str, int]] | None = None,
         orders: Iterable[Order] = (),
     ) -> None:
-        self._diagram, self._candidates, self._rising = diagram, candidates, rising or {}
+        self._diagram, self._candidates, self._ways = diagram, candidates, ways or {}
         self._contradictory = any(one != other for _, one, other in unrolling.equations)
         self._responses = sorted(
             unrolling.responses, key=lambda each: (diagram.rank[each.variable], not isinstance(each.value, int))
@@ -111,15 +131,13 @@ class UnitSearch:
         self._comparisons += 1 + index - first
         if self._comparisons > MOST_COMPARISONS:
             raise SearchSpent
-        rising = [
-            parent in self._rising.get(response.variable, ()) for parent in self._diagram.parents[response.variable]
-        ]
+        ways = list(map(self._ways.get(response.variable, {}).get, self._diagram.parents[response.variable]))
         for earlier in range(first, index):
             (high, above), (low, below) = sorted(
                 [self._chosen[earlier], self._chosen[index]], key=lambda each: -each[1]
             )
             if above != below and all(
-                a <= b if rises else a == b for a, b, rises in zip(high, low, rising, strict=True)
+                a == b if way is None else way * a <= way * b for a, b, way in zip(high, low, ways, strict=True)
             ):
                 other = self._responses[earlier]
                 return (other.value, *other.parents, *response.parents)

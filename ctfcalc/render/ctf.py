@@ -20,7 +20,7 @@ from ctfcalc.render.document import justification
 from ctfcalc.render.formats import is_mathematics
 from ctfcalc.render.results import checks
 from ctfcalc.render.text import inert, write_text
-from ctfcalc.terms.explicit import explicit, value_text, variable_text
+from ctfcalc.terms.explicit import explicit, monotonic_text, value_text, variable_text
 from ctfcalc.terms.formula import Formula, Part, free_values, map_children, subformulas
 from ctfcalc.terms.premises import Premises
 from ctfcalc.terms.substitution import substitute
@@ -43,7 +43,7 @@ def header(graph: Graph, premises: Premises) -> list[str]:
         for variable, values in domains.items():
             lines.append(f"domain {variable_text(variable)} = {', '.join(value_text(variable, v) for v in values)}")
     lines += [f"define {each.text}" for each in premises.definitions.values() if each.text]
-    return lines + [f"monotonic {variable_text(x)} -> {variable_text(y)}" for x, y in sorted(premises.monotonic)]
+    return lines + [f"monotonic {text}" for text in sorted(map(monotonic_text, premises.monotonic))]
 
 
 def _comments(texts: Iterable[object]) -> list[str]:

@@ -25,6 +25,7 @@ from ctfcalc.terms.formula import (
 from ctfcalc.terms.known import Kind
 from ctfcalc.terms.names import is_number
 from ctfcalc.terms.populations import as_written
+from ctfcalc.terms.premises import Falling
 
 WORD = re.compile(r"[^\W\d]\w*")
 VALUE_NAME = re.compile(r"[^\W\d]\w*'*\*{0,3}")
@@ -178,3 +179,8 @@ def _owners(pairs: Iterable[Pair]) -> dict[str, str]:
 def explicit(formula: Formula) -> str:
     """The formula with every event as `Variable[settings]=value`, and every `*` and bracket written out."""
     return _Scope({}).text(formula)
+
+
+def monotonic_text(pair: tuple[str, str]) -> str:
+    """`X -> Y`, or `X -> Y falls`."""
+    return " -> ".join(map(variable_text, pair)) + " falls" * isinstance(pair, Falling)

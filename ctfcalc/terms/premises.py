@@ -11,13 +11,33 @@ from ctfcalc.terms.available import Available, Distribution
 from ctfcalc.terms.known import Definitions
 
 
+class Falling(tuple[str, str]):
+    """The pair (X, Y) where raising X never raises Y. It equals no plain pair, which says that Y never falls."""
+
+    __slots__ = ()
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Falling) and self[:] == other[:]
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    def __hash__(self) -> int:
+        return hash(self[:])
+
+
+def way_of(pair: tuple[str, str]) -> int:
+    """1 if the effect may only rise with its cause, and -1 if it may only fall."""
+    return -1 if isinstance(pair, Falling) else 1
+
+
 @dataclass(frozen=True)
 class Premises:
     """The available data and the declared assumptions. `ctfcalc/inputs.py` makes them from what a user says."""
 
     available: Available = field(default_factory=Available)
     domains: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # in increasing order, for monotonicity
-    monotonic: frozenset[tuple[str, str]] = frozenset()  # (X, Y): raising X never lowers Y
+    monotonic: frozenset[tuple[str, str]] = frozenset()  # (X, Y): raising X never lowers Y, unless it is `Falling`
     # What reads a query puts these into its formula. They say nothing about models or data.
     definitions: Definitions = field(default_factory=dict, compare=False)
 

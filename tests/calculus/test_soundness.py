@@ -20,7 +20,7 @@ from ctfcalc.render.ctf import header
 from ctfcalc.terms.formula import free_values, terms_in
 from ctfcalc.terms.names import is_number
 from tests.support.damage import accepts
-from tests.support.proposals import dividing_problem, monotone_problem, proposals
+from tests.support.proposals import dividing_problem, falling_problem, monotone_problem, proposals
 from tests.support.sparse_models import SparseModel
 from tests.support.strategies import assume, results_of
 
@@ -135,3 +135,8 @@ def test_the_search_finds_a_false_proof_if_monotonicity_may_follow_any_step(chec
     monkeypatch.setattr("tests.support.strategies._shrink", lambda *_: None)
     with pytest.raises(AssertionError, match=" but "):
         results_of(check, monotone_problem, 300)
+
+
+@pytest.mark.parametrize("check", [steps_and_their_chain_hold, written_proof_holds])
+def test_proofs_hold_where_an_effect_falls(check):
+    assert counted(check, CASES // 4 or 45, falling_problem)["chains", True]

@@ -66,8 +66,6 @@ def test_the_whole_message():
         ("P(y_{‸xz})", "Did you mean x, z?"),
         ("P(‸y_x_z)", "y_{x, z}"),
         ("P(Y[‸1]=1)", "X=1"),
-        ("‸sum_z P(y | z) P(z)", "sum[z]("),
-        ("‸sum_z (P(z))", "sum[z]("),
         ("P(‸Y_1=1)", "Y[X=1]"),
         ("P(‸y_1=1)", "Y[X=1]"),
         ("P(‸Y1 | X)", "no variable Y1"),

@@ -33,7 +33,7 @@ from ctfcalc.terms.formula import (
     terms_in,
 )
 from ctfcalc.terms.names import Names
-from ctfcalc.terms.premises import Premises
+from ctfcalc.terms.premises import Falling, Premises
 from ctfcalc.terms.substitution import rename_sums, substitute
 from tests.support import generators
 from tests.support.damage import damaged
@@ -146,3 +146,12 @@ def proposals(rng, line, problem):
     steps += [step._replace(rule=rng.choice(RULES)) for step in steps[::5]]
     steps = [step for step in dict.fromkeys(steps) if step.before != step.after]
     return rng.sample(steps, len(steps))
+
+
+def falling_problem(rng):
+    """A monotone problem in which most pairs fall."""
+    problem, graph, values = monotone_problem(rng)
+    pairs = [Falling(pair) if rng.random() < 0.8 else pair for pair in sorted(problem.monotonic)]
+    for cause in sorted({pair[0] for pair in pairs} if rng.random() < 0.7 else ()):  # so that queries meet reversals
+        problem = replace(problem, query=substitute(problem.query, {(cause, "0"): "1", (cause, "1"): "0"}))
+    return problem.assuming(monotonic=frozenset(pairs)), graph, values

@@ -11,6 +11,7 @@ from functools import cache
 
 from ctfcalc.terms.events import Event
 from ctfcalc.terms.formula import Addition, Maximum, Minimum, Number, Power, Product, Ratio, Sum, Term, Value
+from ctfcalc.terms.premises import way_of
 
 TRIES = 12  # for a response function that keeps to the monotonicity
 
@@ -29,7 +30,7 @@ class SparseModel:
                 own = tuple(value for source, value in unit.items() if variable in source)
                 groups[own] = groups.get(own, 0) | 1 << place
             cells = list(itertools.product(*(domains[parent] for parent in self.parents[variable])))
-            rises = [pair for cause, effect in monotonic if effect == variable for pair in self._rises(cause, effect)]
+            rises = [cells for pair in monotonic if pair[1] == variable for cells in self._rises(*pair, way_of(pair))]
             self.cells[variable] = {cell: dict.fromkeys(domains[variable], 0) for cell in cells}
             for group in groups.values():
                 for cell, value in self._function(variable, cells, [r[:2] for r in rises if r[2] & group], rng).items():
@@ -42,10 +43,10 @@ class SparseModel:
             found &= self.units(parent, world, value)
         return found
 
-    def _rises(self, cause, effect):
-        """Pairs of cells, and the units that go from the one to the other when the cause goes up a step."""
+    def _rises(self, cause, effect, way):
+        """Pairs of cells, and the units that go from the one to the other when the cause goes a step that way."""
         cells = list(itertools.product(*(self.domains[parent] for parent in self.parents[effect])))
-        for values in itertools.pairwise(self.domains[cause]):
+        for values in itertools.pairwise(self.domains[cause][::way]):
             low, high = ({cell: self._at(effect, (Event(cause, (), v),), cell) for cell in cells} for v in values)
             yield from ((a, b, low[a] & high[b]) for a in cells for b in cells if low[a] & high[b])
 

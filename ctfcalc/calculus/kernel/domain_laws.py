@@ -18,6 +18,7 @@ from ctfcalc.terms.formula import (
     operands_of,
     summation,
 )
+from ctfcalc.terms.premises import Falling
 from ctfcalc.terms.substitution import substitute
 
 MOST_CASES = 100_000  # of one truth table
@@ -89,20 +90,23 @@ def complement(before: Formula, after: Formula, problem: Problem) -> bool:
 
 
 def reversal(before: Term, problem: Problem) -> tuple[Event, Event] | None:
-    """Two events in which a higher cause meets a lower outcome, against a declared monotonicity."""
+    """Two events that go against a declared monotonicity. The first has the higher outcome, and must not."""
     responses = [event for event in before.events + before.given if len(event.world) == 1]
-    for low, high in combinations(responses, responses):
-        cause, outcome = low.world[0].variable, low.variable
+    for one, other in combinations(responses, responses):
+        pair = cause, outcome = one.world[0].variable, one.variable
+        doses = one.world[0].value, other.world[0].value
         if (
-            (cause, outcome) == (high.world[0].variable, high.variable)
-            and (cause, outcome) in problem.monotonic
-            and problem.is_below(cause, low.world[0].value, high.world[0].value)
-            and problem.is_below(outcome, high.value, low.value)
+            problem.monotonic
+            and pair == (other.world[0].variable, other.variable)
+            and problem.is_below(outcome, other.value, one.value)
         ):
-            return low, high
+            if pair in problem.monotonic and problem.is_below(cause, *doses):
+                return one, other
+            if Falling(pair) in problem.monotonic and problem.is_below(cause, *reversed(doses)):
+                return one, other
     return None
 
 
 def monotonicity(before: Formula, after: Formula, problem: Problem) -> bool:
-    """No unit has Y_x > Y_x' where x < x' (Tian & Pearl 2000)."""
+    """No unit has Y_x > Y_x' where x < x', or where x > x' if Y falls (Tian & Pearl 2000)."""
     return after == ZERO and isinstance(before, Term) and reversal(before, problem) is not None

@@ -29,7 +29,9 @@ COMMANDS = {
     "available": Command("obs, do(X)", "Say which data you have, all in one list.", edits.available),
     "domain": Command("X = low, high", "Declare a variable's values, in increasing order.", edits.domain),
     "binary": Command("[X, Y]", "Declare the values 0 and 1: with no names, wherever none are declared.", edits.binary),
-    "monotonic": Command("X -> Y", "Assume that raising X never lowers Y.", edits.monotonic),
+    "monotonic": Command(
+        "X -> Y [falls]", "Assume that raising X never lowers Y, or never raises it.", edits.monotonic
+    ),
     "define": Command("g(L) = L > 200", "Define a rule, a distribution or a coefficient.", edits.define),
     "forget": Command(
         "domain X", 'Drop an assumption; also "monotonic X -> Y", "binary" and "selected S".', edits.forget

@@ -18,6 +18,7 @@ from ctfcalc.graphs.diagram import Diagram
 from ctfcalc.terms.available import Distribution
 from ctfcalc.terms.events import variables_in
 from ctfcalc.terms.formula import Formula, events_in
+from ctfcalc.terms.premises import way_of
 
 DISCRETE = "the bounds on a query that is not identified need discrete variables"
 THIN = 0.85  # the share of variance that the draws have in strata of about a dozen cases
@@ -150,7 +151,7 @@ class Relaxer:
         scales = data.scales(split.diagram.variables, averaged)
         met = {} if self.monotonic else values_met(split, objectives.conjunctions)
         responses = Responses(split, scales.__getitem__, met)
-        ignored = [pair for pair in sorted(self.monotonic) if not responses.keep_monotonic(*pair)]
+        ignored = [pair for pair in sorted(self.monotonic) if not responses.keep_monotonic(*pair, way_of(pair))]
         offered = [[responses.constraint(each, source) for source in data.tables] for each in split.districts]
         constraints = [[each for each in group if each.factors and self._is_readable(each)] for group in offered]
         unused = {each.factors[0].source: None for group in offered for each in group if not self._is_readable(each)}

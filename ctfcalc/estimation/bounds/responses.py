@@ -84,14 +84,14 @@ class Responses(ResponseFunctions):
         values.update(zip(free, self._grid([network.variable[node] for node in free]), strict=True))
         return self.run(self.functions, network, values)
 
-    def keep_monotonic(self, cause: str, effect: str) -> bool:
-        """Drop the functions in which raising the cause can lower the effect, if the inner variables decide that."""
+    def keep_monotonic(self, cause: str, effect: str, way: int) -> bool:
+        """Drop the functions in which the effect can go against the way (1 or -1), if the inner variables tell."""
         if not (found := self.dose_response(cause, effect)):
             return False
         network, nodes = found
         values = self._run(network, {})
         rising = np.ones(len(self.functions), bool)
-        for lower, higher in pairwise(values[node] for node in nodes):
+        for lower, higher in pairwise(values[node] for node in nodes[::way]):
             rising &= np.atleast_2d(np.less_equal(lower, higher)).all(axis=0)
         self.functions = self.functions[rising]
         return True

@@ -240,7 +240,7 @@ def find_adjustment_sets(query: Any, graph: Any, covariates: Any, avoid: Any, li
         raise InputError("on a learned graph or a class of diagrams, adjust needs observational data on all variables")
     if not isinstance(limit, int) or limit < 1:
         raise InputError("the limit on the number of sets must be a whole number from 1 up")
-    formula, label, _ = as_query(query, graph)
+    formula, label, *_ = as_query(query, graph)
     refuse_functions(formula, "adjust")
     formula = without_clashes(formula, free_values(formula))
     effect = effect_of(formula)

@@ -29,8 +29,9 @@ from ctfcalc.models.discrete import Mechanism, Model
 from ctfcalc.models.evaluation import ExactEvaluator
 from ctfcalc.models.naming import readings
 from ctfcalc.models.policies import some_functions
+from ctfcalc.models.random import one_way
 from ctfcalc.models.tables import TableTooLarge
-from ctfcalc.models.units import rising_parents
+from ctfcalc.models.units import edge_ways
 from ctfcalc.terms.events import Event, Statement, variables_in, walk
 from ctfcalc.terms.formula import events_in, term
 
@@ -105,7 +106,7 @@ def _conditional(model: Model, variable: str, given: Sequence[str]) -> np.ndarra
 
 def _drawn(problem: Problem, diagram: Diagram, domains: Mapping[str, tuple[str, ...]], draw: int) -> Model:
     """A positive model in which no two rows of a table are alike. The first draw has the simplest fractions."""
-    generator, rising = np.random.default_rng(draw), rising_parents(diagram, problem.monotonic)
+    generator, ways = np.random.default_rng(draw), edge_ways(diagram, problem.monotonic)
     mechanisms = {}
     for variable, parents in diagram.parents.items():
         shape = [*(len(domains[parent]) for parent in parents), len(domains[variable]) - 1]
@@ -113,8 +114,8 @@ def _drawn(problem: Problem, diagram: Diagram, domains: Mapping[str, tuple[str, 
         count = math.prod(shape)
         total = (count + 1) * (1 + 2 * draw)
         cuts = np.sort(1 + generator.permutation(total - 1)[:count].reshape(shape))
-        for axis in (axis for axis, parent in enumerate(parents) if parent in rising[variable]):
-            cuts = -np.sort(-cuts, axis)
+        for axis, parent in enumerate(parents):
+            cuts = -one_way(-cuts, axis, ways[variable].get(parent))
         mechanisms[variable] = _mechanism(parents, cuts.astype(object) * Fraction(1, total))
     return Model(domains, (), mechanisms)
 

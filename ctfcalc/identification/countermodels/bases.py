@@ -15,8 +15,9 @@ from ctfcalc.identification.countermodels.views import data_values
 from ctfcalc.models.discrete import HiddenCause, Mechanism, Model
 from ctfcalc.models.naming import by_variable, filled, ordered_variables, readings
 from ctfcalc.models.policies import numeric_inputs, some_functions, widened
+from ctfcalc.models.random import one_way
 from ctfcalc.models.tables import require_room, whole_numbers
-from ctfcalc.models.units import Cells, SearchSpent, Unit, UnitSearch, rising_parents
+from ctfcalc.models.units import Cells, SearchSpent, Unit, UnitSearch, edge_ways
 from ctfcalc.models.unrolling import Unrolling
 from ctfcalc.terms.events import Event, Root
 from ctfcalc.terms.formula import Term, Value, knowns_in, subformulas, terms_in
@@ -35,12 +36,17 @@ class Richness(NamedTuple):
     randomness: int  # how many random response functions get most of the weight; at 0 they are parity functions
 
 
+def _onward(index: int, way: int | None) -> slice:
+    """The places along one axis at which a response is at least what it is at the index."""
+    return slice(index if way in (1, None) else 0, index + 1 if way in (-1, None) else None)
+
+
 class ResponseShape(NamedTuple):
     """The form of one variable's response functions, each of which is an array with an axis for each parent."""
 
     size: int
     parents: tuple[int, ...]
-    rising: tuple[bool, ...]
+    ways: tuple[int | None, ...]  # see `edge_ways`
 
     def constant(self, value: int) -> np.ndarray:
         return np.full(self.parents, value)
@@ -49,8 +55,8 @@ class ResponseShape(NamedTuple):
         return [self.constant(value) for value in range(self.size)]
 
     def sorted(self, table: np.ndarray) -> np.ndarray:
-        for axis, rises in enumerate(self.rising):
-            table = np.sort(table, axis) if rises else table
+        for axis, way in enumerate(self.ways):
+            table = one_way(table, axis, way)
         return np.asarray(table)
 
     def random(self, generator: np.random.Generator) -> np.ndarray:
@@ -60,12 +66,13 @@ class ResponseShape(NamedTuple):
         return self.sorted((np.indices(self.parents)[np.array(counted, bool)].sum(0) + offset) % min(2, self.size))
 
     def with_cells(self, table: np.ndarray, cells: Cells) -> np.ndarray:
-        """The table with values in some cells, and the least other changes that keep it rising."""
+        """The table with values in some cells, and the least other changes that keep it to its ways."""
         table = table.copy()
         for cell, value in cells.items():
-            places = list(zip(cell, self.rising, strict=True))
-            above = tuple(slice(index, None if rises else index + 1) for index, rises in places)
-            below = tuple(slice(0 if rises else index, index + 1) for index, rises in places)
+            above, below = (
+                tuple(_onward(i, way and way * turn) for i, way in zip(cell, self.ways, strict=True))
+                for turn in (1, -1)
+            )
             table[above] = np.maximum(table[above], value)
             table[below] = np.minimum(table[below], value)
         return table
@@ -128,7 +135,7 @@ class Bases:
         self.names = ways[generator.integers(len(ways)) if richness.randomness else 0]
         if knowns_in(problem.query):
             self.names |= some_functions(problem.query, self.domains, int(generator.integers(2**32)))
-        self._rising = rising_parents(diagram, problem.monotonic)
+        self._ways = edge_ways(diagram, problem.monotonic)
         self.shapes = {variable: self._shape(variable) for variable in diagram.variables}
         conjunctions = (side for events, given in terms_in(problem.query) for side in (events + given, given))
         self.units = [unit for events in dict.fromkeys(conjunctions) if (unit := self._unit(events))]
@@ -137,7 +144,7 @@ class Bases:
         parents = self.diagram.parents[variable]
         size, *sizes = (len(self.domains[name]) for name in (variable, *parents))
         require_room([ENTRY_COST, size, *sizes])
-        return ResponseShape(size, tuple(sizes), tuple(parent in self._rising[variable] for parent in parents))
+        return ResponseShape(size, tuple(sizes), tuple(map(self._ways[variable].get, parents)))
 
     def _unit(self, events: tuple[Event, ...]) -> Unit | None:
         """A unit for which the events happen, with random values for summed names and for what is averaged."""
@@ -153,7 +160,7 @@ class Bases:
             return sorted(self.generator.permutation(len(self.domains[variable])).tolist(), key=taken.count)
 
         with suppress(SearchSpent):
-            return UnitSearch(self.diagram, Unrolling(self.diagram, events, read), candidates, self._rising).find()
+            return UnitSearch(self.diagram, Unrolling(self.diagram, events, read), candidates, self._ways).find()
         return None
 
     def cells(self, variable: str) -> list[Cells]:

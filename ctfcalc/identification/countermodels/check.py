@@ -11,19 +11,20 @@ from ctfcalc.calculus.kernel.problem import Problem
 from ctfcalc.identification.countermodels.views import DataView, view_of, views
 from ctfcalc.models.discrete import Model
 from ctfcalc.models.joint import joint
-from ctfcalc.models.units import rising_parents
+from ctfcalc.models.random import one_way
+from ctfcalc.models.units import edge_ways
 from ctfcalc.terms.available import Distribution
 from ctfcalc.terms.events import Pair
 
 
 def is_monotonic(problem: Problem, model: Model) -> bool:
-    """Whether every response function rises along the edges between each monotonic cause and its effect."""
-    rising = rising_parents(model.diagram, problem.monotonic)
+    """Whether every response function goes the right way on the edges from each monotonic cause to its effect."""
+    ways = edge_ways(model.diagram, problem.monotonic)
     return all(
-        (np.diff(mechanism.responses, axis=axis) >= 0).all()
+        np.array_equal(mechanism.responses, one_way(mechanism.responses, axis, ways[variable][parent]))
         for variable, mechanism in model.mechanisms.items()
         for axis, parent in enumerate(mechanism.parents, 1)
-        if parent in rising[variable]
+        if parent in ways[variable]
     )
 
 

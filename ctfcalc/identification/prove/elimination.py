@@ -213,7 +213,7 @@ class _Elimination:
             outcome: with_settings(outcome, [cause])
             for outcome in observed
             for cause in observed
-            if (cause.variable, outcome.variable) in self.problem.monotonic
+            if any((x, y) == (cause.variable, outcome.variable) for x, y in self.problem.monotonic)
         }
         chain.rewrite(Rule.CONSISTENCY, term(lifted.get(event, event) for event in chain.term.events))
 

@@ -19,19 +19,21 @@ from ctfcalc.identification.rank.residues import CALL_COST
 from ctfcalc.models.discrete import Mechanism, Model
 from ctfcalc.models.joint import joint, weight_labels
 from ctfcalc.models.random import response_functions
-from ctfcalc.models.units import rising_parents
+from ctfcalc.models.units import edge_ways
 from ctfcalc.models.unrolling import Unrolling
 from ctfcalc.terms.events import Event, world_of
+from ctfcalc.terms.premises import way_of
 
 CANDIDATES = 256  # response functions of one variable, besides those that it has
 KEPT = 3  # response functions, for each that the variable had
 
 
 def _reversals(model: Model, monotonic: Collection[tuple[str, str]]) -> Iterator[Unrolling]:
-    """Each way for an effect to fall when its cause rises by one step."""
-    for cause, effect in sorted(monotonic):
+    """Each way for an effect to go against its declaration when its cause moves by one step."""
+    for pair in sorted(monotonic):
+        cause, effect = pair
         if cause in model.domains and effect in model.domains:
-            for step in itertools.pairwise(model.domains[cause]):
+            for step in itertools.pairwise(model.domains[cause][:: way_of(pair)]):
                 for low, high in itertools.combinations(model.domains[effect], 2):
                     events = [Event(effect, world_of({cause: x}), y) for x, y in zip(step, (high, low), strict=True)]
                     yield Unrolling(model.diagram, events, model.index)
@@ -40,7 +42,7 @@ def _reversals(model: Model, monotonic: Collection[tuple[str, str]]) -> Iterator
 def _with_candidates(mechanism: Mechanism, size: int, generator: np.random.Generator) -> Mechanism:
     """The mechanism with many more response functions, of which only the constant ones have weight."""
     parents = dict(zip(mechanism.parents, mechanism.responses.shape[1:], strict=True))
-    more = response_functions(size, parents, (), CANDIDATES, generator)
+    more = response_functions(size, parents, {}, CANDIDATES, generator)
     tables = np.unique(np.concatenate([mechanism.responses, size - 1 - mechanism.responses, more]), axis=0)
     is_constant = np.ptp(tables.reshape(len(tables), -1), axis=1) == 0
     weights = np.broadcast_to(is_constant, (*mechanism.weights.shape[:-1], len(tables))).astype(int)
@@ -65,7 +67,7 @@ def kept_monotone(
     model: Model, monotonic: Collection[tuple[str, str]], generator: np.random.Generator, budget: Budget
 ) -> Model:
     """A model with weights of 0 and 1 that is monotone, and stays so whatever positive weights replace the ones."""
-    between = [variable for variable, parents in rising_parents(model.diagram, monotonic).items() if parents]
+    between = [variable for variable, parents in edge_ways(model.diagram, monotonic).items() if parents]
     sizes = {variable: len(domain) for variable, domain in model.domains.items()}
     reversals, mechanisms = list(_reversals(model, monotonic)), dict(model.mechanisms)
     for variable in between:

@@ -14,6 +14,7 @@ from ctfcalc.graphs.diagram import Diagram
 from ctfcalc.models.discrete import Mechanism, Model
 from ctfcalc.models.random import MOST_RESPONSES, response_functions
 from ctfcalc.models.tables import require_room
+from ctfcalc.terms.premises import way_of
 
 Cell = tuple[int, ...]  # the values of a variable's parents
 
@@ -42,9 +43,11 @@ def rigid_model(
     generator, tables = np.random.default_rng(seed), dict[str, np.ndarray]()
     for variable, parents in diagram.parents.items():
         size, sizes = len(domains[variable]), {parent: len(domains[parent]) for parent in parents}
-        if causes := [cause for cause, effect in monotonic if effect == variable and cause in diagram]:
-            steps = set().union(*(_steps_up(diagram, tables, c, len(domains[c]), variable) for c in causes))
-            functions = response_functions(size, sizes, (), MOST_RESPONSES, generator)
+        if causes := [(pair[0], way_of(pair)) for pair in monotonic if pair[1] == variable and pair[0] in diagram]:
+            steps = {
+                step[::way] for c, way in causes for step in _steps_up(diagram, tables, c, len(domains[c]), variable)
+            }
+            functions = response_functions(size, sizes, {}, MOST_RESPONSES, generator)
             tables[variable] = np.array([f for f in functions if all(f[low] <= f[high] for low, high in steps)])
         else:
             first = generator.integers(size, size=tuple(sizes.values()))
