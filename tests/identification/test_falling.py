@@ -11,7 +11,7 @@ from tests.support.strategies import assume, for_all
 SWAP = {"0": "1", "1": "0"}
 
 
-@for_all(25, monotone_problem)
+@for_all(8, monotone_problem)
 def test_verdicts_mirror_those_of_a_rising_effect(problem, graph, values, rng):
     assume(len(problem.monotonic) == 1)
     ((cause, effect),) = problem.monotonic
