@@ -74,6 +74,15 @@ def _rules_of(total: Sum) -> list[Known]:
     return [rule for rule in rules if rule.arguments[0] in once and inner.isdisjoint(rule.arguments)]
 
 
+def _shows_a_sum(formula: Formula) -> bool:
+    """Whether the formula is a sum, other than that of one term over its rules' choices."""
+    if not isinstance(formula, Sum):
+        return False
+    rules = _rules_of(formula)
+    rest = [factor for factor in factors_of(formula.body) if factor not in rules]
+    return len(rules) < len(formula.names) or len(rest) > 1 or not isinstance(rest[0], Term)
+
+
 class Notation:
     """Writes the mathematics of one document, all of whose `pieces` it must be given.
 
@@ -219,7 +228,7 @@ class Notation:
         boxes: list[Box] = []
         for place, factor in enumerate(factors, 1):
             box = self._formula(factor)
-            if isinstance(factor, Addition) or _is_signed(factor) or (isinstance(factor, Sum) and place < len(factors)):
+            if isinstance(factor, Addition) or _is_signed(factor) or (_shows_a_sum(factor) and place < len(factors)):
                 box = _grouped(box)
             elif isinstance(box, FractionBox):
                 box = replace(box, is_factor=True)

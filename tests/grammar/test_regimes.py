@@ -6,9 +6,9 @@ from fractions import Fraction
 import pytest
 
 import ctfcalc
-from ctfcalc.render.formats import render
 from ctfcalc.errors import InputError
 from ctfcalc.models.policies import chosen_on
+from ctfcalc.render.formats import render
 from ctfcalc.terms.formula import knowns_in
 from tests.support import generators
 from tests.support.strategies import assume, for_all
