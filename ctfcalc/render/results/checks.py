@@ -65,7 +65,10 @@ def explanation(fault: Judgement) -> Phrase:
         unsure = f"No steps were found that lead to it from {above}, and no model in which {failure}."
         return listing([*said, f"{unsure} Try smaller steps."], " ")
     _, names, (first, second) = fault.counterexample
-    values = [say(Event(variable, (), name), " is ", value) for (variable, name), value in sorted(names.items())]
+    values = [
+        say(Event(variable, (), name) if variable else name, " is ", value)
+        for (variable, name), value in sorted(names.items())
+    ]
     where = say(" where ", listing(values)) if 0 < len(values) <= MOST_LISTED else say()
     if second is None:
         outcome = f"{above} has a value, but this one has an impossible condition or divides by zero."
