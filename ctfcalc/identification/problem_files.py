@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from functools import partial
 from typing import Any
 
 from ctfcalc.errors import InputError
@@ -14,6 +15,13 @@ from ctfcalc.inputs import as_graph
 
 def _is_text(source: Any) -> bool:
     return isinstance(source, str) and not os.path.isfile(source) and any(sign in source for sign in "\n{(")
+
+
+def linked_graph(problem_file: str, path: str) -> Graph:
+    """What `graph "path"` stands for in the file."""
+    from ctfcalc.formats.graph_files import read_graph
+
+    return read_graph(os.path.join(os.path.dirname(problem_file) or os.curdir, os.path.expanduser(path)))
 
 
 def read_problem(source: Any, graph: Any = None) -> ProblemFile:
@@ -28,12 +36,7 @@ def read_problem(source: Any, graph: Any = None) -> ProblemFile:
     name = "" if _is_text(source) else name_of(source)
     with located(name):
         text = decoded(content_of(source)) if name else source
-
-    def load(path: str) -> Graph:
-        from ctfcalc.formats.graph_files import read_graph
-
-        return read_graph(os.path.join(os.path.dirname(name) or os.curdir, os.path.expanduser(path)))
-
+    load = partial(linked_graph, name)
     return parse_problem_file(plain_lines(text), name, load, None if graph is None else as_graph(graph))
 
 

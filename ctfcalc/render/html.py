@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import base64
 import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from html import escape
 from importlib.resources import files
 from itertools import groupby
 from typing import Any
 
+from ctfcalc.graphs.diagram import Diagram
 from ctfcalc.render import mathml, text
 from ctfcalc.render.boxes import Box, RowBox, Sign, Words, joined
 from ctfcalc.render.document import (
@@ -37,11 +38,13 @@ from ctfcalc.render.pictures.layout import lay_out
 from ctfcalc.render.pictures.svg import markup_text, svg
 from ctfcalc.render.style import Style
 from ctfcalc.render.wrapping import reason_column, wrap
-from ctfcalc.terms.events import Root
+from ctfcalc.terms.events import Statement
 
 ROOM = 560.0  # of a line, in the points of `width`, which is a generous estimate
 INDENT = 30.0
 PADDING = 25.0  # round an equation
+
+NetworkHandle = Callable[[Diagram, Statement], str]
 
 
 def _asset(name: str) -> str:
@@ -54,9 +57,9 @@ def _math(boxes: Iterable[Box], displayed: bool = False) -> str:
 
 
 class _HtmlWriter:
-    def __init__(self, blocks: Sequence[Block], style: Style, names_networks: bool = False) -> None:
+    def __init__(self, blocks: Sequence[Block], style: Style, handle: NetworkHandle | None = None) -> None:
         self.notation = Notation(style, pieces_in(blocks), order=causal_order(blocks))
-        self.names_networks = names_networks
+        self.handle = handle
 
     def prose(self, said: Text) -> str:
         """Browsers do not break mathematics, so a long formula is written in pieces."""
@@ -89,9 +92,9 @@ class _HtmlWriter:
         beside = reason_column([widest], [width(self.notation.box(reason)) for reason in reasons], ROOM - INDENT)
         rows = [self.side(chain.start, False)]
         for line, reason in zip(chain.lines, reasons, strict=True):
-            # A statement that compares populations cannot be written, so a page cannot ask for its network.
-            is_named = line.statement and not any(isinstance(event.variable, Root) for event in line.statement.right)
-            named = f' data-statement="{escape(str(line.statement))}"' if self.names_networks and is_named else ""
+            named = ""
+            if self.handle and chain.diagram and line.statement:
+                named = f' data-network="{escape(self.handle(chain.diagram, line.statement))}"'
             rows.append(self.side(line.formula, True, relation=line.relation))
             rows += [f'<div class="reason"{named}>{self.prose(reason)}</div>']
             if line.statement in waiting:
@@ -155,9 +158,9 @@ def _article(result: Any, blocks: Sequence[Block], style: Style) -> str:
     return f'<article class="ctfcalc tex2jax_ignore mathjax_ignore" data-verdict="{verdict}">\n{body}\n</article>'
 
 
-def fragments(blocks: Sequence[Block], style: Style) -> list[str]:
-    """The HTML of each block, for a page that draws networks on demand: a step names the statement that it rests on."""
-    writer = _HtmlWriter(blocks, style, names_networks=True)
+def fragments(blocks: Sequence[Block], style: Style, handle: NetworkHandle | None = None) -> list[str]:
+    """The HTML of each block, for a page that draws networks on demand: a step carries its network's `handle`."""
+    writer = _HtmlWriter(blocks, style, handle)
     return [writer.block(block, ()) for block in blocks]
 
 

@@ -12,7 +12,7 @@ from ctfcalc.cli.files import is_stream, write_atomically, write_output
 from ctfcalc.cli.options import EXTENSIONS, format_from
 from ctfcalc.cli.prompt.judging import as_it_holds
 from ctfcalc.cli.prompt.questions import last_answer, show
-from ctfcalc.cli.prompt.sheet import QUESTION, Sheet, items_of
+from ctfcalc.cli.prompt.sheet import QUESTION, Sheet, equations_in, items_of
 from ctfcalc.cli.prompt.state import PromptState, Reply
 from ctfcalc.errors import InputError
 from ctfcalc.formats.files import content_of, decoded, located, plain_lines
@@ -61,6 +61,7 @@ class Files:
         stream.name = path
         problem = read_problem(stream)
         source, folder = plain_lines(decoded(content)), os.path.dirname(os.path.abspath(path))
+        equations_in(source)
         settings = replace(problem, entries=())
         items = (item._replace(loaded_with=settings) if item.kind == QUESTION else item for item in items_of(source))
         sheet, document = Sheet(problem.graph, tuple(items)), len(self.saved)

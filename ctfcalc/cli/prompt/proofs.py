@@ -132,10 +132,10 @@ def derive(state: PromptState, text: str) -> Reply:
     return _with_item(state, item), [*shown, *_standing(state, item)]
 
 
-def next_line(state: PromptState, text: str) -> Reply:
+def next_line(state: PromptState, text: str, relation: str = "=") -> Reply:
     item = _sound_item(state)
     state.sheet.query(text, item)
-    item = item.with_line(text)
+    item = item.with_line(text, relation)
     _refuse_fault(state, report := _report(state, item))
     line = checks.chain_of(report.derivations[-1]).lines[-1]
     shown = _shown(state, len(item.bodies), Move(line.formula, justification(line)))

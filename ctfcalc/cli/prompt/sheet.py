@@ -53,8 +53,8 @@ class Item(NamedTuple):
     def title(self) -> str:
         return one_line(self.bodies[0])
 
-    def with_line(self, text: str) -> Item:
-        return Item(self.kind, f"{self.text.rstrip('; ')}\n  = {text}")
+    def with_line(self, text: str, relation: str = "=") -> Item:
+        return Item(self.kind, f"{self.text.rstrip('; ')}\n  {relation} {text}")
 
     def cut(self, count: int) -> tuple[Item, str]:
         """The first lines of a derivation, and the text of the others."""
@@ -80,7 +80,7 @@ def equations_in(text: str) -> list[Passage]:
 def items_of(text: str) -> Iterator[Item]:
     """The text cut into settings, questions with their derivations, and the comments between them."""
     spans: list[tuple[str, int, int]] = []
-    for each in equations_in(text):
+    for each in passages(text):
         kind, start, _ = spans.pop() if each.follows else (each.keyword or QUESTION, each.start, 0)
         spans.append((kind, start, each.end))
     bounds = [(NOTE, 0, 0), *spans, (NOTE, len(text), 0)]

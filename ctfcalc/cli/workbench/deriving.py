@@ -5,16 +5,23 @@ from typing import Any
 from ctfcalc.cli.prompt import proofs
 from ctfcalc.cli.workbench.edits import changed
 from ctfcalc.cli.workbench.sheets import question_of, state_of
+from ctfcalc.errors import InputError
+from ctfcalc.grammar.problem_file import passages
 from ctfcalc.render.document import Paragraph
 from ctfcalc.render.html import fragments
 from ctfcalc.render.style import Style
 
-MOVES = {"line": proofs.next_line, "back": proofs.back}
+
+def derive(text: str, question: int, line: str) -> dict[str, Any]:
+    """The line equals the one above, unless it starts with >= or <=. One that does not follow is refused."""
+    if len(found := [*passages(line)]) != 1:
+        raise InputError("this is not one line of a derivation", "Write one expression, perhaps after >= or <=.")
+    state, _ = proofs.next_line(state_of(text, question), line[found[0].start :].strip(), found[0].follows or "=")
+    return changed(state, [])
 
 
-def derive(text: str, question: int, move: str, line: str = "") -> dict[str, Any]:
-    """A line that does not follow is refused, with the reason."""
-    return changed(MOVES[move](state_of(text, question), line.strip().removeprefix("=").strip())[0], [])
+def back(text: str, question: int) -> dict[str, Any]:
+    return changed(proofs.back(state_of(text, question), "")[0], [])
 
 
 def plan(text: str, question: int, notation: str = "") -> dict[str, Any]:

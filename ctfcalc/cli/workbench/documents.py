@@ -19,9 +19,10 @@ from ctfcalc.cli.prompt.sheet import (
     items_of,
     one_line,
 )
+from ctfcalc.cli.workbench.named_file import links_in
 from ctfcalc.cli.workbench.outline import Positions, positions_of
 from ctfcalc.cli.workbench.protocol import Upload
-from ctfcalc.cli.workbench.sheets import sheet_of
+from ctfcalc.cli.workbench.sheets import linked_graphs, sheet_of
 from ctfcalc.errors import InputError
 from ctfcalc.formats.files import decoded, located, plain_lines
 from ctfcalc.formats.graph_files import read_graph
@@ -112,7 +113,9 @@ def opened(uploads: list[Upload], text: str = "", coding: str | None = None) -> 
     """A problem file takes the place of the whole `text`, and a graph file that of its graph."""
     with located(uploads[0].name):
         if (problem := _problem_text(uploads[0])) is not None:
-            return _document(problem) | {"isProblem": True}
+            same = [path for path in links_in(problem) if path in linked_graphs.get({})]
+            remarks = [f"The graph is the {path} that was read when the server started." for path in same]
+            return _document(problem) | {"isProblem": True, "remarks": remarks}
         stream: Any = uploads[0].stream()
         return with_new_graph(text, read_graph(stream, coding))
 

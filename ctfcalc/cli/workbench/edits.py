@@ -5,19 +5,17 @@ from dataclasses import replace
 from typing import Any
 
 from ctfcalc.cli.prompt import edits as prompt
-from ctfcalc.cli.prompt.sheet import NOTE, QUESTION, Item, Sheet, items_of
+from ctfcalc.cli.prompt.sheet import NOTE, QUESTION, Item, items_of
 from ctfcalc.cli.prompt.state import PromptState, Reply
+from ctfcalc.cli.workbench.named_file import links_in
 from ctfcalc.cli.workbench.outline import outline
 from ctfcalc.cli.workbench.renaming import renamed
 from ctfcalc.cli.workbench.sheets import question_of, state_of
 from ctfcalc.errors import InputError
-from ctfcalc.grammar.effects import effect_named
-from ctfcalc.grammar.expressions import is_statement, parse_query, parse_statement
+from ctfcalc.grammar.effects import EFFECTS, Effect
+from ctfcalc.grammar.expressions import is_statement, parse_statement
 from ctfcalc.graphs.editing import with_edge, without_edge, without_variable
 from ctfcalc.graphs.graph import Edge, Graph
-from ctfcalc.identification.answer import Answer, Remedy, RemedyKind
-from ctfcalc.inputs import as_problem
-from ctfcalc.models.naming import binary_domain, by_variable
 from ctfcalc.terms.explicit import variable_text
 
 
@@ -97,7 +95,7 @@ def available(state: PromptState, data: str) -> Reply:
 
 def assume(state: PromptState, line: str) -> Reply:
     if not (item := _entry(line)) or item.kind in ("graph", QUESTION):
-        raise InputError("this is not an assumption", "Write binary, domain X = low, high, or monotonic X -> Y.")
+        raise InputError("this is not an assumption", "Start with binary, domain, monotonic or define.")
     sheet = state.sheet if item in state.sheet.items else state.sheet.with_item(item)
     _ = sheet.read(item), sheet.settings  # refuses one that is bad, or that contradicts another
     return state.on(sheet), []
@@ -110,7 +108,10 @@ def forget(state: PromptState, line: str) -> Reply:
 def ask(state: PromptState, query: str) -> Reply:
     """The query takes the current question's place, unless that has a derivation, which stays."""
     sheet = state.sheet
-    (parse_statement if is_statement(query) else parse_query)(query, state.reading_graph)
+    if is_statement(query):
+        parse_statement(query, state.reading_graph)
+    else:
+        sheet.query(query)
     if not (item := _entry(query)) or item.kind != QUESTION:
         raise InputError("a problem file would not read this as one question", "Put it in brackets.")
     if state.current is not None and (old := question_of(state)).title == item.title:
@@ -121,20 +122,33 @@ def ask(state: PromptState, query: str) -> Reply:
     return state.on(sheet.with_question(state.current, item._replace(text=item.text + remark))), []
 
 
-def ask_effect(state: PromptState, name: str, cause: str, outcome: str) -> Reply:
-    """An effect that needs more gets a mediator or a path to start from, which can be typed over."""
-    diagram, effect = state.graph.settled_part, effect_named(name)
-    state.graph.require([cause, outcome])
-    leading = diagram.ancestors([outcome])
-    path = [cause]
+def _last_argument(effect: Effect, graph: Graph, cause: str, outcome: str) -> str:
+    """A mediator, a path or an instrument to start from, which can be typed over."""
+    diagram, x, y = graph.settled_part, variable_text(cause), variable_text(outcome)
+    if effect.takes == "instrument":
+        near = sorted(diagram.parents[cause], key=lambda each: (outcome in diagram.children[each], each))
+        if not (measured := [each for each in near if each != outcome and each not in graph.latent]):
+            raise InputError(f"{effect.name} needs an instrument, and no measured cause of {x} is drawn")
+        return variable_text(measured[0])
+    leading, path = diagram.ancestors([outcome]), [cause]
     while onward := [each for each in sorted(diagram.children[path[-1]]) if each in leading]:
         path.append(min(onward, key=lambda each: each == outcome))
-    path = [each for each in path if each not in state.graph.latent]
-    x, y, w = map(variable_text, (cause, outcome, path[1] if path[2:] else cause))
-    if effect and effect.takes in ("mediators", "values") and not path[2:]:
-        raise InputError(f"{name} needs a mediator, and none is drawn between {x} and {y}")
-    more = {"mediators": w, "values": f"{w}=0", "paths": " -> ".join(map(variable_text, path))}
-    return ask(state, f"{name}({', '.join(filter(None, [x, y, more.get(effect.takes if effect else '')]))})")
+    names = [variable_text(each) for each in path if each not in graph.latent]
+    if effect.takes == "paths":
+        if not names[1:]:
+            raise InputError(f"{effect.name} needs a path, and none is drawn from {x} to {y}")
+        return " -> ".join(names)
+    if not names[2:]:
+        raise InputError(f"{effect.name} needs a mediator, and none is drawn between {x} and {y}")
+    return names[1] + "=0" * (effect.takes == "values")
+
+
+def ask_effect(state: PromptState, name: str, cause: str, outcome: str) -> Reply:
+    state.graph.require([cause, outcome])
+    arguments, effect = [variable_text(cause), variable_text(outcome)], EFFECTS[name.lower()]
+    if effect.takes:
+        arguments.append(_last_argument(effect, state.graph, cause, outcome))
+    return ask(state, f"{name}({', '.join(arguments)})")
 
 
 def drop_question(state: PromptState) -> Reply:
@@ -143,28 +157,6 @@ def drop_question(state: PromptState) -> Reply:
     start = place - (place > 0 and sheet.items[place - 1] == Item(NOTE, ""))
     sheet = replace(sheet, items=sheet.items[:start] + sheet.items[place + 1 :])
     return replace(state, sheet=sheet, current=max(0, (state.current or 0) - 1)), []
-
-
-def with_remedy(sheet: Sheet, answer: Answer, remedy: Remedy) -> Sheet | None:
-    """None if no edit says the remedy, as when a hidden cause is due to a latent variable."""
-    graph = sheet.graph
-    if remedy.kind == RemedyKind.EDGES:
-        absent = [each for each in graph.edges if str(each) in remedy.changes]
-        graph = replace(graph, edges=tuple(each for each in graph.edges if each not in absent))
-        if graph.is_class or len(absent) < len(remedy.changes):
-            return None
-        return None if any(b in graph.diagram.siblings[a] for a, _, b in absent) else sheet.with_graph(graph)[0]
-    names = {variable_text(each): each for each in graph.measured}
-    others = [each for each in remedy.changes if each not in names or remedy.kind == RemedyKind.EXPERIMENTS]
-    if remedy.kind == RemedyKind.MONOTONIC:
-        sheet = sheet.with_item(Item("monotonic", f"monotonic {others[0]}"))
-    elif others:
-        held = [item.title for item in sheet.of_kind("available")] or ["obs"]
-        sheet = sheet.with_available(", ".join([*held, *others]))
-    named = by_variable(as_problem(answer.query, graph, answer.premises, graph.settled_part).query_values)
-    for variable in (names[each] for each in remedy.changes if each not in others):
-        sheet = sheet.with_domain(variable, binary_domain(named.get(variable, ())))
-    return sheet if remedy.changes else None
 
 
 EDITS: dict[str, Callable[..., Reply]] = {
@@ -187,4 +179,7 @@ def changed(state: PromptState, remarks: list[str]) -> dict[str, Any]:
 
 
 def edit(text: str, question: int, action: str, **details: Any) -> dict[str, Any]:
-    return changed(*EDITS[action](state_of(text, question), **details))
+    state, remarks = EDITS[action](state_of(text, question), **details)
+    if (links := links_in(text)) and not links_in(state.sheet.text()):
+        remarks.append(f"The graph is now written in the problem. {links[0]} stays as it was.")
+    return changed(state, remarks)

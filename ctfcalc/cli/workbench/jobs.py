@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterator
 from inspect import isgenerator, signature
 from typing import Any
 
-from ctfcalc.cli.workbench import deriving, documents, edits, outline, results, tables
-from ctfcalc.cli.workbench.protocol import Message, Upload, fault_of
+from ctfcalc.cli.workbench import deriving, documents, edits, networks, outline, results, tables
+from ctfcalc.cli.workbench.protocol import Job, Message, fault_of
+from ctfcalc.cli.workbench.sheets import linked_graphs
 from ctfcalc.errors import InputError
 
 JOBS: dict[str, Callable[..., Any]] = {
@@ -18,17 +19,20 @@ JOBS: dict[str, Callable[..., Any]] = {
     "load": documents.loaded,
     "written": documents.written,
     "show": results.show,
-    "network": results.network,
+    "network": networks.network,
     "export": results.export,
     "derive": deriving.derive,
+    "back": deriving.back,
     "plan": deriving.plan,
     "describe": tables.describe,
     "learn": tables.learn,
 }
 
 
-def messages(name: str, arguments: dict[str, Any], uploads: list[Upload]) -> Iterator[Message]:
+def messages(job: Job) -> Iterator[Message]:
     """No error gets past here."""
+    name, arguments, uploads, graphs = job
+    linked_graphs.set(graphs)
     try:
         if name not in JOBS:
             raise InputError(f"there is no job {name}")

@@ -8,7 +8,6 @@ from ctfcalc.cli.workbench.protocol import fault_of
 from ctfcalc.cli.workbench.sheets import problem_of, sheet_of
 from ctfcalc.errors import InputError
 from ctfcalc.grammar.effects import EFFECTS
-from ctfcalc.grammar.expressions import parse_query
 from ctfcalc.graphs.graph import UNSETTLED, Graph
 from ctfcalc.render.notation import Notation
 from ctfcalc.render.pictures.drawing import ALONE
@@ -48,7 +47,7 @@ def _question(sheet: Sheet, item: Item) -> dict[str, Any]:
     """With the causes and outcomes of a query, which the drawing marks."""
     events = []
     with suppress(InputError):
-        events = list(events_in(parse_query(item.bodies[0], sheet.reading_graph).formula))
+        events = list(events_in(sheet.query(item.bodies[0]).formula))
     causes = dict.fromkeys(setting.variable for event in events for setting in event.world if not setting.world)
     outcomes = dict.fromkeys(event.variable for event in events if event.world and event.variable not in causes)
     return {"lines": list(map(one_line, item.bodies)), "causes": list(causes), "outcomes": list(outcomes)}
@@ -77,7 +76,7 @@ def _drawing(sheet: Sheet) -> dict[str, Any]:
         }
         for each, link in zip(graph.edges, graph_scene(graph).links, strict=False)
     ]
-    return {"variables": variables, "edges": edges, "learned": graph.learned, "isClass": graph.is_class}
+    return {"variables": variables, "edges": edges, "learned": graph.learned}
 
 
 def outline(text: str) -> dict[str, Any]:

@@ -2,11 +2,13 @@
 
 import io
 import re
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from ctfcalc.errors import InputError
+from ctfcalc.graphs.graph import Graph
 
-ASSUMING = re.compile(r'--(domain|binary|monotonic)\b(?: "(.*?)")?')  # options that the page has as assumptions
+ASSUMING = re.compile(r'--(domain|binary|monotonic|define)\b(?: "(.*?)")?')  # options that the page has as assumptions
 
 Message = dict[str, Any]  # a "result" with its "warnings", "progress", or an "error"
 
@@ -19,6 +21,18 @@ class Upload(NamedTuple):
         stream = io.BytesIO(self.content)
         stream.name = self.name
         return stream
+
+
+class Job(NamedTuple):
+    name: str
+    arguments: dict[str, Any]
+    uploads: list[Upload]
+    graphs: Mapping[str, Graph]  # those that the named file links to, by the path as it is written
+
+
+def path_refused(path: str) -> InputError:
+    fix = "Choose that graph file with Open, or name this problem file when you start ctfcalc serve."
+    return InputError(f"the page does not follow a path such as {path}", fix)
 
 
 def fault_of(error: InputError) -> Message:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from ctfcalc.cli.prompt.sheet import NOTE, QUESTION, Item, Sheet, graph_text
 from ctfcalc.errors import InputError
-from ctfcalc.grammar.expressions import is_statement, parse_query, parse_statement
+from ctfcalc.grammar.expressions import is_statement, parse_statement
 from ctfcalc.grammar.problem_file import passages
 from ctfcalc.grammar.vocabulary import unambiguous
 from ctfcalc.graphs.graph import Edge, Graph
@@ -34,9 +34,10 @@ def _graph_with(graph: Graph, old: str, new: str) -> Graph:
     )
 
 
-def _meaning(text: str, graph: Graph) -> str:
+def _meaning(text: str, sheet: Sheet) -> str:
     """In the explicit form, where each variable is written out."""
-    written = str(parse_statement(text, graph)) if is_statement(text) else explicit(parse_query(text, graph).formula)
+    graph = sheet.reading_graph
+    written = str(parse_statement(text, graph)) if is_statement(text) else explicit(sheet.query(text).formula)
     return unambiguous(written, graph)
 
 
@@ -67,11 +68,11 @@ def renamed(sheet: Sheet, old: str, new: str) -> Sheet:
 
     def line(text: str) -> str:
         try:
-            meant = respelled(_meaning(text, sheet.reading_graph))
+            meant = respelled(_meaning(text, sheet))
         except InputError:  # it had no meaning to keep
             return respelled(text, splits=True)
         with suppress(InputError):
-            if _meaning(short := respelled(text, splits=True), graph) == _meaning(meant, graph):
+            if _meaning(short := respelled(text, splits=True), after) == _meaning(meant, after):
                 return short
         return meant
 
@@ -91,5 +92,5 @@ def renamed(sheet: Sheet, old: str, new: str) -> Sheet:
         lambda item: [Item("graph", graph_text(drawn))] if item.kind == "graph" else [item]
     )
     items = [each if each.kind in ("graph", NOTE, QUESTION) else item_with(each) for each in settings.items]
-    graph = Sheet(drawn, tuple(items)).reading_graph
+    after = Sheet(drawn, tuple(items))
     return Sheet(drawn, tuple(item_with(each) if each.kind == QUESTION else each for each in items))

@@ -10,14 +10,14 @@ import ctfcalc
 from ctfcalc.cli.estimate import estimation_from
 from ctfcalc.cli.prompt.judging import judged
 from ctfcalc.cli.prompt.state import PromptState
-from ctfcalc.cli.workbench.edits import with_remedy
+from ctfcalc.cli.workbench.networks import StepNetworks
 from ctfcalc.cli.workbench.outline import Positions
 from ctfcalc.cli.workbench.protocol import Upload
+from ctfcalc.cli.workbench.remedies import with_remedy
 from ctfcalc.cli.workbench.sheets import question_of, state_of
 from ctfcalc.cli.workbench.tables import labelled, options_of, reading_of
 from ctfcalc.errors import InputError
-from ctfcalc.grammar.expressions import is_statement, parse_query
-from ctfcalc.grammar.vocabulary import unambiguous
+from ctfcalc.grammar.expressions import is_statement
 from ctfcalc.identification.answer import NOT_IDENTIFIABLE, UNKNOWN, Answer
 from ctfcalc.proofs.checking.report import Report
 from ctfcalc.render.document import Block, Items, Paragraph, Picture
@@ -42,12 +42,12 @@ def _answer(state: PromptState, remedies: bool = True, countermodels: bool = Fal
 
 def _adjustment(state: PromptState) -> Any:
     available = state.sheet.settings.premises.available
-    return ctfcalc.adjust(_query(state), state.reading_graph, available=available)
+    return ctfcalc.adjust(state.sheet.query(_query(state)), state.reading_graph, available=available)
 
 
 def _proof(state: PromptState) -> Any:
     """A query with no further line has nothing to judge, and stands alone."""
-    formula, item = parse_query(_query(state), state.reading_graph).formula, question_of(state)
+    formula, item = state.sheet.query(_query(state)).formula, question_of(state)
     return judged(state.sheet, item, state.sheet.questions[: state.current]) if item.bodies[1:] else formula
 
 
@@ -104,7 +104,8 @@ def _shown(result: Any, state: PromptState) -> dict[str, Any]:
     remedies = result.remedies if isinstance(result, Answer) else ()
     listed = Items(tuple(each.description for each in remedies))
     blocks = [each for each in blocks if each not in pictures]
-    parts = fragments([*blocks, *map(Paragraph, listed.items)], Style(**_style(state)))
+    networks, style = StepNetworks(), Style(**_style(state))
+    parts = fragments([*blocks, *map(Paragraph, listed.items)], style, networks.handle)
     sheets = [with_remedy(state.sheet, result, remedy) for remedy in remedies]
     slot = '<ul class="remedies"></ul>'
     lines = result.derivations[-1].lines if isinstance(result, Report) and result.derivations else ()
@@ -116,6 +117,8 @@ def _shown(result: Any, state: PromptState) -> dict[str, Any]:
             {"html": part, "text": sheet and sheet.text()}
             for part, sheet in zip(parts[len(blocks) :], sheets, strict=True)
         ],
+        "diagrams": networks.diagrams(),
+        "notation": style.notation,
         "judgements": [line.verdict for line in lines],
     }
 
@@ -130,13 +133,6 @@ def show(
         if answer.verdict not in (NOT_IDENTIFIABLE, UNKNOWN):
             return
     yield _shown(VIEWS[view](state, **details, **({"uploads": uploads} if uploads else {})), state)
-
-
-def network(text: str, question: int, statement: str, notation: str = "") -> dict[str, str]:
-    """The network on which a step's independence is tested."""
-    state = state_of(text, question, notation)
-    drawing = ctfcalc.draw(state.graph, unambiguous(statement, state.graph), **_style(state))
-    return {"svg": drawing.svg(), "caption": fragments([Paragraph(drawing.scene.caption)], Style(**_style(state)))[0]}
 
 
 def export(

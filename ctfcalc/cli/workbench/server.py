@@ -22,7 +22,7 @@ from tornado.httpserver import HTTPServer
 from tornado.netutil import bind_sockets
 
 from ctfcalc.cli.workbench.named_file import NamedFile, version_of
-from ctfcalc.cli.workbench.protocol import Upload, fault_of
+from ctfcalc.cli.workbench.protocol import Job, Upload, fault_of
 from ctfcalc.cli.workbench.workers import Workers
 from ctfcalc.errors import InputError
 
@@ -129,7 +129,8 @@ class JobCall(Guarded):
         if name == "load" and file:
             content = file.content()
             arguments, uploads = {"version": version_of(content)}, [Upload(file.name, content or b"")]
-        async with aclosing(self.settings["workers"].run(name, arguments, uploads)) as replies:
+        job = Job(name, arguments, uploads, file.graphs if file else {})
+        async with aclosing(self.settings["workers"].run(job)) as replies:
             async for reply in replies:
                 self.send(reply)
 

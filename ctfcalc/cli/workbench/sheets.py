@@ -1,18 +1,26 @@
 """The page's text as the prompt's sheet. No path in it is ever followed."""
 
+from collections.abc import Mapping
+from contextvars import ContextVar
+
 from ctfcalc.cli.prompt.sheet import Item, Sheet, items_of
 from ctfcalc.cli.prompt.state import PromptState
+from ctfcalc.cli.workbench.protocol import path_refused
 from ctfcalc.errors import InputError
 from ctfcalc.grammar.problem_file import ProblemFile, parse_problem_file
 from ctfcalc.graphs.graph import Graph
 
+linked_graphs: ContextVar[Mapping[str, Graph]] = ContextVar("linked_graphs")  # read before the page was served
 
-def _refuse_path(path: str) -> Graph:
-    raise InputError(f"the page does not follow a path such as {path}", "Choose that graph file with Open.")
+
+def _linked(path: str) -> Graph:
+    if path not in linked_graphs.get({}):
+        raise path_refused(path)
+    return linked_graphs.get()[path]
 
 
 def problem_of(text: str) -> ProblemFile:
-    return parse_problem_file(text, load_graph=_refuse_path)
+    return parse_problem_file(text, load_graph=_linked)
 
 
 def sheet_of(text: str) -> Sheet:

@@ -16,7 +16,7 @@ from importlib import import_module
 from multiprocessing.connection import Connection
 from typing import Any
 
-from ctfcalc.cli.workbench.protocol import Message, Upload, fault_of
+from ctfcalc.cli.workbench.protocol import Job, Message, fault_of
 from ctfcalc.errors import InputError
 from ctfcalc.parallel import progress_display
 
@@ -43,7 +43,7 @@ def _work(pipe: Connection) -> None:
     messages = import_module(JOBS).messages
     with suppress(EOFError, OSError):
         while True:
-            for message in messages(*pipe.recv()):
+            for message in messages(pipe.recv()):
                 pipe.send(message)
             pipe.send(None)
 
@@ -81,13 +81,13 @@ class Workers:
         for process in multiprocessing.active_children():
             process.terminate()
 
-    async def run(self, name: str, arguments: dict[str, Any], uploads: list[Upload]) -> AsyncGenerator[Message, None]:
+    async def run(self, job: Job) -> AsyncGenerator[Message, None]:
         """The job's messages as they come. Closing the generator cancels the job."""
         loop, inbox, cancelled = asyncio.get_running_loop(), asyncio.Queue[Message | None](), threading.Event()
 
         def attend() -> None:
             with suppress(RuntimeError):  # the server has stopped
-                for message in self._messages((name, arguments, uploads), cancelled):
+                for message in self._messages(job, cancelled):
                     loop.call_soon_threadsafe(inbox.put_nowait, message)
                 loop.call_soon_threadsafe(inbox.put_nowait, None)
 
@@ -98,7 +98,7 @@ class Workers:
         finally:
             cancelled.set()
 
-    def _messages(self, job: tuple[Any, ...], cancelled: threading.Event) -> Iterator[Message]:
+    def _messages(self, job: Job, cancelled: threading.Event) -> Iterator[Message]:
         worker, is_reusable, deadline = None, False, float("inf")
         try:
             with suppress(IndexError):

@@ -130,7 +130,11 @@ def draw(
         raise InputError(f"the {construction(network).title} needs a statement or an event", 'Give one, as "Y[X=x]".')
     subject = _subject(statement, graph, network.lower()) if statement else None
     marked = (obstacle.variables, obstacle.district) if obstacle else ((), ())
-    return Drawing(_scene(Picture(graph, subject, *marked, network.lower()), ALONE), Style(**style))
+    return drawing_of(Picture(graph, subject, *marked, network.lower()), Style(**style))
+
+
+def drawing_of(picture: Picture, style: Style) -> Drawing:
+    return Drawing(_scene(picture, ALONE), style)
 
 
 def figure(picture: Picture) -> Scene | str:

@@ -1,7 +1,9 @@
 """What the page asks of a worker, with no server and no browser."""
 
 import base64
+import html
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -9,7 +11,7 @@ import pytest
 import ctfcalc
 from ctfcalc.cli.workbench import documents
 from ctfcalc.cli.workbench.jobs import messages
-from ctfcalc.cli.workbench.protocol import Upload
+from ctfcalc.cli.workbench.protocol import Job, Upload
 from ctfcalc.grammar.effects import EFFECTS
 from ctfcalc.terms.explicit import quoted
 from tests.support.latex import needs_pdflatex, needs_poppler, needs_tikz, pdf_text
@@ -18,7 +20,7 @@ FILES = sorted((Path(__file__).parents[2] / "problem_files").glob("*.ctf"))
 
 
 def reply(job, *uploads, **arguments):
-    *_, last = messages(job, arguments, [Upload(name, text.encode()) for name, text in uploads])
+    *_, last = messages(Job(job, arguments, [Upload(name, text.encode()) for name, text in uploads], {}))
     return json.loads(json.dumps(last))
 
 
@@ -75,11 +77,47 @@ def test_renaming_keeps_shorthand_comments_marks_and_declared_values():
         "graph { X -> Y; X <-> Y }\navailable do(Y)\nP(y_x)",
         'graph { "a b" -> Y; "a b" <-> Y }\nP(Y["a b"=1]=1 | "a b"=0)',
         "graph { X -> Y; U -> X; U -> Y; X <-> Y; latent U }\nP(y_x)",
+        "graph { X -> Y }\nPNS(X, Y)",
+        "graph { Z -> X -> Y; Z -> Y; differs trial: Z }\navailable do(X)@trial\nP(y_x)",
+        "graph { Z -> X -> Y; Z -> Y; Z -> S; selected S }\nP(y_x)",
     ],
 )
 def test_a_remedy_that_is_offered_identifies_the_query(text):
     offered = [each["text"] for each in answer(text)["remedies"] if each["text"]]
     assert offered and {answer(each)["verdict"] for each in offered} == {"identified"}
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("graph { Z -> Y; X -> Y; differs trial: Z }\navailable do(X)@trial, P(Z)\nP(y_x)", "carried over"),
+        ('graph { "@a" -> X -> Y; "@a" -> Y }\nP(y_x)', "@a"),
+        ("graph { Z -> X -> Y; Z -> Y }\ndefine g(Z) = 1 - Z\nE(Y[X=g(Z)])", "two sides"),
+    ],
+)
+def test_each_step_that_rests_on_an_independence_has_its_network(text, said):
+    shown = answer(text)
+    steps = [json.loads(html.unescape(each)) for each in re.findall('data-network="(.*?)"', shown["html"])]
+    drawn = [
+        result("network", diagram=shown["diagrams"][step["diagram"]], sides=step["sides"], notation=shown["notation"])
+        for step in steps
+    ]
+    assert all("No path is open" in each["caption"] for each in drawn) and said in str(drawn)
+
+
+def test_a_defined_rule_can_be_asked_about_and_survives_renaming():
+    text = edited("graph { Z -> X -> Y; Z -> Y }\n", "assume", line="define g(Z) = 1 - Z")
+    text = edited(edited(text, "ask", query="E(Y[X=g(Z)])"), "rename", name="Z", to="Age")
+    assert "g(Age)" in text and answer(text)["verdict"] == "identified"
+
+
+def test_a_line_may_be_an_inequality():
+    asked = {"text": "graph { X -> Y; X <-> Y }\nP(y_x)\n", "question": 0}
+    text = result("derive", line="≥ P(x, y)", **asked)["text"]
+    assert text.endswith("\n  >= P(x, y)\n") and answer(text, "proof")["judgements"] == ["correct"]
+    assert "is wrong" in reply("derive", line="<= P(x, y)", **asked)["error"]["cause"]
+    assert "not one line" in reply("derive", line="P(y_x); binary", **asked)["error"]["cause"]
+    assert result("back", text=text, question=0)["text"] == asked["text"]
 
 
 def test_marks_go_on_and_come_off():

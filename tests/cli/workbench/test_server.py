@@ -102,6 +102,26 @@ def test_a_problem_that_names_a_path_is_refused(address, folder, job, more):
         assert "Private" not in str(reply)
 
 
+def test_only_the_link_that_the_named_file_starts_with_is_followed(tmp_path):
+    (tmp_path / "study.txt").write_text("X -> Y")
+    (tmp_path / "private.txt").write_text("Private -> Matter")
+    (file := tmp_path / "work.ctf").write_text(text := 'graph "study.txt"\nP(y_x)\n')
+    with serving(tmp_path.parent, str(file), "--port", "0") as printed:
+        address = urlsplit(printed)
+        loaded = post(address, "load", {})[1]["result"]
+        assert loaded["text"] == text
+        shown = post(address, "show", {"text": text, "question": 0, "view": "answer"})[1]["result"]
+        assert shown["verdict"] == "identified"
+        drawn = post(address, "edit", {"text": text, "question": 0, "action": "add_variable", "name": "A"})[1]["result"]
+        assert "X -> Y" in drawn["text"] and "study.txt stays" in drawn["remarks"][0]
+        other = text.replace("study", "private")
+        saved = post(address, "save", {"text": other, "version": loaded["version"]})[1]
+        assert "does not follow a path" in saved["error"]["cause"] and file.read_text() == text
+        file.write_text(other)
+        outline = post(address, "outline", {"text": post(address, "load", {})[1]["result"]["text"]})[1]["result"]
+        assert "does not follow a path" in outline["error"]["cause"]
+
+
 def test_an_uploads_name_is_only_a_label(address, folder):
     table = post(address, "describe", {}, (folder / "private.csv", "A,B\n0,1\n1,1\n1,0\n"))[1]["result"]
     assert table["columns"] == ["A", "B"]

@@ -3,7 +3,7 @@
 import asyncio
 import multiprocessing
 
-from ctfcalc.cli.workbench.protocol import Upload
+from ctfcalc.cli.workbench.protocol import Job, Upload
 from ctfcalc.cli.workbench.workers import Workers
 
 TEXT = "graph { Z -> X -> Y; Z -> Y }\nATE(X, Y)"
@@ -21,10 +21,10 @@ ENDLESS = {
 def test_a_long_job_shows_progress_blocks_nothing_and_is_stopped(monkeypatch):
     async def use(workers):
         before = set(multiprocessing.active_children())
-        long = workers.run("show", ENDLESS, [TABLE])
+        long = workers.run(Job("show", ENDLESS, [TABLE], {}))
         progress = (await anext(long))["progress"]
         assert 0 <= progress["done"] < progress["total"]
-        (other,) = [message async for message in workers.run("outline", {"text": TEXT}, [])]
+        (other,) = [message async for message in workers.run(Job("outline", {"text": TEXT}, [], {}))]
         assert other["result"]["names"] == ["Z", "X", "Y"]
         (busy,) = set(multiprocessing.active_children()) - before - {each.process for each in workers.idle}
         await long.aclose()

@@ -75,7 +75,7 @@ function showQuestions() {
 
 function startAssuming() {
   const field = new Field($("assume"), {
-    words: () => [...names(), "binary", "domain ", "monotonic "],
+    words: () => [...names(), "binary", "domain ", "monotonic ", "define "],
     onEnter: async () => {
       try {
         if (field.value.trim()) await edit("assume", { line: field.value });

@@ -8,7 +8,7 @@ import { complain, faultElement } from "./notices.js";
 import { on } from "./problem.js";
 import { analyse, openTab, request } from "./results.js";
 import { call, Lane, refuseLarge } from "./server.js";
-import { keepLarge, recallLarge } from "./storage.js";
+import { keepLarge, recallLarge, whenAnotherTabKeeps } from "./storage.js";
 
 const MOST_COLUMNS_SHOWN = 300;
 const learning = new Lane();
@@ -48,8 +48,17 @@ function card(table) {
 }
 
 function changed(rereads = true) {
-  learning.cancel();
   keepLarge("tables", tables);
+  showTables(rereads);
+}
+
+async function recallTables() {
+  tables = (await recallLarge("tables")) ?? [];
+  showTables(true);
+}
+
+function showTables(rereads) {
+  learning.cancel();
   if (rereads) refill($("tables"), tables.map(card), $("add-table"));
   $("data").classList.toggle("has-tables", tables.length > 0);
   $("learned").replaceChildren();
@@ -92,7 +101,7 @@ async function learn() {
   }
 }
 
-export async function startData() {
+export function startData() {
   new Field($("options"));
   ["options", "method", "alpha", "estimator"].forEach((id) => remember($(id)));
   $("options").onchange = () => changed();
@@ -104,6 +113,6 @@ export async function startData() {
   $("estimator").onchange = () => changed(false);
   $("test-fit").onclick = () => start(() => ({ view: "fit", uploads: [observed().file], options: options() }));
   on("replace", () => $("learned").replaceChildren());
-  tables = (await recallLarge("tables")) ?? [];
-  if (tables.length) changed();
+  whenAnotherTabKeeps("tables", recallTables);
+  recallTables();
 }

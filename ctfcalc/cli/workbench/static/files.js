@@ -24,7 +24,10 @@ const downloadProblem = async () => download(await written(), "ctf");
 const CONFLICT_CHOICES = { "Download mine": downloadProblem, "Load the file": () => load().catch(complain) };
 
 async function load() {
+  const { text } = work;
   const document = await call("load");
+  if (text !== work.text) return; // something was typed meanwhile
+  dismiss("disk");
   await replace(document);
   note({ saved: { text: document.text, positions: JSON.stringify(positions()), version: document.version } });
 }
@@ -79,16 +82,21 @@ function showStatus() {
   document.title = about.file ? `${hasHome() && isUnsaved() ? "• " : ""}${about.file.name} · ctfcalc` : "ctfcalc";
 }
 
+/** If the named file has changed, it is loaded, unless that would replace unsaved work. */
+async function followFile() {
+  const { file } = await call("about");
+  if (!file?.version || work.saved?.version === null || file.version === work.saved?.version) return;
+  if (work.saved ? !isUnsaved() : !work.text) return load();
+  notify(`${file.name} has changed on disk. This page shows your unsaved work.`, { actions: CONFLICT_CHOICES, kind: "disk" });
+}
+
 /** Shows the work that the browser kept, or else the named file, or else the first example. */
 export async function openAtStart(isResumed) {
-  const { file } = about;
-  if (!isResumed) return file ? load().catch((error) => (choose({}), complain(error, {}))) : takeExample((await call("examples"))[0]);
-  const isChangedOnDisk = file?.version && work.saved?.version !== null && file.version !== work.saved?.version;
-  if (isChangedOnDisk && work.text === (work.saved?.text ?? "")) return load();
-  choose({});
-  if (isChangedOnDisk) {
-    notify(`${file.name} has changed on disk. This page shows your unsaved work.`, { actions: CONFLICT_CHOICES });
-  }
+  const follow = () => (saving = saving.then(followFile).catch(complain));
+  if (isResumed) await choose({}), await follow();
+  else if (about.file) await load().catch((error) => (choose({}), complain(error, {})));
+  else await takeExample((await call("examples"))[0]);
+  if (about.file) addEventListener("focus", follow);
 }
 
 export function startFiles() {

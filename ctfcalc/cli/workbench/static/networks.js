@@ -2,7 +2,6 @@
 
 import { $, element, rendered } from "./dom.js";
 import { faultElement } from "./notices.js";
-import { asked, problem } from "./problem.js";
 import { Lane } from "./server.js";
 
 const lane = new Lane();
@@ -12,9 +11,9 @@ export function hideNetwork() {
   $("network").hidden = true;
 }
 
-async function showNetwork(statement) {
+async function showNetwork(details) {
   try {
-    const { svg, caption } = await lane.run("Drawing the network", "network", { ...asked(), statement });
+    const { svg, caption } = await lane.run("Drawing the network", "network", details);
     const picture = rendered(svg).firstElementChild;
     picture.style.width = `${picture.getAttribute("width") / 10}rem`;
     $("network").replaceChildren(picture, element("figcaption", { class: "ctfcalc" }, rendered(caption)));
@@ -25,16 +24,17 @@ async function showNetwork(statement) {
   $("network").hidden = false;
 }
 
-/** Joins each line of a derivation with its reason, as a step. A class of graphs has no one network. */
-export function offerNetworks(content) {
+/** Joins each line of a derivation with its reason, as a step. */
+export function offerNetworks(content, { diagrams, notation }) {
   for (const reason of content.querySelectorAll(".reason")) {
     const step = element("div", { class: "step" });
     reason.after(step);
     step.append(reason.previousElementSibling, reason);
-    if (!reason.dataset.statement || problem.drawing.isClass) continue;
+    if (!reason.dataset.network) continue;
+    const { diagram, sides } = JSON.parse(reason.dataset.network);
     reason.append(" ", element("span", { class: "tag" }, "network"));
     step.tabIndex = 0;
-    step.onpointerenter = step.onfocus = () => showNetwork(reason.dataset.statement);
+    step.onpointerenter = step.onfocus = () => showNetwork({ diagram: diagrams[diagram], sides, notation });
     step.onpointerleave = () => step === document.activeElement || hideNetwork();
     step.onblur = hideNetwork;
     step.onkeydown = ({ key }) => key === "Escape" && hideNetwork();

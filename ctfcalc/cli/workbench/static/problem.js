@@ -107,7 +107,7 @@ export const redo = () => travel(work.future, work.past);
 
 export function choose(changes) {
   note(changes);
-  refresh();
+  return refresh();
 }
 
 let queue = Promise.resolve();
@@ -138,6 +138,7 @@ export function resume() {
     const differs = JSON.stringify(snapshot(theirs)) !== JSON.stringify(snapshot());
     Object.assign(work, theirs);
     if (differs) refresh(undefined, true);
+    else emit("keep");
   });
   return Boolean(kept);
 }

@@ -27,13 +27,13 @@ function hint(steps) {
   advise(element("div", { class: "hint" }, rendered(steps[0].hint), element("p", { class: "muted" }, rest)));
 }
 
-const derive = (move, line) => lane.run("Checking the line", "derive", { text: work.text, question: work.question, move, line });
+const derive = (job, details) => lane.run("Checking the line", job, { text: work.text, question: work.question, ...details });
 
 export function startProving() {
   const refuse = unlessCancelled((error) => advise(faultElement(error)));
   const check = async () => {
     if (!field.value.trim()) return field.input.focus();
-    const reply = await derive("line", field.value);
+    const reply = await derive("derive", { line: field.value });
     field.value = "";
     dropDraft(field.input);
     commit(reply);

@@ -51,7 +51,7 @@ function show(result) {
     content.querySelector("h2")?.before(element("p", {}, prove));
   }
   if (tab === "proof") foldLastList(content);
-  offerNetworks(content);
+  offerNetworks(content, result);
   display([content], result);
   if (document.activeElement.closest("#proving")) $("panel").scrollTop = $("panel").scrollHeight;
   if (document.activeElement.matches("#estimate, #test-fit")) $("estimate").scrollIntoView({ behavior: "smooth" });
@@ -90,7 +90,7 @@ export function holdResult(field, isHeld) {
 
 export function analyse(details) {
   analysis = details;
-  update();
+  if (tab === "data") update();
 }
 
 export function openTab(view) {

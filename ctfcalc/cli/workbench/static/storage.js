@@ -44,5 +44,8 @@ async function shelf() {
 
 export const recallLarge = (name) => shelf().then((store) => settled(store.get(keyOf(name)))).catch(() => null);
 
+/** Other tabs hear of it through a small value of the same name. */
 export const keepLarge = (name, value) =>
-  shelf().then((store) => settled(store.put(value, keyOf(name)))).catch(() => complain(FULL));
+  shelf()
+    .then((store) => settled(store.put(value, keyOf(name))))
+    .then(() => keep(name, Math.random()), () => complain(FULL));
