@@ -9,6 +9,7 @@ import numpy as np
 
 from ctfcalc.errors import InputError, suggestion
 from ctfcalc.estimation.regression.learners import Learner, learner_for, logistic
+from ctfcalc.estimation.robust.missed import MOST_CUBED, fine_terms, triples
 from ctfcalc.estimation.robust.ridge import Ridge
 from ctfcalc.estimation.robust.rows import FOLDS, Rows
 from ctfcalc.estimation.robust.terms import (
@@ -25,6 +26,7 @@ MODELS = ("flexible", "linear", "logistic", "splines", "boosting")
 MOST_FITTED = 40_000  # rows. The error of a fit to more would not show, since it enters only in a product of two.
 CHUNK = 20_000  # rows that are predicted at once
 MOST_GLANCED = 5000  # rows
+MOST_MISSED = 600  # terms
 LEAST_FOR_TREES = 100
 LEAST_CURVATURE = 0.03  # of the logistic loss, so that one surprising case does not rule a leaf
 
@@ -146,16 +148,28 @@ class CrossFitter:
     ) -> tuple[Predict, np.ndarray, str]:
         """The scores at the places and at the fitted rows, which for a logistic fit are log odds. And the model."""
         covariates, is_plain = [self.covariates[name] for name in features], self.name in ("linear", "logistic")
-        terms = lines_of(covariates, is_plain)
-        if not is_plain:
+        terms, folds = lines_of(covariates, is_plain), self.rows.folds[fitted]
+
+        def solved() -> tuple[np.ndarray, np.ndarray]:
+            ridge = Ridge(design_of(terms, self.covariates, fitted), target, mass, folds, is_logistic)
+            coefficients = ridge.plain() if is_plain else ridge.tuned([term.family for term in terms])
+            return coefficients, (ridge.design @ coefficients.T)[np.arange(len(fitted)), folds]
+
+        if is_plain:
+            coefficients, own = solved()
+        else:
             design = design_of(terms, self.covariates, fitted)
             residuals = target - design @ np.linalg.lstsq(design.T @ design, target @ design, rcond=1e-10)[0]
             strength = abs((target - target.mean()) @ design[:, 1:]) / (design[:, 1:].std(0) + 1e-9)
-            terms += flexible_terms(covariates, [terms[place] for place in np.argsort(-strength)])
+            lines = [terms[place] for place in np.argsort(-strength)]
+            terms += flexible_terms(covariates, lines)
             terms += jumps_of(covariates, fitted, residuals)
-        ridge = Ridge(design_of(terms, self.covariates, fitted), target, mass, self.rows.folds[fitted], is_logistic)
-        coefficients = ridge.plain() if is_plain else ridge.tuned([term.family for term in terms])
-        own = (ridge.design @ coefficients.T)[np.arange(len(fitted)), self.rows.folds[fitted]]
+            coefficients, own = solved()
+            residuals = (target - (logistic(own) if is_logistic else own)) * mass / np.sqrt(self.rows.cases[fitted])
+            missed = [term for each in covariates for term in fine_terms(each, fitted, residuals)][:MOST_MISSED]
+            if missed := [*missed, *triples(lines, design[:, 1 + np.argsort(-strength)[:MOST_CUBED]], residuals)]:
+                terms += missed
+                coefficients, own = solved()
         used = np.flatnonzero(coefficients[:, 1:].any(0))
         terms, coefficients = [terms[place] for place in used], coefficients[:, [0, *used + 1]]
 

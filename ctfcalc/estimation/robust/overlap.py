@@ -8,6 +8,7 @@ import numpy as np
 
 from ctfcalc.estimation.result import Balance, Overlap, Range
 from ctfcalc.estimation.robust.rows import Rows
+from ctfcalc.estimation.robust.voids import voids
 
 # Some cases always lie beyond an arm's last one. These tell a lack of overlap from a tail that thins out.
 LARGE_SHARE, UNLIKELY = 0.1, 1e-4  # so many, if chance would hardly leave them in like groups
@@ -33,6 +34,8 @@ def beyond_reach(
     found = [_beyond(rows, features, arm, target, ratio, LARGE_SHARE)]
     found += [_beyond(rows, features, each, target, ratio, LARGE_FOR_SIDE) for each in sides]
     lacking = [beyond for beyond, is_lacking in found if is_lacking]
+    if (void := voids(rows, features, arm, target)).any():
+        lacking += [void, found[0][0]]
     return (np.logical_or.reduce(lacking), True) if lacking else found[0]
 
 

@@ -32,6 +32,7 @@ class TermKind(StrEnum):
     PRODUCTS = "products"
     BENDS = "splines"
     STEPS = "steps"
+    FINE = "fine splines"
 
 
 class Regressor(NamedTuple):
