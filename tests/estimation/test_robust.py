@@ -149,6 +149,26 @@ def test_without_overlap_there_is_a_range(model):
     assert [each.beyond for each in result.overlap] == approx([0.5, 0.5], abs=0.08)
 
 
+@pytest.mark.parametrize("odds", [2, 3])
+def test_weak_overlap_with_a_steep_outcome_keeps_the_level(odds):
+    held = 0
+    for rng in map(np.random.default_rng, range(15)):
+        x = toss(rng, odds * (z := rng.normal(size=1000)))
+        low, high = run(confounded(1, [z], x, x + z**3 + rng.normal(size=1000))).interval
+        held += low < 1 < high
+    assert held >= 14
+
+
+@pytest.mark.parametrize("barred", [lambda z: abs(z[0]) < 0.15, lambda z: (z > 0.5).all(0)])
+def test_a_stretch_or_a_corner_that_is_never_treated_gives_a_range(barred):
+    rng = np.random.default_rng(0)
+    z = rng.normal(size=(2, 2000))
+    x = toss(rng, 0.3 * z[0]) * ~barred(z)
+    result = run(confounded(1, z, x, x + z[0] + rng.normal(size=2000)), model="splines")
+    (arm,) = (each for each in result.overlap if each.lacking)
+    assert result.estimate is None and arm.arm == "X=1" and arm.beyond == approx(barred(z).mean(), abs=0.03)
+
+
 def test_overlap_is_needed_only_where_the_query_looks():
     study = made("nobody_old_is_treated")
     assert [each.arm for each in run(study).overlap if each.lacking] == ["X=1"]

@@ -94,6 +94,28 @@ def rare_risk_ratio(rng, rows=2000):
 
 
 @listed
+def seasons(rng, rows=2000):
+    day = rng.uniform(0, 60, rows)
+    x = toss(rng, np.sin(day))
+    return confounded(1, [day], x, x + 2 * np.sin(day) + rng.normal(size=rows))
+
+
+@listed
+def three_way(rng, rows=1500):
+    c = rng.normal(size=(3, rows))
+    x = toss(rng, 0.7 * c.prod(0))
+    return confounded(1, c, x, x + c.prod(0) + rng.normal(size=rows))
+
+
+@listed
+def postcodes(rng, rows=2500):
+    code = rng.integers(140, size=rows)
+    level = rng.normal(size=140)[code]
+    x = toss(rng, 0.7 * level)
+    return confounded(1, [code, rng.normal(size=rows)], x, x + 2 * level + rng.normal(size=rows))
+
+
+@listed
 def small_arm(rng, rows=300):
     c = rng.normal(size=(2, rows))
     x = toss(rng, 0.4 * c[0] - 2.7)

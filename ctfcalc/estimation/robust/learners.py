@@ -14,6 +14,7 @@ from ctfcalc.estimation.robust.ridge import Ridge
 from ctfcalc.estimation.robust.rows import FOLDS, Rows
 from ctfcalc.estimation.robust.terms import (
     Covariate,
+    Regressor,
     TermKind,
     design_of,
     flexible_terms,
@@ -42,6 +43,15 @@ class Fitted(NamedTuple):
     values: np.ndarray
     model: str
     at: Callable[[Iterable[tuple[str, float]]], np.ndarray] | None = None
+    freedom: float = 0.0  # the effective number of coefficients, where it is known
+
+
+class _Solved(NamedTuple):
+    terms: list[Regressor]
+    coefficients: np.ndarray  # without each fold
+    scores: np.ndarray
+    residuals: np.ndarray
+    freedom: float
 
 
 def require_model(model: Any) -> None:
@@ -68,8 +78,8 @@ class CrossFitter:
         key = (features, np.packbits(among).tobytes(), np.packbits(event).tobytes())
         if key not in self._chances:
             self._chances[key] = self.mean(features, among, event.astype(float), among, is_weight=True)
-        values, model, _ = self._chances[key]
-        return Fitted(among - values if flipped else values, model)
+        fitted = self._chances[key]
+        return fitted._replace(values=among - fitted.values, at=None) if flipped else fitted
 
     def mean(
         self,
@@ -81,14 +91,14 @@ class CrossFitter:
     ) -> Fitted:
         """The target's mean given the features, fitted `among` some rows, at those that are `asked` for."""
         covariates, places = {name: self.covariate(name) for name in features}, np.flatnonzero(among | asked)
-        predict, model = self._fit(features, among, target, places, is_weight)
+        predict, model, freedom = self._fit(features, among, target, places, is_weight)
 
         def at(held: Iterable[tuple[str, float]]) -> np.ndarray:
             values = np.zeros(len(self.rows))
             values[places] = predict(covariates | {name: covariates[name].held_at(value) for name, value in held})
             return values
 
-        return Fitted(at(()), model, at)
+        return Fitted(at(()), model, at, freedom)
 
     def covariate(self, name: str) -> Covariate:
         if name not in self.covariates:
@@ -104,16 +114,16 @@ class CrossFitter:
 
     def _fit(
         self, features: tuple[str, ...], among: np.ndarray, target: np.ndarray, places: np.ndarray, is_weight: bool
-    ) -> tuple[Predict, str]:
+    ) -> tuple[Predict, str, float]:
         seen = target[among]
         if np.ptp(seen) == 0 or np.ptp(self.rows.folds[among]) == 0:
-            return lambda _: np.full(len(places), np.average(seen, weights=self.rows.mass[among])), "a constant"
+            return lambda _: np.full(len(places), np.average(seen, weights=self.rows.mass[among])), "a constant", 0
         is_binary = bool(((seen == 0) | (seen == 1)).all())
         fitted, mass = self._subset(among, target if is_binary else None)
         if self.own and (not is_weight or (is_binary and self.own.is_classifier)):
-            return self._by_own(self.own, features, fitted, target, places), self.own.name
+            return self._by_own(self.own, features, fitted, target, places), self.own.name, 0
         is_logistic = is_binary and (is_weight or self.name != "linear")
-        ridge, own, model = self._by_ridge(features, fitted, target[fitted], mass, places, is_logistic)
+        ridge, own, model, freedom = self._by_ridge(features, fitted, target[fitted], mass, places, is_logistic)
         trees = None
         if self.name not in ("linear", "logistic", "splines") and len(fitted) >= LEAST_FOR_TREES:
             trees = self._boost(features, fitted, target[fitted], mass, places, own, is_logistic)
@@ -122,7 +132,7 @@ class CrossFitter:
             scores = ridge(covariates) + (trees(covariates) if trees else 0)
             return logistic(scores) if is_logistic else scores
 
-        return predict, model + ", with boosted trees" * bool(trees)
+        return predict, model + ", with boosted trees" * bool(trees), freedom
 
     def _subset(self, among: np.ndarray, classes: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
         """The rows to fit, by fold, and their mass. Of too many a random part serves, which spares a rare class."""
@@ -145,31 +155,35 @@ class CrossFitter:
         mass: np.ndarray,
         places: np.ndarray,
         is_logistic: bool,
-    ) -> tuple[Predict, np.ndarray, str]:
-        """The scores at the places and at the fitted rows, which for a logistic fit are log odds. And the model."""
+    ) -> tuple[Predict, np.ndarray, str, float]:
+        """The scores (log odds, if logistic) at the places and at the fitted rows, the model, and its freedom."""
         covariates, is_plain = [self.covariates[name] for name in features], self.name in ("linear", "logistic")
-        terms, folds = lines_of(covariates, is_plain), self.rows.folds[fitted]
+        folds = self.rows.folds[fitted]
 
-        def solved() -> tuple[np.ndarray, np.ndarray]:
+        def solved(terms: list[Regressor]) -> _Solved:
             ridge = Ridge(design_of(terms, self.covariates, fitted), target, mass, folds, is_logistic)
             coefficients = ridge.plain() if is_plain else ridge.tuned([term.family for term in terms])
-            return coefficients, (ridge.design @ coefficients.T)[np.arange(len(fitted)), folds]
+            own = (ridge.design @ coefficients.T)[np.arange(len(fitted)), folds]
+            return _Solved(terms, coefficients, own, target - (logistic(own) if is_logistic else own), ridge.freedom)
 
+        terms = lines_of(covariates, is_plain)
         if is_plain:
-            coefficients, own = solved()
+            best = solved(terms)
         else:
             design = design_of(terms, self.covariates, fitted)
             residuals = target - design @ np.linalg.lstsq(design.T @ design, target @ design, rcond=1e-10)[0]
-            strength = abs((target - target.mean()) @ design[:, 1:]) / (design[:, 1:].std(0) + 1e-9)
-            lines = [terms[place] for place in np.argsort(-strength)]
-            terms += flexible_terms(covariates, lines)
-            terms += jumps_of(covariates, fitted, residuals)
-            coefficients, own = solved()
-            residuals = (target - (logistic(own) if is_logistic else own)) * mass / np.sqrt(self.rows.cases[fitted])
-            missed = [term for each in covariates for term in fine_terms(each, fitted, residuals)][:MOST_MISSED]
-            if missed := [*missed, *triples(lines, design[:, 1 + np.argsort(-strength)[:MOST_CUBED]], residuals)]:
-                terms += missed
-                coefficients, own = solved()
+            order = np.argsort(-abs((target - target.mean()) @ design[:, 1:]) / (design[:, 1:].std(0) + 1e-9))
+            lines = [terms[place] for place in order]
+            best = solved(terms + flexible_terms(covariates, lines) + jumps_of(covariates, fitted, residuals))
+            residuals = best.residuals * mass / np.sqrt(self.rows.cases[fitted])
+            kept = [term for term, own in zip(best.terms, best.coefficients[0, 1:], strict=True) if own]
+            missed = [term for each in covariates for term in fine_terms(each, kept, fitted, residuals)][:MOST_MISSED]
+            missed += triples(lines, design[:, 1 + order[:MOST_CUBED]], residuals)
+            if missed:
+                finer = {term.variables for term in missed if term.family == TermKind.FINE}
+                others = [term for term in best.terms if term.family != TermKind.STEPS or term.variables not in finer]
+                best = min(best, solved(others + missed), key=lambda each: mass @ each.residuals**2)
+        terms, coefficients, own, _, freedom = best
         used = np.flatnonzero(coefficients[:, 1:].any(0))
         terms, coefficients = [terms[place] for place in used], coefficients[:, [0, *used + 1]]
 
@@ -182,7 +196,8 @@ class CrossFitter:
 
         families = [family for family in TermKind if any(term.family == family for term in terms)]
         model = "logistic" if is_logistic else "linear"
-        return predict, own, model if is_plain else f"{model} ridge with {', '.join(families) or 'no terms'}"
+        model += "" if is_plain else f" ridge with {', '.join(families) or 'no terms'}"
+        return predict, own, model, freedom
 
     def _boost(
         self,

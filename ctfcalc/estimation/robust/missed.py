@@ -10,13 +10,19 @@ import numpy as np
 from ctfcalc.estimation.robust.terms import MOST_CODES, Covariate, Regressor, TermKind
 
 MOST_TESTED = 10_000  # rows
+MANY_STEPS = 6
 LEVEL = 1e-4  # of each test
 IN_BIN, MOST_BINS, MOST_LEVELS = 16, 150, 600
 MOST_CUBED, MOST_TRIPLES, STRONG = 10, 8, 4.5  # lines; products of three; standard errors
 
 
-def fine_terms(covariate: Covariate, rows: np.ndarray, residuals: np.ndarray) -> list[Regressor]:
-    """A category for each of many codes, or a spline with many knots, if neighbours' residuals are alike."""
+def fine_terms(
+    covariate: Covariate, kept: Sequence[Regressor], rows: np.ndarray, residuals: np.ndarray
+) -> list[Regressor]:
+    """A category for each of many codes, or a spline with many knots, if neighbours' residuals are alike.
+
+    Many steps among the terms that the fit has `kept` are a sign of the same.
+    """
     from scipy.special import chdtrc
 
     step, name, levels = -(-len(rows) // MOST_TESTED), (covariate.name,), covariate.levels
@@ -29,7 +35,11 @@ def fine_terms(covariate: Covariate, rows: np.ndarray, residuals: np.ndarray) ->
     bins = np.searchsorted(knots, cells)
     sizes, squares = np.bincount(bins), residuals**2
     noise = np.maximum(np.bincount(bins, squares) * (not is_coded), sizes * squares.mean()).clip(1e-300)
-    if chdtrc(np.count_nonzero(sizes), (np.bincount(bins, residuals) ** 2 / noise).sum()) > LEVEL:
+    steps = sum(term.family == TermKind.STEPS and term.variables == name for term in kept)
+    if (
+        steps < MANY_STEPS
+        and chdtrc(np.count_nonzero(sizes), (np.bincount(bins, residuals) ** 2 / noise).sum()) > LEVEL
+    ):
         return []
     if is_coded:
         return [Regressor(TermKind.CODES, name, lambda x, v=level: x[0] == v) for level in levels]

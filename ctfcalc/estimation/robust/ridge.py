@@ -33,6 +33,7 @@ class Ridge:
         self.target = target - self.mean
         self.folds = [slice(*ends) for ends in pairwise(np.searchsorted(folds, range(FOLDS + 1)))]
         self.scores = np.zeros(len(target))
+        self.freedom = 0.0  # the effective number of coefficients, once they are found
 
     def plain(self) -> np.ndarray:
         """The coefficients without each fold, with next to no penalty."""
@@ -147,6 +148,9 @@ class Ridge:
         coefficients = np.zeros((FOLDS, len(penalties)))
         coefficients[:, np.isfinite(penalties)] = self._left_out(penalties)[0]
         coefficients[:, 0] += self.mean
+        kept = np.flatnonzero(np.isfinite(penalties))
+        products = self.products.sum(0)[np.ix_(kept, kept)]
+        self.freedom = float(np.linalg.solve(_penalised(products.copy(), penalties[kept]), products).trace())
         return coefficients
 
 

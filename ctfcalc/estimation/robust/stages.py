@@ -21,6 +21,9 @@ from ctfcalc.estimation.robust.overlap import beyond_reach, doubt, overlap_of
 from ctfcalc.estimation.robust.rows import Rows
 
 LEAST_CAP = 10
+# With p and q coefficients for n cases, the product of the two models' errors is about sqrt(p q / n) standard errors at
+# most. Both shrink towards 0, so their errors are partly aligned, and the interval allows for this share of that bias.
+ALIGNED = 0.4
 LEAST_IN_STRATUM = 2  # cases, for a stratum's mean to show its own noise
 
 
@@ -61,6 +64,7 @@ class _Weighting(NamedTuple):
     is_counted: bool
     guessed: np.ndarray | None = None  # each row's weight, as far as no residual speaks for it
     window: Window | None = None
+    strain: float = 0.0  # the coefficients of the weights' model, for each case that it was fitted to
 
 
 @dataclass
@@ -96,7 +100,7 @@ class Debiaser:
         self, layers: Sequence[Layer], weightings: list[_Weighting], extents: list[Range], high: bool
     ) -> Debiased:
         means, value, found = np.ones(len(self.rows)), 0.0, []
-        for layer, (weights, read, is_open, is_counted, guessed, window), (least, most) in zip(
+        for layer, (weights, read, is_open, is_counted, guessed, window, strain), (least, most) in zip(
             layers, weightings, extents, strict=True
         ):
             target = np.where(layer.rows, layer.factor * means, 0)
@@ -112,6 +116,8 @@ class Debiaser:
                 influence, leverage = np.where(is_alone, weights * (target - centre), influence), leverage * ~is_alone
             influence /= np.sqrt(1 - leverage)
             unseen = self._unseen(target, weights, least, most)
+            if strain:
+                unseen += ALIGNED**2 * strain * fitted.freedom * (self.rows.cases @ influence**2)
             if window and fitted.at:
                 own, means = means, fitted.at(layer.doses).clip(least, most)
                 unseen += window.smoothing_error(weights, target, own, means)
@@ -190,9 +196,9 @@ class Debiaser:
             ratio = np.bincount(strata, rows.mass * (read != 0))[strata] / totals.clip(1e-300)
             weights = arm * rows.weights * np.bincount(strata, read * rows.cases)[strata] / totals.clip(1e-300)
             beyond = (totals == 0) & (read != 0)
-            is_lacking, guessed = bool(beyond.any()), None
+            is_lacking, guessed, strain = bool(beyond.any()), None, 0.0
         else:
-            ratio = self._ratio(layer, read != 0)
+            ratio, strain = self._ratio(layer, read != 0)
             beyond, is_lacking = beyond_reach(rows, layer.features, arm, target, ratio, layer.sides)
             capped = self._capped(ratio, arm, read != 0)
             guessed = target * np.where(beyond, not is_lacking, 1 - capped / ratio.clip(1e-300))
@@ -203,7 +209,7 @@ class Debiaser:
             summary = overlap_of(rows, layer.arm, layer.features, arm, target, ratio, weights, beyond, is_lacking)
             known = self.overlaps.get(key := (layer.arm, layer.features), summary)
             self.overlaps[key] = max(known, summary, key=lambda each: (each.lacking, -each.effective))
-        return _Weighting(weights, read, beyond & is_lacking, is_counted, guessed)
+        return _Weighting(weights, read, beyond & is_lacking, is_counted, guessed, strain=strain)
 
     def _at_doses(self, layer: Layer, outer: Layer, read: np.ndarray) -> _Weighting:
         """The cases near the doses are weighted as an arm, and then so that they speak for the doses themselves."""
@@ -221,20 +227,20 @@ class Debiaser:
         strata, arms = self.rows.strata(layer.features), (layer.rows, *layer.sides)
         return all(np.bincount(strata, self.rows.cases * arm)[strata[read]].min() >= self.least for arm in arms)
 
-    def _ratio(self, layer: Layer, read: np.ndarray) -> np.ndarray:
+    def _ratio(self, layer: Layer, read: np.ndarray) -> tuple[np.ndarray, float]:
         """At each row's features, the chance of being among the rows that are read, over that of being in the arm."""
-        either, chances = layer.rows | read, []
+        either, chances, freedom = layer.rows | read, [], 0.0
         for event in (read, layer.rows):
             if (event == either).all():
                 chances.append(either.astype(float))
                 continue
-            values, model, _ = self.fitter.chance(layer.features, either, event)
+            values, model, _, freedom = self.fitter.chance(layer.features, either, event)
             chances.append(values)
             if event is layer.rows:
                 self.descriptions[f"weights for {layer.arm or 'the rows'} on {', '.join(layer.features)}: {model}"] = (
                     None
                 )
-        return chances[0] / chances[1].clip(1e-15)
+        return chances[0] / chances[1].clip(1e-15), freedom / (self.rows.cases @ either)
 
     def _capped(self, ratio: np.ndarray, arm: np.ndarray, read: np.ndarray) -> np.ndarray:
         """The cap grows with the sample, so that its bias fades (Gruber, Phillips, Lee & van der Laan 2022)."""

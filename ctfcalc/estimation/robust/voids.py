@@ -24,13 +24,14 @@ def voids(rows: Rows, features: Sequence[str], arm: np.ndarray, target: np.ndarr
     """The target's rows that lie in one. `target` has each row's mass."""
     inside, places = (each[:: -(-len(each) // MOST_GLANCED)] for each in map(np.flatnonzero, (arm, target)))
     shares, found = target[places] / target[places].sum(), np.zeros(len(rows), bool)
-    regions = []
+    regions = _corners([rows.cells[name] for name in features[:MOST_PAIRED]], inside, places, shares)
     for cells in (rows.cells[name] for name in features if rows.scales[name].averaged):
-        regions += [(cells > low) & (cells < high) for low, high in _stretches(cells[inside], cells[places], shares)]
-    regions += _corners([rows.cells[name] for name in features[:MOST_PAIRED]], inside, places, shares)
-    for region in regions:
-        if np.count_nonzero(region & arm) <= np.count_nonzero(arm) // len(inside) - 1:  # what a glance can overlook
-            found |= region
+        regions += [
+            2 * ((cells <= low) | (cells >= high)) for low, high in _stretches(cells[inside], cells[places], shares)
+        ]
+    for steps in regions:  # from the region to each row, in bins; its true edge lies somewhere in the next one
+        if np.count_nonzero(arm[steps <= 0]) < np.count_nonzero(arm) // len(inside):  # what a glance can overlook
+            found |= steps <= 1
     return found & (target > 0) & ~arm
 
 
@@ -43,14 +44,15 @@ def _stretches(own: np.ndarray, cells: np.ndarray, shares: np.ndarray) -> list[t
         (own[slot - 1], own[slot])
         for slot in np.flatnonzero(between > LEAST_SHARE)
         if NEIGHBOURS < slot < len(own) - NEIGHBOURS
-        and between[slot] > CLIFF * (held[slot - NEIGHBOURS : slot + NEIGHBOURS + 1].sum() - between[slot]) / (2 * NEIGHBOURS)
+        and between[slot]
+        > CLIFF * (held[slot - NEIGHBOURS : slot + NEIGHBOURS + 1].sum() - between[slot]) / (2 * NEIGHBOURS)
     ]
 
 
 def _corners(
     columns: Sequence[np.ndarray], inside: np.ndarray, places: np.ndarray, shares: np.ndarray
 ) -> list[np.ndarray]:
-    """For each direction, the largest empty corner that has a dense rim."""
+    """For each direction, how many bins each row is from the largest empty corner that has a dense rim."""
     if not (pairs := list(combinations(range(len(columns)), 2))):
         return []
     cuts = [np.unique(np.sort(each[places])[np.arange(1, GRID) * len(places) // GRID]) for each in columns]
@@ -70,8 +72,8 @@ def _corners(
         if sizes.any():
             pair, *limits = np.unravel_index(sizes.argmax(), sizes.shape)
             a, b = (
-                np.arange(GRID)[::turn][binned(column, slice(None))] <= limit
+                np.arange(GRID)[::turn][binned(column, slice(None))] - limit
                 for column, turn, limit in zip(pairs[pair], (across, up), limits, strict=True)
             )
-            found.append(a & b)
+            found.append(np.maximum(a, b))
     return found
