@@ -169,6 +169,14 @@ def test_a_stretch_or_a_corner_that_is_never_treated_gives_a_range(barred):
     assert result.estimate is None and arm.arm == "X=1" and arm.beyond == approx(barred(z).mean(), abs=0.03)
 
 
+def test_a_few_odd_cases_among_the_treated_leave_an_estimate():
+    rng = np.random.default_rng(0)
+    z, x = rng.uniform(size=(2, 3000)), (np.arange(3000) < 150).astype(int)
+    z[0, (z > 0.8).all(0) & (x == 0)] -= 0.5
+    result = run(confounded(1, z, x, x + z[0] + rng.normal(size=3000), "ETT(X, Y)"), model="splines")
+    assert result.estimate == approx(1, abs=0.25)
+
+
 def test_overlap_is_needed_only_where_the_query_looks():
     study = made("nobody_old_is_treated")
     assert [each.arm for each in run(study).overlap if each.lacking] == ["X=1"]

@@ -13,7 +13,7 @@ import numpy as np
 
 from ctfcalc.estimation.robust.rows import Rows
 
-LEAST_SHARE = 0.01  # of the target
+LEAST_SHARE, LEAST_CASES = 0.01, 15  # of the target. A few odd cases are left to the model, and widen the interval.
 LEAST_MISSED = 25  # the arm's rows that a corner would hold, if it were like its rim
 CLIFF, NEIGHBOURS = 30, 20  # a stretch holds this many times the target's share between the nearest rows of the arm
 GRID, RIM = 16, 2  # bins of each covariate, and those that make a rim
@@ -30,6 +30,8 @@ def voids(rows: Rows, features: Sequence[str], arm: np.ndarray, target: np.ndarr
             2 * ((cells <= low) | (cells >= high)) for low, high in _stretches(cells[inside], cells[places], shares)
         ]
     for steps in regions:  # from the region to each row, in bins; its true edge lies somewhere in the next one
+        if rows.cases @ ((steps <= 0) & (target > 0)) < LEAST_CASES:
+            continue
         if np.count_nonzero(arm[steps <= 0]) < np.count_nonzero(arm) // len(inside):  # what a glance can overlook
             found |= steps <= 1
     return found & (target > 0) & ~arm
