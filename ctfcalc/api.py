@@ -28,7 +28,8 @@ from ctfcalc.inputs import (
     with_binary,
 )
 from ctfcalc.terms.algebra import is_single_valued
-from ctfcalc.terms.formula import Formula, terms_in
+from ctfcalc.terms.formula import Formula, knowns_in, terms_in
+from ctfcalc.terms.known import Kind
 from ctfcalc.terms.premises import Premises
 
 if TYPE_CHECKING:
@@ -163,7 +164,9 @@ def bounds(
 
     graph = as_graph(graph)
     premises = as_premises(graph, available, domains, monotonic, premises)
-    refuse_functions((asked := as_query(query, graph, premises)).formula, "bounds")
+    asked = as_query(query, graph, premises)
+    for known in (each for each in knowns_in(asked.formula) if each.function.kind != Kind.COMPARISON):
+        refuse_functions(known, "bounds")
     return answer_bounds(asked, graph, with_binary(premises, asked, graph), derive)
 
 

@@ -244,6 +244,7 @@ def test_refusals(graph, domains, message):
     [
         ("ATE(X, Y)", IV, {}),
         ("ATE(X, Y)", BOW, {"monotonic": "X -> Y"}),
+        ("ATE(X, Y)", IV, {"monotonic": "Z -> X falls"}),
         ("PN(X, Y)", BOW, {"available": BOTH}),
         ("PN(X, Y)", f"C -> X; C -> Y; {BOW}", {"available": BOTH}),
     ],
@@ -266,6 +267,13 @@ def test_a_relaxed_probability_stays_between_0_and_1_and_passes_check(query, gra
     assert not found.sharp and check(render(found, "ctf"))
     for model in (random_model(graph, seed=seed) for seed in range(3)):
         assert 0 <= model.evaluate(found.lower_formula) <= model.evaluate(found.upper_formula) <= 1
+
+
+def test_a_comparison_is_bounded_and_a_rule_is_refused():
+    benefit, same = (bounds(query, BOW, BOTH, "binary") for query in ("P(Y[X=1] > Y[X=0])", "PNS(X, Y)"))
+    assert (benefit.lower, benefit.upper, benefit.sharp) == (same.lower, same.upper, True)
+    with pytest.raises(InputError, match="the rule g"):
+        bounds("E(Y[X=g(C)])", f"C -> X; {BOW}", domains="binary")
 
 
 def test_a_no_shows_cheap_bounds(capsys):

@@ -18,6 +18,7 @@ from ctfcalc.terms.formula import (
     ZERO,
     Addition,
     Formula,
+    Known,
     Maximum,
     Minimum,
     Number,
@@ -32,6 +33,7 @@ from ctfcalc.terms.formula import (
     negative,
 )
 from ctfcalc.terms.keys import key
+from ctfcalc.terms.known import Kind
 
 _KERNEL = object()
 
@@ -77,6 +79,8 @@ class _Order:
                 return not formula.is_expectation
             case Number(value):
                 return value >= 0
+            case Known(function):
+                return function.kind != Kind.COEFFICIENT
             case Power(_, exponent) if exponent % 2 == 0:
                 return True
             case Maximum(operands):

@@ -10,7 +10,8 @@ from ctfcalc.calculus.kernel import proof as kernel
 from ctfcalc.calculus.kernel.domain_laws import never_negative
 from ctfcalc.calculus.kernel.inequality import Inequality, by_lines, by_parts, by_slack, gap
 from ctfcalc.grammar.expressions import parse_query
-from ctfcalc.terms.formula import MINUS_ONE, ONE, ZERO, Definition, Part, Power, Product, Ratio, Sum
+from ctfcalc.terms.formula import MINUS_ONE, ONE, ZERO, Definition, Known, Part, Power, Product, Ratio, Sum
+from ctfcalc.terms.known import Function, Kind
 from tests.support.damage import accepts
 from tests.support.equations import BINARY, HARM, MEDIATION, NO_EDGES, STUCK, about, graph_of_text, step
 
@@ -99,6 +100,11 @@ sum[y](P(y) * A) >= 0; sum[y](value(Y=y) * P(y)) !> 0
 def test_slack(larger, smaller, holds):
     assert accepts(slack, larger, smaller) == holds
     assert not holds or claim(slack(larger, smaller)) == says(larger, smaller)
+
+
+def test_of_the_known_functions_only_a_coefficient_may_be_negative():
+    for kind in Kind:
+        assert accepts(slack, Known(Function(kind, "f"), (("X", "x"),)), "0") == (kind != Kind.COEFFICIENT)
 
 
 def test_a_truth_table_uses_only_declared_domains():
