@@ -19,7 +19,7 @@ FOLDER = Path(__file__).parent
 PAGE = FOLDER.parents[1] / "docs" / "reference" / "performance.md"
 HEADING = "## Figures\n"
 COLUMNS = ["Work", "Time", "Beside; remarks"]
-PEERS = ["y0", "andrey-core", "causal-learn", "networkx"]
+PEERS = ["y0", "antecedent", "andrey-core", "causal-learn", "networkx"]
 
 
 def areas():
@@ -63,19 +63,26 @@ def table_rows(measurements):
     ]
 
 
-def setting(seed):
+def setting():
     described = Path("/proc/cpuinfo").read_text() if Path("/proc/cpuinfo").exists() else ""
     processor = next(iter(re.findall(r"model name\s*: (.*)", described)), platform.machine())
     versions = ", ".join(f"{name} {metadata.version(name)}" for name in PEERS)
-    return (
-        f"Measured on {datetime.date.today()} with seed {seed}, on {os.cpu_count()} cores of {processor}, "
-        f"with Python {platform.python_version()}, {versions}."
-    )
+    return f"Measured on {os.cpu_count()} cores of {processor}, with Python {platform.python_version()}, {versions}."
+
+
+def record(area, lines):
+    """Put the area's rows in the page, in place of its old ones."""
+    method, _, figures = PAGE.read_text(encoding="utf-8").partition(HEADING)
+    blocks = re.findall(r"(?m)^(\| \*\*(\w+)\*\* .*(?:\n\| (?!\*\*).*)*)", figures)
+    tables = {name: block for block, name in blocks} | {area: "\n".join(lines)}
+    header = [table_row(COLUMNS), "|---" * len(COLUMNS) + "|"]
+    kept = [tables[name] for name in areas() if name in tables]
+    PAGE.write_text("\n".join([method + HEADING, setting(), "", *header, *kept, ""]), encoding="utf-8")
 
 
 def main():
     parser = argparse.ArgumentParser(prog="python -m tests.benchmarks", description=__doc__)
-    parser.add_argument("areas", nargs="*", help=f"some of {', '.join(areas())}; only a full run writes the page")
+    parser.add_argument("areas", nargs="*", help=f"some of {', '.join(areas())}; all by default")
     parser.add_argument("--seed", type=int, default=random.randrange(10**6), help="a fresh one by default")
     parser.add_argument("--data", type=Path, help="a folder of public data sets")
     parser.add_argument("--cases", type=Path, help="a folder of problem files")
@@ -83,19 +90,17 @@ def main():
     parser.add_argument("--quick", action="store_true", help="small inputs only")
     arguments = parser.parse_args()
     options = Options(arguments.seed, arguments.data, arguments.cases, arguments.referee, arguments.quick)
-    lines, missed = [table_row(COLUMNS), "|---" * len(COLUMNS) + "|"], 0
-    print(*lines, sep="\n")
+    missed = 0
     for area in arguments.areas or areas():
         # A process for each area, so that one's imports and memory do not weigh on the next.
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
             rows = pool.submit(rows_of, area, options).result()
-        more = [table_row([f"**{area}**", *[""] * (len(COLUMNS) - 1)]), *table_rows(map(cells, rows))]
-        print(*more, sep="\n", flush=True)
-        lines += more
+        heading = table_row([f"**{area}**", "", f"{datetime.date.today()}, seed {options.seed}"])
+        lines = [heading, *table_rows(map(cells, rows))]
+        print(*lines, sep="\n", flush=True)
+        if not arguments.quick:
+            record(area, lines)
         missed += sum(map(misses, rows))
-    if not arguments.areas and not arguments.quick:
-        method = PAGE.read_text(encoding="utf-8").partition(HEADING)[0]
-        PAGE.write_text("\n".join([method + HEADING, setting(options.seed), "", *lines, ""]), encoding="utf-8")
     return int(missed > 0)
 
 

@@ -100,7 +100,7 @@ def test_the_formula_holds_just_for_valid_sets(graph, exposures, outcomes, condi
     [
         (EFFECT, "A, D", "sum[a, d](P(y | x, a, d) * P(a, d))"),
         ("ATE(X, Y)", ["B"], "sum[b]((E(Y | X=1, b) - E(Y | X=0, b)) * P(b))"),
-        ("ETT(X, Y)", ["A"], "E(Y | X=1) - sum[a](E(Y | X=0, a) * P(a | X=1))"),
+        ("ETT(X, Y)", ["A"], "sum[a]((E(Y | X=1, a) - E(Y | X=0, a)) * P(a | X=1))"),
         ("P(y_x | b)", [], "P(y | x, b)"),
         ("P(y | do(x), b)", "A, B", "sum[a](P(y | x, a, b) * P(a | b))"),
         ("P(m | do(x))", "", "P(m | x)"),
