@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -77,45 +77,56 @@ class CellCounter:
         return counts
 
     def _small_tables(self, nodes: np.ndarray, shape: list[int]) -> np.ndarray:
-        """The tables of the rows of `nodes`. In one of three columns, those of its pairs settle each last value."""
-        if len(shape) > 3 or min(shape) < 2 or (paired := self._paired) is None:
-            return self._by_bits(nodes, shape)
+        """The tables of the columns of `nodes`, which are of the sizes `shape`. The last axis runs over the tables.
+
+        In a table of three, those of its pairs settle each last value. In a larger one, only the first axis's.
+        """
         firsts = self._packed[1][nodes]
+        if min(shape) < 2 or (paired := self._paired) is None:
+            return self._by_bits(firsts, shape)
+        if len(shape) > 3:
+            counts = self._by_bits(firsts, [shape[0] - 1, *shape[1:]], with_total=True)
+            counts[-1] -= counts[:-1].sum(0)
+            return counts
 
         def pairs(a: int, b: int) -> np.ndarray:
-            corners = firsts[:, a] * len(paired) + firsts[:, b]
-            return paired.take(
-                np.arange(shape[a])[:, None, None] * len(paired) + np.arange(shape[b])[:, None] + corners
-            )
+            cells = np.arange(shape[a])[:, None, None] * len(paired) + np.arange(shape[b])[:, None]
+            return paired.take(cells + (firsts[a] * len(paired) + firsts[b]))
 
         if len(shape) == 2:
-            return pairs(0, 1).transpose(2, 0, 1)
-        counts, inner = np.empty((*shape, len(nodes))), [size - 1 for size in shape]
-        counts[:-1, :-1, :-1] = self._by_bits(nodes, inner).T.reshape(*inner, -1)
-        counts[:-1, :-1, -1] = pairs(0, 1)[:-1, :-1] - counts[:-1, :-1, :-1].sum(2)
+            return pairs(0, 1)
+        counts = np.empty((*shape, nodes.shape[1]))
+        counts[:-1, :-1, :-1] = inner = self._by_bits(firsts, [size - 1 for size in shape])
+        counts[:-1, :-1, -1] = pairs(0, 1)[:-1, :-1] - inner.sum(2)
         counts[:-1, -1] = pairs(0, 2)[:-1] - counts[:-1, :-1].sum(1)
         counts[-1] = pairs(1, 2) - counts[:-1].sum(0)
-        return counts.transpose(3, 0, 1, 2)
+        return counts
 
-    def _by_bits(self, nodes: np.ndarray, shape: list[int]) -> np.ndarray:
-        """The tables, flat, of the rows of `nodes`, for as many of the first values of each column as `shape` says."""
-        bits, starts = self._packed
-        cells, firsts = math.prod(shape), starts[nodes]
-        values = [firsts[:, place, None] + np.arange(size) for place, size in enumerate(shape)]
+    def _by_bits(self, firsts: np.ndarray, shape: list[int], with_total: bool = False) -> np.ndarray:
+        """Tables of so many packed values from `firsts` on. `with_total` ends the first axis with any value of it."""
+        bits, values = (
+            self._packed[0],
+            [first + np.arange(size)[:, None] for first, size in zip(firsts, shape, strict=True)],
+        )
+        counts = np.zeros((shape[0] + with_total, math.prod(shape[1:]), firsts.shape[1]))
+        cells = math.prod(counts.shape[:2])
         width = min(bits.shape[1], WORDS_AT_ONCE // cells)
         step = WORDS_AT_ONCE // (cells * width)
-        counts = np.zeros((len(nodes), cells))
         for word in range(0, bits.shape[1], width):
             part = bits[:, word : word + width]
             ones = np.ones(part.shape[1], np.float32)
-            for start in range(0, len(nodes), step):
-                joint = part[values[0][start : start + step]]
-                for rows in values[1:]:
-                    joint = joint[:, :, None] & part[rows[start : start + step]][:, None]
-                    joint = joint.reshape(len(joint), -1, len(ones))
-                totals = np.bitwise_count(joint).reshape(-1, len(ones)).astype(np.float32) @ ones
-                counts[start : start + step] += totals.reshape(-1, cells)
-        return counts
+            pick = partial(part.take, axis=0) if part.flags.contiguous else part.__getitem__  # `take` would copy it all
+            for start in range(0, firsts.shape[1], step):
+                first, *others, joint = (pick(each[:, start : start + step]) for each in values)
+                for rows in reversed(others):
+                    joint = (rows[:, None] & joint).reshape(-1, *joint.shape[1:])
+                found = np.empty((len(counts), *joint.shape), np.uint8)
+                np.bitwise_count(first[:, None] & joint, out=found[: len(first)])
+                if with_total:
+                    np.bitwise_count(joint, out=found[-1])
+                totals = found.reshape(-1, len(ones)).astype(np.float32) @ ones
+                counts[..., start : start + step] += totals.reshape(found.shape[:3])
+        return counts.reshape(-1, *shape[1:], firsts.shape[1])
 
     def table(self, nodes: list[int]) -> np.ndarray:
         """The table of `given..., x, y`, as strata by x by y. A stratum that has no row may be left out."""
@@ -123,7 +134,7 @@ class CellCounter:
         if math.prod(spans) <= max(4 * len(self._codes[0]), math.prod(spans[-2:])):
             counts = _totals(self._joint(nodes), self._weights, math.prod(spans)).reshape(spans)
             counts = counts[tuple(map(slice, sizes))].reshape(-1, *sizes[-2:])
-            return counts[counts.any((1, 2))]
+            return counts[counts.reshape(len(counts), -1).any(1)]
         complete = np.logical_and.reduce([self._codes[node] < size for node, size in zip(nodes, sizes, strict=True)])
         strata, count = np.zeros(complete.sum(), np.intp), 1
         for node in nodes[:-2]:
@@ -145,11 +156,11 @@ class CellCounter:
         owners: list[np.ndarray] = []
         held, kind = 0, complex if self._weights is not None and self._weights.dtype.kind == "c" else float
         for group in np.split(order, breaks) if len(order) else ():
-            for counts, questions in self._same_shape(nodes[:, group].T, shapes[:, group[0]].tolist(), group):
-                if tables and (held > MOST_CELLS_AT_ONCE or counts.shape[1:] != tables[0].shape[:2]):
+            for counts, questions in self._same_shape(nodes[:, group], shapes[:, group[0]].tolist(), group):
+                if tables and (held > MOST_CELLS_AT_ONCE or counts.shape[:2] != tables[0].shape[:2]):
                     yield np.concatenate(tables, 2, dtype=kind), np.concatenate(owners)
                     tables, owners, held = [], [], 0
-                tables.append(counts.transpose(1, 2, 0))
+                tables.append(counts)
                 owners.append(questions)
                 held += counts.size
         if tables:
@@ -160,10 +171,11 @@ class CellCounter:
     ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         if self._weights is None and math.prod(shape) <= MOST_PACKED_CELLS:
             step = MOST_CELLS_AT_ONCE // math.prod(shape)
-            for start in range(0, len(nodes), step):
-                counts = self._small_tables(nodes[start : start + step], shape).reshape(-1, *shape[-2:])
-                yield counts, questions[start : start + step].repeat(math.prod(shape[:-2]))
+            for start in range(0, len(questions), step):
+                counts = self._small_tables(nodes[::-1, start : start + step], shape[::-1])
+                owners = questions[None, start : start + step].repeat(math.prod(shape[:-2]), 0)
+                yield counts.reshape(shape[-1], shape[-2], -1), owners.ravel()
         else:
-            for question, each in zip(questions.tolist(), nodes.tolist(), strict=True):
+            for question, each in zip(questions.tolist(), nodes.T.tolist(), strict=True):
                 counts = self.table(each)
-                yield counts, np.full(len(counts), question)
+                yield counts.T, np.full(len(counts), question)

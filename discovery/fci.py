@@ -78,7 +78,7 @@ def _disputes(pattern: Pattern, refused: Mapping[Demand, str]) -> list[Remark]:
         if pattern.marks[a][b] != mark and (a, b, mark) not in remarks:
             claim = worded("{1} -> {0}" if mark == TAIL else "{0} o-> {1}", pattern.names, a, b)
             clause = worded(RULES[reason.rule], pattern.names, *reason.nodes)
-            remarks[a, b, mark] = Remark(f"{claim} is not drawn: {clause}, but {OBSTACLES[kind]}.", ((a, b),))
+            remarks[a, b, mark] = Remark(f"{claim} is not drawn: {clause}, but {OBSTACLES[kind]}.", pairs=((a, b),))
     return list(remarks.values())
 
 

@@ -9,10 +9,14 @@ from ctfcalc.terms.explicit import variable_text
 
 
 class Remark(NamedTuple):
-    """A sentence, and the pairs of variables whose `why` shows it."""
+    """A sentence in which {0}, {1}, ... stand for the nodes, and the pairs of variables whose `why` shows it."""
 
-    text: str
+    template: str
+    nodes: tuple[int, ...] = ()
     pairs: tuple[tuple[int, int], ...] = ()
+
+    def text(self, names: tuple[str, ...]) -> str:
+        return worded(self.template, names, *self.nodes) if self.nodes else self.template
 
 
 class Orientation(NamedTuple):

@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 
 from ctfcalc.discovery.colliders import UNSUPPORTED, Vote, votes
 from ctfcalc.discovery.knowledge import Constraints
-from ctfcalc.discovery.method import Orientation, Remark, worded
+from ctfcalc.discovery.method import Orientation, Remark
 from ctfcalc.discovery.skeleton import Skeleton
 from ctfcalc.graphs import meek
 from ctfcalc.graphs.pattern import ARROW, TAIL, Arc, Pattern, Reason, Triple
@@ -44,7 +44,7 @@ def orient_cpdag(skeleton: Skeleton, rule: str) -> Orientation:
 
 def _remark(pattern: Pattern, each: Triple, template: str) -> Remark:
     a, b, c = each if pattern.names[each[0]] < pattern.names[each[2]] else each[::-1]
-    return Remark(worded(template, pattern.names, a, b, c), ((a, b), (c, b)))
+    return Remark(template, (a, b, c), ((a, b), (c, b)))
 
 
 def ambiguity(pattern: Pattern, each: Triple, vote: Vote) -> Remark:
@@ -71,7 +71,7 @@ def _apply_knowledge(pattern: Pattern, constraints: Constraints) -> list[Remark]
         elif constraints.forbidden[b, a]:
             wanted[a, b] = Reason("tiers" if constraints.is_earlier(a, b) else "forbidden", (a, b))
     template = "The knowledge leaves only {0} -> {1}, and with its other directions that closes a cycle."
-    return [Remark(worded(template, pattern.names, *arc), (arc,)) for _, arc, _ in meek.orient(pattern, wanted)]
+    return [Remark(template, arc, (arc,)) for _, arc, _ in meek.orient(pattern, wanted)]
 
 
 def _apply_colliders(pattern: Pattern, colliders: list[Triple]) -> list[Remark]:

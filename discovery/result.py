@@ -31,7 +31,9 @@ class LearnedGraph(Graph):
     @property
     def conflicts(self) -> tuple[str, ...]:
         """A sentence on each unsure triple, and on each direction that could not be given."""
-        return tuple(sorted(remark.text for remark in self.evidence.orientation.conflicts))
+        return tuple(
+            sorted(remark.text(self.evidence.skeleton.names) for remark in self.evidence.orientation.conflicts)
+        )
 
     @property
     def cut_short(self) -> tuple[tuple[str, str], ...]:

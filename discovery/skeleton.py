@@ -239,7 +239,7 @@ class Skeleton:
             done += int(np.minimum(ahead, stop - start).sum())
             left = (self._pass_of[pools.owners[x], y] == NEVER) & (ahead > stop - start)
             x, y, start = x[left], y[left], stop
-            reached = int(100 * done / min(allowed, done + (totals[x] - stop).sum(dtype=float)))
+            reached = len(x) and int(100 * done / min(allowed, done + (totals[x] - stop).sum(dtype=float)))
             yield from range(percent, reached)
             percent = max(percent, reached)
 

@@ -63,10 +63,8 @@ def run(arguments: argparse.Namespace) -> int:
         **{name: getattr(arguments, name) for name in ("colliders", "depth", "bootstrap", "seed", "jobs", "scheduler")},
     )
     reasons = [(a, b, learned.why(a, b)) for a, b in arguments.why]
-    if learned.conflicts:
-        warnings.warn(
-            f"conflicts among the directions: {len(learned.conflicts):,}. The output lists them.", stacklevel=1
-        )
+    if conflicts := len(learned.evidence.orientation.conflicts):
+        warnings.warn(f"conflicts among the directions: {conflicts:,}. The output lists them.", stacklevel=1)
     if form == "json":
         record = learned.record() | {"why": [{"between": [a, b], "because": text} for a, b, text in reasons]}
         write_output(arguments.output, json.dumps(record, ensure_ascii=False))

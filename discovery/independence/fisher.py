@@ -95,7 +95,10 @@ class FisherZ(IndependenceTest):
         return np.where(is_constant, np.nan, partials), cases
 
     def _statistics(self, x: np.ndarray, y: np.ndarray, given: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        squares, cases = self._squares(x, y[None], given)[0], np.full(len(x), self.cases, float)
+        squares, cases = np.empty(len(x)), np.full(len(x), self.cases, float)
+        step = max(1, CELLS_AT_ONCE // (len(given) + 1) ** 2)
+        for part in (slice(start, start + step) for start in range(0, len(x), step)):
+            squares[part] = self._squares(x[part], y[None, part], given[:, part])[0]
         if self.incomplete:
             nodes = np.vstack([given, x, y]).T
             for chosen in self._parts(np.flatnonzero(self.has_gaps[nodes].any(1)), nodes.shape[1]):
