@@ -115,15 +115,17 @@ def _workers(jobs: int, scheduler: str | None) -> Iterator[None]:
         yield
 
 
-def progress(items: Iterable[Item], label: str = "", total: int | None = None, unit: str = "it") -> Iterable[Item]:
-    """The items, with a bar on standard error if that is a terminal and the run is long."""
+def progress(
+    items: Iterable[Item], label: str = "", total: int | None = None, unit: str = "it", spent: float = 0
+) -> Iterable[Item]:
+    """The items, with a bar on standard error if that is a terminal and the run, `spent` seconds old, is long."""
     if display := progress_display.get(None):
         return display(items, label, total)
     if not (sys.stderr and sys.stderr.isatty()):
         return items
     from tqdm import tqdm
 
-    return tqdm(items, desc=label, total=total, unit=unit, delay=QUIET_SECONDS, leave=False)
+    return tqdm(items, desc=label, total=total, unit=unit, delay=max(QUIET_SECONDS - spent, 0), leave=False)
 
 
 @contextmanager

@@ -62,7 +62,7 @@ def learn(
     cautions = [] if table is None else check_columns(table, tester)
     constraints = known.constraints(tester.names, unused)
     skeleton = Skeleton(tester, float(alpha), depth, effort, constraints).search()
-    orientation = method.orient(skeleton, colliders)
+    [orientation] = (method.orient(skeleton, colliders) for _ in skeleton.shown([0], "directions", 1, "step"))
     cautions += doubts(skeleton) + shortfalls(skeleton)
     notes = [*_notes(method, skeleton, colliders, table), *orientation.notes]
     shares = {}

@@ -8,6 +8,7 @@ Where there are too many sets, a `Budget` keeps to those made of each variable's
 
 from __future__ import annotations
 
+import time
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import chain, count
@@ -76,10 +77,10 @@ class Skeleton:
     ) -> None:
         self.test, self.names, self.alpha, self.depth, self.constraints = test, test.names, alpha, depth, constraints
         self.effort, self.budget = effort, Budget.of(test, effort)
-        self.quiet = quiet  # no progress bar
+        self.quiet, self._start = quiet, time.monotonic()  # for the progress bar
         self.is_capped = False  # whether `depth` left a set untried
         self.is_hurried = False  # whether the budget left a set untried in judging colliders
-        independent, self._strengths = test.screen(alpha)
+        independent, self._strengths = test.screen(alpha, lambda steps: self.shown(steps, "pairs", len(steps), "step"))
         np.fill_diagonal(independent, False)
         self._pass_of = independent.astype(np.int32) - 1  # the pass that separated a pair, or NEVER
         live = ~independent | constraints.joined
@@ -102,7 +103,7 @@ class Skeleton:
         self._x, self._y = self._x[order], self._y[order]
 
     def shown(self, steps: Iterable[int], label: str, total: int, unit: str) -> Iterable[int]:
-        return steps if self.quiet else progress(steps, label, total, unit)
+        return steps if self.quiet else progress(steps, label, total, unit, time.monotonic() - self._start)
 
     def neighbours(self) -> Pools:
         """For each variable, the adjacent ones with which it can be tested."""
@@ -205,14 +206,13 @@ class Skeleton:
             self.is_capped = True
             return False
         x, ends, y = x[chosen], ends[chosen], y[chosen]
-        totals = pools.totals(size)[x]
+        totals, possible = pools.totals(size)[x], pools.possible(size)[x]
         self._rounds.append(latest := _Round(pools, size))
         if not totals.any() or budget.tests < np.count_nonzero(totals):
             self._cut[ends, y] = True
             return False
         for _ in self.shown(self._try(latest, x, y, budget.tests), f"sets of size {size}", 100, "%"):
             pass
-        possible = pools.possible(size)[x]
         if (short := np.minimum(totals, latest.reach) < possible).any():
             self._cut[ends[short], y[short]] = True
             budget.hub_sets //= 2 if (totals < possible).any() else 1

@@ -31,7 +31,8 @@ class Pools:
         self.sizes = np.bincount(numbers, minlength=count)
         self.starts = self.sizes.cumsum() - self.sizes
         self._keys = self._numbers = np.empty(0, np.intp)  # of the pairs that have another pool than their first end's
-        self._most: np.ndarray | int = COUNTLESS
+        self._possible: dict[int, np.ndarray] = {}
+        self._most: np.ndarray | None = None
 
     @classmethod
     def apart(
@@ -68,11 +69,13 @@ class Pools:
 
     def possible(self, size: int) -> np.ndarray:
         """How many sets of this size each pool has."""
-        return _binomials(size, int(self.sizes.max()).bit_length())[self.sizes]
+        if size not in self._possible:
+            self._possible[size] = _binomials(size, int(self.sizes.max()).bit_length())[self.sizes]
+        return self._possible[size]
 
     def totals(self, size: int) -> np.ndarray:
         """How many of them it gives."""
-        return np.minimum(self.possible(size), self._most)
+        return self.possible(size) if self._most is None else np.minimum(self.possible(size), self._most)
 
 
 @lru_cache(maxsize=256)

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 MOST_REMEMBERED = 1_000_000  # p-values
+BATCHES_IN_STEP = 100  # of the progress that `screen` shows
 COUNTLESS = 1 << 62
 
 Pair = tuple[int, int]  # the smaller index first
@@ -82,14 +83,17 @@ class IndependenceTest:
         accepted[block.wanted] = self.p_values(*block.where(block.wanted)) > alpha
         return accepted
 
-    def screen(self, alpha: float) -> tuple[np.ndarray, np.ndarray]:
+    def screen(self, alpha: float, shown: Callable[[range], Iterable[int]] = iter) -> tuple[np.ndarray, np.ndarray]:
         """Two matrices: which pairs are independent given nothing, and how strongly each is associated, from 0 to 1.
 
         The strengths only say which sets to try first.
         """
         x, y = np.triu_indices(len(self.names), 1)
         p_values, strengths = np.zeros((2, len(self.names), len(self.names)))
-        p_values[x, y], strengths[x, y] = self.associations(x, y)
+        step = BATCHES_IN_STEP * self.batch
+        for start in shown(range(0, len(x), step)):
+            a, b = x[start : start + step], y[start : start + step]
+            p_values[a, b], strengths[a, b] = self.associations(a, b)
         return p_values + p_values.T > alpha, np.nan_to_num(strengths + strengths.T)
 
     def associations(self, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,7 +1,7 @@
 """Fisher's Z test of partial correlation, for numbers with linear effects."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from statistics import NormalDist
 
@@ -153,9 +153,9 @@ class FisherZ(IndependenceTest):
             self.note_untested(*block.where(failed), failed[failed])
         return accepted
 
-    def screen(self, alpha: float) -> tuple[np.ndarray, np.ndarray]:
+    def screen(self, alpha: float, shown: Callable[[range], Iterable[int]] = iter) -> tuple[np.ndarray, np.ndarray]:
         if self._needs_rows or self.cases <= 3:
-            return super().screen(alpha)
+            return super().screen(alpha, shown)
         strengths = np.abs(self.correlations)
         return strengths < self._threshold(0, alpha), strengths
 

@@ -1,6 +1,7 @@
 """PC beside andrey-core and causal-learn, each on one thread. Every peer must find the same skeleton."""
 
 import tempfile
+import tracemalloc
 import warnings
 from functools import partial
 from importlib.util import find_spec
@@ -11,9 +12,19 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from ctfcalc import parse_graph
-from ctfcalc.discovery import pc
+from ctfcalc.discovery import fci, pc
+from ctfcalc.formats.tables import read_table
 from tests.benchmarks.harness import COMMAND, Row, best_time, run_process
-from tests.support.samples import adjacencies, discrete_sample, linear_sample, named, random_parents
+from tests.support.samples import (
+    adjacencies,
+    bif_sample,
+    discrete_sample,
+    hub_sample,
+    linear_sample,
+    named,
+    random_parents,
+    standardised_sample,
+)
 
 ALPHA = 0.01
 PEER_TESTS = {"fisherz": "fisherz", "g2": "gsq"}
@@ -65,6 +76,62 @@ def beside_g2(work, cells):
     return Row(work, "Python", ours, "our G²", theirs, 1 / 1.2)
 
 
+def beside_peers_g2(work, cells):
+    """The tests differ, and so may the skeletons."""
+    seconds = timed(partial(pc, cells))[0]
+    if not find_spec("andrey"):
+        return Row(work, "Python", seconds)
+    return Row(work, "Python", seconds, "andrey-core's G²", timed(partial(andrey_marks, cells, "g2"))[0], 4)
+
+
+def beside_depth(work, method, table, depth, target):
+    (seconds, learned), (shallow, _) = (timed(partial(method, table, depth=each)) for each in (None, depth))
+    remark = f"{len(learned.edges):,} edges, {len(learned.cut_short):,} cut short"
+    return Row(work, "Python", seconds, f"at depth {depth}", shallow, 1 / target, remark=remark)
+
+
+def peak_megabytes(action):
+    tracemalloc.start()
+    with warnings.catch_warnings(action="ignore"):
+        action()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak / 2**20
+
+
+def growth(work, make):
+    """At ten times the columns, time and memory may grow a hundredfold."""
+    few, many = (partial(pc, make(columns)) for columns in (30, 300))
+    memory = peak_megabytes(many) / peak_megabytes(few)
+    assert memory <= 100, f"{work}: memory grows {memory:.0f} times"
+    remark = f"memory grows {memory:.0f} times"
+    return Row(work.format(300), "Python", timed(many)[0], "with 30", timed(few)[0], 1 / 100, remark=remark)
+
+
+def on_hubs(options):
+    def hubs(count, leaves):
+        return hub_sample(count, leaves, 5000, np.random.default_rng(options.seed))
+
+    for name, method in (("PC", pc), ("FCI", fci)):
+        yield beside_depth(f"{name}, a star of 30 leaves, 5,000 rows", method, hubs(1, 30), 1, 5)
+    if options.quick:
+        return
+    yield growth("PC, a star of {} leaves", partial(hubs, 1))
+    yield growth("PC, three hubs with {} leaves", partial(hubs, 3))
+    yield growth("PC, a hidden cause of {} variables", lambda leaves: hubs(1, leaves)[:, 1:])
+    if options.data and (path := options.data / "graphs/bif/munin.bif").exists():
+        columns = bif_sample(path.read_text(), 2000, np.random.default_rng(options.seed))
+        distinct = {pd.factorize(cells)[0].tobytes(): name for name, cells in columns.items()}  # copies are refused
+        table = read_table({name: np.char.add("v", columns[name]) for name in distinct.values()})
+        yield beside_depth(f"PC, munin: {len(distinct)} variables, 2,000 rows", pc, table, 2, 3)
+
+
+def beside_unweighted(work, cells, random):
+    tables = named(cells) | {"w": random.lognormal(0, 0.8, len(cells))}, named(cells)
+    weighted, plain = timed(partial(pc, tables[0], weights="w"))[0], timed(partial(pc, tables[1]))[0]
+    return Row(work, "Python", weighted, "without weights", plain)
+
+
 def through_command(work, cells, *flags):
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "table.csv")
@@ -85,10 +152,16 @@ def measure(options):
     for cells in (each for each in (small, large) if each is not None):  # first, as a child inherits its peak memory
         yield through_command(work.format(cells.shape[1]), cells)
     yield from compare(work.format(100), small, "fisherz", ["andrey-core"] if options.quick else PEERS, 5)
+    standard = sample(standardised_sample, 100, 4, 2000)
+    yield from compare(work.format(100) + ", standardised", standard, "fisherz", target=8)
+    yield from on_hubs(options)
+    forty, random = sample(linear_sample, 40, 3, 2000), np.random.default_rng(options.seed)
+    for test, cells in (("Fisher's Z", forty), ("mixed test", np.where(np.arange(40) % 2, forty, np.sign(forty)))):
+        yield beside_unweighted(f"PC, {test}, 40 variables, 2,000 weighted rows", cells, random)
     if options.data and (path := options.data / "discovery/bnlearn/alarm.txt").exists():
         alarm = np.loadtxt(path, int, skiprows=1)
         yield from compare("PC, G², alarm: 37 variables, 10,000 rows", alarm, "g2", PEERS, 2)
-        yield beside_g2("PC, default test, alarm", alarm)
+        yield beside_peers_g2("PC, default test, alarm", alarm)
     if options.quick:
         return
     yield from compare(work.format(1000), large, "fisherz", target=5)

@@ -1,6 +1,7 @@
 """Hubs and dense graphs finish within a budget, and the output says what it cut."""
 
-from itertools import combinations
+from itertools import combinations, count
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -93,3 +94,14 @@ def test_the_tests_grow_no_faster_than_the_square_of_the_columns(asked):
 def test_a_bad_effort_is_refused(effort):
     with pytest.raises(InputError, match="must be a number from 1 up"):
         pc(np.eye(5), effort=effort)
+
+
+def test_a_run_of_many_short_steps_shows_progress_on_a_terminal(monkeypatch, capsys):
+    monkeypatch.setattr("sys.stderr.isatty", lambda: True)
+    cells = hub_sample(1, 5, 500, np.random.default_rng(0))
+    monkeypatch.setattr("ctfcalc.parallel.QUIET_SECONDS", 100)
+    pc(cells)
+    assert not capsys.readouterr().err
+    monkeypatch.setattr("ctfcalc.discovery.skeleton.time", SimpleNamespace(monotonic=count(step=60).__next__))
+    pc(cells)
+    assert "directions" in capsys.readouterr().err
