@@ -20,7 +20,7 @@ from ctfcalc.estimation.result import Estimate, Origin, Range, Usage, hull
 from ctfcalc.estimation.spans import UNBOUNDED
 from ctfcalc.graphs.graph import Graph
 from ctfcalc.terms.algebra import expand
-from ctfcalc.terms.formula import Formula
+from ctfcalc.terms.formula import Formula, knowns_in
 
 ROUNDING = 1e-9
 DIGITS = 12  # the later ones depend on the order of additions, and so on the number of threads
@@ -64,7 +64,8 @@ def _possible(query: Formula, data: Data) -> Range:
     def scale(name: str) -> Scale:
         return data.extent(name) if name in means else data.scale(name)
 
-    span = range_of(query, Ignorance(scale, data.extent).evaluate)
+    evaluate = Ignorance(scale, data.extent).evaluate
+    span = evaluate(query) if knowns_in(query) else range_of(query, evaluate)  # which would part a subgroup's ratio
     return span.low.item(), span.high.item()
 
 
