@@ -35,7 +35,7 @@ COMMANDS = {
     "prompt": "work interactively",
     "serve": "draw, ask, prove and estimate on a page in your browser",
 }
-INTERACTIVE = ("prompt", "serve")  # they wait for the user, and so get no status line
+INTERACTIVE = ("prompt", "serve")  # they wait for the user, and show the progress of each job themselves
 EXAMPLE = """example:
   ctfcalc identify "P(y_x | x')" -g "Z -> X -> Y; Z -> Y"
 

@@ -99,6 +99,9 @@ class _SharedStream:
 @contextmanager
 def status_line(command: str) -> Iterator[None]:
     """Surrounds a command's work, if standard error is a terminal. `progress` and `stage` say what the line shows."""
+    if not (sys.stderr and sys.stderr.isatty()):
+        yield
+        return
     line = _StatusLine(command, sys.stderr)
     shared: list[Any] = [_SharedStream(each, line) for each in (sys.stdout, sys.stderr)]
     drawer = threading.Thread(target=line.keep_drawing, daemon=True)

@@ -11,6 +11,7 @@ from ctfcalc.terms.phrase import Phrase, say
 
 WORK = 600_000  # for each kind of remedy and unit of effort; a trial costs the diagram's edges for each term
 VARIABLE_COST = 20  # in edges
+DECLARED_COST = 4  # times as much, if domains or monotonicity give each trial more to try
 FEWEST = 40  # trials on the largest graph: enough to find a remedy of a few changes by bisection
 CUT_SHORT = say("The search for remedies spent its budget, so some may be missing. To go further, raise --effort.")
 
@@ -27,6 +28,7 @@ class Trials:
     def __init__(self, problem: Problem, effort: int = 1) -> None:
         parents, siblings = problem.diagram.parents, problem.diagram.siblings
         size = sum(VARIABLE_COST + len(parents[name]) + len(siblings[name]) // 2 for name in parents)
+        size *= DECLARED_COST if problem.domains or problem.monotonic else 1
         self.effort = max(1, effort)
         self.allowance = max(FEWEST, WORK // max(1, size * len(terms_in(problem.query))))
         self.notes: tuple[Phrase, ...] = ()  # says so if a search was cut short

@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING
 from ctfcalc.cli.files import write_atomically
 from ctfcalc.cli.main import BAD_INPUT, OUR_FAULT, report
 from ctfcalc.cli.options import add_graph_options, add_notation_options, graph_from
+from ctfcalc.cli.status import status_line
 from ctfcalc.cli.time_limit import RETRY_SECONDS, is_importing
 from ctfcalc.errors import InputError
 
@@ -81,7 +82,8 @@ def _commands(session: Session, read: Callable[[str], str]) -> Iterator[str]:
 def _carry_out(session: Session, command: str) -> int:
     """The command's status. No error gets past here."""
     try:
-        shown = session.execute(command)
+        with status_line("prompt"):
+            shown = session.execute(command)
     except InputError as error:
         report("error", error)
         return BAD_INPUT

@@ -169,13 +169,12 @@ class ChainSearch:
         pending = [0, inner & self.library.shared, inner]
         tried: dict[int, list[Shape]] = {}
         while len(tried) < ATTEMPTS * self.effort:
-            if self.is_spent:
-                return None
-            attempts = [
-                self._attempt(shape, at, order, summed) for summed in dict.fromkeys(pending) if summed not in tried
-            ]
+            untried = (summed for summed in dict.fromkeys(pending) if summed not in tried and not self.is_spent)
+            attempts = [self._attempt(shape, at, order, summed) for summed in untried]
             if complete := [attempt for attempt in attempts if not attempt.missing]:
                 return cheapest(self._trimmed(shape, at, order, attempt) for attempt in complete)
+            if self.is_spent:
+                return None
             for attempt in attempts:
                 tried[attempt.summed] = attempt.missing
                 heapq.heappush(frontier, (len(attempt.missing), attempt.summed.bit_count(), attempt))

@@ -31,7 +31,10 @@ CHAIN_BUDGET = 200_000  # with particular values, for one round of chains and ea
 class PartialSearch:
     """Ask for `proof`s, and `widen` the search for as long as one is missing."""
 
-    def __init__(self, problem: Problem, names: Names, effort: int, avoid: Collection[str]) -> None:
+    def __init__(
+        self, problem: Problem, names: Names, effort: int, avoid: Collection[str], is_quick: bool = False
+    ) -> None:
+        self.is_quick = is_quick  # its chains always have a budget
         self.library, self.names, self.effort = Library(problem, avoid), names, max(1, effort)
         self.chains, self.writer = ChainSearch(self.library, self.effort), Writer(self.library, names, effort)
         self._proofs: dict[Term, list[Step]] = {}
@@ -47,7 +50,7 @@ class PartialSearch:
     def start_round(self, share: float) -> None:
         """Let the proofs that have failed be tried again. With particular values, their chains get a budget."""
         self._plans = {goal: plan for goal, plan in self._plans.items() if plan}
-        if any(source.at or source.incomplete for source in self.library.sources):
+        if self.is_quick or any(source.at or source.incomplete for source in self.library.sources):
             self.chains.limit = self.library.shapes.work + max(CHAIN_BUDGET, share * BUDGET / 2) * self.effort
 
     def proof(self, subject: Term) -> list[Step] | None:

@@ -48,8 +48,8 @@ def _in_full(problem: Problem) -> Problem:
 class _Attempts:
     """Searches on one problem."""
 
-    def __init__(self, problem: Problem, effort: int) -> None:
-        self.problem, self.effort = problem, effort
+    def __init__(self, problem: Problem, effort: int, is_quick: bool = False) -> None:
+        self.problem, self.effort, self.is_quick = problem, effort, is_quick
         self.asked = variables_in(events_in(problem.query))
         self._searches: dict[frozenset[str], tuple[PartialSearch, proving.Prover]] = {}
         self._general: dict[tuple[proving.Prover, Formula], list[Term]] = {}
@@ -73,7 +73,7 @@ class _Attempts:
     def _search(self, avoid: frozenset[str]) -> tuple[PartialSearch, proving.Prover]:
         if avoid not in self._searches:
             prover = proving.Prover(self.problem, self.effort)
-            self._searches[avoid] = PartialSearch(self.problem, prover.names, self.effort, avoid), prover
+            self._searches[avoid] = PartialSearch(self.problem, prover.names, self.effort, avoid, self.is_quick), prover
         return self._searches[avoid]
 
     def _subjects(self, formula: Formula, prover: proving.Prover) -> list[Term]:
@@ -166,7 +166,7 @@ def _unmeasured(problem: Problem) -> list[Phrase]:
 def has_quick_proof(problem: Problem) -> bool:
     """Whether the first round of the search gives a checked derivation."""
     try:
-        return isinstance(_Attempts(problem, 1).derivation(frozenset(), 0), Derivation)
+        return isinstance(_Attempts(problem, 1, is_quick=True).derivation(frozenset(), 0), Derivation)
     except ZeroDivisionError:  # a divisor cancels
         return False
 

@@ -165,7 +165,10 @@ def blocks(answer: Answer) -> list[Block]:
             Paragraph('"ctfcalc bounds" gives their proofs.'),
         ]
     elif answer.remedies and not answer.graph.statements():  # with which there are no bounds
-        shown.append(Paragraph('With declared domains, "ctfcalc bounds" gives the range that the data leave open.'))
+        is_declared = answer.premises.domains.keys() >= set(answer.graph.measured)
+        opening = "No quick bounds were found, but" if is_declared else "With declared domains,"
+        verb = "may give" if is_declared else "gives"
+        shown.append(Paragraph(f'{opening} "ctfcalc bounds" {verb} the range that the data leave open.'))
     if answer.countermodels:
         shown += countermodels.blocks(answer.countermodels, answer.query, 2)
     return [*shown, *map(Paragraph, answer.unchecked), *section("Assumptions", _assumptions(answer))]
