@@ -1,6 +1,8 @@
 """The entry point. It loads only the command that is asked for, and turns every way of ending into a status."""
 
 import argparse
+import atexit
+import gc
 import io
 import os
 import signal
@@ -106,6 +108,8 @@ def _flush_output() -> None:
 def main(argv: Sequence[str] | None = None) -> int:
     if argv is None:  # a process of our own: when told to end, stop the workers and remove drafts first
         signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+        atexit.register(gc.freeze)  # or Python spends a tenth of a short run on memory that the system frees anyway
+        gc.set_threshold(10_000)  # imports and proofs make many small objects, and few cycles
     sys.stdout = sys.stdout or open(os.devnull, "w")  # noqa: SIM115 (it is None if it was closed)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
