@@ -15,7 +15,7 @@ from ctfcalc.identification.answer import IDENTIFIED, NOT_IDENTIFIABLE, UNDEFINE
 from ctfcalc.identification.assumptions import assumptions
 from ctfcalc.identification.completeness import decision_is_complete
 from ctfcalc.identification.decide.decision import is_identified
-from ctfcalc.identification.decide.projection import quick_projection
+from ctfcalc.identification.decide.projection import Deciders, quick_projection
 from ctfcalc.identification.divisors import verdict_on_divisors
 from ctfcalc.identification.prove import proving
 from ctfcalc.identification.refuting import is_settled, refute, refute_by_rank, with_data_values
@@ -102,7 +102,8 @@ def _verdict(problem: Problem, unanswered: Answer, options: Options) -> Answer:
             return with_data_values(problem, answer)
         hints = replace(unanswered, notes=answer.notes[1:])  # the first note is the reason for `unknown`
         return refute_by_rank(problem, hints, options.countermodels) or answer
-    decisions = {term: quick_projection(problem, term, not options.derive) for term in terms_in(problem.query)}
+    deciders: dict[Term, Deciders] = {term: {} for term in terms_in(problem.query)}
+    decisions = {term: quick_projection(problem, term, not options.derive, known) for term, known in deciders.items()}
     if failures := {term: made for term, (_, made) in decisions.items() if made.verdict != IDENTIFIED}:
         if not is_settled(problem, failures):
             from ctfcalc.identification.prove.elimination import eliminate_failures
@@ -124,7 +125,7 @@ def _verdict(problem: Problem, unanswered: Answer, options: Options) -> Answer:
         # Only the estimand can show that a divisor cancels, or that a sum counts a variable's values.
         if options.on_verdict and not any(isinstance(each, Ratio | Sum) for each in subformulas(problem.query)):
             options.on_verdict(replace(unanswered, verdict=IDENTIFIED))
-        return _proved(problem, unanswered, opening, formula, options)
+        return _proved(problem, unanswered, opening, formula, options, deciders)
     varying = (term for term in terms_in(formula) if term not in decisions or decisions[term][1].constant is None)
     crosses = any_spans_worlds(varying, problem.diagram)
     estimand, parts = proving.estimand(problem, decisions)
@@ -157,12 +158,19 @@ def identified(unanswered: Answer, derivation: Derivation, options: Options) -> 
     return _checked_for_counts(replace(answer, cross_world=derivation.cross_world), unanswered)
 
 
-def _proved(problem: Problem, unanswered: Answer, opening: list[Step], formula: Formula, options: Options) -> Answer:
+def _proved(
+    problem: Problem,
+    unanswered: Answer,
+    opening: list[Step],
+    formula: Formula,
+    options: Options,
+    deciders: dict[Term, Deciders] | None = None,
+) -> Answer:
     """The answer, given steps from the query to a formula whose terms are identifiable."""
     prover = proving.Prover(problem, options.effort if options.derive else 0, bound_names(formula))
     subjects = prover.subjects(list(dict.fromkeys(terms_in(formula))))
     with stage("searching for a proof"):
-        chosen = [prover.best(term, options.avoid) for term in subjects]
+        chosen = [prover.best(term, options.avoid, (deciders or {}).pop(term, None)) for term in subjects]
     with stage("checking the proof"):
         derivation = proving.conclude(problem, opening, chosen)
     answer = identified(unanswered, derivation, options)

@@ -74,6 +74,7 @@ class Decider:
         self.home = self.target = place_of(TARGET, [root[1:] for root in roots]) if roots else ()
         self.network, self.table = Network(self.diagram), CellIndex()
         self._cells: dict[tuple[Event, ...], Cells] = {}
+        self._decisions: dict[tuple[Term, Place], Decision] = {}
         self._nested: dict[tuple[frozenset[str], Place], NestedDistricts | Hedge] = {}
         self._differing: dict[tuple[Place, Place], frozenset[str]] = {}
         experiments = [(source.held, source.place or self.target) for source in problem.available.distributions]
@@ -146,6 +147,11 @@ class Decider:
 
     def decide(self, term: Term) -> Decision:
         """A term is identified if each c-factor has one value for each variable and follows from some experiment."""
+        if (decision := self._decisions.get(name := (term, self.home))) is None:
+            decision = self._decisions[name] = self._decide(term)
+        return decision
+
+    def _decide(self, term: Term) -> Decision:
         decider, term = self._split(term)
         decision, sides = decider.reduce(term)
         parents, table = self.diagram.parents, self.table.cells

@@ -12,24 +12,34 @@ from ctfcalc.terms.formula import Term
 MANY_FACTORS = 24
 WORK = 60_000  # variables and edges of the projections that are tried for one term; then the rest are kept
 
+Deciders = dict[frozenset[str], Decider]  # the projections that were tried for one term, by their variables
+
 
 def _set_variables(term: Term) -> list[str]:
     return sorted({setting.variable for event in walk(term.events + term.given) for setting in event.world})
 
 
-def quick_projection(problem: Problem, term: Term, for_estimand: bool = True) -> tuple[Decider, Decision]:
+def _decider(problem: Problem, kept: Collection[str], known: Deciders) -> Decider:
+    if (name := frozenset(kept)) not in known:
+        known[name] = Decider(problem, kept if len(kept) < len(problem.diagram.variables) else None)
+    return known[name]
+
+
+def quick_projection(
+    problem: Problem, term: Term, for_estimand: bool = True, known: Deciders | None = None
+) -> tuple[Decider, Decision]:
     """The decision on the first projection that identifies the term, and otherwise on the whole diagram.
 
     It tries the term's own variables, and then those with the parents of the ones that it sets. It looks for a minimal
     projection only if an estimand will be read off the decision, and the whole diagram would give a long one.
     """
-    own = variables_of(term)
+    own, known = variables_of(term), {} if known is None else known
     causes = problem.diagram.parents_of(_set_variables(term)) - own
     for kept in (own, own | causes) if causes else (own,):
-        decider = Decider(problem, kept)
+        decider = _decider(problem, kept, known)
         if (decision := decider.decide(term)).verdict == IDENTIFIED:
             return decider, decision
-    decider = Decider(problem)
+    decider = _decider(problem, problem.diagram.variables, known)
     decision = decider.decide(term)
     if for_estimand and len(decision.numerator) > MANY_FACTORS:
         decider = next(projections(problem, term))
@@ -50,18 +60,23 @@ def _candidates(problem: Problem, term: Term) -> list[str]:
     return sorted((variable for variable in ordered if variable not in own), key=affected.__contains__)
 
 
-def projections(problem: Problem, term: Term, avoid: Collection[str] = ()) -> Iterator[Decider]:
+def projections(
+    problem: Problem, term: Term, avoid: Collection[str] = (), known: Deciders | None = None
+) -> Iterator[Decider]:
     """Minimal latent projections in which the term is identified. Each lacks a variable of an earlier one."""
-    own, work = variables_of(term), 0
+    own, work, deciders = variables_of(term), 0, {} if known is None else known
 
     def identifies(kept: list[str]) -> bool:
         nonlocal work
-        decider = Decider(problem, own.union(kept))
+        decider = _decider(problem, own.union(kept), deciders)
         work += sum(
             1 + len(decider.diagram.parents[v]) + len(decider.diagram.siblings[v]) for v in decider.diagram.parents
         )
         return decider.decide(term).verdict == IDENTIFIED
 
+    if identifies([]):
+        yield _decider(problem, own, deciders)
+        return
     candidates = [variable for variable in _candidates(problem, term) if variable not in avoid]
     pending, found = [frozenset[str]()], set()
     for banned in pending:
@@ -71,5 +86,5 @@ def projections(problem: Problem, term: Term, avoid: Collection[str] = ()) -> It
         kept = frozenset(smallest_subset(allowed, lambda kept: work <= WORK and identifies(kept)))
         if kept not in found:
             found.add(kept)
-            yield Decider(problem, own | kept)
+            yield _decider(problem, own | kept, deciders)
             pending += [banned | {variable} for variable in sorted(kept)]

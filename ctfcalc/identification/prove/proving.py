@@ -14,8 +14,8 @@ from ctfcalc.calculus.kernel.rules import Rule
 from ctfcalc.calculus.kernel.steps import Certificate, Step
 from ctfcalc.calculus.worlds import any_spans_worlds
 from ctfcalc.identification.answer import IDENTIFIED
-from ctfcalc.identification.decide.decision import Decider, Decision, decide
-from ctfcalc.identification.decide.projection import projections
+from ctfcalc.identification.decide.decision import Decider, Decision, decide, variables_of
+from ctfcalc.identification.decide.projection import Deciders, projections
 from ctfcalc.identification.prove.construction import Construction
 from ctfcalc.identification.prove.factoring import presented
 from ctfcalc.identification.prove.gathering import gathering_steps
@@ -23,12 +23,13 @@ from ctfcalc.identification.prove.search import Cost, ProofSearch, cost_of, tota
 from ctfcalc.identification.prove.simplifying import simplify
 from ctfcalc.terms.algebra import expand
 from ctfcalc.terms.available import Available
-from ctfcalc.terms.events import walk
+from ctfcalc.terms.events import is_nested, walk
 from ctfcalc.terms.formula import Formula, Term, bound_names, free_values, map_children, terms_in
 from ctfcalc.terms.names import Names
 from ctfcalc.terms.populations import split_place, without_roots
 from ctfcalc.terms.substitution import rename_sums, substitute
 
+OBSERVATIONS = Available()
 SEARCH_BUDGET = 6000  # for each unit of effort; see `ProofSearch`
 SMALL_GRAPH = 30  # variables; on a larger graph the default effort tries one projection, with a smaller budget
 
@@ -97,6 +98,26 @@ def _generalised(terms: list[Term], names: Names) -> list[Term]:
     return result
 
 
+def _floor(problem: Problem, term: Term, variables: int) -> Cost:
+    """What adjustment costs on a minimal projection with so many variables, where nothing is likely to cost less.
+
+    From observations alone, an effect's estimand needs each variable that is not its own in two terms. Its proof
+    needs a step to bring them in, and one each of Rules 2 and 1. Other terms have no floor.
+    """
+    own = len(variables_of(term))
+    is_effect = len(term.events) == 1 and own == 2 and not term.given and not is_nested(term.events[0].world)
+    if not is_effect or variables == own or problem.available != OBSERVATIONS:
+        return Cost()
+    return Cost(size=2 + own + 2 * (variables - own), steps=3)
+
+
+def _needs_any_value(decider: Decider, term: Term) -> bool:
+    """Whether a c-factor comes from a district with other parents than its own, which then take any one value."""
+    decision, parents_of = decider.decide(term), decider.diagram.parents_of
+    factors = decision.numerator + decision.denominator
+    return any(parents_of(each) - factor.values.keys() for factor in factors for each in factor.nested.districts[:-1])
+
+
 class Prover:
     """Proofs of the terms of one problem. `effort` 0 takes the constructed proof."""
 
@@ -115,18 +136,23 @@ class Prover:
 
     def proof(self, decider: Decider, term: Term) -> tuple[Cost, list[Step]]:
         """The better of the searched and the constructed proof, on one projection."""
+        bounds: list[Cost] = []
+
+        def bound() -> Cost:
+            if not bounds:
+                bounds.append(self._cost(simplify(self._constructed(decider, term, False)[0], self.problem)[0]))
+            return bounds[0]
+
         if self.effort:
-            bound = self._cost(simplify(self._constructed(decider, term, False)[0], self.problem)[0])
+            if _needs_any_value(decider, term):
+                bound()  # its free names come first, so that they are the plain ones
             budget = self.effort * (SEARCH_BUDGET if self.is_small else SEARCH_BUDGET // 10)
             subject, place = split_place(term)
-            found = ProofSearch(decider.at(place), self.names, budget).prove(subject, bound)
-            if found and found[0][:2] <= bound[:2]:
+            floor = _floor(decider.problem, term, len(decider.diagram.variables))
+            if found := ProofSearch(decider.at(place), self.names, budget).prove(subject, floor, bound):
                 return found
         state, steps = self._constructed(decider, term, True)
-        return (bound if self.effort else self._cost(state))._replace(steps=len(steps)), steps
-
-    def _proofs(self, problem: Problem, term: Term, avoid: Collection[str] = ()) -> Iterator[tuple[Cost, list[Step]]]:
-        return (self.proof(decider, term) for decider in projections(problem, term, avoid))
+        return (bound() if self.effort else self._cost(state))._replace(steps=len(steps)), steps
 
     def proofs(self, term: Term, avoid: Collection[str] = ()) -> Iterator[tuple[Cost, list[Step]]]:
         """A proof on each minimal projection: from all the data, and then from each distribution that is enough."""
@@ -134,19 +160,27 @@ class Prover:
         singles = [Available()] if available.every_experiment else [Available((d,)) for d in available.distributions]
         for data in dict.fromkeys([available, *singles]):
             problem = self.problem.assuming(available=data)
-            for cost, steps in (
-                self._proofs(problem, term, avoid) if decide(problem, term).verdict == IDENTIFIED else ()
-            ):
+            for decider in projections(problem, term, avoid) if decide(problem, term).verdict == IDENTIFIED else ():
+                cost, steps = self.proof(decider, term)
                 if tuple(steps) not in seen:
                     seen.add(tuple(steps))
                     yield cost, steps
 
-    def best(self, term: Term, avoid: Collection[str] = ()) -> list[Step]:
+    def best(self, term: Term, avoid: Collection[str] = (), known: Deciders | None = None) -> list[Step]:
         """The best proof that the effort finds, without the variables to avoid if there is such a proof."""
         tried = max(1, self.effort * (2 if self.is_small else 1))
-        found = list(islice(self._proofs(self.problem, term, avoid), tried))
-        found = found or list(islice(self._proofs(self.problem, term), tried))
-        return min(found, key=lambda proof: proof[0])[1]
+        deciders: Iterator[Decider] = islice(projections(self.problem, term, avoid, known), tried)
+        if (first := next(deciders, None)) is None:
+            return self.best(term)
+        fewest = len(variables_of(term) - set(self.problem.diagram.roots)) + 1  # that a second projection can have
+        if len(first.diagram.variables) > fewest:
+            deciders = iter(sorted([first, *deciders], key=lambda decider: len(decider.diagram.variables)))
+            first = next(deciders)
+        best = self.proof(first, term)
+        for decider in deciders if best[0] > _floor(self.problem, term, fewest) else ():
+            if best[0] > _floor(self.problem, term, len(decider.diagram.variables)):
+                best = min(best, self.proof(decider, term), key=lambda proof: proof[0])
+        return best[1]
 
     def subjects(self, terms: list[Term]) -> list[Term]:
         return _generalised(terms, self.names) if len(terms) > 1 else terms

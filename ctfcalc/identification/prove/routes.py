@@ -2,7 +2,6 @@
 
 import heapq
 from collections.abc import Iterator
-from itertools import count
 
 from ctfcalc.calculus.kernel import laws
 from ctfcalc.calculus.kernel.problem import Problem
@@ -98,31 +97,47 @@ def distance(current: Formula, goal: Formula) -> int:
     return 1 + (current.events != goal.events and _pairs(current.given) != _pairs(goal.given))
 
 
+def _is_usable(step: Step, network: Network, problem: Problem) -> bool:
+    rule, before, after = step
+    assert isinstance(before, Term)
+    if not rule.holds(before, after, problem):
+        return False
+    return rule != Rule.INDEPENDENCE or not leaves_its_world(before, terms_in(after), network.diagram)
+
+
 def route(start: Term, goal: Formula, network: Network, problem: Problem, nodes: int) -> list[Step] | None:
     """Valid steps from `start` to `goal`, found best-first among at most `nodes` terms.
 
     `network` may belong to a latent projection of the problem's diagram; `problem` judges the steps.
     """
-    order, propose = count(), _placed_proposals if problem.diagram.roots else _proposals
-    frontier: list[tuple[int, int, int, Formula, list[Step]]] = [(0, 0, next(order), start, [])]
-    settled, proposed = set[Formula](), set[Step]()
+    if start == goal:
+        return []
+    propose = _placed_proposals if problem.diagram.roots else _proposals
+    # Entries go by the route's least length, the steps left, and the places of their term and their proposal.
+    frontier: list[tuple[tuple[int, ...], Formula, list[Step], Iterator[tuple[int, tuple[Rule, Formula]]] | None]]
+    frontier = [((0, 0, 0, 0), start, [], None)]
+    settled, proposed = dict[Formula, int](), set[Step]()
     while frontier and len(settled) < nodes:
-        *_, current, steps = heapq.heappop(frontier)
-        if current in settled or (steps and not steps[-1].rule.holds(steps[-1].before, current, problem)):
+        _, current, steps, proposals = heapq.heappop(frontier)
+        if not isinstance(current, Term):
             continue
-        if current == goal:
-            return steps
-        settled.add(current)
-        if isinstance(current, Term):
-            for rule, after in propose(current, goal, network, problem):
-                if rule == Rule.INDEPENDENCE and leaves_its_world(current, terms_in(after), network.diagram):
-                    continue
-                if after == goal:
-                    if rule.holds(current, goal, problem):
-                        return [*steps, Step(rule, current, goal)]
-                elif after not in settled and (proposal := Step(rule, current, after)) not in proposed:
-                    proposed.add(proposal)
-                    left = distance(after, goal)
-                    entry = (len(steps) + 1 + left, left, next(order), after, [*steps, proposal])
-                    heapq.heappush(frontier, entry)
+        if proposals is None:
+            if current in settled or (steps and not _is_usable(steps[-1], network, problem)):
+                continue
+            settled[current], proposals = len(settled), enumerate(propose(current, goal, network, problem))
+        far = distance(current, goal)
+        for index, (rule, after) in proposals:
+            if after in settled or (step := Step(rule, current, after)) in proposed:
+                continue
+            proposed.add(step)
+            if after == goal:
+                if _is_usable(step, network, problem):
+                    return [*steps, step]
+                continue
+            left = distance(after, goal)
+            rank = (len(steps) + 1 + left, left, settled[current], index)
+            heapq.heappush(frontier, (rank, after, [*steps, step], None))
+            if left < far:  # none can be more promising, so the others are made only if this one fails
+                heapq.heappush(frontier, ((*rank, 0), current, steps, proposals))
+                break
     return None

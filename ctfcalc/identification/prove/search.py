@@ -7,7 +7,7 @@ a table of the terms that it has met. Only the best sketches are then filled in 
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from itertools import combinations
 from typing import NamedTuple
@@ -19,7 +19,7 @@ from ctfcalc.calculus.rewrites import chained, excluded, over_values, unnested
 from ctfcalc.identification.answer import IDENTIFIED
 from ctfcalc.identification.decide.decision import ANY_OUTCOME, Decider, Decision, variables_of
 from ctfcalc.identification.prove.routes import distance, leaves_its_world, route
-from ctfcalc.terms.events import Event, is_nested, values_in, world_of
+from ctfcalc.terms.events import Event, is_nested, own_setting, values_in, world_of
 from ctfcalc.terms.formula import Formula, Term, product, ratio, summation, term, terms_in
 from ctfcalc.terms.names import Names
 from ctfcalc.terms.populations import in_place, placed, without_roots
@@ -83,19 +83,32 @@ class ProofSearch:
         self._sketches: dict[tuple[Term, int], Sketch | None] = {}
         self._routes: dict[tuple[Term, Formula], list[Step] | None] = {}
 
-    def prove(self, subject: Term, bound: Cost) -> tuple[Cost, list[Step]] | None:
-        """The best proof that is found. The search goes deeper only while it has no estimand as good as `bound`."""
+    def prove(self, subject: Term, floor: Cost, bound: Callable[[], Cost]) -> tuple[Cost, list[Step]] | None:
+        """The best proof that is found, if its estimand is as good as `bound`, which is asked for only when needed.
+
+        The search ends at once with one observational term, or with a proof that costs no more than `floor`.
+        """
         best: tuple[Cost, list[Step]] | None = None
         for depth in range(DEEPEST + 1):
             found = self._splits(subject, depth - 1) if depth else [self._direct(subject)]
-            sketches = sorted(filter(None, found), key=lambda sketch: sketch.cost)
+            sketches = []
+            for sketch in filter(None, found):
+                is_single = not depth and not sketch.cost.experimental
+                if (is_single or sketch.cost <= floor) and (steps := self._fill(sketch)) is not None:
+                    cost = sketch.cost._replace(steps=len(steps))
+                    if is_single or cost <= floor:
+                        return cost, steps
+                sketches.append(sketch)
+            sketches.sort(key=lambda sketch: sketch.cost)
             for sketch in sketches[:FILLED_SKETCHES]:
                 if (best is None or sketch.cost < best[0]) and (steps := self._fill(sketch)) is not None:
                     cost = sketch.cost._replace(steps=len(steps))
                     best = (cost, steps) if best is None or cost < best[0] else best
-            if self.budget <= 0 or (best and best[0][:2] <= bound[:2]):
+            if best and best[0][:2] <= bound()[:2]:
+                return best
+            if self.budget <= 0:
                 break
-        return best
+        return None
 
     def _fill(self, sketch: Sketch) -> list[Step] | None:
         home = self.decider.home
@@ -140,8 +153,10 @@ class ProofSearch:
                 if isinstance(token, str) and fixed.setdefault(variable, token) != token:
                     return None
         world = world_of({variable: fixed.pop(variable, "") or self.names.arbitrary(variable) for variable in held})
-        known = self.decider.cells(subject.given + tuple(event.counterfactual for event in subject.events))
-        outcomes = {event.variable for event in subject.events if isinstance(known.value_of(event), int)}
+        outcomes = {event.variable for event in subject.events}
+        if any(map(own_setting, subject.events)) or any(event.variable in outcomes for event in subject.given):
+            known = self.decider.cells(subject.given + tuple(event.counterfactual for event in subject.events))
+            outcomes = {event.variable for event in subject.events if isinstance(known.value_of(event), int)}
         events = [Event(v, world, value.replace(ANY_OUTCOME, "")) for v, value in fixed.items() if v in outcomes]
         goal = term(events, [Event(v, world, value) for v, value in fixed.items() if v not in outcomes])
         if not events or not all(event.value for event in goal.given):
@@ -264,6 +279,8 @@ class ProofSearch:
             for start, (cost, groups) in list(best.items()):
                 group = items[start:end]
                 if len(group) == len(items) or (len(group) > 1 and not group[-1].value):
+                    continue
+                if end in best and best[end][0].size <= cost.size + len(group):  # a term is larger than its events
                     continue
                 if sketch := self._best(term(group, subject.given + items[:start]), depth):
                     candidate = (total([cost, sketch.cost]), [*groups, group])
