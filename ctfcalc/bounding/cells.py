@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from fractions import Fraction
 from functools import cached_property
 from itertools import combinations, pairwise
@@ -15,6 +16,7 @@ from ctfcalc.bounding.responses import ResponseFunctions
 from ctfcalc.bounding.splitting import Conjunction, Split, network_of
 from ctfcalc.calculus.kernel import inequality
 from ctfcalc.calculus.kernel import proof as kernel
+from ctfcalc.calculus.kernel.form import InvalidStep
 from ctfcalc.calculus.kernel.inequality import Inequality
 from ctfcalc.calculus.kernel.problem import Problem
 from ctfcalc.calculus.kernel.proof import Proof
@@ -247,12 +249,19 @@ class SplitCells:
 
     def at_least(self, larger: Linear, smaller: Linear, strata: Conjunction) -> Inequality | None:
         """The proof of the order of two forms whose terms have these strata, if each allowed function keeps it."""
+        for given in dict.fromkeys([strata, *(each.given for each in larger | smaller if each.given)]):
+            with suppress(InvalidStep):  # under monotonicity the kernel may know only a side's condition to be possible
+                return self._at_least(larger, smaller, strata, given)
+        return None
+
+    def _at_least(self, larger: Linear, smaller: Linear, strata: Conjunction, given: Conjunction) -> Inequality | None:
+        """What monotonicity rules out is conditional on `given`."""
         difference = {each: larger.get(each, 0) - smaller.get(each, Fraction(0)) for each in larger | smaller}
         values, reversals = self.values(difference), Linear()
         for events in (events for own in self.reversals.values() for events in own):
             broken = list(ones(self.units(term(events))))
             if (lack := -min((values[function] for function in broken), default=Fraction(0))) > 0:
-                reversals[term(events, strata)] = lack
+                reversals[term(events, given)] = lack
                 for function in broken:
                     values[function] += lack
         if min(values) < 0:

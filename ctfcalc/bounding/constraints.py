@@ -206,7 +206,9 @@ def _inequalities_in(problem: Problem, district: set[str], proving: bool) -> Ite
         larger: Linear = {each: -k for each, k in form.items() if k < 0}
         if set(smaller) - {CERTAIN} or set(larger) - {CERTAIN}:
             proof = cells().at_least(larger, smaller, strata) if proving else None
-            assert proof or not proving
+            if proving and not proof:
+                refusal = refusal or NoFormula("an inequality has no proof")
+                continue
             sides = written(smaller), written(larger)
             yield Constraint(INEQUALITY, say(sides[0], Symbol("<="), sides[1]), sides, None, proof)
     if refusal:

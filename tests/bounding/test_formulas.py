@@ -276,6 +276,17 @@ def test_a_comparison_is_bounded_and_a_rule_is_refused():
         bounds("E(Y[X=g(C)])", f"C -> X; {BOW}", domains="binary")
 
 
+def test_monotonicity_with_an_instrument_and_a_covariate_that_it_may_tie():
+    graph = f"C -> X; C -> Y; C -> M -> Y; {IV}"
+    found, model = (
+        bounds("ETT(X, Y)", graph, domains="binary", monotonic="X -> Y"),
+        random_model(graph, monotonic="X -> Y"),
+    )
+    assert (
+        0 <= model.evaluate(found.lower_formula) <= model.evaluate("ETT(X, Y)") <= model.evaluate(found.upper_formula)
+    )
+
+
 def test_a_no_shows_cheap_bounds(capsys):
     main(["identify", "PNS(X, Y)", "-g", "X -> Y", "--binary"])
     assert "The bounds are sharp" in capsys.readouterr().out
