@@ -64,14 +64,13 @@ def moves_of(derivation: Derivation, uses_do: bool) -> list[Move]:
     return moves if last == derivation.estimand else [*moves, Move(derivation.estimand, say("Algebra"))]
 
 
-def way_on(last: Working, whole: Problem) -> list[Move]:
+def way_on(last: Working, whole: Problem, is_bound: bool = False) -> list[Move]:
     """The lines of a proof, checked by the kernel, from the last line of a derivation of `whole` to the data."""
     if last.uses_do and (stages := pearls_way(last)):
         return [pearls_move(stage, len(earlier.steps)) for earlier, stage in pairwise([last, *stages])]
     verdict = solve(whole, last.graph, Options(derive=False, try_binary=False)).verdict
-    rest = (
-        None if verdict == NOT_IDENTIFIABLE else solve(last.problem, last.graph, Options(try_binary=False)).derivation
-    )
+    is_hopeless = verdict == NOT_IDENTIFIABLE and not is_bound  # a line that only bounds the query may be identified
+    rest = None if is_hopeless else solve(last.problem, last.graph, Options(try_binary=False)).derivation
     if rest is None:
         if verdict == IDENTIFIED:
             raise InputError("no way on was found from this line", 'The query is identifiable, so go "back".')

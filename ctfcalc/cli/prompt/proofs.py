@@ -14,6 +14,7 @@ from ctfcalc.cli.prompt.sheet import QUESTION, Item
 from ctfcalc.cli.prompt.state import FoundProof, PromptState, Reply
 from ctfcalc.errors import InputError
 from ctfcalc.grammar.expressions import is_statement
+from ctfcalc.grammar.problem_file import passages
 from ctfcalc.grammar.vocabulary import unambiguous
 from ctfcalc.identification.stepwise import Working, start
 from ctfcalc.inputs import premises_for
@@ -165,7 +166,7 @@ def _planned(state: PromptState, item: Item) -> tuple[PromptState, list[Move]]:
         places = {key(move.formula): place for place, move in enumerate(state.plan.moves)}
         if (place := places.get(key(last.estimand))) is not None:
             return state, state.plan.moves[place + 1 :]
-    moves = way_on(last, _problem(state, item))
+    moves = way_on(last, _problem(state, item), any(each.follows not in ("", "=") for each in passages(item.text)))
     return replace(state, plan=FoundProof(purpose, moves)), moves
 
 

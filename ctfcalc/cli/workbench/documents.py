@@ -98,7 +98,7 @@ def with_new_graph(text: str, graph: Graph) -> dict[str, Any]:
 
 def _problem_text(upload: Upload) -> str | None:
     """None for a graph file. One in DOT may look like a problem, but holds nothing beside its graph."""
-    if upload.name.lower().endswith(".ctf") or not upload.content:
+    if upload.name.lower().endswith(".ctf"):
         if len(upload.content) > LONGEST_FILE:
             raise InputError(f"the file is longer than {LONGEST_FILE:,} characters", "Split it.")
         return plain_lines(decoded(upload.content))
@@ -112,6 +112,8 @@ def _problem_text(upload: Upload) -> str | None:
 def opened(uploads: list[Upload], text: str = "", coding: str | None = None) -> dict[str, Any]:
     """A problem file takes the place of the whole `text`, and a graph file that of its graph."""
     with located(uploads[0].name):
+        if not uploads[0].content.strip():
+            raise InputError("the file is empty")
         if (problem := _problem_text(uploads[0])) is not None:
             same = [path for path in links_in(problem) if path in linked_graphs.get({})]
             remarks = [f"The graph is the {path} that was read when the server started." for path in same]
@@ -122,5 +124,5 @@ def opened(uploads: list[Upload], text: str = "", coding: str | None = None) -> 
 
 def loaded(uploads: list[Upload], version: str) -> dict[str, Any]:
     """The named file. A graph file has no version, so that a problem is never saved over it."""
-    document = opened(uploads)
+    document = opened(uploads) if uploads[0].content.strip() else _document("") | {"isProblem": True}
     return document | {"version": version if document.get("isProblem") else None}

@@ -118,6 +118,9 @@ def test_a_line_may_be_an_inequality():
     assert "is wrong" in reply("derive", line="<= P(x, y)", **asked)["error"]["cause"]
     assert "not one line" in reply("derive", line="P(y_x); binary", **asked)["error"]["cause"]
     assert result("back", text=text, question=0)["text"] == asked["text"]
+    text = result("derive", line=">= P(y_x, x)", **asked)["text"]
+    (step,) = result("plan", text=text, question=0)["steps"]
+    assert "Rule 1" in step["hint"] and answer(step["text"], "proof")["judgements"] == ["correct"] * 2
 
 
 def test_marks_go_on_and_come_off():
@@ -177,6 +180,11 @@ def test_a_graph_file_brings_its_effect_and_keeps_what_fits():
 def test_a_graph_file_opens_whatever_was_assumed_before(text):
     opened = result("open", ("new.txt", "A -> B"), text=text)
     assert opened["remarks"] and "error" not in result("outline", text=opened["text"])
+
+
+def test_an_empty_file_replaces_nothing_unless_it_is_the_named_one():
+    assert reply("open", ("failed.dagitty", ""), text="graph { X }")["error"]["cause"] == "the file is empty"
+    assert result("load", ("new.ctf", ""), version="")["version"] == ""
 
 
 def test_a_graph_files_text_values_are_given_no_order():

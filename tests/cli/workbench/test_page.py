@@ -37,8 +37,8 @@ def new_page(browser):
     """Afterwards checks that the page raised no error, and asked nothing of another host."""
     context = browser.new_context(permissions=["clipboard-read", "clipboard-write"])
     page, faults = context.new_page(), []
-    page.on("pageerror", lambda error: faults.append(error.stack))
-    page.on("request", lambda request: "//127.0.0.1:" in request.url or faults.append(request.url))
+    context.on("weberror", lambda fault: faults.append(fault.error.stack))
+    context.on("request", lambda request: "//127.0.0.1:" in request.url or faults.append(request.url))
     yield page
     context.close()
     assert not faults
@@ -163,9 +163,12 @@ def test_a_proof_is_judged_line_by_line(page):
     assert len(ctfcalc.check(saved(page, "Download the problem file")).derivations[0].lines) == 3
 
 
-def test_a_table_gives_a_graph_and_an_estimate(page):
+def test_a_table_gives_a_graph_and_an_estimate_in_either_tab(page):
     rows = "X,Y\n" + "0,0\n" * 300 + "0,1\n" * 100 + "1,0\n" * 100 + "1,1\n" * 300
-    page.set_input_files("#table-chooser", {"name": "study.csv", "mimeType": "text/csv", "buffer": rows.encode()})
+    first, page = page, page.context.new_page()
+    page.goto(first.url)
+    shows(page, "Identified")
+    first.set_input_files("#table-chooser", {"name": "study.csv", "mimeType": "text/csv", "buffer": rows.encode()})
     expect(page.locator("#tables")).to_contain_text("800 rows")
     page.reload()
     press(page, "Learn")
@@ -178,11 +181,12 @@ def test_a_table_gives_a_graph_and_an_estimate(page):
     page.select_option("#outcome", "X")
     press(page, "ATE average effect")
     holds(page, "ATE(Y, X)")
+    holds(first, "ATE(Y, X)")
     press(page, "Estimate")
     expect(page.locator("#result")).to_contain_text("0.500")
 
 
-def test_a_slow_answer_blocks_nothing_and_never_replaces_a_newer_one(page):
+def test_a_slow_answer_blocks_no_other_view_and_never_replaces_a_newer_one(page):
     held = []
     page.route("**/call/show", lambda route: held.append(route), times=1)
     page.fill("#source", "graph { X -> Y; X <-> Y }\nP(y_x)")
@@ -202,9 +206,6 @@ def test_a_slow_answer_blocks_nothing_and_never_replaces_a_newer_one(page):
     press(page, "Examples")
     page.get_by_role("button", name="An instrument").click()
     shows(page, "Not identifiable")
-
-
-def test_bounds_constraints_and_adjustment_are_at_hand(page):
     page.fill("#source", "graph { Z -> X -> Y; X <-> Y }\nbinary\nP(Y[X=1]=1)")
     for tab, said in [("Bounds", "Sharp bounds"), ("Constraints", "4 inequalities"), ("Adjust", "No adjustment set")]:
         page.get_by_role("tab", name=tab).click()
@@ -222,6 +223,9 @@ def test_no_work_is_lost_to_a_restart_or_to_a_change_on_disk(browser, tmp_path):
             press(page, "Save")
             expect(page.locator("#file-status")).to_have_text("work.ctf · saved")
             assert "available do(X)" in file.read_text()
+            file.write_text(BACK_DOOR + "# from an editor\n")
+            page.evaluate("dispatchEvent(new Event('focus'))")
+            holds(page, "# from an editor")
         page.fill("#source", BACK_DOOR + "# unsaved\n")
         expect(page.locator("#result")).to_contain_text("The server does not answer")
         file.write_text("graph { A -> B }\n")
