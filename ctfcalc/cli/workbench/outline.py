@@ -50,7 +50,8 @@ def _question(sheet: Sheet, item: Item) -> dict[str, Any]:
         events = list(events_in(sheet.query(item.bodies[0]).formula))
     causes = dict.fromkeys(setting.variable for event in events for setting in event.world if not setting.world)
     outcomes = dict.fromkeys(event.variable for event in events if event.world and event.variable not in causes)
-    return {"lines": list(map(one_line, item.bodies)), "causes": list(causes), "outcomes": list(outcomes)}
+    as_written = sorted(causes, key=lambda name: len(item.title.partition(variable_text(name))[0]))
+    return {"lines": list(map(one_line, item.bodies)), "causes": as_written, "outcomes": list(outcomes)}
 
 
 def _drawing(sheet: Sheet) -> dict[str, Any]:

@@ -15,6 +15,8 @@ from ctfcalc.terms.names import is_named_after, numbered_name, stem
 
 # A comment, a population or a function's name, which all stay; or else a word, which is a value if = precedes it.
 WORD = re.compile(r"""#.*|@\w+|\w++(?=[(@])|\bsum\[|(?P<equals>=\s*)?(?P<word>"(?:[^"\\]|\\.)*+"|\w[\w.']*+)""")
+VARIABLES_AT_THE_START = {"domain": 1, "monotonic": 2}  # values, or the word falls, come after them
+WITHOUT_VARIABLES = (NOTE, "define")  # a definition's inputs are its own names
 
 
 def _graph_with(graph: Graph, old: str, new: str) -> Graph:
@@ -80,8 +82,8 @@ def renamed(sheet: Sheet, old: str, new: str) -> Sheet:
         text = item.text
         for each in reversed(list(passages(text))):
             body = text[each.body : each.end]
-            if item.kind == "domain":  # its values stay
-                body = WORD.sub(lambda found: respelled(found[0]), body, count=1)
+            if item.kind in VARIABLES_AT_THE_START:
+                body = WORD.sub(lambda found: respelled(found[0]), body, count=VARIABLES_AT_THE_START[item.kind])
             else:
                 body = line(body) if item.kind == QUESTION else respelled(body)
             text = text[: each.body] + body + text[each.end :]
@@ -91,6 +93,8 @@ def renamed(sheet: Sheet, old: str, new: str) -> Sheet:
     settings = replace(sheet, graph=drawn).rewritten(
         lambda item: [Item("graph", graph_text(drawn))] if item.kind == "graph" else [item]
     )
-    items = [each if each.kind in ("graph", NOTE, QUESTION) else item_with(each) for each in settings.items]
+    items = [
+        each if each.kind in ("graph", QUESTION, *WITHOUT_VARIABLES) else item_with(each) for each in settings.items
+    ]
     after = Sheet(drawn, tuple(items))
     return Sheet(drawn, tuple(item_with(each) if each.kind == QUESTION else each for each in items))

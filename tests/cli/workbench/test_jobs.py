@@ -66,6 +66,8 @@ def test_renaming_keeps_shorthand_comments_marks_and_declared_values():
     )
     declared = edited("graph { X -> Y }\ndomain X = x, x'\nP(y_x)", "rename", name="X", to="T")
     assert declared == "graph { T -> Y }\ndomain T = x, x'\nP(Y[T=x]=y)\n"
+    text = 'graph { falls -> Y }\nmonotonic falls -> Y falls\ndefine g(falls, T) = "falls" if falls > T else T\n'
+    assert edited(text, "rename", name="falls", to="T") == text.replace("falls ->", "T ->")
 
 
 @pytest.mark.parametrize(
@@ -148,7 +150,9 @@ def test_a_new_question_leaves_a_derivation_alone():
 @pytest.mark.parametrize("effect", [each.name for each in EFFECTS.values()])
 def test_each_named_effect_can_be_picked(effect):
     text = edited("graph { Z -> X -> M -> Y; X -> Y }", "ask_effect", name=effect, cause="X", outcome="Y")
-    assert f"\n{effect}(X, Y" in text and "error" not in result("outline", text=text)
+    outline = result("outline", text=text)
+    assert f"\n{effect}(X, Y" in text and "error" not in outline
+    assert outline["questions"][0]["causes"][:1] in ([], ["X"])  # which the picker offers next
 
 
 def test_a_wrong_question_has_its_place_and_leaves_the_drawing():
