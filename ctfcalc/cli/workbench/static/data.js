@@ -69,14 +69,13 @@ function showTables(rereads) {
 export async function addTables(files) {
   try {
     refuseLarge([...tables.map(({ file }) => file), ...files]);
-    for (const file of files) {
-      const copy = new File([await file.arrayBuffer()], file.name);
-      const same = tables.find((table) => table.file.name === file.name);
+    for (const copy of await Promise.all(files.map(async (file) => new File([await file.arrayBuffer()], file.name)))) {
+      const same = tables.find((table) => table.file.name === copy.name);
       if (same) same.file = copy;
       else tables.push({ file: copy, label: "obs", exclude: [] });
     }
   } catch (error) {
-    complain(error.cause ? error : { cause: "the file cannot be read", fix: "Choose a file, not a folder." });
+    return complain(error.cause ? error : { cause: "the file cannot be read", fix: "Choose a file, not a folder." });
   }
   openTab("data");
   changed();
