@@ -310,8 +310,7 @@ def encouraged(rng, rows=3000):
     z = toss(rng, 0.6 * abs(c) - 0.5)
     x = (hidden + 0.5 * c + 1.3 * z > 0.6).astype(int)
     table = {"C": c, "Z": z, "X": x, "Y": x + 2 * abs(c) + hidden + rng.normal(size=rows)}
-    query = "E(Y[X=1] - Y[X=0] | X[Z=1]=1, X[Z=0]=0)"
-    return Study(1, table, "C -> Z -> X -> Y; C -> X; C -> Y; X <-> Y", query, {"monotonic": "Z -> X"})
+    return Study(1, table, "C -> Z -> X -> Y; C -> X; C -> Y; X <-> Y", "LATE(X, Y, Z)", {"monotonic": "Z -> X"})
 
 
 @listed
