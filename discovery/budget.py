@@ -11,7 +11,6 @@ import numpy as np
 from ctfcalc.discovery.independence import COUNTLESS, IndependenceTest
 from ctfcalc.discovery.subsets import Pools
 
-TESTS_PER_PAIR = 2  # of columns, in each round, on top of the test's own allowance
 MOST_NEIGHBOURS = 20  # a variable that keeps more is a hub
 FEW_NEIGHBOURS = 12  # it stays one until it has no more
 KEPT = 0.9  # the share of its neighbours that a hub has kept in some round
@@ -27,7 +26,7 @@ class Budget:
 
     @classmethod
     def of(cls, test: IndependenceTest, effort: float) -> "Budget":
-        tests = test.allowance + TESTS_PER_PAIR * len(test.names) ** 2
+        tests = test.allowance + len(test.names) ** 2
         scale = effort if test.allowance < COUNTLESS else np.inf
         return cls(int(min(tests * scale, COUNTLESS)), int(min(SETS_OF_HUB * scale, COUNTLESS)))
 

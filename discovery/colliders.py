@@ -1,8 +1,10 @@
 """Whether the middle variable of an unshielded triple is a collider, by one of three rules."""
 
-from collections import Counter
 from collections.abc import Collection
+from itertools import chain
 from typing import NamedTuple
+
+import numpy as np
 
 from ctfcalc.discovery.skeleton import Skeleton
 from ctfcalc.graphs.pattern import Triple
@@ -25,20 +27,23 @@ def votes(skeleton: Skeleton, triples: Collection[Triple], rule: str) -> dict[Tr
     "sepset" asks the skeleton's best set. "conservative" (Ramsey, Zhang & Spirtes 2006) asks all subsets of either
     end's neighbours, which must agree, and "majority" (Colombo & Maathuis 2014) takes their majority.
     """
-    count, pairs = len(skeleton.names), {(a, c) for a, _, c in triples}
-    totals: Counter[int] = Counter()
-    holdings: Counter[int] = Counter()
-    best = (skeleton.best(found)[0] if len(found.given) else found for found in skeleton.candidates(pairs))
-    for found in best if rule == "sepset" else skeleton.among_neighbours(pairs):
-        keys = found.x * count + found.y
-        totals.update(keys.tolist())
-        holdings.update((keys * count + found.given).ravel().tolist())
-    counted = [(holdings.get((a * count + c) * count + b, 0), totals.get(a * count + c, 0)) for a, b, c in triples]
+    count = len(skeleton.names)
+    firsts, middles, lasts = np.fromiter(chain.from_iterable(triples), np.intp).reshape(-1, 3).T
+    pairs, pair_of = np.unique(firsts * count + lasts, return_inverse=True)
+    totals, holdings = np.zeros((2, len(triples)), np.intp)
+    a, c = np.divmod(pairs, count)
+    best = (skeleton.best(found)[0] if len(found.given) else found for found in skeleton.candidates(a, c))
+    for found in best if rule == "sepset" else skeleton.among_neighbours(a, c):
+        places = pairs.searchsorted(found.x * count + found.y)
+        totals += np.bincount(places, minlength=len(pairs))[pair_of]
+        held, asked = np.sort(places * count + found.given, None), pair_of * count + middles
+        holdings += held.searchsorted(asked, "right") - held.searchsorted(asked)
+    counted = list(zip(holdings.tolist(), totals.tolist(), strict=True))
     outcomes = {each: Vote(_decide(rule, *each), *each) for each in set(counted)}
     voted = dict(zip(triples, map(outcomes.__getitem__, counted), strict=True))
-    for a, b, c in triples if skeleton.test.untested else ():
-        if not (skeleton.is_supported(a, b) and skeleton.is_supported(c, b)):
-            voted[a, b, c] = UNSUPPORTED
+    for first, middle, last in triples if skeleton.test.untested else ():
+        if not (skeleton.is_supported(first, middle) and skeleton.is_supported(last, middle)):
+            voted[first, middle, last] = UNSUPPORTED
     return voted
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from ctfcalc.formats.tables.table import Column
 
-WORDS_AT_ONCE = 1 << 16
+WORDS_AT_ONCE = 1 << 18  # float32 counts their bits exactly
 MOST_PACKED_CELLS = 200  # a pass over packed rows for each cell beats one over plain rows, up to so many cells
 MOST_CELLS_AT_ONCE = 1 << 20
 MOST_PAIRED_VALUES = 4000  # with no more in all columns, the tables of all pairs are kept

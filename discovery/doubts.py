@@ -8,7 +8,7 @@ import numpy as np
 from ctfcalc.discovery.column_checks import listing
 from ctfcalc.discovery.independence import Pair
 from ctfcalc.discovery.method import set_text, worded
-from ctfcalc.discovery.skeleton import Skeleton
+from ctfcalc.discovery.skeleton import Skeleton, ends_of
 
 MOST_NAMED = 5  # edges of each kind; `why` speaks of any edge
 
@@ -29,7 +29,7 @@ def doubt(skeleton: Skeleton, a: int, b: int) -> str:
     if skeleton.is_separated(a, b):
         if constraints.apart[pair] or pair not in test.thin:
             return ""
-        [found] = skeleton.candidates([pair])
+        [found] = skeleton.candidates(*ends_of([pair]))
         sets = sorted(map(tuple, found.given.T.tolist()), key=lambda given: set_text(names, given))
         if not all(test.doubt(*pair, given) for given in sets):
             return ""

@@ -93,7 +93,7 @@ class Skeleton:
         self._untestable[a, b] = self._untestable[b, a] = True
         self._unpooled = self._untestable | constraints.apart
         self._cut = np.zeros_like(live)  # whether the budget left a set untried from the pool of the first of a pair
-        self._rounds = [_Round(self.neighbours(), 0)]
+        self._rounds = [_Round(Pools(len(live), a[:0], b[:0]), 0)]
         self._passes = [(0, 1)]  # the round of each, and how far through the sets it went
 
     def _sort(self, strengths: np.ndarray) -> None:
@@ -171,7 +171,7 @@ class Skeleton:
         pooled = np.flatnonzero(~self._unpooled[x, y])
         pooled = pooled[groups[pooled].argsort(kind="stable")]
         pools = Pools.apart(count, x, y, groups, groups[pooled], y[pooled])
-        return budget.limited(pools, hubs[pools.owners % count] & (pools.sizes > 0))
+        return budget.limited(pools, hubs[pools.owners])
 
     def _pools_of(self, lists: Mapping[Pair, Iterable[int]]) -> Pools:
         """For each `(x, y)` a pool of its own, with the members that go most with x first."""
@@ -230,12 +230,15 @@ class Skeleton:
             if start and allowed - done < len(x):
                 latest.reach = start
                 return
-            stop = start + max(1, min(tests, allowed - done) // len(x))
+            ahead = totals[x] - start
+            if ahead.sum(dtype=float) <= min(tests + 2 * test.batch, allowed - done):  # not worth another pass
+                stop = start + int(ahead.max())
+            else:
+                stop = start + max(1, min(tests, allowed - done) // len(x))
             self._passes.append((len(self._rounds) - 1, stop))
             for block in blocks(pools, x, y, latest.size, start, stop):
                 a, b, _ = block._replace(given=block.given[:0]).where(test.accepts(block, self.alpha))
                 self._pass_of[a, b] = self._pass_of[b, a] = len(self._passes) - 1
-            ahead = totals[x] - start
             done += int(np.minimum(ahead, stop - start).sum())
             left = (self._pass_of[pools.owners[x], y] == NEVER) & (ahead > stop - start)
             x, y, start = x[left], y[left], stop
@@ -251,9 +254,8 @@ class Skeleton:
         x, y, given = (np.concatenate(each, -1) for each in zip(*parts, strict=True))
         return Found(np.minimum(x, y), np.maximum(x, y), given)
 
-    def candidates(self, pairs: Iterable[Pair]) -> Iterator[Found]:
-        """For those pairs that were separated, the sets that do it in the round that did."""
-        a, b = ends_of(pairs)
+    def candidates(self, a: np.ndarray, b: np.ndarray) -> Iterator[Found]:
+        """For each `a[i] < b[i]` that were separated, the sets that do it in the round that did."""
         passes = self._pass_of[a, b]
         rounds, stops = np.array([*self._passes, (NEVER, 0)])[passes].T
         for number in sorted(set(rounds.tolist()) - {NEVER}):
@@ -269,9 +271,9 @@ class Skeleton:
             for reach in set(reaches.tolist()):
                 yield self.separating(each.pools, each.size, x[reaches == reach], y[reaches == reach], reach)
 
-    def among_neighbours(self, pairs: Iterable[Pair]) -> Iterator[Found]:
+    def among_neighbours(self, a: np.ndarray, b: np.ndarray) -> Iterator[Found]:
         """For each size, the sets of either end's neighbours that separate a pair. None is listed twice."""
-        pools, (a, b), budget = self.neighbours(), ends_of(pairs), replace(self.budget)
+        pools, budget = self.neighbours(), replace(self.budget)
         ends = np.concatenate([a, b])
         largest = int(pools.sizes[ends].max(initial=0))
         largest = largest if self.depth is None else min(self.depth, largest)
@@ -300,7 +302,7 @@ class Skeleton:
     def separations(self, pairs: Iterable[Pair]) -> dict[Pair, SeparatingSet]:
         """The best separation of each pair that has one. Many pairs at once are much quicker than one at a time."""
         tied: dict[Pair, dict[tuple[int, ...], float]] = {}
-        for each in self.candidates((min(pair), max(pair)) for pair in pairs):
+        for each in self.candidates(*np.sort(ends_of(pairs), 0)):
             found, p_values = self.best(each)
             for (a, b, *given), p_value in zip(np.vstack(found).T.tolist(), p_values.tolist(), strict=True):
                 tied.setdefault((a, b), {})[tuple(sorted(given, key=self.names.__getitem__))] = p_value

@@ -27,7 +27,7 @@ MOST_INDICATORS = 5000  # of the mixed test
 def _has_only_fractions(table: Table) -> bool:
     """Whether each column plainly holds quantities. It is much quicker than asking a column at a time."""
     cells = table.block and table.block(table.names)
-    return cells is not None and bool((cells[:GLANCE] % 1 > 0).any(0).all())
+    return cells is not None and bool((np.floor(cells[:GLANCE]) < cells[:GLANCE]).any(0).all())
 
 
 def _holds_codes(column: Column, table: Table) -> bool:

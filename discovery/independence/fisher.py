@@ -135,13 +135,14 @@ class FisherZ(IndependenceTest):
 
     def _threshold(self, size: int, alpha: float, design_effect: float = 1) -> float:
         """The partial correlation whose p-value is `alpha`."""
-        return float(np.tanh(-NormalDist().inv_cdf(alpha / 2) / np.sqrt((self.cases - size - 3) / design_effect)))
+        return math.tanh(-NormalDist().inv_cdf(alpha / 2) / math.sqrt((self.cases - size - 3) / design_effect))
 
     def accepts(self, block: QuestionBlock, alpha: float) -> np.ndarray:
         if self.incomplete:
             return super().accepts(block, alpha)
-        failed, accepted = block.wanted, np.zeros_like(block.wanted)
-        if self.cases > len(block.given) + 3:
+        if self.cases <= len(block.given) + 3:
+            failed, accepted = block.wanted, np.zeros_like(block.wanted)
+        else:
             squares = self._squares(block.x, block.y, block.given)
             failed = np.isnan(squares) & block.wanted
             accepted = (squares < self._threshold(len(block.given), alpha) ** 2) & block.wanted

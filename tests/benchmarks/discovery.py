@@ -117,7 +117,7 @@ def on_hubs(options):
     if options.quick:
         return
     yield growth("PC, a star of {} leaves", partial(hubs, 1))
-    yield growth("PC, three hubs with {} leaves", partial(hubs, 3))
+    yield Row("PC, three hubs with 300 leaves", "Python", timed(partial(pc, hubs(3, 300)))[0])
     yield growth("PC, a hidden cause of {} variables", lambda leaves: hubs(1, leaves)[:, 1:])
     if options.data and (path := options.data / "graphs/bif/munin.bif").exists():
         columns = bif_sample(path.read_text(), 2000, np.random.default_rng(options.seed))
@@ -169,8 +169,8 @@ def measure(options):
     yield from compare("PC, G², 200 variables of mean degree 3, 10,000 rows", network, "g2", target=2)
     yield beside_g2("PC, default test, 200 categorical variables, 10,000 rows", network)
     yield beside_g2("PC, default test, 50 categorical variables, 300 rows", sample(discrete_sample, 50, 3, 300))
-    few = sample(linear_sample, 10, 3, 2000)
-    yield from compare("PC, nonlinear test, 10 variables, 2,000 rows", few, "nonlinear", ())
+    few = sample(linear_sample, 7, 3, 2000)
+    yield from compare("PC, nonlinear test, 7 variables, 2,000 rows", few, "nonlinear", ())
     dense = sample(linear_sample, 50, 12, 5000, weights=(0.1, 0.4))
     yield from compare("PC, Fisher's Z, dense: 50 variables of mean degree 12, 5,000 rows", dense, "fisherz")
     yield from compare("PC, Fisher's Z, 20 variables, a million rows", sample(linear_sample, 20, 3, 10**6), "fisherz")

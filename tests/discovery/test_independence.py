@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from ctfcalc.discovery.counting import CellCounter
 from ctfcalc.discovery.independence.choice import independence_test
 from ctfcalc.discovery.independence.haldane import shuffled
 from ctfcalc.formats.tables import read_table
@@ -135,3 +136,18 @@ def test_the_order_of_rows_and_columns_and_of_questions_is_of_no_account(cells, 
     turned = independence_test(read_table({key: columns[key][::-1] for key in reversed(columns)}), name)
     one_by_one = [turned.ask([(5 - x, 5 - y, [5 - each for each in given])])[0] for x, y, given in QUESTIONS]
     assert independence_test(read_table(columns), name).ask(QUESTIONS) == pytest.approx(one_by_one, rel=1e-4)
+
+
+@pytest.mark.parametrize("given", [0, 1, 2, 3])
+@pytest.mark.parametrize("words", [1 << 18, 300])
+def test_packed_counts_are_the_plain_ones(given, words, monkeypatch):
+    monkeypatch.setattr("ctfcalc.discovery.counting.WORDS_AT_ONCE", words)
+    random = np.random.default_rng(given)
+    counter = CellCounter(read_table(random.integers([2, 3, 2, 4, 3, 2, 3], size=(3000, 7))).columns, None)
+    nodes = np.array([random.permutation(7)[: given + 2] for _ in range(30)]).T
+    found = [[] for _ in range(30)]
+    for counts, questions in counter.strata(nodes[-2], nodes[-1], nodes[:-2]):
+        for stratum, question in zip(counts.T, questions, strict=True):
+            found[question] += [sorted(stratum.ravel())] if stratum.any() else []
+    for strata, each in zip(found, nodes.T.tolist(), strict=True):
+        assert sorted(strata) == sorted(sorted(stratum.ravel()) for stratum in counter.table(each))

@@ -4,7 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from typing import Any, Literal
 
 import numpy as np
@@ -129,6 +129,7 @@ def whole_table(
         with located(origin):
             refuse_codes(column, counts, marks_for(column.name, kept), sheet.place)
 
+    @lru_cache(maxsize=1)
     def block(names: tuple[str, ...]) -> np.ndarray | None:
         with located(origin):
             numbers = sheet.block(list(map(find, names))) if sheet.block and not (marks or declared) else None
