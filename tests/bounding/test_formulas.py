@@ -309,3 +309,9 @@ def test_the_rays_of_a_cube():
     rows = [(1, *(sign * (axis == each) for each in range(3))) for axis in range(3) for sign in (1, -1)]
     corners = {tuple(Fraction(each, ray[0]) for each in ray[1:]) for ray in extreme_rays(rows)}
     assert corners == set(product((1, -1), repeat=3))
+
+
+@pytest.mark.parametrize(("query", "graph"), [("P(Y[X=g(Z)]=1)", "Z; X -> Y; X <-> Y"), ("P(y | do(x))", "X -- Y")])
+def test_a_no_points_to_bounds_only_where_they_are_given(query, graph):
+    answer = identify(query, graph, remedies=True)
+    assert answer.remedies and "ctfcalc bounds" not in answer.text()

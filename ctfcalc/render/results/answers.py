@@ -12,7 +12,8 @@ from ctfcalc.render.results import countermodels, derivations
 from ctfcalc.terms.available import Available, Distribution
 from ctfcalc.terms.events import Event, Statement, walk
 from ctfcalc.terms.explicit import explicit
-from ctfcalc.terms.formula import Value
+from ctfcalc.terms.formula import Value, knowns_in
+from ctfcalc.terms.known import Kind
 from ctfcalc.terms.phrase import Phrase, Piece, Symbol, and_more, listing, say, variable_list
 from ctfcalc.terms.populations import population_name
 
@@ -143,6 +144,12 @@ def _case(number: int, case: Case, main: Answer) -> list[Block]:
     return shown + _secondary(case.answer, main)
 
 
+def _may_have_bounds(answer: Answer) -> bool:
+    """Whether `bounds` takes such a graph and such a query."""
+    has_rules = any(known.function.kind != Kind.COMPARISON for known in knowns_in(answer.query))
+    return not (answer.graph.statements() or answer.graph.is_class or has_rules)
+
+
 def blocks(answer: Answer) -> list[Block]:
     shown = [Heading(_verdict(answer), 1), *_result(answer, _label(answer))]
     obstacle = (answer.witness.variables, answer.witness.district) if answer.witness else ((), ())
@@ -164,7 +171,7 @@ def blocks(answer: Answer) -> list[Block]:
             *statement_blocks(answer.bounds),
             Paragraph('"ctfcalc bounds" gives their proofs.'),
         ]
-    elif answer.remedies and not answer.graph.statements():  # with which there are no bounds
+    elif answer.remedies and _may_have_bounds(answer):
         is_declared = answer.premises.domains.keys() >= set(answer.graph.measured)
         opening = "No quick bounds were found, but" if is_declared else "With declared domains,"
         verb = "may give" if is_declared else "gives"
