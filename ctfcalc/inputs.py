@@ -222,6 +222,14 @@ def check_values(formula: Formula, domains: Mapping[str, tuple[str, ...]]) -> No
                 raise InputError(f"{name} has no mean, because its values are not numbers", fix)
 
 
+def _changed(premises: Premises, **parts: Any) -> Premises:
+    """The premises with these parts. If they have them already they stay, with what they have worked out."""
+    for name, part in parts.items():
+        if (own := getattr(premises, name)) is not part and (own or part):
+            return replace(premises, **parts)
+    return premises
+
+
 def as_premises(
     graph: Graph,
     available: Any = None,
@@ -231,7 +239,7 @@ def as_premises(
     define: Any = None,
 ) -> Premises:
     """The premises that the arguments of `identify` state. Each that is given replaces its part of `stated`."""
-    stated = stated or Premises()
+    stated = stated or Premises(OBSERVATIONS)
     rising = stated.monotonic if monotonic is None else as_monotonic(monotonic, graph)
     ordered = {variable for pair in rising for variable in pair}
     declared = as_domains(stated.domains if domains is None else domains, graph, ordered)
@@ -242,7 +250,7 @@ def as_premises(
     for variable in sorted(ordered.difference(declared)):
         if not all(map(is_number, values := graph.domains.get(variable, ()))):
             raise unknown_order(variable, values)
-    return replace(
+    return _changed(
         stated,
         available=stated.available if available is None else as_available(available, graph),
         domains=declared,
@@ -316,7 +324,9 @@ def _with_named_experiments(available: Available, formula: Formula) -> Available
 
 def premises_for(formula: Formula, graph: Graph, premises: Premises) -> Premises:
     """The premises with what the graph itself declares. A query that does not fit them is refused."""
-    premises = replace(premises, available=_with_named_experiments(_in_populations(premises.available, graph), formula))
+    premises = _changed(
+        premises, available=_with_named_experiments(_in_populations(premises.available, graph), formula)
+    )
     if graph.indicators:
         domains = {**premises.domains, **dict.fromkeys(sorted(graph.indicators), BINARY)}
         premises = replace(premises, available=_as_seen(premises.available, graph), domains=domains)
@@ -341,4 +351,5 @@ def as_problem(
     if graph.differs:
         formula, diagram = _about_populations(formula, graph), with_roots(graph)
     problem = Problem(formula, graph.diagram if diagram is None else diagram, premises)
-    return replace(problem, query=without_clashes(formula, problem.named_values))
+    renamed = without_clashes(formula, problem.named_values)
+    return problem if renamed is formula else replace(problem, query=renamed)

@@ -72,12 +72,13 @@ def _spread(
 ) -> Generator[Any, None, None]:
     from concurrent.futures import BrokenExecutor
 
-    from joblib import Parallel, delayed
+    from joblib import Parallel
 
     with _workers(jobs, scheduler), Parallel(return_as="generator") as parallel:
         for first in items:
             # Dask would scatter a large argument, and lose it with the worker that holds it. So none is passed.
-            results = parallel(delayed(partial(function, item))() for item in chain([first], islice(items, WINDOW - 1)))
+            window = chain([first], islice(items, WINDOW - 1))
+            results = parallel((partial(function, item), (), {}) for item in window)  # as `delayed` makes, but sooner
             try:
                 for result in results:  # noqa: UP028 (`yield from` would close `results` before the filter is set)
                     yield result

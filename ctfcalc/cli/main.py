@@ -1,8 +1,6 @@
 """The entry point. It loads only the command that is asked for, and turns every way of ending into a status."""
 
 import argparse
-import atexit
-import gc
 import io
 import os
 import signal
@@ -12,6 +10,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import Any
 
+from ctfcalc.cli.collector import collect_seldom
 from ctfcalc.cli.files import discard_output, reserved
 from ctfcalc.errors import InputError, suggestion
 
@@ -108,8 +107,7 @@ def _flush_output() -> None:
 def main(argv: Sequence[str] | None = None) -> int:
     if argv is None:  # a process of our own: when told to end, stop the workers and remove drafts first
         signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-        atexit.register(gc.freeze)  # or Python spends a tenth of a short run on memory that the system frees anyway
-        gc.set_threshold(10_000)  # imports and proofs make many small objects, and few cycles
+        collect_seldom()
     sys.stdout = sys.stdout or open(os.devnull, "w")  # noqa: SIM115 (it is None if it was closed)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")

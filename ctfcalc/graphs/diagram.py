@@ -38,6 +38,7 @@ class Diagram:
         self.parents, self.siblings = parents, siblings
         self.variables = tuple(parents)
         self.rank = {variable: index for index, variable in enumerate(parents)}
+        self.roots = tuple([variable for variable in parents if isinstance(variable, Root)])  # for populations
 
     @cached_property
     def children(self) -> dict[str, list[str]]:
@@ -46,11 +47,6 @@ class Diagram:
             for parent in parents:
                 children[parent].append(variable)
         return children
-
-    @cached_property
-    def roots(self) -> tuple[Root, ...]:
-        """The variables that stand for populations."""
-        return tuple([variable for variable in self.variables if isinstance(variable, Root)])
 
     @cached_property
     def without_roots(self) -> Diagram:

@@ -46,10 +46,12 @@ class Monomial(NamedTuple):
     bottoms: list[Formula]
 
     def formula(self) -> Formula:
-        if not self.coefficient:
-            return ZERO
-        body = summation(self.names, ratio(product(self.tops), product(self.bottoms)))
-        return body if self.coefficient == 1 else product([Number(self.coefficient), body])
+        coefficient, names, tops, bottoms = self
+        body = ratio(product(tops), product(bottoms)) if bottoms else product(tops)
+        body = summation(names, body) if names else body
+        if coefficient is ONE.value or coefficient == 1:  # arithmetic on fractions is slow
+            return body
+        return product([Number(coefficient), body]) if coefficient else ZERO
 
 
 def is_single_valued(events: Iterable[Event]) -> bool:
@@ -71,11 +73,15 @@ def is_positive(formula: Formula) -> bool:
 
 def _split(factors: Iterable[Formula]) -> Monomial:
     """A product's numbers, numerators and denominators. A ratio stays whole if its denominator may be 0."""
-    coefficient, tops, bottoms = ONE.value, list[Formula](), list[Formula]()
+    coefficient = ONE.value
+    tops: list[Formula] = []
+    bottoms: list[Formula] = []
     pending = list(factors)[::-1]
     while pending:
         factor = pending.pop()
-        if isinstance(factor, Number):
+        if isinstance(factor, Term):
+            tops.append(factor)
+        elif isinstance(factor, Number):
             coefficient *= factor.value
         elif isinstance(factor, Product):
             pending += reversed(factor.factors)
@@ -99,7 +105,7 @@ def spread(formula: Formula) -> Monomial:
             if taken.isdisjoint(factor.names):
                 taken.update(factor.names)
                 inner = _split([factor.body])
-                coefficient *= inner.coefficient
+                coefficient = coefficient if inner.coefficient is ONE.value else coefficient * inner.coefficient
                 names += factor.names
                 pending += reversed(inner.tops)
                 bottoms += inner.bottoms
@@ -154,7 +160,7 @@ def tidy(formula: Formula) -> Formula:
             return ZERO if ZERO in factors else _cancel(_split(map(tidy, factors))).formula()
         case Ratio(numerator, denominator):
             top, bottom = _split([tidy(numerator)]), _split([tidy(denominator)])
-            coefficient = top.coefficient / bottom.coefficient
+            coefficient = top.coefficient if bottom.coefficient is ONE.value else top.coefficient / bottom.coefficient
             return _cancel(Monomial(coefficient, [], top.tops + bottom.bottoms, top.bottoms + bottom.tops)).formula()
         case Sum(names, body):
             return _separate_sums(_cancel(spread(Sum(names, tidy(body)))))

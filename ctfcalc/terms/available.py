@@ -32,14 +32,14 @@ class Distribution:
     @property
     def is_whole(self) -> bool:
         """Whether it is an experiment's joint distribution of all variables, at all their values."""
-        own = self.at(())
+        own = self.at(()) if self.fixed else self
         return own.variables is None and not (own.given or own.fixed or own.gaps)
 
     @property
     def place(self) -> Place:
-        return tuple(
-            sorted([Event(variable, (), value) for variable, value in self.fixed if isinstance(variable, Root)])
-        )
+        if not self.fixed:
+            return ()
+        return tuple(sorted([Event(name, (), value) for name, value in self.fixed if isinstance(name, Root)]))
 
     @property
     def population(self) -> str:

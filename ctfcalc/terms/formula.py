@@ -177,8 +177,10 @@ def operands_of(formula: Formula) -> tuple[Formula, ...]:
 
 
 def product(factors: Iterable[Formula]) -> Formula:
-    flat = tuple([inner for factor in factors for inner in factors_of(factor)])
-    return Product(flat) if len(flat) > 1 else flat[0] if flat else ONE
+    flat: list[Formula] = []
+    for factor in factors:
+        flat += (factor,) if isinstance(factor, Term) else factors_of(factor)
+    return Product(tuple(flat)) if len(flat) > 1 else flat[0] if flat else ONE
 
 
 def addition(operands: Iterable[Formula]) -> Formula:
@@ -257,7 +259,8 @@ def subformulas(formula: Formula) -> Iterator[Formula]:
     while pending:
         current = pending.pop()
         yield current
-        pending += reversed(children(current))
+        if not isinstance(current, Term):
+            pending += reversed(children(current))
 
 
 def terms_in(formula: Formula) -> list[Term]:
@@ -289,4 +292,7 @@ def free_values(formula: Formula) -> set[Pair]:
         return {(formula.variable, formula.name)}
     if isinstance(formula, Part | Known):
         return set(formula.arguments)
-    return set().union(*map(free_values, children(formula)))
+    values: set[Pair] = set()
+    for child in children(formula):
+        values |= free_values(child)
+    return values

@@ -44,9 +44,10 @@ class Phrase:
 
 def say(*pieces: Piece | Phrase) -> Phrase:
     """The pieces and phrases, one after another."""
-    return Phrase(
-        tuple(inner for piece in pieces for inner in (piece.pieces if isinstance(piece, Phrase) else [piece]))
-    )
+    flat: list[Piece] = []
+    for piece in pieces:
+        flat += piece.pieces if isinstance(piece, Phrase) else (piece,)
+    return Phrase(tuple(flat))
 
 
 def listing(items: Iterable[Piece | Phrase], separator: Piece = ", ") -> Phrase:

@@ -7,6 +7,8 @@ from pathlib import Path
 
 from tests.benchmarks.harness import COMMAND, Row, run_process
 
+SHORT_JOB = 5  # seconds
+
 
 def random_problem(rng, size):
     names = [f"V{index}" for index in range(size)]
@@ -58,3 +60,7 @@ def measure(options):
         if answers_in(one) != answers_in(two):
             raise AssertionError("two processes gave other answers than one")
         yield Row(f"{work}, --jobs 2", "batch", seconds, "--jobs 1", alone, None if options.quick else 1.7)
+        if not options.quick:  # here the workers' start-up counts
+            write_problems(problems, (random_problem(rng, 10) for _ in range(round(count * SHORT_JOB / alone))))
+            (alone, _), (seconds, _) = batch(one), batch(two, "--jobs", 2)
+            yield Row("a five-second job, --jobs 2", "batch", seconds, "--jobs 1", alone, 1.6)

@@ -1,4 +1,4 @@
-"""Identification beside y0, the search's cost, and hard shapes. y0's formulas are not compared, only its time."""
+"""Identification beside y0 and antecedent, the search's cost, and hard shapes. No formulas are compared."""
 
 import contextlib
 import json
@@ -6,9 +6,12 @@ import re
 import statistics
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import ctfcalc
+from ctfcalc.identification.decide.decision import is_identified
+from ctfcalc.inputs import as_problem, as_query
 from tests.benchmarks.harness import COMMAND, Row, best_time, run_process
 from tests.support.shapes import SIZES
 
@@ -19,6 +22,8 @@ from y0.dsl import X, Y, Z
 from y0.graph import NxMixedGraph
 print(idc_star(NxMixedGraph.from_edges(directed=[(Z, X), (X, Y), (Z, Y)]), {Y @ -X: -Y}, {X: +X}))
 """
+EFFECT = re.compile(r"P\((\w+)=1 \| do\((\w+)=1\)\)")
+ON_TREATED = re.compile(r"P\((\w+)\[(\w+)=[01]\]=1 \| \2=[01]\)")
 
 
 def _problems(options, count, variables):
@@ -61,8 +66,7 @@ def _beside_y0(problems, work, peer, target, repeats):
     theirs = best_time(lambda: [call() for call in calls], repeats) / len(problems)
     for label, keywords, least in (("no derivation", {"derive": False}, target), ("checked derivation", {}, 1)):
         ours = best_time(_ours(problems, **keywords), 5) / len(problems)
-        needed = None if keywords == {} and peer == "identify_outcomes" else least
-        yield Row(f"{work}, {label}", "Python", ours, f"y0 {peer}", theirs, needed, remark=f"mean of {len(problems)}")
+        yield Row(f"{work}, {label}", "Python", ours, f"y0 {peer}", theirs, least, remark=f"mean of {len(problems)}")
 
 
 def _peers(options):
@@ -83,6 +87,49 @@ def _peers(options):
             path.write_text("\n".join(map(json.dumps, problems)))
             seconds, megabytes, _ = run_process(COMMAND, "batch", path)
             yield Row(f"{len(problems)} queries, {variables} variables", "batch", seconds, megabytes=megabytes)
+
+
+def _antecedent_call(diagram, shape, outcome, treatment):
+    """Whether antecedent identifies the query. Its graph and its query are built beforehand."""
+    import antecedent
+
+    graph = antecedent.Admg.from_edges(list(diagram.variables), diagram.directed_edges(), diagram.bidirected_edges())
+    if shape is EFFECT:
+        decide = partial(antecedent.identify, graph=graph, query=antecedent.AverageEffect(treatment, outcome))
+    else:
+        query = {"treatment": treatment, "active": 1, "observed": 0, "outcome": outcome, "outcome_level": 1}
+        levels = dict.fromkeys(diagram.variables, (0, 1))
+        decide = partial(antecedent.counterfactual_id.prepare_effect_on_treated, graph, levels, **query)
+
+    def call():
+        try:
+            decide()
+        except antecedent.CausalError:
+            return False
+        return True
+
+    return call
+
+
+def _beside_antecedent(options):
+    cases = list(map(json.loads, (options.cases / "published.jsonl").read_text(encoding="utf-8").splitlines()))
+    for shape, work in ((EFFECT, "published effects"), (ON_TREATED, "published effects on the treated")):
+        theirs, estimands, verdicts = [], [], []
+        for case in cases:
+            if case["available"] == ["obs"] and (found := shape.fullmatch(case["query"])):
+                graph, is_yes = ctfcalc.parse_graph(case["graph"]), case["verdict"] == "identified"
+                call = _antecedent_call(graph.diagram, shape, *found.groups())
+                if (is_yes or shape is EFFECT) and call() == is_yes:  # of the treated, its refusal is no verdict
+                    theirs.append(call)
+                    estimands.append(partial(ctfcalc.identify, case["query"], graph, derive=False))
+                    verdicts.append(partial(is_identified, as_problem(as_query(case["query"], graph).formula, graph)))
+        peer, estimand, verdict = (
+            statistics.mean(best_time(call, 20) for call in calls) for calls in (theirs, estimands, verdicts)
+        )
+        remark = f"mean of {len(theirs)}"
+        yield Row(f"{work}, text to estimand", "Python", estimand, "antecedent", peer, 1, remark=remark)
+        if shape is EFFECT:
+            yield Row(f"{work}, the decision alone", "Python", verdict, "antecedent", peer, remark=remark)
 
 
 def _published(options, start_up):
@@ -115,4 +162,5 @@ def measure(options):
         yield from _peers(options)
     if options.cases:
         yield from _published(options, start_up)
+        yield from _beside_antecedent(options)
     yield from _hard_shapes(options)

@@ -68,6 +68,8 @@ def replace_part(formula: Formula, before: Formula, after: Formula) -> Formula:
     def visit(current: Formula) -> Formula:
         if current == before:
             return after
+        if isinstance(current, Term) and sizes != (0, 1, 0):
+            return current
         whole = spread(current)
         tops, bottoms = list(_without(whole.tops, wanted.tops)), list(_without(whole.bottoms, wanted.bottoms))
         names = [name for name in whole.names if name not in unwanted]

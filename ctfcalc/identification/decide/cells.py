@@ -91,6 +91,8 @@ class Cells:
         """The c-factors, in independent groups that share no summed value. Each is the list of a district's cells."""
         cells = self.table.cells
         districts = self.network.diagram.districts({cells[cell][0] for cell in self.value})
+        if len(districts) == 1:
+            return {frozenset(self.value.items()): [list(self.value)]}
         place = {variable: index for index, district in enumerate(districts) for variable in district}
         factors: list[list[int]] = [[] for _ in districts]
         summed: list[list[int]] = [[] for _ in districts]  # the cells whose values each factor sums over

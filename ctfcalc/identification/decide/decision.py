@@ -70,16 +70,17 @@ class Decider:
         self.problem = problem
         roots = problem.diagram.roots
         self.rooted = problem.diagram if kept is None else problem.diagram.project({*kept, *roots} if roots else kept)
-        self.diagram = self.rooted.without_roots
+        self.diagram = self.rooted.without_roots if roots else self.rooted
         self.home = self.target = place_of(TARGET, [root[1:] for root in roots]) if roots else ()
         self.network, self.table = Network(self.diagram), CellIndex()
         self._cells: dict[tuple[Event, ...], Cells] = {}
         self._decisions: dict[tuple[Term, Place], Decision] = {}
         self._nested: dict[tuple[frozenset[str], Place], NestedDistricts | Hedge] = {}
         self._differing: dict[tuple[Place, Place], frozenset[str]] = {}
-        experiments = [(source.held, source.place or self.target) for source in problem.available.distributions]
-        self._open = [self.target] * problem.available.every_experiment + problem.available.open_places
-        if problem.available.every_experiment:
+        available = problem.available
+        experiments = [(source.held, source.place or self.target) for source in available.distributions]
+        self._open = [self.target] * available.every_experiment + available.open_places
+        if available.every_experiment:
             experiments = [(frozenset(), self.target), *(each for each in experiments if each[1] != self.target)]
         if kept is not None and any(held for held, _ in experiments):  # setting a hidden ancestor changes the model
             hidden = problem.diagram.ancestors(kept).difference(kept)

@@ -47,7 +47,8 @@ def lay_out(formula: Formula) -> Formula:
 
 def presented(formula: Formula, problem: Problem) -> Formula:
     """`lay_out`, unless that may leave the formula without a value."""
-    return laid_out if stays_defined(formula, laid_out := lay_out(formula), problem) else formula
+    laid_out = lay_out(formula)
+    return laid_out if laid_out != formula and stays_defined(formula, laid_out, problem) else formula
 
 
 def _without(monomial: Monomial, factors: list[Formula]) -> Monomial:

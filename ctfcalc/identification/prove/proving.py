@@ -56,8 +56,8 @@ def estimand(problem: Problem, decisions: dict[Term, tuple[Decider, Decision]], 
 def cancelled_first(problem: Problem) -> tuple[list[Step], Formula]:
     """The step that cancels the query's terms across worlds, as in NDE + NIE, if there is one, and what is left."""
     query = problem.query
-    repeated = [term for term, count in Counter(terms_in(query)).items() if count > 1]
-    if any_spans_worlds(repeated, problem.diagram):
+    repeated = [] if isinstance(query, Term) else [t for t, count in Counter(terms_in(query)).items() if count > 1]
+    if repeated and any_spans_worlds(repeated, problem.diagram):
         before = State(query).settled(problem).formula
         after = rename_sums(expand(before), problem.named_values)
         gone = set(repeated).difference(terms_in(after))

@@ -118,6 +118,8 @@ def folding_steps(formula: Formula, problem: Problem) -> Iterator[Step]:
     """Steps that would each make some part of the formula smaller. The formula must be tidy."""
     pending = [formula]
     for inner in pending:
+        if isinstance(inner, Term):
+            continue
         if isinstance(inner, Sum | Product | Ratio):
             monomial = spread(inner)
             yield from _sum_steps(monomial, problem)
