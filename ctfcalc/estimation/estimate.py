@@ -16,16 +16,17 @@ from ctfcalc.estimation.data.binning import Bins
 from ctfcalc.estimation.data.choices import value_choices
 from ctfcalc.estimation.data.coded import Data
 from ctfcalc.estimation.data.knowns import require_computable, written_out
+from ctfcalc.estimation.data.missingness import Missingness
 from ctfcalc.estimation.data.sources import tables_of, whole_tables
 from ctfcalc.estimation.data.usage import used_as_numbers
 from ctfcalc.estimation.estimator import Estimand
-from ctfcalc.estimation.gaps.mechanism import Mechanism
 from ctfcalc.estimation.gaps.proofs import Indicated, on_what_is_seen
 from ctfcalc.estimation.gaps.stated import as_gaps_at_random
 from ctfcalc.estimation.regression.nesting import Nesting
 from ctfcalc.estimation.reliance import rejected_premises
 from ctfcalc.estimation.reporting import report
 from ctfcalc.estimation.result import Estimate, Origin, hull
+from ctfcalc.estimation.robust.completion import weighted
 from ctfcalc.estimation.robust.sensitivity import Strength, strengths_of, with_sensitivity
 from ctfcalc.grammar.expressions import Query
 from ctfcalc.graphs.editing import with_edges
@@ -127,7 +128,9 @@ def estimate(
         raise InputError(f"there is no way with gaps called {gaps!r}", suggestion(str(gaps), GAPS))
     order = graph.settled_part.variables if gaps == "random" else ()
     at_random, numeric = [name for name in order if name not in graph.latent], used_as_numbers(asked.formula)
-    tables = Data(tables_of(data, graph, reading), every_domain, bins or {}, seed, numeric, cluster, at_random)
+    tables = Data(
+        tables_of(data, graph, reading), every_domain, bins or {}, seed, numeric, cluster, at_random, weighted
+    )
     _require_order(rising, tables, declared)
     require_computable(asked.formula, tables)
     choices = value_choices(asked, tables)
@@ -233,7 +236,7 @@ class _Analysis:
         return result
 
     def _reported(
-        self, asked: Estimate, values: Mapping[Pair, str], data: Data, mechanism: Mechanism | None = None
+        self, asked: Estimate, values: Mapping[Pair, str], data: Data, mechanism: Missingness | None = None
     ) -> Estimate:
         answer = asked.answer
         assert answer.formula is not None

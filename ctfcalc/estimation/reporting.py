@@ -12,10 +12,10 @@ from ctfcalc.estimation.answers import is_constant, is_constant_in_every_graph
 from ctfcalc.estimation.arithmetic import Ignorance, range_of
 from ctfcalc.estimation.bootstrap import Bootstrap
 from ctfcalc.estimation.data.coded import Data
+from ctfcalc.estimation.data.missingness import Missingness
 from ctfcalc.estimation.data.samples import Scale, constants_in
 from ctfcalc.estimation.data.usage import mean_only
 from ctfcalc.estimation.estimator import Estimator
-from ctfcalc.estimation.gaps.mechanism import Mechanism
 from ctfcalc.estimation.result import Estimate, Origin, Range, Usage, hull
 from ctfcalc.estimation.spans import UNBOUNDED
 from ctfcalc.graphs.graph import Graph
@@ -32,7 +32,7 @@ def report(
     data: Data,
     graph: Graph,
     bootstrap: Bootstrap,
-    mechanism: Mechanism | None = None,
+    mechanism: Missingness | None = None,
 ) -> Estimate:
     """`asked`, which has a query and its answer, completed with what the estimator finds.
 

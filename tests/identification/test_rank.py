@@ -10,7 +10,7 @@ import sympy
 
 import ctfcalc
 from ctfcalc.identification.countermodels.bases import Bases, Richness
-from ctfcalc.identification.countermodels.moves import Budget
+from ctfcalc.identification.countermodels.moves import Allowance
 from ctfcalc.identification.countermodels.subgraphs import Subgraph
 from ctfcalc.identification.decide.decision import decide
 from ctfcalc.identification.rank import search
@@ -42,11 +42,11 @@ def test_dual_numbers_follow_the_rules_of_derivatives():
 
 def test_long_sums_of_large_residues_do_not_overflow():
     table = LabelledArray(("i", "j", SLOPE), np.full((100, 9, 2), PRIME - 1))
-    assert Residues(PRIME, Budget(10**6)).times(table, table, ["i", "j"]).entries.tolist() == [900, 1800]
+    assert Residues(PRIME, Allowance(10**6)).times(table, table, ["i", "j"]).entries.tolist() == [900, 1800]
 
 
 def test_spans_and_primes():
-    generator, residues = np.random.default_rng(0), Residues(PRIME, Budget(10**8))
+    generator, residues = np.random.default_rng(0), Residues(PRIME, Allowance(10**8))
     rows = generator.integers(9, size=(12, 4)) @ generator.integers(9, size=(4, 7)) * [0, 1, 1, 0, 1, 1, 1]
     assert residues.spans(rows, (rows[3] - 5 * rows[8]) % PRIME)
     assert not any(residues.spans(rows, unit) for unit in np.identity(7, int))
@@ -158,7 +158,7 @@ def family_of(asked, seed, budget):
 def test_enough_points_are_tried_for_the_stated_chance():
     asked = problem("Z -> X -> Y; Z -> Y", "P(Y[X=1]=1)", ["P(X, Y)"])
     evidence = find_by_rank(asked)
-    chance = family_of(replace(asked, diagram=evidence.diagram), 0, Budget(10**8)).chance
+    chance = family_of(replace(asked, diagram=evidence.diagram), 0, Allowance(10**8)).chance
     assert 0 < search.MOST_FAMILIES * chance**evidence.points < 1e-9
 
 
@@ -173,7 +173,7 @@ def test_models_with_falling_mediators_are_monotone():
     asked = problem("X -> M -> Y; X -> Y; X -> W -> Y; M <-> Y", "P(Y=1)", domains={"X": ("0", "1", "2")})
     falls = 0
     for seed in range(12):
-        family = family_of(asked, seed, Budget(10**10))
+        family = family_of(asked, seed, Allowance(10**10))
         model = kept_monotone(family.model, [("X", "Y")], family.bases.generator, family.budget)
         assert model.evaluate("P(Y[X=0]=1, Y[X=1]=0) + P(Y[X=1]=1, Y[X=2]=0)") == 0
         falls += model.evaluate("P(M[X=0]=1, M[X=1]=0) * P(Y[X=0]=0, Y[X=2]=1)") > 0

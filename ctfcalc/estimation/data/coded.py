@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
@@ -11,8 +11,8 @@ import numpy as np
 
 from ctfcalc.errors import InputError, suggestion
 from ctfcalc.estimation.data.binning import Bins, binned
+from ctfcalc.estimation.data.missingness import WITHOUT_STAND_INS, Missingness, mechanism_of
 from ctfcalc.estimation.data.samples import Sample, Scale, constants_in, sample_of
-from ctfcalc.estimation.gaps.mechanism import WITHOUT_STAND_INS, Mechanism, mechanism_of
 from ctfcalc.formats.tables.table import Column, Table
 from ctfcalc.terms.available import Available, Distribution
 from ctfcalc.terms.names import is_number
@@ -36,11 +36,14 @@ class Data:
         numeric: Collection[str] = (),
         cluster: str | None = None,
         at_random: Sequence[str] = (),
+        reweigh: Callable[[Distribution, Sample, Mapping[str, Scale], frozenset[str]], Sample] | None = None,
     ) -> None:
         """In the columns that are to be `numeric`, or are so elsewhere, True and False count as 1 and 0.
 
-        If gaps are `at_random`, that lists the variables with causes first.
+        If gaps are `at_random`, that lists the variables with causes first, and `reweigh` makes the complete rows
+        of a sample stand for all.
         """
+        self.reweigh = reweigh
         self.at_random = at_random
         self.tables, self.declared, self.seed, self.numeric = tables, declared, seed, numeric
         self.available = Available(tuple(tables))
@@ -60,7 +63,9 @@ class Data:
         known = {name for name in self.binned if any(name in table for table in tables.values())}
         cuts = {name: self.binned[name].cuts for name in known}
         cluster = self.cluster if any(self.cluster in table for table in tables.values() if self.cluster) else None
-        other = Data(tables, {**self.declared, **declared}, cuts, self.seed, self.numeric, cluster, self.at_random)
+        other = Data(
+            tables, {**self.declared, **declared}, cuts, self.seed, self.numeric, cluster, self.at_random, self.reweigh
+        )
         other._constants = self._constants
         return other
 
@@ -202,9 +207,8 @@ class Data:
         if key not in self._samples:
             sample = self.whole_sample(source, scales)
             if sample.mechanism:
-                from ctfcalc.estimation.gaps.weights import weighted
-
-                sample = weighted(source, sample, scales, self.discrete(sample.scales))
+                assert self.reweigh
+                sample = self.reweigh(source, sample, scales, self.discrete(sample.scales))
             self._samples[key] = sample
         return self._samples[key]
 
@@ -221,7 +225,7 @@ class Data:
         """The mass at each combination of the variables' values, in the rows that show them."""
         return self._rows(source, self.scales(variables), None).totals(tuple(sorted(variables)))
 
-    def _rows(self, source: Distribution, scales: Mapping[str, Scale], mechanism: Mechanism | None) -> Sample:
+    def _rows(self, source: Distribution, scales: Mapping[str, Scale], mechanism: Missingness | None) -> Sample:
         key = self.table_for(source)
         table = self.tables[key].select(scales)
         cells = {name: _cells(self.columns(name)[key], scale) for name, scale in scales.items()}
@@ -236,7 +240,7 @@ class Data:
         self._constants |= constants_in([sample])
         return sample
 
-    def mechanism(self, source: Distribution, variables: Iterable[str]) -> Mechanism | None:
+    def mechanism(self, source: Distribution, variables: Iterable[str]) -> Missingness | None:
         """What the gaps in these columns may depend on, if they have any that are taken to be at random."""
         key, stated = self.table_for(source), {*dict(source.gaps), *dict(source.fixed)}
         table = self.tables[key]

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from ctfcalc.errors import InputError
-from ctfcalc.estimation.gaps.mechanism import Mechanism
+from ctfcalc.estimation.data.missingness import Missingness
 from ctfcalc.formats.tables.table import Table, code_numbers
 from ctfcalc.terms.names import is_number
 
@@ -73,7 +73,7 @@ class Sample:
     grouped: bool  # whether the rows are single cases that share their weights in groups
     clusters: np.ndarray | None = None  # for each row, a number for the cluster that it is in
     indicators: Mapping[str, str] = field(default_factory=dict)  # of the variables whose gaps are kept
-    mechanism: Mechanism | None = None  # of the gaps that are taken to be at random
+    mechanism: Missingness | None = None  # of the gaps that are taken to be at random
     has_sampling_weights: bool = False
     _shares: dict[tuple[str, ...], Any] = field(default_factory=dict, init=False)
     _totals: dict[tuple[str, ...], np.ndarray] = field(default_factory=dict, init=False)

@@ -12,8 +12,8 @@ from ctfcalc.calculus.kernel.rules import Rule
 from ctfcalc.calculus.kernel.steps import Step
 from ctfcalc.estimation.data.coded import Data
 from ctfcalc.estimation.data.indicators import with_implied_columns
+from ctfcalc.estimation.data.missingness import Missingness
 from ctfcalc.estimation.data.usage import columns_used, source_of
-from ctfcalc.estimation.gaps.mechanism import Mechanism
 from ctfcalc.estimation.suiting import set_variables
 from ctfcalc.formats.tables.table import folded
 from ctfcalc.identification.answer import Answer
@@ -28,7 +28,7 @@ from ctfcalc.terms.formula import Term, bound_names, product, summation, term, t
 class Indicated(NamedTuple):
     answer: Answer
     data: Data
-    mechanism: Mechanism
+    mechanism: Missingness
 
 
 class _Unseen(Exception):
@@ -54,14 +54,14 @@ def on_what_is_seen(answer: Answer, data: Data) -> Indicated | None:
     return _indicated(answer, data, source, later) if later.indicators else None
 
 
-def _indicated(answer: Answer, data: Data, source: Distribution, mechanism: Mechanism) -> Indicated | None:
+def _indicated(answer: Answer, data: Data, source: Distribution, mechanism: Missingness) -> Indicated | None:
     assert answer.derivation is not None and answer.formula is not None
     graph = mechanism.added_to(answer.graph)
     problem = as_problem(answer.derivation.problem.query, graph, answer.premises)
     prover = proving.Prover(problem, 0, bound_names(answer.formula))
     terms = [each for each in dict.fromkeys(terms_in(answer.formula)) if source_of(each, answer.available) == source]
     with suppress(_Unseen, InvalidStep):
-        proofs = [_Steps(problem, mechanism, prover).of(each) for each in prover.subjects(terms)]
+        proofs = [_GapSteps(problem, mechanism, prover).of(each) for each in prover.subjects(terms)]
         derivation = proving.conclude(problem, answer.derivation.steps, proofs)
         found = replace(
             answer, graph=graph, premises=problem.premises, formula=derivation.estimand, derivation=derivation
@@ -78,8 +78,8 @@ def _indicated(answer: Answer, data: Data, source: Distribution, mechanism: Mech
     return None
 
 
-class _Steps:
-    def __init__(self, problem: Problem, mechanism: Mechanism, prover: proving.Prover) -> None:
+class _GapSteps:
+    def __init__(self, problem: Problem, mechanism: Missingness, prover: proving.Prover) -> None:
         self.problem, self.mechanism, self.names, self.flags = problem, mechanism, prover.names, mechanism.flags
 
     def of(self, subject: Term) -> list[Step]:

@@ -14,10 +14,10 @@ from ctfcalc.estimation.bootstrap import Bootstrap
 from ctfcalc.estimation.data.coded import Data
 from ctfcalc.estimation.data.knowns import weights_in
 from ctfcalc.estimation.data.samples import Sample
-from ctfcalc.estimation.gaps.weights import Completion
 from ctfcalc.estimation.regression.chains import Chain, is_summed
 from ctfcalc.estimation.regression.nesting import Nesting
 from ctfcalc.estimation.result import Finding, Interval
+from ctfcalc.estimation.robust.completion import Completion
 from ctfcalc.estimation.robust.doses import doses_in
 from ctfcalc.estimation.robust.influence import Means
 from ctfcalc.estimation.robust.learners import CrossFitter

@@ -27,7 +27,7 @@ Move = Mixture  # with weights of both signs, which add up to 0 for all values o
 Step = tuple[np.ndarray, np.ndarray]  # two responses that differ in one cell
 
 
-class Budget:
+class Allowance:
     """Work that is left, in operations on table entries."""
 
     def __init__(self, left: int) -> None:
@@ -46,7 +46,7 @@ def with_mixture(model: Model, variable: str, mixture: Mixture) -> Model:
     return replace(model, mechanisms={**model.mechanisms, variable: mechanism})
 
 
-def _null_vectors(matrix: np.ndarray, budget: Budget) -> Iterator[np.ndarray]:
+def _null_vectors(matrix: np.ndarray, budget: Allowance) -> Iterator[np.ndarray]:
     """A basis of whole vectors for the null space, by fraction-free elimination (Bareiss 1968) on the columns."""
     rows = list(dict.fromkeys(map(tuple, matrix[(matrix != 0).any(1)].tolist())))
     width = matrix.shape[1]
@@ -79,7 +79,7 @@ def _departure(change: np.ndarray, counts: np.ndarray) -> np.ndarray:
 class Mover:
     """The moves of one variable in one model."""
 
-    def __init__(self, bases: Bases, model: Model, variable: str, budget: Budget) -> None:
+    def __init__(self, bases: Bases, model: Model, variable: str, budget: Allowance) -> None:
         self._generator, self._variable, self._budget = bases.generator, variable, budget
         self._shape, self._needed = bases.shapes[variable], bases.cells(variable)
         self._rows = len(model.mechanisms[variable].rows)

@@ -21,7 +21,7 @@ from ctfcalc.identification.answer import CounterModels
 from ctfcalc.identification.completeness import countermodels_apply
 from ctfcalc.identification.countermodels.bases import Bases, Mixture, Richness, domains_for
 from ctfcalc.identification.countermodels.check import query_values, verified_values
-from ctfcalc.identification.countermodels.moves import Budget, Move, Mover, Step, with_mixture
+from ctfcalc.identification.countermodels.moves import Allowance, Move, Mover, Step, with_mixture
 from ctfcalc.identification.countermodels.subgraphs import Shrinker, Subgraph, query_variables
 from ctfcalc.identification.countermodels.views import views
 from ctfcalc.models.discrete import Mechanism, Model
@@ -56,7 +56,7 @@ def find_countermodels(problem: Problem) -> CounterModels | None:
     """A verified pair, or None if the search ends without one. The same problem always gives the same pair."""
     if not countermodels_apply(problem):
         return None
-    generator, budget = np.random.default_rng(0), Budget(BUDGET)
+    generator, budget = np.random.default_rng(0), Allowance(BUDGET)
     terms = len(terms_in(problem.query))
     for subgraph, richness in _attempts(Shrinker(problem).subgraphs()):
         with suppress(TableTooLarge):
@@ -75,7 +75,7 @@ def countermodels_within(
     problem: Problem, diagram: Diagram, domains: Mapping[str, tuple[str, ...]]
 ) -> CounterModels | None:
     """A verified pair with these edges and domains, in which one or two mechanisms differ, if one is found quickly."""
-    generator, budget = np.random.default_rng(0), Budget(BUDGET_WITHIN)
+    generator, budget = np.random.default_rng(0), Allowance(BUDGET_WITHIN)
     subgraph = Subgraph(diagram, query_variables(problem), set())
     suspects, cost = subgraph.suspects(), RESPONSE_COST * len(terms_in(problem.query)) * len(diagram.variables)
     joined = [(a, b) for a in suspects for b in suspects if b in diagram.children[a] or b in diagram.siblings[a]]
@@ -100,7 +100,7 @@ def _attempts(subgraphs: Iterator[Subgraph]) -> Iterator[tuple[Subgraph, Richnes
     yield from ((subgraph, richness) for richness in RICHNESSES for subgraph in others)
 
 
-def _pair(bases: Bases, variable: str, budget: Budget) -> CounterModels | None:
+def _pair(bases: Bases, variable: str, budget: Allowance) -> CounterModels | None:
     """A pair of models that differ in the variable's mechanism."""
     model = bases.model(variable)
     mover = Mover(bases, model, variable, budget)
@@ -116,7 +116,7 @@ def _with_ends(model: Model, variable: str, steps: list[Step]) -> Model:
     return with_mixture(model, variable, _mixture(model, variable) + [(table, 1) for step in steps for table in step])
 
 
-def _repaired(bases: Bases, changed: str, repairing: str, budget: Budget) -> CounterModels | None:
+def _repaired(bases: Bases, changed: str, repairing: str, budget: Allowance) -> CounterModels | None:
     """A pair in which one mechanism takes a step, and another is solved for so that the data is as before."""
     problem, model = bases.problem, bases.model(changed)
     mover = Mover(bases, model, repairing, budget)

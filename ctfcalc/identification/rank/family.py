@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from ctfcalc.identification.countermodels.bases import Bases
-from ctfcalc.identification.countermodels.moves import Budget
+from ctfcalc.identification.countermodels.moves import Allowance
 from ctfcalc.identification.countermodels.views import DataView, views
 from ctfcalc.identification.rank.residues import CALL_COST, PRIME_BITS, PRIMES, SLOPE, Dual, Residues, random_prime
 from ctfcalc.models.discrete import HiddenCause, Mechanism, Model
@@ -35,7 +35,7 @@ def _responses(bases: Bases, variable: str) -> np.ndarray:
     return np.array(list({table.tobytes(): table for table in tables}.values()))
 
 
-def uniform_model(bases: Bases, latent_size: int, budget: Budget) -> Model:
+def uniform_model(bases: Bases, latent_size: int, budget: Allowance) -> Model:
     """A model in which many response functions, and `latent_size` values of each hidden cause, have the weight 1."""
     latents = [HiddenCause(ends, np.ones(latent_size, int)) for ends in bases.diagram.bidirected_edges()]
     mechanisms = {}
@@ -53,7 +53,7 @@ def uniform_model(bases: Bases, latent_size: int, budget: Budget) -> Model:
 class Family:
     """The models that differ from `model` only in its weights of 1, which are the parameters. The rest are 0."""
 
-    def __init__(self, bases: Bases, model: Model, budget: Budget) -> None:
+    def __init__(self, bases: Bases, model: Model, budget: Allowance) -> None:
         self.bases, self.model, self.budget = bases, model, budget
         latents, mechanisms = model.latents, model.mechanisms
         self.views = views(self.model, bases.problem.available, mechanisms)

@@ -14,7 +14,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ctfcalc.identification.countermodels.moves import Budget
+from ctfcalc.identification.countermodels.moves import Allowance
 from ctfcalc.identification.rank.residues import CALL_COST
 from ctfcalc.models.discrete import Mechanism, Model
 from ctfcalc.models.joint import joint, weight_labels
@@ -64,7 +64,7 @@ def _one_way(mechanism: Mechanism, generator: np.random.Generator) -> np.ndarray
 
 
 def kept_monotone(
-    model: Model, monotonic: Collection[tuple[str, str]], generator: np.random.Generator, budget: Budget
+    model: Model, monotonic: Collection[tuple[str, str]], generator: np.random.Generator, budget: Allowance
 ) -> Model:
     """A model with weights of 0 and 1 that is monotone, and stays so whatever positive weights replace the ones."""
     between = [variable for variable, parents in edge_ways(model.diagram, monotonic).items() if parents]

@@ -8,7 +8,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from ctfcalc.identification.countermodels.moves import Budget
+from ctfcalc.identification.countermodels.moves import Allowance
 from ctfcalc.models.tables import LabelledArray, require_room
 
 PRIME_BITS = 28
@@ -30,7 +30,7 @@ def random_prime(generator: np.random.Generator) -> int:
 class Residues:
     """Arithmetic on tables modulo one prime. It charges its work to the budget."""
 
-    def __init__(self, prime: int, budget: Budget) -> None:
+    def __init__(self, prime: int, budget: Allowance) -> None:
         self.prime, self._budget = prime, budget
 
     def reduced(self, entries: np.ndarray) -> np.ndarray:

@@ -13,7 +13,7 @@ from ctfcalc.graphs.diagram import Diagram
 from ctfcalc.graphs.graph import Edge
 from ctfcalc.identification.completeness import countermodels_apply
 from ctfcalc.identification.countermodels.bases import Bases, Richness, domains_for
-from ctfcalc.identification.countermodels.moves import Budget
+from ctfcalc.identification.countermodels.moves import Allowance
 from ctfcalc.identification.countermodels.subgraphs import Subgraph, subgraph_of
 from ctfcalc.identification.rank.family import Family, uniform_model
 from ctfcalc.identification.rank.monotone import kept_monotone
@@ -93,7 +93,7 @@ class _FamilySearch:
         if trial in self._tried or self.left <= 0 or len(self._tried) == MOST_FAMILIES:
             return None
         self._tried.add(trial)
-        problem, diagram, budget = self.problem, self._diagram(trial), Budget(self._allowance)
+        problem, diagram, budget = self.problem, self._diagram(trial), Allowance(self._allowance)
         try:
             budget.spend(VARIABLE_COST, len(diagram.variables), 1 + len(terms_in(problem.query)))
             domains = domains_for(problem, diagram.variables)

@@ -34,7 +34,7 @@ class Indicator(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Mechanism:
+class Missingness:
     """Each indicator is caused by the `complete` columns, the indicators before it, and its `earlier` columns."""
 
     complete: tuple[str, ...]
@@ -56,11 +56,11 @@ class Mechanism:
                     return f"{each.variables[0]} is never seen where {column.name}={column.values[code]}"
         return ""
 
-    def among(self, variables: Collection[str]) -> Mechanism:
+    def among(self, variables: Collection[str]) -> Missingness:
         """The mechanism of these variables' gaps, if the other columns were complete."""
         kept = tuple(each for each in self.indicators if all(name in variables for name in each.variables))
         others = (name for name, flag in self.flags.items() if all(each.name != flag for each in kept))
-        return Mechanism((*self.complete, *others), kept)
+        return Missingness((*self.complete, *others), kept)
 
     def added_to(self, graph: Graph) -> Graph:
         edges = [
@@ -90,7 +90,7 @@ class Mechanism:
         )
 
 
-def mechanism_of(needed: Collection[str], others: Iterable[str], table: Table, order: Collection[str]) -> Mechanism:
+def mechanism_of(needed: Collection[str], others: Iterable[str], table: Table, order: Collection[str]) -> Missingness:
     """The mechanism of the `needed` columns' gaps. Of the `others`, one that cannot be read is left out.
 
     `order` has all the graph's variables, with causes first.
@@ -112,7 +112,7 @@ def mechanism_of(needed: Collection[str], others: Iterable[str], table: Table, o
         if not wanted.isdisjoint((last := ranked.pop()).variables):
             kept.append(last._replace(earlier=tuple(_earlier(last, ranked))))
             wanted.update(kept[-1].earlier)
-    return Mechanism(tuple(name for name, mask in seen.items() if mask is None), tuple(reversed(kept)))
+    return Missingness(tuple(name for name, mask in seen.items() if mask is None), tuple(reversed(kept)))
 
 
 def _flag(name: str, taken: set[str]) -> str:

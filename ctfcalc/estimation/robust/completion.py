@@ -13,8 +13,8 @@ from dataclasses import replace
 import numpy as np
 
 from ctfcalc.errors import InputError
+from ctfcalc.estimation.data.missingness import WITHOUT_STAND_INS
 from ctfcalc.estimation.data.samples import Sample, Scale
-from ctfcalc.estimation.gaps.mechanism import WITHOUT_STAND_INS
 from ctfcalc.estimation.result import Range
 from ctfcalc.estimation.robust.learners import CrossFitter
 from ctfcalc.estimation.robust.rows import Rows
