@@ -9,7 +9,7 @@ import numpy as np
 from ctfcalc.formats.tables.table import Column
 
 WORDS_AT_ONCE = 1 << 18  # float32 counts their bits exactly
-MOST_PACKED_CELLS = 200  # a pass over packed rows for each cell beats one over plain rows, up to so many cells
+MOST_PACKED_CELLS = 260  # a pass over packed rows for each cell beats one over plain rows, up to so many cells
 MOST_CELLS_AT_ONCE = 1 << 20
 MOST_PAIRED_VALUES = 4000  # with no more in all columns, the tables of all pairs are kept
 WORTH_MERGING = 16  # rows for each possible combination of values

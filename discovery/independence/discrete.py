@@ -26,7 +26,7 @@ def no_variation(fixed: list[str], given: Sequence[int]) -> str:
 class StratifiedTest(IndependenceTest):
     """A test that adds up a statistic over the two-way tables of x and y, one for each stratum of the given set."""
 
-    batch = 400
+    batch = 700
 
     def __init__(self, table: Table, counter: CellCounter) -> None:
         super().__init__(table.names)

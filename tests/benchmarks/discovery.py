@@ -28,7 +28,7 @@ from tests.support.samples import (
 
 ALPHA = 0.01
 PEER_TESTS = {"fisherz": "fisherz", "g2": "gsq"}
-LONG = 1.0  # seconds; a longer run is not repeated
+LONG = 0.4  # seconds; a run is repeated for about so long
 
 
 def andrey_marks(cells, test):
@@ -52,7 +52,7 @@ def timed(action):
     with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
         seconds = best_time(lambda: results.append(action()), 1)
         if seconds < LONG:
-            seconds = min(seconds, best_time(action, 9 if seconds < LONG / 5 else 3))
+            seconds = min(seconds, best_time(action, min(20, int(LONG / seconds))))
     return seconds, results[0]
 
 
@@ -174,7 +174,7 @@ def measure(options):
     dense = sample(linear_sample, 50, 12, 5000, weights=(0.1, 0.4))
     yield from compare("PC, Fisher's Z, dense: 50 variables of mean degree 12, 5,000 rows", dense, "fisherz")
     yield from compare("PC, Fisher's Z, 20 variables, a million rows", sample(linear_sample, 20, 3, 10**6), "fisherz")
-    yield from compare("PC, G², 20 variables, a million rows", sample(discrete_sample, 20, 2, 10**6), "g2")
+    yield from compare("PC, G², 20 variables, 200,000 rows", sample(discrete_sample, 20, 2, 200_000), "g2")
     gappy = np.where(np.random.default_rng(options.seed).random(small.shape) < 0.02, np.nan, small)
     yield from compare("PC, Fisher's Z, 100 variables, 2% of the cells missing", gappy, "fisherz", ())
     mixed = np.where(np.arange(100) % 2, small, np.sign(small))
