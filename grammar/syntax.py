@@ -153,8 +153,8 @@ class Builder(Transformer):
 
 
 @cache
-def _parser(start: str) -> Lark:
-    return build_parser("expression", [start], Builder())
+def _parser() -> Lark:
+    return build_parser("expression", ["expression", "clause"], Builder())
 
 
 def _check_size(text: str) -> None:
@@ -173,7 +173,7 @@ def expression_tree(text: str) -> Node:
     _check_size(text)
     try:
         if not EXTREME.search(text):
-            return parse(_parser("expression"), text, "expression")
+            return parse(_parser(), text, "expression")
     except InputError:
         pass
     from ctfcalc.grammar.extended import extended_parser  # its larger grammar would slow every start
@@ -183,7 +183,7 @@ def expression_tree(text: str) -> Node:
 
 def clause_tree(text: str) -> Clause:
     _check_size(text)
-    return parse(_parser("clause"), text, "clause")
+    return parse(_parser(), text, "clause")
 
 
 def item_list(text: str) -> list[Item]:

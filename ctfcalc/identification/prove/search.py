@@ -89,7 +89,7 @@ class ProofSearch:
         The search ends at once with one observational term, or with a proof that costs no more than `floor`.
         """
         best: tuple[Cost, list[Step]] | None = None
-        for depth in range(DEEPEST + 1):
+        for depth in range(1 if floor.size else 0, DEEPEST + 1):  # with a floor, one term cannot be enough
             found = self._splits(subject, depth - 1) if depth else [self._direct(subject)]
             sketches = []
             for sketch in filter(None, found):
