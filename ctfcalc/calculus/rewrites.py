@@ -54,7 +54,8 @@ def padded(before: Term, world: World, network: Network) -> Term:
 
 def _by_side(before: Term, rewriter: Callable[[tuple[Event, ...]], Callable[[Event], Event]]) -> Term:
     """Rewrite the events by all that the term says, and the conditions by the conditions alone."""
-    return term(map(rewriter(before.events + before.given), before.events), map(rewriter(before.given), before.given))
+    events, given = before
+    return term(map(rewriter(events + given), events), map(rewriter(given), given) if given else ())
 
 
 def reduced(before: Term, keeping: World = ()) -> Term:
@@ -86,13 +87,19 @@ def lifted(before: Term, diagram: Diagram) -> Term:
     """Rule 1: set each ancestor to the value that the events give it in the same world."""
 
     def rewriter(context: tuple[Event, ...]) -> Callable[[Event], Event]:
-        known = Consequences(context, ())
+        known: list[Consequences] = []  # worked out only if a fact is not among the events themselves
+
+        def is_implied(fact: Event) -> bool:
+            if fact in context:
+                return True
+            known[:] = known or [Consequences(context, ())]
+            return known[0].implies([fact])
 
         def lift(event: Event) -> Event:
             held = {setting.variable for setting in event.world}
             ancestors = diagram.ancestors([event.variable], avoiding=held) - {event.variable}
             facts = [Event(e.variable, event.world, e.value) for e in context if e.variable in ancestors and e.value]
-            return with_settings(event, [fact._replace(world=()) for fact in facts if known.implies([fact])])
+            return with_settings(event, [fact._replace(world=()) for fact in facts if is_implied(fact)])
 
         return lift
 

@@ -36,7 +36,7 @@ class Network:
             known = self._worlds[world] = {name: value for name, _, value in world if value}
         if variable in known:
             return known[variable]
-        nested = {setting.variable: setting for setting in world if not setting.value}
+        nested = {setting.variable: setting for setting in world if not setting.value} if world else {}
         parents = self.diagram.parents
         missing, seen = [variable], {variable}
         for current in missing:
@@ -45,7 +45,7 @@ class Network:
                     if parent not in known and parent not in seen:
                         seen.add(parent)
                         missing.append(parent)
-        for current in self.diagram.in_order(missing):
+        for current in self.diagram.in_order(missing) if len(missing) > 1 else missing:
             if current in nested:
                 known[current] = self.node(nested[current])
                 continue

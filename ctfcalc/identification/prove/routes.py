@@ -60,14 +60,15 @@ def _proposals(current: Term, goal: Formula, network: Network, problem: Problem)
         for given in _conditions(current, goal):
             yield Rule.INDEPENDENCE, term(current.events, given)
     yield Rule.CONSISTENCY, reduced(current, home)
-    yield Rule.EXCLUSION, excluded(current, network)
+    yield Rule.EXCLUSION, (shorter := excluded(current, network))
     yield Rule.CONSISTENCY, (longer := lifted(current, network.diagram))
     yield Rule.CONSISTENCY, Term(longer.events, current.given)
     common = tuple(dict.fromkeys([*home, *(s for event in current.events + current.given for s in event.world)]))
     for world in dict.fromkeys([home, common]):
         if world:
             yield Rule.EXCLUSION, padded(current, world, network)
-            yield Rule.EXCLUSION, padded(excluded(current, network), world, network)
+            if shorter != current:
+                yield Rule.EXCLUSION, padded(shorter, world, network)
 
 
 def leaves_its_world(before: Term, after: list[Term], diagram: Diagram) -> bool:
