@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 from ctfcalc.errors import InputError
 from ctfcalc.grammar.events import EventReader, is_do, value_of
@@ -74,6 +75,12 @@ def _sourced(item: Item, graph: Graph) -> Distribution:
     return _distribution(item, graph).at(place_of(population, graph.differs))
 
 
+@lru_cache(maxsize=256)
+def _sources(text: str) -> tuple[Item, ...]:
+    """The lines of a batch mostly name the same few, whatever their graphs."""
+    return tuple(item_list(text))
+
+
 def parse_available(texts: str | Iterable[str], graph: Graph) -> Available:
     """The data that the texts name. Each text is a comma-separated list.
 
@@ -83,7 +90,7 @@ def parse_available(texts: str | Iterable[str], graph: Graph) -> Available:
     distributions, every_experiment = [], False
     for text in [texts] if isinstance(texts, str) else texts:
         with Reading(text):
-            for item in item_list(text):
+            for item in _sources(text):
                 if isinstance(item, Response) and item.subscript is None and item.head.lower() == "all":
                     every_experiment = True
                 else:
