@@ -1,4 +1,9 @@
-"""Seeded bootstrap intervals, which are the same on any number of processes."""
+"""Seeded bootstrap intervals, which are the same on any number of processes.
+
+A Bayesian bootstrap reweights the rows, so it cannot empty a stratum. Nor is a value that a stratum never showed taken
+as impossible: the draws are repeated with a small weight for each, and the interval holds both results. For one
+proportion that is Jeffreys' interval.
+"""
 
 from __future__ import annotations
 

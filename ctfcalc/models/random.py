@@ -1,4 +1,8 @@
-"""Random structural models of a graph."""
+"""Random structural models of a graph.
+
+A mechanism draws from at most about `MOST_RESPONSES` response functions, so a conjunction over many worlds may have
+probability 0.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,9 @@
-"""Tetrad's knowledge files."""
+"""Tetrad's knowledge files.
+
+In `addtemporal`, `1*` forbids edges within the tier, and `1-` those to any but the next tier. In `forbiddengroup` and
+`requiredgroup`, a line of causes is followed by a line of effects. A `*` in a name stands for any characters, and `//`
+starts a comment. Knowledge about a column that was left out is ignored.
+"""
 
 import os
 import re

@@ -1,4 +1,8 @@
-"""A query as sums and ratios of the probabilities of conjunctions, which a linear program can bound."""
+"""A query as sums and ratios of the probabilities of conjunctions, which a linear program can bound.
+
+Conditional queries, sums, differences and ratios are each one program. Any function of one such part takes its range
+over that part's bounds. In other arithmetic each part is bounded alone, so the result may not be sharp.
+"""
 
 from __future__ import annotations
 

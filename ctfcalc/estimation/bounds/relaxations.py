@@ -1,4 +1,10 @@
-"""Choosing the tightest linear programs that are small enough, and knowing whether their bounds are sharp."""
+"""Choosing the tightest linear programs that are small enough, and knowing whether their bounds are sharp.
+
+Only the districts in which the query needs more than the data tell get response functions. A program is split by the
+strata of covariates that no setting affects and, if it is still too large, by instruments too, or it leaves out
+variables that the query does not name. It allows any dependence within and between districts, so its bounds may not be
+sharp if it spans several, or one of over two variables that no drawn latent causes all of.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,8 @@
-"""An estimand's value with each probability replaced by its frequency, by tensor contraction."""
+"""An estimand's value with each probability replaced by its frequency, by tensor contraction.
+
+If the estimand holds for any value of a variable, as on the napkin graph, the values that meet no empty stratum are
+pooled by their frequency. The range for an empty stratum can be wider than necessary if it occurs in several terms.
+"""
 
 from __future__ import annotations
 
