@@ -230,6 +230,14 @@ def _changed(premises: Premises, **parts: Any) -> Premises:
     return premises
 
 
+def check_functions(formula: Formula, domains: Mapping[str, tuple[str, ...]]) -> None:
+    """Refuse a definition or a comparison that does not fit the declared domains."""
+    if any(known.function.body for known in knowns_in(formula)):
+        from ctfcalc.models.policies import check_definitions
+
+        check_definitions(formula, domains)
+
+
 def as_premises(
     graph: Graph,
     available: Any = None,
@@ -336,10 +344,7 @@ def premises_for(formula: Formula, graph: Graph, premises: Premises) -> Premises
         check_values(formula, premises.domains)
         for variable, value in sorted(premises.available.values):
             check_values(term([Event(variable, (), value)]), premises.domains)
-    if any(known.function.body for known in knowns_in(formula)):
-        from ctfcalc.models.policies import check_definitions
-
-        check_definitions(formula, premises.domains)
+    check_functions(formula, premises.domains)
     return premises
 
 

@@ -1,5 +1,6 @@
 """The items between commas, as events, counterfactuals and settings."""
 
+import re
 from collections.abc import Callable, Iterable
 
 from lark import Token
@@ -15,6 +16,8 @@ from ctfcalc.terms.names import is_named_after, numbered_name
 from ctfcalc.terms.populations import TARGET
 from ctfcalc.terms.values import normal_value
 
+MARKS_FIRST = re.compile(r"^([^\W\d_]+)('+)(_[0-9]+)$")  # y_0' is printed as y'_0
+
 
 def value_of(response: Response) -> str:
     """The value that follows `=`."""
@@ -23,7 +26,7 @@ def value_of(response: Response) -> str:
         raise fault(response.head, "a value takes no subscript", fix)
     if not (value := normal_value(spelling(response.head))):
         raise fault(response.head, "there is nothing between the quotes", "Write a value between them.")
-    return value
+    return MARKS_FIRST.sub(r"\1\3\2", value) if response.head.type == "WORD" else value
 
 
 def is_do(item: Item) -> bool:

@@ -23,9 +23,10 @@ SIGNS |= {"indep": "⊥", "Pr": "P", "sum": " Σ", "prime": "'", "ast": "*", "st
 SIGNS |= dict.fromkeys([*",;: \n\\[]()", "quad", "qquad"], " ") | GREEK
 SILENT = re.compile(r"!|left|right|middle|[bB]igg?[lrm]?|(no)?limits|displaystyle|textstyle|math(bin|rel|op)|nonumber")
 FONTS = re.compile(r"math(rm|bb|bf|it|sf|bbm|ds)|text(rm|it|sf|normal)?|operatorname")
+LAYOUT = re.compile(rf"{STRING}|\\(?:begin|end)\{{(?:align|equation|split)\w*\*?\}}|&&.*|\\\\\*?")
 NAME = re.compile(r"[^\W\d]\w*")
 PIECE = re.compile(
-    rf"{STRING}|(?:Σ|∑|sum)_|[0-9.]++(?:[eE][-+]?[0-9]+)?(?!\w)|->|(?:(?!_\{{|_\|)[\w'′’@])++(?:\*+(?=[_^]))?|\s+|.",
+    rf"{STRING}|(?:Σ|∑|sum)_|[0-9.]++(?:[eE][-+]?[0-9]+)?(?!\w)|->|(?:(?!_\{{|_\|)[\w'′’@])++(?:\*+(?:_\d+|(?=[_^])))?|\s+|.",
     re.DOTALL,
 )
 INDEXED = re.compile(r"([^\W_]+)(['*]*)_([^\W_]+)(['*]*)")
@@ -48,10 +49,18 @@ def _group(text: str, start: int) -> tuple[str, int]:
     raise InputError("a brace is not closed, or a script is missing", 'Add "}".')
 
 
-def _name(text: str) -> str:
-    """What a font command holds. A 1 in a font of its own is an indicator."""
+def _name(text: str, font: str) -> str:
+    """What a font command holds. A 1 in a font of its own is an indicator, and a colon is that of a named effect."""
     word = re.sub(r"\\([_&%#${}])", r"\1", text).strip()
-    return "I" if word == "1" else word if NAME.fullmatch(word) or is_number(word) else quoted(word)
+    if word == "1" and font != "text":
+        return "I"
+    return word if NAME.fullmatch(word) or is_number(word) or word.startswith(":") else quoted(word)
+
+
+def _without_layout(text: str) -> str:
+    """Rows of an alignment without its environment, their ends, their reasons, and a sign that links to a row above."""
+    bare = LAYOUT.sub(lambda found: found[0] if found[0][0] in '"#' else " ", text)
+    return re.sub(r"^[\s&]*=", "", bare)
 
 
 def _without_commands(text: str) -> str:
@@ -69,7 +78,7 @@ def _without_commands(text: str) -> str:
             written.append(f" (({_without_commands(top)}) / ({_without_commands(bottom)}))")
         elif FONTS.fullmatch(command):
             inner, at = _group(text, at)
-            written.append(_name(inner))
+            written.append(_name(inner, command))
         elif command and command not in SIGNS and not SILENT.fullmatch(command):
             fix = "Write it without, as in sum[z](P(y_x | z) * P(z))."
             raise InputError(f"the LaTeX command {word} has no meaning here", fix)
@@ -160,12 +169,16 @@ def read_printed(text: str, vocabulary: Vocabulary, read: Callable[[str], Result
     """What `read` makes of the respelled text, which it met with this `refusal` as it stood."""
     plain = text
     try:
-        plain = _without_commands(text) if re.search(r"[\\$]|(?<![_^])\{", re.sub(STRING, "", text)) else text
+        plain = _without_layout(text)
+        plain = _without_commands(plain) if re.search(r"[\\$]|(?<![_^])\{", re.sub(STRING, "", text)) else plain
         plain = _Respeller(vocabulary).respelled(re.sub(r"⊥\s*⊥", "⊥", plain))
         return read(plain)
     except InputError as error:
         if not SURELY_PRINTED.search(re.sub(STRING, "", text)):
             raise refusal from None
+        if error.cause.startswith("the graph has no variable"):
+            fix = f"{error.fix} For a symbol from --symbol, write its variable's name."
+            error = InputError(error.cause, fix, offset=error.offset)
         offset, error.offset = error.offset or 0, 0
         if len(text) <= LONGEST_COMPARED:
             blocks = SequenceMatcher(None, plain, text, autojunk=False).get_matching_blocks()

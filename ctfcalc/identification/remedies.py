@@ -20,13 +20,15 @@ from ctfcalc.identification.decide.decision import Decider, NestedDistricts, dec
 from ctfcalc.identification.minimal import smallest_subset
 from ctfcalc.identification.trials import Trials, TrialsSpent, until_spent
 from ctfcalc.models.naming import binary_domain, by_variable
+from ctfcalc.models.possibility import is_possible
 from ctfcalc.models.unrolling import Unrolling
 from ctfcalc.terms.available import Available, Distribution
 from ctfcalc.terms.events import Event, walk
-from ctfcalc.terms.explicit import variable_text
+from ctfcalc.terms.explicit import monotonic_text, variable_text
 from ctfcalc.terms.formula import Term, events_in, terms_in
 from ctfcalc.terms.names import is_number
 from ctfcalc.terms.phrase import Phrase, listing, say, variable_list
+from ctfcalc.terms.premises import Falling
 
 ALTERNATIVES = 3  # of each kind
 RETRIES = 4  # searches for an alternative, each of which goes without one part of an earlier remedy
@@ -143,6 +145,11 @@ def _both(problem: Problem, is_identified: Judge, ancestors: list[str]) -> Itera
             yield Remedy(RemedyKind.BOTH, (*trial.changes, *_binary_remedy(binary).changes), description)
 
 
+def _is_assumed_away(problem: Problem) -> bool:
+    """Whether the query is the probability of what the premises rule out, so that they assume the answer."""
+    return isinstance(query := problem.query, Term) and is_possible(problem, query.events + query.given) is False
+
+
 def _monotonicities(problem: Problem, is_identified: Judge, ancestors: list[str]) -> Iterator[Remedy]:
     """One monotonicity, with the fewest binary variables. Its cause is one that the query sets to several values."""
     events, named = events_in(problem.query), by_variable(problem.query_values)
@@ -153,20 +160,25 @@ def _monotonicities(problem: Problem, is_identified: Judge, ancestors: list[str]
         for cause in ordered
         if cause in settings and len(named.get(cause, ())) > 1
         for effect in filter(problem.diagram.descendants([cause]).__contains__, ordered)
-        if effect != cause and (cause, effect) not in problem.monotonic
+        if effect != cause and problem.monotonic.isdisjoint([(cause, effect), Falling((cause, effect))])
     )
-    for cause, effect in itertools.islice(pairs, MOST_PAIRS):
-        assumed = problem.assuming(monotonic=problem.monotonic | {(cause, effect)})
+    nearest = list(itertools.islice(pairs, MOST_PAIRS))
+    for pair in [*nearest, *map(Falling, nearest)]:
+        cause, effect = pair
+        assumed = problem.assuming(monotonic=problem.monotonic | {pair})
 
         def works(binary: list[str], assumed: Problem = assumed) -> bool:
             return is_identified(_with_binary(assumed, binary))
 
         candidates = [name for name in _may_be_binary(problem, ordered) if name in (cause, effect)]
         binary = next(filter(works, map(sorted, _subsets(candidates))), None)
-        if binary is not None and not (binary and is_identified(_with_binary(problem, binary))):
-            rises = say("Monotonicity: assuming that raising ", Event(cause), " never lowers ", Event(effect))
-            description = say(rises, say(", and declaring that ", _two_valued(binary)) if binary else ".")
-            changes = (f"{variable_text(cause)} -> {variable_text(effect)}", *map(variable_text, binary))
+        if binary is None or (binary and is_identified(_with_binary(problem, binary))):
+            continue
+        if not _is_assumed_away(_with_binary(assumed, binary)):
+            never = " never raises " if isinstance(pair, Falling) else " never lowers "
+            way = say("Monotonicity: assuming that raising ", Event(cause), never, Event(effect))
+            description = say(way, say(", and declaring that ", _two_valued(binary)) if binary else ".")
+            changes = (monotonic_text(pair), *map(variable_text, binary))
             yield Remedy(RemedyKind.MONOTONIC, changes, description)
 
 

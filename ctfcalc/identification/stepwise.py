@@ -134,7 +134,8 @@ def start(
     graph = inputs.as_graph(graph)
     premises = inputs.as_premises(graph, available, domains, monotonic, premises)
     graph = with_values(graph, premises.domains)
-    problem = inputs.as_problem(inputs.as_query(query, graph, premises).formula, graph, premises, one_diagram(graph))
+    asked = inputs.as_query(query, graph, premises)
+    problem = inputs.as_problem(asked.formula, graph, inputs.with_binary(premises, asked, graph), one_diagram(graph))
     if reason := why_never_defined(problem):
         raise InputError(f"the query is undefined. {reason}")
     return Working.begun(problem, graph, isinstance(query, str) and has_do(query))

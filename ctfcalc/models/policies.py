@@ -163,9 +163,9 @@ def widened(domains: Domains, formula: Formula, declared: Container[str]) -> dic
 
 
 def check_definitions(formula: Formula, domains: Domains) -> None:
-    """Refuse a definition or a comparison that does not fit the declared domains."""
+    """Refuse a definition or a comparison that does not fit the declared domains, or the numbers that it is given."""
     for known in (known for known in knowns_in(formula) if known.function.body):
-        lists = [domains.get(variable, ()) for variable, _ in known.inputs]
+        lists = [domains.get(variable, (value,) * is_number(value)) for variable, value in known.inputs]
         if math.prod(map(len, lists)) > 4096:
             continue
         for cell in itertools.product(*lists):

@@ -60,8 +60,6 @@ def spell(box: Box, signs: dict[str, str] = SIGNS, tight: bool = False) -> str:
             return "".join([spell(item, signs, tight) for item in items])
         case Fenced(inner, brackets):
             return brackets[0] + spell(inner, signs, tight) + brackets[1]
-        case Scripted(base, Name(index), None, marks) if marks and index.isdigit():  # the value's own spelling
-            return spell(Scripted(base, Name(index)), signs, tight) + marks
         case Scripted(base, below, above, marks):
             return spell(base, signs, tight) + marks + _script("_", below, signs) + _script("^", above, signs)
         case SumSign(names):

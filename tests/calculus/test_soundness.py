@@ -137,5 +137,6 @@ def test_the_search_finds_a_false_proof_if_monotonicity_may_follow_any_step(chec
         results_of(check, monotone_problem, 300)
 
 
-def test_proofs_hold_where_an_effect_falls():
-    assert counted(steps_and_their_chain_hold, CASES // 4 or 45, falling_problem)["chains", True]
+@pytest.mark.parametrize("check", [steps_and_their_chain_hold, written_proof_holds])
+def test_proofs_hold_where_an_effect_falls(check):
+    assert counted(check, CASES // 4 or 45, falling_problem)["chains", True]

@@ -85,6 +85,10 @@ def test_a_rule_that_is_written_in_place_is_read(query):
         (r"\frac{P(y \mid \operatorname{do}(x))}{P(y)}", "P(y_x) / P(y)"),
         (r"E\{Y^{a_0, a_1} \mid L_0 \geq 2\}", "E(Y[A0=a0, A_1=a_1] | L0 >= 2)"),
         ("Σ_z [E[Y | x, z] - E[Y | z]] P(z) + P(y)", "sum[z]((E(Y | x, z) - E(Y | z)) * P(z)) + P(y)"),
+        ("P(Y = y'_0, x*_1)", "P(Y=y_0', X=x_1*)"),
+        (r"&= \sum_{z} P(y \mid z)\, P(z) && \text{Chain rule} \\*", "sum[z](P(y | z) * P(z))"),
+        ("\\begin{align*}\n&P(y) \\\\*\n&\\qquad {}- P(x)\n\\end{align*}", "P(y) - P(x)"),
+        (r"\text{ATE}{(}X\text{: 0} \to \text{1}, Y{)}", "ATE(X, Y)"),
         ("P(L_{1[a_0]} = 1)", "P(L1[A0=a0]=1)"),
     ],
 )
@@ -116,4 +120,4 @@ def test_what_is_ambiguous_is_refused(bad, cause):
 def test_an_error_points_into_the_latex():
     with pytest.raises(InputError) as refusal:
         parse_query(written := r"\sum_{z} P(y \mid z, Q=1)", GRAPH)
-    assert written[refusal.value.offset] == "Q"
+    assert written[refusal.value.offset] == "Q" and "--symbol" in refusal.value.fix

@@ -114,7 +114,8 @@ def test_a_large_graph_takes_few_decisions():
     [
         ("X -> Y", "PN(X, Y)", [("X -> Y", "Y")]),
         (f"Z -> {BOW}", "E(Y[X=1] - Y[X=0] | X[Z=1]=1, X[Z=0]=0)", [("Z -> X", "X")]),
-        ("A -> L -> M -> Y; A -> M; A -> Y; L -> Y", "NDE(A, Y, M)", [("A -> L", "L")]),
+        ("A -> L -> M -> Y; A -> M; A -> Y; L -> Y", "NDE(A, Y, M)", [("A -> L", "L"), ("A -> L falls", "L")]),
+        ("X -> Y", "P(Y[X=0]=1, Y[X=1]=0)", [("X -> Y falls", "Y")]),
         (BOW, "PN(X, Y)", []),
         (BOW, "ATE(X, Y)", []),
     ],
@@ -123,4 +124,4 @@ def test_monotonicity_is_named_where_it_identifies_the_query(graph, query, expec
     assert changes(problem(graph, query), "monotonic", can_be_proved) == expected
     for pair, binary in expected:
         assert ctfcalc.identify(query, graph, monotonic=pair, domains={binary: [0, 1]}).verdict == "identified"
-        assert changes(problem(graph, query, domains="binary"), "monotonic", can_be_proved) == [(pair,)]
+        assert changes(problem(graph, query, domains="binary"), "monotonic", can_be_proved).count((pair,)) == 1

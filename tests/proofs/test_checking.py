@@ -9,6 +9,8 @@ import pytest
 import ctfcalc
 from ctfcalc.calculus import kernel
 from ctfcalc.identification.solve import Options, solve
+from ctfcalc.identification.stepwise import start
+from ctfcalc.proofs.checking import work
 from ctfcalc.proofs.checking.links import steps_of
 from ctfcalc.render import ctf
 from ctfcalc.render.formats import render
@@ -248,3 +250,29 @@ def test_deeply_nested_sums_are_compared_without_trying_every_order():
         return text
 
     assert report_on(EDGE, nested("a", "b"), nested("d", "c"))
+
+
+def test_late_takes_its_variables_to_be_binary_in_written_proofs_and_steps_by_hand():
+    graph, wald = "Z -> X -> Y; X <-> Y", "(E(Y | Z=1) - E(Y | Z=0)) / (P(X=1 | Z=1) - P(X=1 | Z=0))"
+    assert report_on(f"graph {{ {graph} }}; monotonic Z -> X", "LATE(X, Y, Z)", wald)
+    assert start("LATE(X, Y, Z)", graph).problem.domains["X"] == ("0", "1")
+
+
+def test_a_rule_that_leaves_its_domain_is_refused_in_any_line():
+    with pytest.raises(ctfcalc.InputError, match=r"line 3: g\(5\) may be 6"):
+        report_on(f"{BACK_DOOR}; binary X; define g(Z) = Z + 1", "P(y)", "P(y) * sum[x](I(value(X=x) = g(Z=5)))")
+
+
+def test_a_line_that_needs_no_monotonicity_is_proved_without_it():
+    report = report_on(
+        f"{EDGE}; binary; monotonic X -> Y", "P(Y[X=0]=1, Y[X=1]=0) + P(Y[X=1]=0, Y[X=0]=0)", "P(Y=0 | X=1)"
+    )
+    assert report and not report.derivations[0].lines[0].proof.uses_monotonicity
+
+
+def test_a_line_whose_budget_is_spent_is_not_justified(monkeypatch):
+    lines = EDGE, "P(y | x)", "P(x | y) P(y) / P(x)"
+    assert report_on(*lines)
+    monkeypatch.setattr(work, "WORK", 0)
+    monkeypatch.setattr(work, "WORK_PER_EVENT", 0)
+    assert report_on(*lines).verdict == "not_justified"

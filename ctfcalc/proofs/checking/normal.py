@@ -26,6 +26,7 @@ from ctfcalc.identification.prove.construction import drop_cancelled, normalise_
 from ctfcalc.identification.prove.normalising import Chain, normalise
 from ctfcalc.identification.prove.simplifying import simplify
 from ctfcalc.proofs.checking.links import attempted, in_operands, rearranged, steps_of, unchanged
+from ctfcalc.proofs.checking.work import Work
 from ctfcalc.terms.algebra import equal, expand, tidy
 from ctfcalc.terms.events import Event, Pair, values_in, variables_in, world_of
 from ctfcalc.terms.formula import (
@@ -61,15 +62,23 @@ class _Normaliser:
     A `plain` one never looks at the graph: it stops at joint probabilities.
     """
 
-    def __init__(self, problem: Problem, variables: set[str], plain: bool, may_split: bool) -> None:
+    def __init__(self, problem: Problem, variables: set[str], work: Work, plain: bool, may_split: bool) -> None:
+        self.work, self.is_monotone, self.met_reversal = work, bool(problem.monotonic), False
         self.problem, self.variables, self.plain, self.may_split = problem, variables, plain, may_split
         self.names = Names(problem.named_values)
         self._splits_left = MOST_SPLITS
         self._factorised: dict[Term, Proof | None] = {}
+        self._equal: dict[tuple[Formula, Formula], bool] = {}
 
     @cached_property
     def decider(self) -> Decider:
         return Decider(self.problem, self.variables)
+
+    def are_equal(self, one: Formula, other: Formula) -> bool:
+        """Whether algebra shows it, within the budget. Different splits lead through many of the same forms."""
+        if (one, other) not in self._equal:
+            self._equal[one, other] = self.work.covers(one, other) and equal(one, other)
+        return self._equal[one, other]
 
     def _conjunction(self, chain: Chain) -> None:
         decider = self.decider
@@ -145,18 +154,23 @@ class _Normaliser:
             return _then(proof, self._factorise(proof.estimand, depth - 1))
         return proof
 
+    def _is_ruled_out(self, subject: Term) -> bool:
+        found = self.is_monotone and reversal(subject, self.problem) is not None
+        self.met_reversal |= found
+        return found
+
     def _declared_step(self, formula: Formula, split: Container[str]) -> Step | None:
         """A step by the declared assumptions, to remove a `split` variable's sums and its last value."""
         if isinstance(formula, Sum) and (names := [name for name in formula.names if name[0] in split]):
             return Step(Rule.CASE_SPLIT, formula, cases_of(formula, names[0], self.problem))
         if not isinstance(formula, Term) or formula.is_expectation:
             return None
-        if reversal(formula, self.problem):
+        if self._is_ruled_out(formula):
             return Step(Rule.MONOTONICITY, formula, ZERO)
         for event in (event for event in formula.events if event.variable in split):
             members, others = self.problem.members(event.variable), set(formula.events) - {event}
             cases = [term([*others, event._replace(value=v)], formula.given) for v in members if v != event.value]
-            if event.value == members[-1] or all(reversal(case, self.problem) for case in cases):
+            if event.value == members[-1] or all(map(self._is_ruled_out, cases)):
                 after = addition([probability(others, formula.given), *map(negative, cases)])
                 return Step(Rule.COMPLEMENT, formula, after)
         return None
@@ -175,12 +189,14 @@ class _Normaliser:
             end = rename_sums(change(proof.estimand), problem.named_values)
             return _then(proof, rearranged(proof.estimand, end, problem))
 
-        if problem.monotonic:  # it speaks of whole responses, which the factors would hide
+        if self.is_monotone:  # it speaks of whole responses, which the factors would hide
             proof = _then(proof, self._by_assumptions(proof.estimand, split))
         for _ in range(MOST_ROUNDS):
+            if not self.work.covers(proof.estimand):
+                return
             if any(isinstance(inner, Addition) for inner in subformulas(proof.estimand)):
                 proof = renamed(proof, expand)
-            if len(events_in(formula := proof.estimand)) > MOST_EVENTS:
+            if len(events_in(formula := proof.estimand)) > MOST_EVENTS or not self.work.covers(formula):
                 return
             undeclared = problem.assuming(domains={})  # or complements would be undone
             (simpler, _), folds = simplify(State(formula), undeclared)
@@ -218,7 +234,7 @@ def _meetings(before: Formula, after: Formula, normaliser: _Normaliser) -> Itera
         )
         pairs = [(one, other) for one in ours for other in theirs if one[1] == other[1]]
         for (*_, forward), (*_, backward) in sorted(pairs, key=lambda pair: pair[0][0] + pair[1][0]):
-            if equal(forward.estimand, backward.estimand):
+            if normaliser.are_equal(forward.estimand, backward.estimand):
                 yield forward, backward
                 break
 
@@ -233,22 +249,35 @@ def _met_without_fractions(before: Formula, after: Formula, normaliser: _Normali
 
 
 def meeting(
-    before: Formula, after: Formula, problem: Problem, may_clear: bool, plain: bool = False, may_split: bool = True
+    before: Formula, after: Formula, problem: Problem, work: Work, may_clear: bool, may_split: bool, plain: bool = False
 ) -> Proof | None:
     """A proof by steps from both formulas that end in equal ones. With `may_clear`, fractions are cleared.
 
     A `plain` proof uses no rule of the calculus. With `may_split`, declared variables are split into their values.
+    A proof that does without monotonicity is preferred, since any line may come before it.
     """
     events = events_in(before) + events_in(after)
-    with suppress(ZeroDivisionError):
-        if len(events) > MOST_EVENTS or not stays_defined(before, after, problem):
-            return None
-        normaliser = _Normaliser(problem, variables_in(events), plain, may_split)
+    normaliser = _Normaliser(problem, variables_in(events), work, plain, may_split)
+
+    def search() -> Proof | None:
         direct = (attempted(kernel.meeting, *both) for both in _meetings(before, after, normaliser))
         is_small = may_clear and len(events) <= MOST_EVENTS_IN_FRACTIONS
-        return next(
-            filter(None, in_turn(direct, _met_without_fractions(before, after, normaliser) if is_small else ())), None
-        )
+        fractional = _met_without_fractions(before, after, normaliser) if is_small else ()
+        with suppress(ZeroDivisionError):
+            return next(filter(None, in_turn(direct, fractional)), None)
+        return None
+
+    with suppress(ZeroDivisionError):
+        if len(events) > MOST_EVENTS or work.left < 0 or not stays_defined(before, after, problem):
+            return None
+        found = search()
+        if not normaliser.met_reversal or (found and not found.uses_monotonicity):
+            return found
+        from ctfcalc.proofs.checking.models import counterexample
+
+        normaliser.is_monotone = False
+        is_needed = counterexample(before, after, problem.assuming(monotonic=frozenset()), ())
+        return found if is_needed else search() or found
     return None
 
 

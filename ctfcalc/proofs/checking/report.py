@@ -25,7 +25,7 @@ from ctfcalc.identification.assumptions import assumptions
 from ctfcalc.identification.divisors import signed_divisors, verdict_on_divisors, why_never_defined
 from ctfcalc.identification.problem_files import on_line, read_problem
 from ctfcalc.identification.stepwise import one_diagram
-from ctfcalc.inputs import as_problem, check_values
+from ctfcalc.inputs import as_problem, check_functions, check_values, with_binary
 from ctfcalc.proofs.checking.lemmas import Lemmas
 from ctfcalc.proofs.checking.links import attempted, unchanged
 from ctfcalc.proofs.checking.reasons import reason_against
@@ -235,14 +235,21 @@ def _running(judgements: list[Judgement], sources: Sequence[int], problem: Probl
 
 def _problem(chain: WrittenChain, file: ProblemFile) -> Problem:
     diagram = one_diagram(file.graph)
+    premises = file.premises
+    for line in chain.lines:
+        try:
+            premises = with_binary(premises, line.query, file.graph)
+        except InputError as error:
+            raise on_line(error, line) from None
     try:
-        problem = as_problem(chain.lines[0].formula, file.graph, file.premises, diagram)
+        problem = as_problem(chain.lines[0].formula, file.graph, premises, diagram)
     except InputError as error:
         raise on_line(error, chain.lines[0]) from None
-    for line in chain.lines if problem.domains else ():
+    for line in chain.lines:
         try:
             for pair in sorted(free_values(line.formula)):
                 check_values(Value(*pair), problem.domains)
+            check_functions(line.formula, problem.domains)
         except InputError as error:
             raise on_line(error, line) from None
     problem = replace(problem, query=without_clashes(problem.query, problem.named_values))

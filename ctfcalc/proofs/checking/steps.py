@@ -27,6 +27,7 @@ from ctfcalc.identification.prove.routes import route
 from ctfcalc.identification.prove.simplifying import folding_steps
 from ctfcalc.proofs.checking import alignment
 from ctfcalc.proofs.checking.links import attempted, is_respelling, joined, rearranged, steps_of, turned, unchanged
+from ctfcalc.proofs.checking.work import Work
 from ctfcalc.terms.algebra import Monomial, expand
 from ctfcalc.terms.events import Pair
 from ctfcalc.terms.formula import (
@@ -87,21 +88,22 @@ class Justifier:
         self.problem, self.network, self.cite, self.is_do = problem, network, cite, is_do
         self.failures: list[tuple[Term, Term]] = []
         self._known: dict[tuple[Formula, Formula], Proof | None] = {}
-        self._budget, self._is_thorough = 0, False
+        self._budget, self._work, self._is_thorough = 0, Work(), False
         self._whole: set[tuple[Formula, Formula]] = set()  # pairs that hold all the change, and so may lose fractions
 
     def justify(self, before: Formula, after: Formula, thorough: bool) -> Proof | None:
         """Only a `thorough` attempt brings parts to their normal form."""
         self._known = {pair: proof for pair, proof in self._known.items() if proof}
         self._budget = BUDGET + BUDGET_PER_TERM * len(terms_in(before) + terms_in(after))
-        self._is_thorough, self._whole = thorough, {(before, after)}
+        self._is_thorough, self._whole, self._work = thorough, {(before, after)}, Work(before, after)
         quick = [self._cited, self._folded, self._proved]
         ways = [self._by_laws, self._eliminated, self._proved, self._partly_cited] if thorough else quick
         try:
             found = _either(attempted(way, before, after) for way in ways)
         except ZeroDivisionError:
             return None
-        if not found and self._budget <= 0:
+        is_spent, self._work = self._budget <= 0 or self._work.left < 0, Work(before, after)
+        if not found and is_spent:
             return self._met(before, after)
         rules = [step.rule for step in steps_of(found)] if found else []
         if len(rules) > 1 and not CALCULUS.isdisjoint(rules):
@@ -333,10 +335,10 @@ class Justifier:
             return None
         from ctfcalc.proofs.checking.normal import meeting
 
-        return meeting(before, after, self.problem, (before, after) in self._whole, plain=True, may_split=may_split)
+        return meeting(before, after, self.problem, self._work, (before, after) in self._whole, may_split, plain=True)
 
     def _met(self, before: Formula, after: Formula) -> Proof | None:
-        if not self._is_thorough:
+        if not self._is_thorough or self._work.left < 0:
             return None
         from ctfcalc.proofs.checking.models import counterexample
         from ctfcalc.proofs.checking.normal import meeting
@@ -346,7 +348,7 @@ class Justifier:
         if refuted and None not in refuted.values:
             return None
         may_clear, splitting = (before, after) in self._whole, (False, True) if self.problem.domains else (False,)
-        meetings = (meeting(before, after, self.problem, may_clear, may_split=may_split) for may_split in splitting)
+        meetings = (meeting(before, after, self.problem, self._work, may_clear, may_split) for may_split in splitting)
         return self._by_laws(before, after) or _either(meetings)
 
 

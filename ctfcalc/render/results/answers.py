@@ -19,8 +19,9 @@ from ctfcalc.terms.populations import population_name
 
 VERDICTS = {IDENTIFIED: "Identified", NOT_IDENTIFIABLE: "Not identifiable", UNDEFINED: "Undefined", UNKNOWN: "Unknown"}
 MOST_LISTED = 6  # distributions in a heading, or orientations of a case
-LABEL_TOKEN = re.compile(r""""[^"]*"|\w[\w.'*]*| [-+|/*] |, |.""", re.DOTALL)
+LABEL_TOKEN = re.compile(r""""[^"]*"|\w[\w.'*]*| [-+|/*] | ?-> ?|, |.""", re.DOTALL)
 LABEL_SIGNS = {" - ": "-", " + ": "+", " | ": "|", " / ": "/", " * ": "dot", "=": "is", ", ": ",", "(": "(", ")": ")"}
+LABEL_SIGNS |= dict.fromkeys(("->", " -> "), "->")
 LONGEST_LIST = 80  # variables and settings in a list of independences
 INDEPENDENCES = {
     False: "Independences used: ",

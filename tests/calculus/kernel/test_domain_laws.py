@@ -1,6 +1,7 @@
 """The laws of declared domains and of monotonicity, on what they accept and on neighbours that they must refuse."""
 
 from ctfcalc.calculus.kernel import domain_laws
+from ctfcalc.terms.premises import Falling
 from tests.support.equations import HARM, about, judge, monotone
 
 DOMAINS = {"X": ("0", "1"), "Y": ("0", "1"), "Z": ("0", "1", "2")}
@@ -84,6 +85,13 @@ def test_monotonicity():
     P(Y[X=0, Z=0]=1, Y[X=1, Z=1]=0) != 0
     """
     judge(domain_laws.monotonicity, table, monotone())
+
+
+def test_an_effect_that_falls_rules_out_the_other_reversal():
+    falling = monotone().assuming(monotonic=frozenset([Falling(("X", "Y"))]))
+    helps = "P(Y[X=0]=0, Y[X=1]=1)"
+    judge(domain_laws.monotonicity, f"{helps} = 0\nP({HARM}) != 0\nP(M[X=0]=0, M[X=1]=1) != 0", falling)
+    judge(domain_laws.monotonicity, f"{helps} != 0\nP({HARM}) = 0", falling.assuming(domains={"X": ("1", "0")}))
 
 
 def test_monotonicity_follows_the_declared_order():

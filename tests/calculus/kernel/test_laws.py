@@ -25,6 +25,20 @@ def test_marginalisation():
     judge(laws.marginalisation, table, about())
 
 
+def test_only_a_policy_sums_to_one_and_only_over_its_choice():
+    table = """
+    sum[x](pi(x | z)) = 1
+    sum[x](I(value(X=x)=g(z))) = 1
+    sum[x](pi(x | z)) != 0
+    sum[z](pi(x | z)) != 1
+    sum[x'](pi(x | x')) != 1
+    sum[x](pi(x | x)) != 1
+    sum[x, z](pi(x | z)) != 1
+    sum[x](I(value(X=x) > 0)) != 1
+    """
+    judge(laws.marginalisation, table, about())
+
+
 def test_conditioning():
     table = """
     P(y | w) = sum[z](P(y | z, w) * P(z | w))
