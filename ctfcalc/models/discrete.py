@@ -19,6 +19,7 @@ from ctfcalc.models.tables import require_room
 from ctfcalc.terms.events import Pair
 from ctfcalc.terms.explicit import value_text, variable_text
 from ctfcalc.terms.formula import Definition, Formula
+from ctfcalc.terms.populations import among
 from ctfcalc.terms.values import normal_value
 
 if TYPE_CHECKING:
@@ -114,7 +115,7 @@ class Model:
         elif not isinstance(formula, Formula):
             from ctfcalc.terms.symbolic import from_sympy
 
-            formula = from_sympy(formula)
+            formula = among(from_sympy(formula), self.graph.differs)  # sympy leaves the target unsaid
         named = {pair: normal_value(value) for pair, value in (values or {}).items()}
         return ExactEvaluator(self, named, parts).value(formula)
 
