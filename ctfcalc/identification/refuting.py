@@ -31,6 +31,13 @@ def _is_closed(problem: Problem) -> bool:
     return free_values(problem.query) <= problem.query_values
 
 
+def plainly_fails(problem: Problem) -> bool:
+    """Whether a glance with the rank test shows that no proof exists, so that none need be sought."""
+    from ctfcalc.identification.rank.search import moves_at_a_glance
+
+    return _is_closed(problem) and moves_at_a_glance(problem)
+
+
 def refute_by_rank(problem: Problem, unanswered: Answer, with_models: bool, quick: bool = False) -> Answer | None:
     """`not_identifiable` if the rank test shows it, with counter-models if they are wanted and found."""
     from ctfcalc.identification.rank.search import QUICK, THOROUGH, find_by_rank

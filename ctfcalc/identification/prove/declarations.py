@@ -6,17 +6,20 @@ reached. Trying every part of the declarations means that one more never loses a
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from itertools import chain, combinations, islice
 
 from ctfcalc.calculus.kernel.problem import Problem
 from ctfcalc.calculus.kernel.proof import InvalidStep, check_step, first_doubt
 from ctfcalc.calculus.kernel.steps import Step
+from ctfcalc.identification.decide.decision import Decider
 from ctfcalc.identification.prove.elimination import eliminate_failures
+from ctfcalc.identification.refuting import plainly_fails
 from ctfcalc.terms.events import variables_in
 from ctfcalc.terms.formula import Formula, bound_names, events_in
 
 MOST_PARTS = 256  # all the parts of eight declarations
+MOST_TESTED = 8  # declarations; no part is tried that lacks one without which the query is not identifiable
 
 
 def _parts(problem: Problem) -> Iterator[Problem]:
@@ -31,9 +34,13 @@ def _parts(problem: Problem) -> Iterator[Problem]:
     declared = [*pairs, *names]
     chosen = chain.from_iterable(combinations(declared, size) for size in range(len(declared) + 1))
     likely = [(*pairs, *(name for name in names if name in kept)) for kept in (ordered, asked | ordered)]
-    for part in dict.fromkeys([*likely, *islice(chosen, MOST_PARTS)]):
+
+    def assuming(part: Collection[object]) -> Problem:
         domains = {name: problem.domains[name] for name in names if name in part}
-        yield problem.assuming(domains=domains, monotonic=problem.monotonic.intersection(part))
+        return problem.assuming(domains=domains, monotonic=frozenset(pair for pair in pairs if pair in part))
+
+    needed = {each for each in declared[:MOST_TESTED] if plainly_fails(assuming(set(declared) - {each}))}
+    return map(assuming, filter(needed.issubset, dict.fromkeys([*likely, *islice(chosen, MOST_PARTS)])))
 
 
 def _holds(steps: list[Step], problem: Problem) -> bool:
@@ -47,7 +54,8 @@ def _holds(steps: list[Step], problem: Problem) -> bool:
 
 def eliminate_with_fewer(problem: Problem) -> tuple[list[Step], Formula] | None:
     """`eliminate_failures` on parts of the declarations. Its steps hold in the problem itself."""
-    for part in _parts(problem):
-        if part.premises != problem.premises and (found := eliminate_failures(part)) and _holds(found[0], problem):
+    decider = Decider(problem)
+    for part in (part for part in _parts(problem) if part.premises != problem.premises):
+        if (found := eliminate_failures(part, decider=decider)) and _holds(found[0], problem):
             return found
     return None

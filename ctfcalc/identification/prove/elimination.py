@@ -60,9 +60,9 @@ MOST_FAILING = 64  # terms at one time
 class _Elimination:
     """One attempt. `formula` is the query after the `steps` that have been taken so far."""
 
-    def __init__(self, problem: Problem, budget: int, effects_first: bool, home: Place) -> None:
+    def __init__(self, problem: Problem, budget: int, effects_first: bool, decider: Decider, home: Place) -> None:
         self.problem, self.budget, self.effects_first = problem, budget, effects_first
-        self.decider, self.names = Decider(problem).at(home), Names(problem.named_values | bound_names(problem.query))
+        self.decider, self.names = decider.at(home), Names(problem.named_values | bound_names(problem.query))
         self.formula, self.steps = without_place(problem.query, home), list[Step]()
         self._decisions: dict[Term, Decision] = {}
         self._spelling: dict[Source, Event] = {}
@@ -275,16 +275,15 @@ class _Elimination:
                 return self.split(chain, cells.label(token))
 
 
-def _attempt(problem: Problem, budget: int, effects_first: bool) -> tuple[list[Step], Formula] | None:
+def _attempt(problem: Problem, budget: int, decider: Decider, effects_first: bool) -> tuple[list[Step], Formula] | None:
     places = dict.fromkeys(split_place(each)[1] for each in terms_in(problem.query))
     if len(places) > 1:
-        decider = Decider(problem)
         failing = (each for each in terms_in(problem.query) if decider.decide(each).verdict != IDENTIFIED)
         places = dict.fromkeys(split_place(each)[1] for each in failing)
     home, *others = places or [()]
     if others:  # it works within one population
         return None
-    attempt, tried = _Elimination(problem, budget, effects_first, home), None
+    attempt, tried = _Elimination(problem, budget, effects_first, decider, home), None
     try:
         for _ in attempt.rounds():
             if attempt.formula != tried and attempt.is_cleared():
@@ -297,11 +296,17 @@ def _attempt(problem: Problem, budget: int, effects_first: bool) -> tuple[list[S
     return None
 
 
-def eliminate_failures(problem: Problem, budget: int = THOROUGH) -> tuple[list[Step], Formula] | None:
-    """Steps from the query to a formula whose terms are all identifiable, and that formula, if they are found."""
-    found = _attempt(problem, budget, effects_first=False)
+def eliminate_failures(
+    problem: Problem, budget: int = THOROUGH, decider: Decider | None = None
+) -> tuple[list[Step], Formula] | None:
+    """Steps from the query to a formula whose terms are all identifiable, and that formula, if they are found.
+
+    Attempts on one query and the same data may share a `decider`, so that no term is decided twice.
+    """
+    decider = decider or Decider(problem)
+    found = _attempt(problem, budget, decider, effects_first=False)
     if not found and problem.monotonic and problem.domains:
-        return _attempt(problem, budget, effects_first=True)
+        return _attempt(problem, budget, decider, effects_first=True)
     return found
 
 

@@ -116,9 +116,12 @@ class _FamilySearch:
         """A family in which the query still moves, less each variable, and each edge, that it can do without."""
         others = [name for name in reversed(family.bases.diagram.variables) if name not in self._near.named]
         groups = [{each for each in trial.edges if name in (each.left, each.right)} for name in others]
+        kept = 0
         for dropped in groups + [{each} for each in sorted(trial.edges) if by_edges]:
             if smaller := self.test(fewer := trial._replace(edges=trial.edges - dropped)):
                 trial, family = fewer, smaller
+            elif (kept := kept + 1) > WIDENED and len(family.bases.diagram.variables) > 2 * WIDENED:
+                break  # a long path, each of whose variables is needed
         return family
 
     def confirmed(self, family: Family) -> RankEvidence | None:
@@ -145,3 +148,11 @@ def find_by_rank(problem: Problem, budget: int = THOROUGH, fewest_edges: bool = 
         if search.left <= 0:
             break
     return None
+
+
+def moves_at_a_glance(problem: Problem) -> bool:
+    """Whether one of the likeliest families is evidence against the query. None is made smaller."""
+    if not countermodels_apply(problem):
+        return False
+    search = _FamilySearch(problem, QUICK)
+    return any((family := search.test(trial)) and search.confirmed(family) for trial in search.trials(thorough=False))
