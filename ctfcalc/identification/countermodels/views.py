@@ -17,6 +17,7 @@ from ctfcalc.models.tables import require_room
 from ctfcalc.models.unrolling import Unrolling
 from ctfcalc.terms.available import SEEN, Available, Distribution
 from ctfcalc.terms.events import Event, Pair, world_of
+from ctfcalc.terms.populations import place_of
 
 SUBSET_COST = 2**14  # of a distribution, in table entries, when a district's subsets are counted
 
@@ -107,7 +108,8 @@ def views(model: Model, available: Available, changed: Collection[str]) -> list[
     The model may lack some variables. They are independent noise, so nothing is learned by seeing or setting them.
     """
     diagram, sources = model.diagram, list(available.distributions)
-    for place in [(), *available.open_places][not available.every_experiment :]:
+    target = place_of("", [root[1:] for root in diagram.roots]) if sources else ()  # with no source, every population
+    for place in [target] * available.every_experiment + available.open_places:
         for district in diagram.districts(diagram.district(changed)):
             require_room([2 ** (len(district) - 1), SUBSET_COST])
             subsets = (itertools.combinations(sorted(district), n) for n in range(len(district)))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import random
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 
 from ctfcalc.calculus.kernel.problem import Problem
 from ctfcalc.graphs.diagram import Diagram
@@ -23,13 +23,13 @@ def _directed(path: list[str]) -> list[Edge]:
     return [Edge(parent, "->", child) for parent, child in itertools.pairwise(path)]
 
 
-def _paths(diagram: Diagram, early: str, late: str) -> Iterator[list[Edge]]:
+def _paths(diagram: Diagram, early: str, late: str, avoiding: Container[str]) -> Iterator[list[Edge]]:
     """The shortest way, of each kind, for two variables to depend on each other: by cause, common cause or district."""
-    above = search_tree([late], diagram.parents, stops={early})
+    above = search_tree([late], diagram.parents, avoiding, stops={early})
     if early in above:
         yield _directed(path_back(above, early))
     forks = []
-    for top in (beside := search_tree([early], diagram.parents)):
+    for top in (beside := search_tree([early], diagram.parents, avoiding)):
         for other in [top, *sorted(diagram.siblings[top])]:
             if other in above and other != early:
                 bridge = [edge(top, "<->", other)] if other != top else []
@@ -57,7 +57,13 @@ class Neighbourhood:
         flags = {flag for variable, flag in gaps if variable in self.named}
         ends = [name for name in self._nearest if name in self.named or name in given or name in flags]
         pairs = itertools.combinations(diagram.in_order(ends[:MOST_ENDS]), 2)
-        self._paths = sorted((path for pair in pairs for path in _paths(diagram, *pair)), key=len)
+        paths = (  # the query's other variables may block the shortest paths, so those round them count too
+            tuple(path)
+            for early, late in pairs
+            for avoiding in ((), set(self.named) - {early, late})
+            for path in _paths(diagram, early, late, avoiding)
+        )
+        self._paths = sorted(map(list, dict.fromkeys(paths)), key=len)
         self._flags, self._links = dict(gaps), links(diagram, set(self.named))
 
     def _among(self, variables: Iterable[str]) -> list[Edge]:
