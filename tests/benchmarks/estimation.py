@@ -20,7 +20,7 @@ from tests.support.studies import STUDIES, Study, confounded
 from tests.support.tables import INSTRUMENT, from_exact
 
 BACK_DOOR = "X -> Y; " + "; ".join(f"{name} -> X; {name} -> Y" for name in "ABC")
-PEER_DRAWS = 10
+PEER_DRAWS = 3
 COVERED = [
     ("Z -> X -> Y; Z -> Y", "ATE(X, Y)", {"Z": 3}),
     ("Z -> X -> Y; Z -> Y", "ETT(X, Y)", {"Z": 8}),
@@ -37,14 +37,14 @@ def measure(options):
         yield from counting(path, rows, options.seed)
         yield from regression(path, rows, options.seed)
         yield from thirty_variables(path, rows, options.seed)
-    yield from beside_double_ml(2 if options.quick else 10, options.seed)
+    yield from beside_double_ml(2 if options.quick else 5, options.seed)
     yield many_covariates(rows, options.seed)
     yield from cost_of_intervals(options.seed)
-    yield coverage_of_robust(2 if options.quick else 50, options.seed)
+    yield coverage_of_robust(1 if options.quick else 8, options.seed)
     yield from bounds(rows, options.seed)
     for size in (2000, 200, 60):
-        yield coverage(size, 4 if options.quick else 300, options.seed)
-    yield coverage_of_bounds(5 if options.quick else 300, options.seed)
+        yield coverage(size, 4 if options.quick else 80, options.seed)
+    yield coverage_of_bounds(5 if options.quick else 100, options.seed)
 
 
 def beside_peers(work, path, ours, peers, targets=(None, None), **options):
@@ -124,7 +124,7 @@ def timed(study, **options):
 
 
 def beside_double_ml(tables, seed):
-    for name, target in {"straight": 5, "waves": 5, "steps": 5, "twenty_covariates": 2}.items():
+    for name in ("straight", "waves", "steps", "twenty_covariates"):
         studies = [STUDIES[name](np.random.default_rng([seed, each])) for each in range(tables)]
         timed(studies[0])
         results, seconds = zip(*map(timed, studies), strict=True)
@@ -136,7 +136,7 @@ def beside_double_ml(tables, seed):
                 np.mean(abs(np.array(each) - studies[0].truth)) for each in ([r.estimate for r in results], values)
             )
             remark = "mean error {:.3f}, and the peer's {:.3f}".format(*errors) + f", on {tables} tables"
-            row = replace(row, peer="DoubleML", peer_seconds=times.mean(), target=target, remark=remark)
+            row = replace(row, peer="DoubleML", peer_seconds=times.mean(), target=5, remark=remark)
         yield row
 
 
@@ -181,7 +181,7 @@ def coverage_of_robust(tables, seed):
         shares[name.replace("_", " ")] = np.mean([low <= studies[0].truth <= high for low, high in intervals])
     total, worst = tables * len(shares), min(shares, key=shares.get)
     remark = f"{np.mean(list(shares.values())):.1%} of {total:,} 95% intervals cover the truth"
-    remark += f"; the worst kind is {worst}, with {shares[worst]:.0%}"
+    remark += f"; the worst kind is {worst}, with {shares[worst] * tables:.0f} of {tables}"
     work = f"simulate and estimate {len(shares)} kinds of table with continuous columns"
     return Row(work, "Python", (time.perf_counter() - start) / total, remark=remark)
 

@@ -88,6 +88,20 @@ def test_a_dose_without_overlap_gets_a_range(dose):
     assert result.text().startswith("No estimate, for lack of overlap")
 
 
+def test_a_curve_of_inner_means_is_fitted_to_all_the_doses():
+    """Were they known only near the dose, their curve would seem to have cliffs at the window's edges."""
+    x, m, y = np.random.default_rng(0).normal(size=(3, 1500))
+    table = {"X": x, "M": m + 0.3 * x, "Y": 5 + m + 0.3 * x + y}
+    result = estimate("E(Y[X=0])", "X -> M -> Y; X <-> Y", table)
+    (curve,) = (each for each in result.regressions if each.startswith("those predictions"))
+    assert "steps" not in curve and "trees" not in curve and result.estimate == approx(5, abs=0.15)
+
+
+def test_a_stray_name_for_a_dose_points_to_the_curve():
+    with pytest.raises(InputError, match="sets it to d in place of a number"):
+        estimate("E(Y[X=d])", BACK_DOOR, dosed(np.square))
+
+
 def test_the_front_door_at_a_dose():
     hidden, x, m, y = np.random.default_rng(0).normal(size=(4, 3000))
     x += 0.6 * hidden

@@ -83,6 +83,18 @@ def test_intervals_keep_their_level_and_are_no_wider_than_need_be():
     assert np.median(high - low) < 1.3 * 3.92 * np.std([each.estimate for each in results])
 
 
+def test_thin_categories_borrow_from_the_other_arm():
+    """A clinic that seldom treats has too few treated cases to show its level, which confounds."""
+    errors = []
+    for rng in map(np.random.default_rng, range(6)):
+        clinic = rng.integers(60, size=500)
+        level = rng.normal(size=60)[clinic]
+        x, labels = toss(rng, level), np.char.add("c", clinic.astype(str))
+        result = run(confounded(1, [labels], x, x + 3 * level + rng.normal(size=500) / 3), model="flexible")
+        errors.append(abs((result.estimate or 1) - 1))
+    assert 0 < max(errors) < 0.2 and any("in all arms" in each for each in result.regressions)
+
+
 def test_a_divisor_of_unknown_sign_gives_an_open_interval():
     result = run(made("straight")._replace(query="E(Y[X=1]) / E(Y[X=0])"))
     assert result.interval == (-np.inf, np.inf)

@@ -40,6 +40,12 @@ def value_choices(query: Query, data: Data) -> list[dict[Pair, str]]:
             named = {float(value) for value in values if is_number(value)}
             open_names[variable] = (unknown, [dose for dose in _doses(variable, data) if float(dose) not in named])
             continue
+        if is_dose:
+            name = variable_text(variable)
+            raise InputError(
+                f"{name} is continuous, and the query sets it to {' and '.join(unknown)} in place of a number",
+                f"Give a number, or write {name} alone, as in E(Y[{name}]), for its dose-response curve.",
+            )
         data.require_discrete(
             [variable], "the query names its values", [f"ask for its mean with E({variable_text(variable)}...)"]
         )

@@ -14,7 +14,7 @@ from ctfcalc.estimation.bootstrap import Bootstrap
 from ctfcalc.estimation.data.coded import Data
 from ctfcalc.estimation.data.knowns import weights_in
 from ctfcalc.estimation.data.samples import Sample
-from ctfcalc.estimation.regression.chains import Chain, is_summed
+from ctfcalc.estimation.regression.chains import Chain, Stage, is_summed
 from ctfcalc.estimation.regression.nesting import Nesting
 from ctfcalc.estimation.result import Finding, Interval
 from ctfcalc.estimation.robust.completion import Completion
@@ -22,9 +22,10 @@ from ctfcalc.estimation.robust.doses import doses_in
 from ctfcalc.estimation.robust.influence import Means
 from ctfcalc.estimation.robust.learners import CrossFitter
 from ctfcalc.estimation.robust.rows import Rows
-from ctfcalc.estimation.robust.stages import LEAST_IN_STRATUM, Debiaser, Layer
+from ctfcalc.estimation.robust.stages import LEAST_IN_STRATUM, Debiaser, Layer, Pool
 from ctfcalc.estimation.robust.twins import with_twins
-from ctfcalc.terms.available import Distribution
+from ctfcalc.terms.available import SEEN, Distribution
+from ctfcalc.terms.events import Pair
 from ctfcalc.terms.formula import Known
 
 
@@ -81,10 +82,16 @@ class DoublyRobust:
 def _known_factor(rows: Rows, known: Known) -> np.ndarray:
     """The function in each row, or 0 where the row lacks one of its values."""
     cells = {pair: rows.cells[pair[0]] for pair in known.arguments if is_summed(pair)}
-    seen = [~np.isnan(each) if rows.scales[name].averaged else each >= 0 for (name, _), each in cells.items()]
-    factor, own = np.zeros(len(rows)), np.flatnonzero(np.all(seen, axis=0))
+    factor, own = np.zeros(len(rows)), np.flatnonzero(rows.showing(name for name, _ in cells))
     factor[own] = weights_in(known, cells, rows.scales, own)
     return factor
+
+
+def _pool(rows: Rows, stage: Stage, arm: list[Pair], shown: list[Pair]) -> Pool:
+    read = [*stage.conditions, *stage.events, *(pair for known in stage.knowns for pair in known.arguments)]
+    names = {name for name, _ in read if name in rows.cells}.union(stage.numbers)
+    among = rows.having(stage.source, shown) & rows.showing(names)
+    return Pool(among, tuple((pair[0], rows.cell(*pair)) for pair in arm))
 
 
 def _layers(chain: Chain, rows: Rows, labels: Mapping[Distribution, str]) -> Iterator[Layer]:
@@ -104,14 +111,17 @@ def _layers(chain: Chain, rows: Rows, labels: Mapping[Distribution, str]) -> Ite
         table = filter(None, [labels[stage.source]])
         named += [f"the {each.function.kind} of {', '.join(dict(each.inputs))}" for each in stage.knowns]
         doses = doses_in(arm, rows, stage.source)
-        arm = [pair for pair in arm if pair[0] not in dict(doses)]
+        shown = [pair for pair in arm if pair[0] in rows.indicated and pair[1] == SEEN]
+        arm = [pair for pair in arm if pair[0] not in dict(doses) and pair not in shown]
+        seen = [name for flag, _ in shown for name in rows.indicated[flag]]
         yield Layer(
-            rows.having(stage.source, arm),
+            rows.having(stage.source, arm + shown),
             tuple(sorted(pair[0] for pair in stage.conditions if is_summed(pair))),
             factor,
             (extent.min(), extent.max()),
-            ", ".join([*map("=".join, arm), *table]),
+            ", ".join([*map("=".join, arm), *(f"{name} is seen" for name in seen), *table]),
             " and ".join(named),
             doses,
             tilt=np.prod(tilts, axis=0) if tilts else None,
+            pool=partial(_pool, rows, stage, arm, shown) if arm and not (number or doses) else None,
         )

@@ -29,6 +29,7 @@ CHUNK = 20_000  # rows that are predicted at once
 MOST_GLANCED = 5000  # rows
 MOST_MISSED = 600  # terms
 LEAST_FOR_TREES = 100
+WITH_TREES = ", with boosted trees"
 LEAST_CURVATURE = 0.03  # of the logistic loss, so that one surprising case does not rule a leaf
 
 Predict = Callable[[Mapping[str, Covariate]], np.ndarray]  # from the covariates, a value for each of some places
@@ -44,6 +45,10 @@ class Fitted(NamedTuple):
     model: str
     at: Callable[[Iterable[tuple[str, float]]], np.ndarray] | None = None
     freedom: float = 0.0  # the effective number of coefficients, where it is known
+
+    @property
+    def has_trees(self) -> bool:
+        return self.model.endswith(WITH_TREES)
 
 
 class _Solved(NamedTuple):
@@ -132,7 +137,7 @@ class CrossFitter:
             scores = ridge(covariates) + (trees(covariates) if trees else 0)
             return logistic(scores) if is_logistic else scores
 
-        return predict, model + ", with boosted trees" * bool(trees), freedom
+        return predict, model + WITH_TREES * bool(trees), freedom
 
     def _subset(self, among: np.ndarray, classes: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
         """The rows to fit, by fold, and their mass. Of too many a random part serves, which spares a rare class."""

@@ -27,6 +27,9 @@ class Rows:
         self.sources, listed = list(samples), list(samples.values())
         self.scales: dict[str, Scale] = {name: scale for each in listed for name, scale in each.scales.items()}
         self.cells = {name: _joined([self._cells(each, name) for each in listed]) for name in self.scales}
+        self.indicated: dict[str, list[str]] = {}  # the variables whose gaps each indicator marks
+        for name, flag in dict(pair for each in listed for pair in each.indicators.items()).items():
+            self.indicated.setdefault(flag, []).append(name)
         self.table = np.repeat(np.arange(len(listed)), [len(each) for each in listed])
         self.cases = _joined([each.cases for each in listed])
         self.weights = _joined([each.mass / each.cases for each in listed])
@@ -49,8 +52,18 @@ class Rows:
         """The mask of a table's rows with these values."""
         mask = (self.table == self.sources.index(source)) & (self.weights > 0)
         for variable, value in values:
-            scale = self.scales[variable]
-            mask &= self.cells[variable] == (float(value) if scale.averaged else scale.code(value))
+            mask &= self.cells[variable] == self.cell(variable, value)
+        return mask
+
+    def cell(self, variable: str, value: str) -> float:
+        scale = self.scales[variable]
+        return float(value) if scale.averaged else scale.code(value)
+
+    def showing(self, variables: Iterable[str]) -> np.ndarray:
+        """The mask of the rows with no gap in these."""
+        mask = np.ones(len(self), bool)
+        for name in variables:
+            mask &= ~np.isnan(self.cells[name]) if self.scales[name].averaged else self.cells[name] >= 0
         return mask
 
     def numbers(self, variable: str) -> np.ndarray:

@@ -7,7 +7,7 @@ error in its means and that in its weights.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -24,7 +24,17 @@ LEAST_CAP = 10
 # With p and q coefficients for n cases, the product of the two models' errors is about sqrt(p q / n) standard errors at
 # most. Both shrink towards 0, so their errors are partly aligned, and the interval allows for this share of that bias.
 ALIGNED = 0.4
+# Where only trees can follow the outcome, the errors fade so slowly that their product keeps up with the noise.
+BIAS_OF_TREES = 0.9  # standard errors
 LEAST_IN_STRATUM = 2  # cases, for a stratum's mean to show its own noise
+STRAINED = 0.04  # coefficients for each case, from which an arm's model is helped by one of all the arms
+
+
+class Pool(NamedTuple):
+    """The rows of every arm in which a layer's outcome and features are seen, and the cells that mark its own arm."""
+
+    rows: np.ndarray
+    arm: tuple[tuple[str, float], ...]
 
 
 class Layer(NamedTuple):
@@ -42,6 +52,7 @@ class Layer(NamedTuple):
     doses: Doses = ()  # continuous variables, at whose given values the next layer reads this one
     sides: tuple[np.ndarray, ...] = ()  # parts of the rows, each of which needs overlap of its own
     tilt: np.ndarray | None = None  # a factor of the outer layers that the features settle, so no weight need learn it
+    pool: Callable[[], Pool] | None = None
 
 
 class Residuals(NamedTuple):
@@ -100,15 +111,17 @@ class Debiaser:
         self, layers: Sequence[Layer], weightings: list[_Weighting], extents: list[Range], high: bool
     ) -> Debiased:
         means, value, found = np.ones(len(self.rows)), 0.0, []
-        for layer, (weights, read, is_open, is_counted, guessed, window, strain), (least, most) in zip(
-            layers, weightings, extents, strict=True
+        for layer, outer, (weights, read, is_open, is_counted, guessed, window, strain), (least, most) in zip(
+            layers, [*layers[1:], None], weightings, extents, strict=True
         ):
             target = np.where(layer.rows, layer.factor * means, 0)
             if is_counted:
                 means, leverage = self._counted(layer, target)
             else:
-                fitted = self._fitted(layer, target, read != 0)
-                means, leverage = fitted.values.clip(least, most), np.zeros(1)
+                # A dose's curve is fitted to all the rows, though only those near it have weights.
+                asked = outer.rows & (outer.factor != 0) if outer and outer.doses else read != 0
+                fitted = self._fitted(layer, target, asked)
+                means, leverage = self._pooled(layer, fitted, weights, asked).clip(least, most), np.zeros(1)
             influence = weights * (target - means)
             value += self.rows.cases @ influence
             if (is_alone := leverage > 1 - 1e-9).any():  # a stratum's only case shows no noise, so the arm's stands in
@@ -117,7 +130,8 @@ class Debiaser:
             influence /= np.sqrt(1 - leverage)
             unseen = self._unseen(target, weights, least, most)
             if strain:
-                unseen += ALIGNED**2 * strain * fitted.freedom * (self.rows.cases @ influence**2)
+                bias = ALIGNED**2 * strain * fitted.freedom + BIAS_OF_TREES**2 * fitted.has_trees
+                unseen += bias * (self.rows.cases @ influence**2)
             if window and fitted.at:
                 own, means = means, fitted.at(layer.doses).clip(least, most)
                 unseen += window.smoothing_error(weights, target, own, means)
@@ -164,6 +178,28 @@ class Debiaser:
         where = f", where {layer.arm}" if layer.arm else ""
         self.descriptions[f"{layer.outcome} on {', '.join(features)}{where}: {self._means[key].model}"] = None
         return self._means[key]
+
+    def _pooled(self, layer: Layer, own: Fitted, weights: np.ndarray, asked: np.ndarray) -> np.ndarray:
+        """The arm's own means, moved towards those of a model of all the arms as far as its held-out cases ask.
+
+        An arm has few cases just where their weights are large, and there the other arms have many.
+        """
+        is_strained = own.has_trees or own.freedom > STRAINED * (self.rows.cases @ layer.rows)
+        if not (layer.pool and is_strained and self.fitter.name == "flexible"):
+            return own.values
+        among, arm = layer.pool()
+        features, target = (*layer.features, *dict(arm)), np.where(among, layer.factor, 0)
+        key = (features, *(hash(each.tobytes()) for each in (among, target, asked)))
+        if key not in self._means:
+            self._means[key] = self.fitter.mean(features, among, target, asked)
+        if not (pooled := self._means[key]).at:
+            return own.values
+        change, mass = (pooled.at(arm) - own.values) * (asked | layer.rows), self.rows.cases * abs(weights)
+        share = np.clip(mass @ (change * (target - own.values)) / (mass @ change**2 or 1), 0, 1)
+        if share:
+            said = f"{layer.outcome} on {', '.join(features)}, in all arms, blended with an arm's own: {pooled.model}"
+            self.descriptions[said] = None
+        return own.values + share * change
 
     def _weightings(self, layers: Sequence[Layer]) -> list[_Weighting]:
         """From the outermost layer, which is a plain mean, inwards."""
