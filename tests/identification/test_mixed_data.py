@@ -4,7 +4,7 @@ from collections import Counter
 
 import ctfcalc
 from ctfcalc.identification.rank.search import moves_at_a_glance
-from ctfcalc.inputs import as_premises, as_problem
+from ctfcalc.inputs import as_graph, as_premises, as_problem, as_query
 from ctfcalc.models.random import random_model
 from ctfcalc.terms.formula import terms_in
 from tests.support import generators
@@ -65,6 +65,6 @@ def test_every_experiment_in_the_target_says_nothing_of_a_mechanism_that_differs
 
 
 def test_selection_on_an_early_variable_whose_shortest_path_meets_the_treatment():
-    detour = " -> ".join(f"V{i}" for i in range(30))
-    graph = f"Z -> S; selected S; Z -> X -> Y; Z -> {detour} -> Y; " + "; ".join(f"W{i} -> Y" for i in range(12))
-    assert ctfcalc.identify("P(y | do(x))", graph).verdict == "not_identifiable"
+    short, detour = (" -> ".join(f"{name}{i}" for i in range(length)) for name, length in (("M", 10), ("V", 20)))
+    graph = as_graph(f"S <- Z -> X -> {short} -> Y; Z -> {detour} -> Y; X <- A -> Y; X <- B -> Y; selected S")
+    assert moves_at_a_glance(as_problem(as_query("P(y | do(x))", graph).formula, graph))
