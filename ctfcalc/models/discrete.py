@@ -16,9 +16,9 @@ from ctfcalc.graphs.graph import Graph, graph_of
 from ctfcalc.models.evaluation import ExactEvaluator
 from ctfcalc.models.sampling import Settings, draw, frame, held_values, tabulate
 from ctfcalc.models.tables import require_room
-from ctfcalc.terms.events import Pair
+from ctfcalc.terms.events import Pair, variables_in
 from ctfcalc.terms.explicit import value_text, variable_text
-from ctfcalc.terms.formula import Definition, Formula
+from ctfcalc.terms.formula import Definition, Formula, events_in
 from ctfcalc.terms.populations import among
 from ctfcalc.terms.values import normal_value
 
@@ -116,6 +116,8 @@ class Model:
             from ctfcalc.terms.symbolic import from_sympy
 
             formula = among(from_sympy(formula), self.graph.differs)  # sympy leaves the target unsaid
+        if lacking := variables_in(events_in(formula)).difference(self.domains):
+            self.graph.require(sorted(lacking))
         named = {pair: normal_value(value) for pair, value in (values or {}).items()}
         return ExactEvaluator(self, named, parts).value(formula)
 

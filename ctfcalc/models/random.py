@@ -97,7 +97,7 @@ def random_model(
     `sizes` is the number of values (0, 1, ...) of all variables, or maps some variables to their number or to the
     values themselves. The others have the graph's own domain, or two values. For each "X -> Y" or (X, Y) in
     `monotonic`, raising X never lowers Y. Each variable draws a response function, its value for every value of its
-    parents, with random weights (Balke & Pearl 1994).
+    parents, with random weights (Balke & Pearl 1994). Of a graph with populations it models the target alone.
 
     >>> random_model("X -> Y", {"Y": 3}, monotonic="X -> Y").evaluate("P(Y[X=0]=2, Y[X=1]=0)")
     Fraction(0, 1)

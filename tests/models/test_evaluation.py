@@ -89,3 +89,9 @@ def test_what_the_model_lacks_is_named(query, message):
 def test_an_unworkable_random_model_is_refused(graph, sizes, message):
     with pytest.raises(InputError, match=message):
         random_model(graph, sizes)
+
+
+def test_a_formula_about_a_variable_that_the_model_lacks_is_refused():
+    graph = "X -> Y; differs trial: Y"
+    with pytest.raises(InputError, match="@trial"):
+        random_model(graph).evaluate(ctfcalc.identify("P(Y=1)", graph).query)
