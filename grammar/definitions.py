@@ -7,11 +7,12 @@ from itertools import pairwise
 from numbers import Real
 from typing import Any
 
-from lark import Lark, Token, UnexpectedToken
+from lark import Token, UnexpectedToken
 
 from ctfcalc.errors import InputError, suggestion
 from ctfcalc.grammar.functions import defined, function_name, is_function_name
-from ctfcalc.grammar.parsing import BRACKET, Reading, build_parser, fault, spelling
+from ctfcalc.grammar.lalr import Parser
+from ctfcalc.grammar.parsing import BRACKET, Reading, fault, spelling
 from ctfcalc.grammar.regimes import RELATIONS
 from ctfcalc.terms.formula import Formula, Known, known, map_children
 from ctfcalc.terms.known import Body, Defined, Definitions
@@ -24,8 +25,8 @@ SIGNS = RELATIONS | {"==": "=", "−": "-"}
 
 
 @cache
-def _parser() -> Lark:
-    return build_parser("definition", ["start"])
+def _parser() -> Parser:
+    return Parser(["definition"], ["start"])
 
 
 def _leaf(token: Token, inputs: list[str]) -> Body:
@@ -86,7 +87,7 @@ def parse_definition(text: str) -> tuple[str, Defined]:
             if error.token.type == "$END":
                 raise InputError("the definition is not complete", EXAMPLE, offset=len(text.rstrip())) from None
             raise fault(error.token, f"{error.token[:40]} cannot stand here in a definition", EXAMPLE) from None
-        name, listed, body = tree.children
+        name, listed, _, body = tree.children
         inputs = list(map(spelling, listed.children))
         for token in (token for place, token in enumerate(listed.children) if inputs[place] in inputs[:place]):
             raise fault(token, f"the input {token} is listed twice", "Remove one.")

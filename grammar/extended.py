@@ -3,9 +3,9 @@
 from functools import cache
 from typing import Any
 
-from lark import Lark, Token
+from lark import Token
 
-from ctfcalc.grammar.parsing import build_parser
+from ctfcalc.grammar.lalr import Parser
 from ctfcalc.grammar.syntax import Builder, Operation, Related, Response
 
 
@@ -24,5 +24,5 @@ class _ExtendedBuilder(Builder):
 
 
 @cache
-def extended_parser() -> Lark:
-    return build_parser("expression", ["expression", "clause"], _ExtendedBuilder(), extension="extended")
+def extended_parser() -> Parser:
+    return Parser(["expression", "extended"], ["expression", "clause"], _ExtendedBuilder())

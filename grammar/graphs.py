@@ -7,10 +7,11 @@ from functools import cache, lru_cache
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from lark import Lark, Token, Transformer
+from lark import Token
 
 from ctfcalc.errors import InputError, suggestion
-from ctfcalc.grammar.parsing import Reading, build_parser, fault, parse, spelling
+from ctfcalc.grammar.lalr import Parser
+from ctfcalc.grammar.parsing import Reading, fault, parse, spelling
 from ctfcalc.graphs.graph import POPULATION, UNSETTLED, CycleError, Edge, Graph, MarkError, edge
 from ctfcalc.terms.explicit import variable_text
 
@@ -30,7 +31,7 @@ class _Declaration(NamedTuple):
     later: Sequence[Token] = ()  # the names after the colon
 
 
-class _StatementBuilder(Transformer):
+class _StatementBuilder:
     start = chain = names = list
 
     def declaration(self, parts: list[Any]) -> _Declaration:
@@ -38,8 +39,8 @@ class _StatementBuilder(Transformer):
 
 
 @cache
-def _parser() -> Lark:
-    return build_parser("graph", ["start"], _StatementBuilder())
+def _parser() -> Parser:
+    return Parser(["graph"], ["start"], _StatementBuilder())
 
 
 @lru_cache(maxsize=64)

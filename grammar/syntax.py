@@ -6,10 +6,11 @@ import re
 from functools import cache
 from typing import Any, NamedTuple
 
-from lark import Lark, Token, Transformer
+from lark import Token
 
 from ctfcalc.errors import InputError
-from ctfcalc.grammar.parsing import BRACKET, build_parser, fault, parse
+from ctfcalc.grammar.lalr import Parser
+from ctfcalc.grammar.parsing import BRACKET, fault, parse
 
 LONGEST_EXPRESSION = 2_000_000  # characters
 DEEPEST_BRACKETS = 128
@@ -105,7 +106,7 @@ def first_token(node: Node | Item) -> Token:
     return node if isinstance(node, Token) else node.head
 
 
-class Builder(Transformer):
+class Builder:
     items = list
 
     def response(self, parts: list[Any]) -> Response:
@@ -153,8 +154,8 @@ class Builder(Transformer):
 
 
 @cache
-def _parser() -> Lark:
-    return build_parser("expression", ["expression", "clause"], Builder())
+def _parser() -> Parser:
+    return Parser(["expression"], ["expression", "clause"], Builder())
 
 
 def _check_size(text: str) -> None:
