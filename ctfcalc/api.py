@@ -128,7 +128,7 @@ def identify(
     graph = as_graph(graph)
     premises = as_premises(graph, available, domains, monotonic, premises, define)
     asked = as_query(query, graph, premises)
-    if not all(isinstance(number, int) and number >= 0 for number in (effort, alternatives)):
+    if not (isinstance(effort, int) and isinstance(alternatives, int) and effort >= 0 and alternatives >= 0):
         raise InputError("effort and alternatives must be whole numbers from 0 up")
     avoided = frozenset(as_variables(avoid, graph) if avoid else ())
     try_binary = derive if try_binary is None else try_binary

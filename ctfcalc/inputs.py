@@ -14,10 +14,10 @@ from ctfcalc.grammar.expressions import Query, parse_query, parse_statement, par
 from ctfcalc.grammar.vocabulary import with_values
 from ctfcalc.graphs.diagram import Diagram
 from ctfcalc.graphs.graph import Graph, with_roots
-from ctfcalc.terms.available import SEEN, Available, Distribution
+from ctfcalc.terms.available import OBSERVATIONS, SEEN, Available, Distribution
 from ctfcalc.terms.events import Event, Statement, variables_in, walk, world_of
 from ctfcalc.terms.explicit import monotonic_text, value_text, variable_text
-from ctfcalc.terms.formula import Formula, events_in, free_values, knowns_in, term, terms_in
+from ctfcalc.terms.formula import Formula, Term, events_in, free_values, knowns_in, term, terms_in
 from ctfcalc.terms.known import Definitions
 from ctfcalc.terms.names import is_named_after, is_number, numbered_name
 from ctfcalc.terms.populations import among, place_of, population_of, without_roots
@@ -27,7 +27,6 @@ from ctfcalc.terms.values import normal_value
 
 Domains = dict[str, tuple[str, ...]]
 BINARY = ("0", "1")
-OBSERVATIONS = Available()
 
 
 def as_graph(graph: Any) -> Graph:
@@ -62,7 +61,7 @@ def as_query(query: Any, graph: Graph, premises: Premises | None = None) -> Quer
     """A query, from text, a sympy expression or a formula. None stands for the graph's marked effect."""
     if isinstance(query, str):
         stated = premises or Premises()
-        return parse_query(query, with_values(graph, stated.domains), definitions=stated.definitions)
+        return parse_query(query, with_values(graph, stated.domains), (), stated.definitions)
     if isinstance(query, Query):
         return query
     if query is None:
@@ -232,7 +231,7 @@ def _changed(premises: Premises, **parts: Any) -> Premises:
 
 def check_functions(formula: Formula, domains: Mapping[str, tuple[str, ...]]) -> None:
     """Refuse a definition or a comparison that does not fit the declared domains."""
-    if any(known.function.body for known in knowns_in(formula)):
+    if not isinstance(formula, Term) and any(known.function.body for known in knowns_in(formula)):
         from ctfcalc.models.policies import check_definitions
 
         check_definitions(formula, domains)
@@ -247,7 +246,10 @@ def as_premises(
     define: Any = None,
 ) -> Premises:
     """The premises that the arguments of `identify` state. Each that is given replaces its part of `stated`."""
-    stated = stated or Premises(OBSERVATIONS)
+    stated = stated or Premises()
+    is_unsaid = available is None and domains is None and monotonic is None and not define
+    if is_unsaid and not (stated.domains or stated.monotonic or graph.indicators):
+        return stated
     rising = stated.monotonic if monotonic is None else as_monotonic(monotonic, graph)
     ordered = {variable for pair in rising for variable in pair}
     declared = as_domains(stated.domains if domains is None else domains, graph, ordered)
@@ -332,9 +334,9 @@ def _with_named_experiments(available: Available, formula: Formula) -> Available
 
 def premises_for(formula: Formula, graph: Graph, premises: Premises) -> Premises:
     """The premises with what the graph itself declares. A query that does not fit them is refused."""
-    premises = _changed(
-        premises, available=_with_named_experiments(_in_populations(premises.available, graph), formula)
-    )
+    if graph.differs or premises.available is not OBSERVATIONS:
+        available = _with_named_experiments(_in_populations(premises.available, graph), formula)
+        premises = _changed(premises, available=available)
     if graph.indicators:
         domains = {**premises.domains, **dict.fromkeys(sorted(graph.indicators), BINARY)}
         premises = replace(premises, available=_as_seen(premises.available, graph), domains=domains)
@@ -356,5 +358,5 @@ def as_problem(
     if graph.differs:
         formula, diagram = _about_populations(formula, graph), with_roots(graph)
     problem = Problem(formula, graph.diagram if diagram is None else diagram, premises)
-    renamed = without_clashes(formula, problem.named_values)
+    renamed = formula if isinstance(formula, Term) else without_clashes(formula, problem.named_values)
     return problem if renamed is formula else replace(problem, query=renamed)

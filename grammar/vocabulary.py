@@ -164,6 +164,8 @@ def vocabulary_of(graph: Graph | None) -> Vocabulary:
 
 def with_values(graph: Graph, domains: Mapping[str, tuple[str, ...]]) -> Graph:
     """The graph to read text against, so that a declared value that is spelled like a variable needs no quotes."""
+    if not domains:
+        return graph
     is_variable = vocabulary_of(graph).looks_like_a_variable
     alike = {variable: values for variable, values in domains.items() if any(map(is_variable, values))}
     return replace(graph, domains={**graph.domains, **alike}) if alike else graph

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from enum import StrEnum
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any, Self
 
 from ctfcalc.calculus.derivation import Derivation
 from ctfcalc.display import Displayable
@@ -106,6 +106,31 @@ class Case:
     answer: Answer
 
 
+class _Deferrable:
+    """A field that may be given a `partial`, which is called when the field is first read."""
+
+    def __init__(self, default: object) -> None:
+        self._default = default
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, holder: object, owner: type) -> Any:
+        if holder is None:
+            return self._default
+        if isinstance(value := holder.__dict__[self._name], partial):
+            value = holder.__dict__[self._name] = value()
+        return value
+
+    def __set__(self, holder: object, value: object) -> None:
+        holder.__dict__[self._name] = value
+
+
+_NO_PHRASES: Any = _Deferrable(())
+_NO_WITNESS: Any = _Deferrable(None)
+_NOT_SO: Any = _Deferrable(False)
+
+
 @dataclass(frozen=True, repr=False)
 class Answer(Displayable):
     verdict: Verdict
@@ -115,17 +140,27 @@ class Answer(Displayable):
     formula: Formula | None = None  # the estimand, as a light formula
     parts: tuple[Definition, ...] = ()
     derivation: Derivation | None = None
-    assumptions: tuple[Phrase, ...] = ()
+    assumptions: tuple[Phrase, ...] = _NO_PHRASES
     notes: tuple[Phrase, ...] = ()  # for `unknown` and `undefined`, the first gives the reason
-    witness: Witness | None = None
+    witness: Witness | None = _NO_WITNESS
     countermodels: CounterModels | None = None
     remedies: tuple[Remedy, ...] = ()
     if_binary: Answer | None = None  # the answer with binary variables, when only that is `identified`
     alternatives: tuple[Answer, ...] = ()  # other estimands, on request
     cases: tuple[Case, ...] = ()
     label: str = ""  # the query as written, when it names an effect
-    cross_world: bool = False  # the estimand rests on an independence between worlds, which no experiment can test
+    cross_world: bool = _NOT_SO  # it rests on an independence between worlds, which no experiment can test
     bounds: Any = None  # with a "no" and remedies, the `Bounds` if they are cheap
+
+    def but(self, **changes: Any) -> Self:
+        """`dataclasses.replace`, except that a deferred field stays so."""
+        changed = object.__new__(type(self))
+        changed.__dict__.update(self.__dict__, **changes)
+        changed.__dict__.pop("estimand", None)
+        return changed
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {each.name: getattr(self, each.name) for each in fields(self)}
 
     @property
     def available(self) -> Available:

@@ -34,9 +34,9 @@ from ctfcalc.terms.formula import (
     factors_of,
     free_values,
     map_children,
+    of_kind,
     probability,
     product,
-    subformulas,
     summation,
     terms_in,
     value_of,
@@ -56,9 +56,7 @@ MOST_CASES = 256  # into which one term or sum is split
 
 def doubtful_divisors(query: Formula) -> list[Formula]:
     """What the query divides by, unless positivity keeps it above 0."""
-    return [
-        each.denominator for each in subformulas(query) if isinstance(each, Ratio) and not is_positive(each.denominator)
-    ]
+    return [each.denominator for each in of_kind(query, Ratio) if not is_positive(each.denominator)]
 
 
 def signed_divisors(formula: Formula, problem: Problem) -> list[Formula]:

@@ -1,13 +1,14 @@
 """The answer to a query for which no proof was found."""
 
 from dataclasses import replace
+from functools import partial
 
 from ctfcalc.calculus.kernel.problem import Problem
 from ctfcalc.identification.answer import NOT_IDENTIFIABLE, Answer, Witness, WitnessKind
 from ctfcalc.identification.completeness import decision_is_complete
 from ctfcalc.identification.decide.decision import Decision
 from ctfcalc.terms.algebra import spread
-from ctfcalc.terms.formula import Term, free_values, operands_of, terms_in
+from ctfcalc.terms.formula import Formula, Term, free_values, operands_of, terms_in
 from ctfcalc.terms.phrase import say, variable_list
 
 NO_PAIR = say("The search for small counter-models found none within its budget.")
@@ -21,6 +22,8 @@ def is_settled(problem: Problem, failures: dict[Term, Decision]) -> bool:
     """Whether the failure is final: the decision procedure is complete here, and one term fails, in a plain sum."""
     if not decision_is_complete(problem) or any(made.verdict != NOT_IDENTIFIABLE for made in failures.values()):
         return False
+    if isinstance(problem.query, Term):
+        return True
     failing = [spread(each) for each in operands_of(problem.query) if not failures.keys().isdisjoint(terms_in(each))]
     (coefficient, names, tops, bottoms), *others = failing
     return bool(coefficient) and not (others or names or bottoms) and len(tops) == 1 and isinstance(tops[0], Term)
@@ -50,13 +53,13 @@ def refute_by_rank(problem: Problem, unanswered: Answer, with_models: bool, quic
         f"data stays as it is. A rank test showed this at {evidence.points} random points; the chance that it errs is ",
         "below one in a billion.",
     )  # fmt: skip
-    answer = replace(unanswered, verdict=NOT_IDENTIFIABLE, witness=Witness(WitnessKind.RANK, description, variables))
+    answer = unanswered.but(verdict=NOT_IDENTIFIABLE, witness=Witness(WitnessKind.RANK, description, variables))
     if not with_models:
         return answer
     from ctfcalc.identification.countermodels.search import countermodels_within
 
     pair = countermodels_within(problem, evidence.diagram, evidence.domains)
-    return replace(answer, countermodels=pair, notes=answer.notes if pair else (NO_PAIR, *answer.notes))
+    return answer.but(countermodels=pair, notes=answer.notes if pair else (NO_PAIR, *answer.notes))
 
 
 def with_data_values(problem: Problem, answer: Answer) -> Answer:
@@ -66,28 +69,34 @@ def with_data_values(problem: Problem, answer: Answer) -> Answer:
     from ctfcalc.identification.countermodels.search import find_countermodels
 
     pair = find_countermodels(problem)
-    return replace(answer, countermodels=pair, notes=answer.notes if pair else (*answer.notes, NO_PAIR))
+    return answer.but(countermodels=pair, notes=answer.notes if pair else (*answer.notes, NO_PAIR))
+
+
+def _witness(query: Formula, failures: dict[Term, Decision]) -> Witness | None:
+    term, decision = next(iter(failures.items()))
+    if (witness := decision.witness) and term != query:
+        return replace(witness, description=say("In ", term, ": ", witness.description))
+    return witness
+
+
+def obstructed(unanswered: Answer, failures: dict[Term, Decision]) -> Answer:
+    """`not_identifiable`, for failures that are settled."""
+    return unanswered.but(verdict=NOT_IDENTIFIABLE, witness=partial(_witness, unanswered.query, failures))
 
 
 def refute(problem: Problem, unanswered: Answer, failures: dict[Term, Decision], with_models: bool) -> Answer:
     """`not_identifiable` where the decision procedure is complete, or counter-models show it. Otherwise `unknown`."""
-    term, decision = next(iter(failures.items()))
-    witness = decision.witness
-    if witness and term != problem.query:
-        witness = replace(witness, description=say("In ", term, ": ", witness.description))
-    settled = is_settled(problem, failures)
-    if settled and not with_models:
-        return replace(unanswered, verdict=NOT_IDENTIFIABLE, witness=witness)
     from ctfcalc.identification.countermodels.search import find_countermodels
 
     pair = find_countermodels(problem) if _is_closed(problem) else None
-    if pair or settled:
+    term, witness = next(iter(failures)), _witness(problem.query, failures)
+    if pair or is_settled(problem, failures):
         witness = witness or Witness(
             WitnessKind.COUNTER_MODELS, say("Two models agree on the data and differ on the query.")
         )
         notes = () if pair else (NO_PAIR,)
         shown = pair if with_models else None
-        return replace(unanswered, verdict=NOT_IDENTIFIABLE, witness=witness, countermodels=shown, notes=notes)
+        return unanswered.but(verdict=NOT_IDENTIFIABLE, witness=witness, countermodels=shown, notes=notes)
     if shown_by_rank := refute_by_rank(problem, unanswered, with_models):
         return shown_by_rank
     reason = say(
@@ -97,4 +106,4 @@ def refute(problem: Problem, unanswered: Answer, failures: dict[Term, Decision],
     hints = [witness.description] if witness else []
     if any(len(problem.diagram.descendants([x]) & problem.diagram.ancestors([y])) > 2 for x, y in problem.monotonic):
         hints.append(MEDIATED)
-    return replace(unanswered, notes=(reason, *hints))
+    return unanswered.but(notes=(reason, *hints))

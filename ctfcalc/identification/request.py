@@ -12,7 +12,7 @@ from ctfcalc.identification.assumptions import DIAGRAM
 from ctfcalc.identification.solve import Options, solve
 from ctfcalc.inputs import as_problem, with_binary
 from ctfcalc.terms.events import Statement
-from ctfcalc.terms.formula import Extreme, subformulas
+from ctfcalc.terms.formula import Extreme, of_kind
 from ctfcalc.terms.phrase import say
 from ctfcalc.terms.premises import Premises
 
@@ -25,7 +25,7 @@ def _once(listener: Callable[[Answer], object]) -> Callable[[Answer], object]:
 def answer_query(query: Query, graph: Graph, premises: Premises, options: Options) -> Answer:
     """What `ctfcalc.identify` returns, once its arguments are read."""
     premises = with_binary(premises, query, graph)
-    if any(isinstance(each, Extreme) for each in subformulas(query.formula)):
+    if of_kind(query.formula, Extreme):
         raise InputError("max and min belong in a bound, not in a query", "Ask about each of their operands.")
     if options.on_verdict:
         options = replace(options, on_verdict=_once(options.on_verdict))
@@ -38,8 +38,8 @@ def answer_query(query: Query, graph: Graph, premises: Premises, options: Option
         if query.along and answer.witness:
             from ctfcalc.identification.decide.witnesses import recanting
 
-            answer = replace(answer, witness=recanting(graph.diagram, query.along) or answer.witness)
-    return replace(answer, label=query.label) if query.label else answer
+            answer = answer.but(witness=recanting(graph.diagram, query.along) or answer.witness)
+    return answer.but(label=query.label) if query.label else answer
 
 
 def answer_statement(statement: Statement, graph: Graph, network: str = "amwn") -> Separation:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 
 from ctfcalc.calculus.derivation import Derivation
@@ -18,11 +19,11 @@ from ctfcalc.identification.decide.decision import is_identified
 from ctfcalc.identification.decide.projection import Deciders, quick_projection
 from ctfcalc.identification.divisors import verdict_on_divisors
 from ctfcalc.identification.prove import proving
-from ctfcalc.identification.refuting import is_settled, refute, refute_by_rank, with_data_values
+from ctfcalc.identification.refuting import is_settled, obstructed, refute, refute_by_rank, with_data_values
 from ctfcalc.identification.trials import Trials
 from ctfcalc.identification.undefined import why_undefined
 from ctfcalc.parallel import stage
-from ctfcalc.terms.formula import Formula, Ratio, Sum, Term, bound_names, free_values, knowns_in, subformulas, terms_in
+from ctfcalc.terms.formula import Formula, Ratio, Sum, Term, bound_names, free_values, knowns_in, of_kind, terms_in
 from ctfcalc.terms.keys import key
 from ctfcalc.terms.phrase import say, variable_list
 
@@ -45,35 +46,37 @@ def solve(problem: Problem, graph: Graph, options: Options) -> Answer:
     try:
         answer = _verdict(problem, unanswered, options)
     except ZeroDivisionError:  # only the estimand shows that a divisor cancels
-        answer = replace(unanswered, verdict=UNDEFINED, notes=(say("The query divides by 0 in every model."),))
+        answer = unanswered.but(verdict=UNDEFINED, notes=(say("The query divides by 0 in every model."),))
     if answer.verdict not in (NOT_IDENTIFIABLE, UNKNOWN):
         return _stated(problem, answer)
     if options.on_verdict:
         options.on_verdict(answer)
-    with stage("looking for what would identify it"):
-        return _stated(problem, _with_remedies(problem, answer, options))
+    if options.try_binary or options.remedies:
+        with stage("looking for what would identify it"):
+            answer = _with_remedies(problem, answer, options)
+    return _stated(problem, answer)
 
 
 def _with_remedies(problem: Problem, answer: Answer, options: Options) -> Answer:
     if not problem.available.is_partial:
         if options.try_binary:
-            answer = replace(answer, if_binary=_if_binary(problem, answer, options))
+            answer = answer.but(if_binary=_if_binary(problem, answer, options))
         if options.remedies and not problem.diagram.roots:
             from ctfcalc.identification.remedies import find_remedies
 
             remedies = find_remedies(problem, can_be_proved, trials := Trials(problem, options.effort))
-            answer = replace(answer, remedies=remedies, notes=answer.notes + trials.notes)
+            answer = answer.but(remedies=remedies, notes=answer.notes + trials.notes)
     is_fused = problem.available.is_partial or problem.diagram.roots
     if options.remedies and is_fused and terms_in(problem.query):
         from ctfcalc.identification.more_data import find_more_data
 
         remedies = tuple(find_more_data(problem, answer.graph, trials := Trials(problem, options.effort)))
-        answer = replace(answer, remedies=remedies, notes=answer.notes + trials.notes)
+        answer = answer.but(remedies=remedies, notes=answer.notes + trials.notes)
     return answer
 
 
 def _stated(problem: Problem, answer: Answer) -> Answer:
-    return replace(answer, assumptions=assumptions(problem, answer))
+    return answer.but(assumptions=partial(assumptions, problem, answer))
 
 
 def can_be_proved(problem: Problem) -> bool:
@@ -91,16 +94,16 @@ def can_be_proved(problem: Problem) -> bool:
 
 def _verdict(problem: Problem, unanswered: Answer, options: Options) -> Answer:
     if reason := why_undefined(problem):
-        return replace(unanswered, verdict=UNDEFINED, notes=(reason,))
+        return unanswered.but(verdict=UNDEFINED, notes=(reason,))
     if doubt := verdict_on_divisors(problem):
-        return replace(unanswered, verdict=doubt[0], notes=(doubt[1],))
+        return unanswered.but(verdict=doubt[0], notes=(doubt[1],))
     if problem.available.is_partial:
         from ctfcalc.identification.partial.solve import solve_partial
 
         answer = solve_partial(problem, unanswered, options)
         if answer.verdict != UNKNOWN:
             return with_data_values(problem, answer)
-        hints = replace(unanswered, notes=answer.notes[1:])  # the first note is the reason for `unknown`
+        hints = unanswered.but(notes=answer.notes[1:])  # the first note is the reason for `unknown`
         return refute_by_rank(problem, hints, options.countermodels) or answer
     deciders: dict[Term, Deciders] = {term: {} for term in terms_in(problem.query)}
     decisions = {term: quick_projection(problem, term, not options.derive, known) for term, known in deciders.items()}
@@ -110,8 +113,10 @@ def _verdict(problem: Problem, unanswered: Answer, options: Options) -> Answer:
 
             if found := eliminate_failures(problem):
                 return _proved(problem, unanswered, *found, options)
-        elif options.on_verdict and options.countermodels:
-            options.on_verdict(refute(problem, unanswered, failures, with_models=False))
+        elif not options.countermodels:
+            return obstructed(unanswered, failures)
+        elif options.on_verdict:
+            options.on_verdict(obstructed(unanswered, failures))
         with stage("looking for counter-models"):
             answer = refute(problem, unanswered, failures, options.countermodels)
         if answer.verdict == UNKNOWN:  # a "no" would show that no proof with fewer declarations exists
@@ -123,39 +128,37 @@ def _verdict(problem: Problem, unanswered: Answer, options: Options) -> Answer:
     opening, formula = proving.cancelled_first(problem)
     if options.derive or options.avoid or options.alternatives:
         # Only the estimand can show that a divisor cancels, or that a sum counts a variable's values.
-        if options.on_verdict and not any(isinstance(each, Ratio | Sum) for each in subformulas(problem.query)):
-            options.on_verdict(replace(unanswered, verdict=IDENTIFIED))
+        if options.on_verdict and not of_kind(problem.query, (Ratio, Sum)):
+            options.on_verdict(unanswered.but(verdict=IDENTIFIED))
         return _proved(problem, unanswered, opening, formula, options, deciders)
-    varying = (term for term in terms_in(formula) if term not in decisions or decisions[term][1].constant is None)
-    crosses = any_spans_worlds(varying, problem.diagram)
+    varying = [term for term in terms_in(formula) if term not in decisions or decisions[term][1].constant is None]
+    crosses = partial(any_spans_worlds, varying, problem.diagram)
     estimand, parts = proving.estimand(problem, decisions)
     return _checked_for_counts(
-        replace(unanswered, verdict=IDENTIFIED, formula=estimand, parts=parts, cross_world=crosses), unanswered
+        unanswered.but(verdict=IDENTIFIED, formula=estimand, parts=parts, cross_world=crosses), unanswered
     )
 
 
 def _checked_for_counts(answer: Answer, unanswered: Answer) -> Answer:
     """The answer, unless its estimand sums over a name that has dropped out of every probability."""
     assert answer.formula is not None
-    for total in () if isinstance(answer.query, Term) else subformulas(answer.formula):
-        if isinstance(total, Sum) and not answer.parts:
+    for total in () if isinstance(answer.query, Term) else of_kind(answer.formula, Sum):
+        if not answer.parts:
             used = set().union(*map(free_values, terms_in(total.body)))
             used.update(known.arguments[0] for known in knowns_in(total.body) if known.function.is_policy)
             if idle := {variable for variable, _ in set(total.names) - used}:
                 reason = say(
                     "The query's value depends on the list of values of ", variable_list(idle), ". Declare it."
                 )
-                return replace(unanswered, notes=(reason,))
+                return unanswered.but(notes=(reason,))
     return answer
 
 
 def identified(unanswered: Answer, derivation: Derivation, options: Options) -> Answer:
     """The answer that a checked derivation gives."""
     shown = derivation if options.derive else None
-    answer = replace(
-        unanswered, verdict=IDENTIFIED, formula=derivation.estimand, parts=derivation.parts, derivation=shown
-    )
-    return _checked_for_counts(replace(answer, cross_world=derivation.cross_world), unanswered)
+    answer = unanswered.but(verdict=IDENTIFIED, formula=derivation.estimand, parts=derivation.parts, derivation=shown)
+    return _checked_for_counts(answer.but(cross_world=derivation.cross_world), unanswered)
 
 
 def _proved(
@@ -176,7 +179,7 @@ def _proved(
     answer = identified(unanswered, derivation, options)
     used = {variable for term in terms_in(derivation.estimand) for variable, _ in free_values(term)}
     if unavoided := used & options.avoid:
-        answer = replace(answer, notes=(say("No estimand was found that avoids ", variable_list(unavoided), "."),))
+        answer = answer.but(notes=(say("No estimand was found that avoids ", variable_list(unavoided), "."),))
     if not options.alternatives:
         return answer
     others = {key(derivation.estimand): derivation}
@@ -186,8 +189,8 @@ def _proved(
             others.setdefault(key(other.estimand), other)
     found = [identified(unanswered, other, options) for other in list(others.values())[1 : options.alternatives + 1]]
     if not found:
-        return replace(answer, notes=(*answer.notes, say("No other estimand was found.")))
-    return replace(answer, alternatives=tuple(_stated(problem, each) for each in found))
+        return answer.but(notes=(*answer.notes, say("No other estimand was found.")))
+    return answer.but(alternatives=tuple(_stated(problem, each) for each in found))
 
 
 def _if_binary(problem: Problem, no: Answer, options: Options) -> Answer | None:

@@ -12,7 +12,7 @@ from ctfcalc.identification.prove import proving
 from ctfcalc.terms.algebra import expand, is_positive, is_single_valued
 from ctfcalc.terms.available import Available
 from ctfcalc.terms.events import Event, values_in
-from ctfcalc.terms.formula import ZERO, Formula, Ratio, Term, map_children, subformulas, terms_in
+from ctfcalc.terms.formula import ZERO, Formula, Ratio, Term, map_children, of_kind, terms_in
 from ctfcalc.terms.phrase import Phrase, listing, say
 
 EVERY_EXPERIMENT = Available((), every_experiment=True)
@@ -35,8 +35,7 @@ def _impossible_condition(problem: Problem, given: tuple[Event, ...]) -> Phrase 
 
 def _impossible_in_sum(problem: Problem) -> Phrase | None:
     """A condition or divisor that is impossible once its summed names differ, and that no factor can make up for."""
-    risks = [] if isinstance(problem.query, Term) else Definedness(problem, trusts_query=False).risks(problem.query)
-    for divisor, _, guards, names in risks:
+    for divisor, _, guards, names in Definedness(problem, trusts_query=False).risks(problem.query):
         if names and not guards and isinstance(divisor, Term) and not divisor.given:
             counts = Counter(variable for variable, _ in values_in(divisor.events))
             fits = all(count <= len(problem.domains.get(v, range(count))) for v, count in counts.items())
@@ -73,9 +72,11 @@ def _is_zero(problem: Problem, denominator: Formula) -> bool:
 def why_undefined(problem: Problem) -> Phrase | None:
     """Why the query has no value in any model, or None."""
     for term in terms_in(problem.query):
-        if reason := _impossible_condition(problem, term.given):
+        if term.given and (reason := _impossible_condition(problem, term.given)):
             return reason
-    denominators = [inner.denominator for inner in subformulas(problem.query) if isinstance(inner, Ratio)]
+    if isinstance(problem.query, Term):
+        return None
+    denominators = [inner.denominator for inner in of_kind(problem.query, Ratio)]
     for denominator in reversed(denominators):  # inner ones first, so that algebra never divides by zero
         if not is_positive(denominator) and _is_zero(problem, denominator):
             return say("The query divides by ", denominator, ", which is 0 in every model.")

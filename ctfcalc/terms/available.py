@@ -4,12 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
 
 from ctfcalc.terms.events import Event, Pair, Root, experiment_of
 from ctfcalc.terms.formula import Term
 from ctfcalc.terms.populations import Place, population_of, split_place
 
 SEEN = "1"  # the value of an indicator for the units that are selected, or whose value is seen
+
+
+def fields_in_use(value: Any, default: Any) -> list[str]:
+    """The fields of a dataclass that differ from the default's, or that it lacks."""
+    return [
+        name
+        for name, each in value.__dataclass_fields__.items()
+        if each.compare and getattr(value, name) != getattr(default, name, None)
+    ]
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,7 +93,7 @@ class Distribution:
         return f"P({variables} | {condition})" if condition else f"P({variables})"
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Available:
     """Some distributions or, with `every_experiment`, all of the target population's as well.
 
@@ -92,15 +103,15 @@ class Available:
     distributions: tuple[Distribution, ...] = (Distribution(),)
     every_experiment: bool = False
 
-    @property
+    @cached_property
     def is_partial(self) -> bool:
         """Whether a distribution leaves some variables or values out."""
         return not self.every_experiment and not all(source.is_whole for source in self.distributions)
 
-    @property
-    def values(self) -> set[Pair]:
+    @cached_property
+    def values(self) -> frozenset[Pair]:
         """The particular values at which distributions are known."""
-        return {pair for source in self.distributions for pair in source.fixed}
+        return frozenset(pair for source in self.distributions for pair in source.fixed)
 
     @property
     def indicators(self) -> set[str]:
@@ -108,10 +119,18 @@ class Available:
         flags = {flag for source in self.distributions for _, flag in source.gaps}
         return flags.union(variable for variable, _ in self.values)
 
-    @property
-    def open_places(self) -> list[Place]:
+    @cached_property
+    def open_places(self) -> tuple[Place, ...]:
         """The source populations in which it holds every experiment."""
-        return [source.place for source in self.distributions if source.stands_for_all]
+        return tuple(source.place for source in self.distributions if source.stands_for_all)
+
+    @cached_property
+    def kinds(self) -> frozenset[str]:
+        """Its part of `Premises.kinds`."""
+        used = set(fields_in_use(self, Available()))
+        used.update(*(fields_in_use(source.at(()), Distribution()) for source in self.distributions))
+        used.update("populations" for source in self.distributions if source.place)
+        return frozenset(used - {"distributions", "every_experiment", "held"})
 
     def source_of(self, term: Term) -> Distribution | None:
         """The distribution from which the term can be read: all its events carry exactly that one's settings."""
@@ -145,3 +164,6 @@ class Available:
     def listed(self) -> list[Distribution]:
         """The distributions that no `all` implies."""
         return [each for each in self.distributions if each.stands_for_all or not self.has_all_in(each.population)]
+
+
+OBSERVATIONS = Available()

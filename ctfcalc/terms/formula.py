@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple, TypeVar
 
 from ctfcalc.terms.events import Event, Pair, values_in
 from ctfcalc.terms.known import Function, NoValue
@@ -122,6 +122,7 @@ class Known(_Node):
 
 
 Formula = Term | Number | Value | Sum | Product | Ratio | Addition | Power | Extreme | Part | Known
+Kind = TypeVar("Kind")
 
 
 class Definition(NamedTuple):
@@ -263,14 +264,24 @@ def subformulas(formula: Formula) -> Iterator[Formula]:
             pending += reversed(children(current))
 
 
+def of_kind(formula: Formula, kind: type[Kind] | tuple[type[Kind], ...]) -> list[Kind]:
+    """The `subformulas` of this class."""
+    found: list[Kind] = []
+    pending = [formula]
+    while pending:
+        if isinstance(current := pending.pop(), kind):
+            found.append(current)
+        if type(current) is not Term:
+            pending += children(current)[::-1]
+    return found
+
+
 def terms_in(formula: Formula) -> list[Term]:
-    if isinstance(formula, Term):
-        return [formula]
-    return [inner for inner in subformulas(formula) if isinstance(inner, Term)]
+    return [formula] if isinstance(formula, Term) else of_kind(formula, Term)
 
 
 def knowns_in(formula: Formula) -> list[Known]:
-    return [inner for inner in subformulas(formula) if isinstance(inner, Known)]
+    return of_kind(formula, Known)
 
 
 def events_in(formula: Formula) -> list[Event]:
@@ -279,7 +290,7 @@ def events_in(formula: Formula) -> list[Event]:
 
 def bound_names(formula: Formula) -> set[Pair]:
     """The names that the formula sums over."""
-    return {name for inner in subformulas(formula) if isinstance(inner, Sum) for name in inner.names}
+    return {name for inner in of_kind(formula, Sum) for name in inner.names}
 
 
 def free_values(formula: Formula) -> set[Pair]:

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, fields
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
 
-from ctfcalc.terms.available import Available, Distribution
+from ctfcalc.terms.available import OBSERVATIONS, Available, fields_in_use
 from ctfcalc.terms.known import Definitions
 
 
@@ -35,7 +34,7 @@ def way_of(pair: tuple[str, str]) -> int:
 class Premises:
     """The available data and the declared assumptions. `ctfcalc/inputs.py` makes them from what a user says."""
 
-    available: Available = field(default_factory=Available)
+    available: Available = OBSERVATIONS
     domains: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # in increasing order, for monotonicity
     monotonic: frozenset[tuple[str, str]] = frozenset()  # (X, Y): raising X never lowers Y, unless it is `Falling`
     # What reads a query puts these into its formula. They say nothing about models or data.
@@ -48,23 +47,20 @@ class Premises:
         A solver lists the kinds that it takes into account. A field that is added here, to `Available` or to
         `Distribution` is a kind that none lists yet, so it cannot lead to a false "no".
 
+        >>> from ctfcalc.terms.available import Distribution
         >>> sorted(Premises(Available((Distribution(variables=frozenset("X")),)), {"X": ("0", "1")}).kinds)
         ['domains', 'variables']
         """
-        used = {*_changed(self, _PLAIN), *_changed(self.available, _PLAIN.available)}
-        used.update(*(_changed(source.at(()), Distribution()) for source in self.available.distributions))
-        used.update("populations" for source in self.available.distributions if source.place)
-        return frozenset(used - {"available", "distributions", "every_experiment", "held"})
+        return self.available.kinds.union(self._declared)
 
     @property
     def restricts_models(self) -> bool:
         """Whether something is declared that rules out some models of the graph."""
-        return any(name != "available" for name in _changed(self, _PLAIN))
+        return bool(self._declared)
+
+    @property
+    def _declared(self) -> list[str]:
+        return [name for name in fields_in_use(self, _PLAIN) if name != "available"]
 
 
 _PLAIN = Premises()
-
-
-def _changed(value: Any, default: Any) -> Iterator[str]:
-    names = (each.name for each in fields(value) if each.compare)
-    return (name for name in names if getattr(value, name) != getattr(default, name, None))

@@ -54,7 +54,7 @@ class DataView(NamedTuple):
 
 def data_values(available: Available) -> set[Pair]:
     """The values that the data singles out, and that every model's domains must hold."""
-    return available.values | {(flag, SEEN) for source in available.distributions for _, flag in source.gaps}
+    return {(flag, SEEN) for source in available.distributions for _, flag in source.gaps} | available.values
 
 
 def view_of(model: Model, shown: Collection[str], source: Distribution) -> DataView:
@@ -109,7 +109,7 @@ def views(model: Model, available: Available, changed: Collection[str]) -> list[
     """
     diagram, sources = model.diagram, list(available.distributions)
     target = place_of("", [root[1:] for root in diagram.roots]) if sources else ()  # with no source, every population
-    for place in [target] * available.every_experiment + available.open_places:
+    for place in [target] * available.every_experiment + list(available.open_places):
         for district in diagram.districts(diagram.district(changed)):
             require_room([2 ** (len(district) - 1), SUBSET_COST])
             subsets = (itertools.combinations(sorted(district), n) for n in range(len(district)))

@@ -79,7 +79,7 @@ class Decider:
         self._differing: dict[tuple[Place, Place], frozenset[str]] = {}
         available = problem.available
         experiments = [(source.held, source.place or self.target) for source in available.distributions]
-        self._open = [self.target] * available.every_experiment + available.open_places
+        self._open = [self.target] * available.every_experiment + list(available.open_places)
         if available.every_experiment:
             experiments = [(frozenset(), self.target), *(each for each in experiments if each[1] != self.target)]
         if kept is not None and any(held for held, _ in experiments):  # setting a hidden ancestor changes the model

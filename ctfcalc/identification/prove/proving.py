@@ -22,14 +22,13 @@ from ctfcalc.identification.prove.gathering import gathering_steps
 from ctfcalc.identification.prove.search import Cost, ProofSearch, cost_of, total
 from ctfcalc.identification.prove.simplifying import simplify
 from ctfcalc.terms.algebra import expand
-from ctfcalc.terms.available import Available
+from ctfcalc.terms.available import OBSERVATIONS, Available
 from ctfcalc.terms.events import is_nested, walk
 from ctfcalc.terms.formula import Formula, Term, bound_names, free_values, map_children, terms_in
 from ctfcalc.terms.names import Names
 from ctfcalc.terms.populations import split_place, without_roots
 from ctfcalc.terms.substitution import rename_sums, substitute
 
-OBSERVATIONS = Available()
 SEARCH_BUDGET = 6000  # for each unit of effort; see `ProofSearch`
 SMALL_GRAPH = 30  # variables; on a larger graph the default effort tries one projection, with a smaller budget
 
