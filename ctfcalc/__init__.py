@@ -19,7 +19,7 @@ _HOMES = {
     "ctfcalc.bounding.formulas": ["Bounds"],
     "ctfcalc.errors": ["InputError"],
     "ctfcalc.estimation.estimate": ["estimate"],
-    "ctfcalc.estimation.fit": ["fit"],
+    "ctfcalc.estimation.fit.testing": ["fit"],
     "ctfcalc.formats.graph_writers": ["to_dagitty", "to_dot", "to_networkx", "write_graph"],
     "ctfcalc.formats.tables": ["read_table"],
     "ctfcalc.graphs.graph": ["Graph"],

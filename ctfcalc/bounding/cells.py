@@ -10,7 +10,6 @@ from functools import cached_property
 from itertools import combinations, pairwise
 from itertools import product as every
 
-from ctfcalc.bounding.cone import ones
 from ctfcalc.bounding.linear import CERTAIN, Linear
 from ctfcalc.bounding.responses import ResponseFunctions
 from ctfcalc.bounding.splitting import Conjunction, Split, network_of
@@ -23,6 +22,7 @@ from ctfcalc.calculus.kernel.proof import Proof
 from ctfcalc.calculus.kernel.rules import Rule
 from ctfcalc.calculus.kernel.steps import Step
 from ctfcalc.errors import InputError
+from ctfcalc.graphs.bits import ones
 from ctfcalc.graphs.network import Network
 from ctfcalc.terms.events import Event, World, world_of
 from ctfcalc.terms.explicit import variable_text

@@ -1,8 +1,10 @@
 """The extreme rays of a cone, in whole numbers, by the double description method (Motzkin et al. 1953)."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from math import gcd
 from operator import mul
+
+from ctfcalc.graphs.bits import ones
 
 MOST_PAIRS = 4_000_000  # of rays that are tried as neighbours, or as much other work; about half a second
 MOST_RAYS = 3000
@@ -11,14 +13,6 @@ Vector = tuple[int, ...]
 
 class ConeTooLarge(Exception):
     pass
-
-
-def ones(bits: int) -> Iterator[int]:
-    """The places of the bits that are set."""
-    while bits:
-        lowest = bits & -bits
-        yield lowest.bit_length() - 1
-        bits ^= lowest
 
 
 def _transposed(rows: Sequence[int], width: int) -> list[int]:

@@ -15,10 +15,11 @@ from itertools import product as every
 from typing import NamedTuple
 
 from ctfcalc.bounding.cells import NoFormula, SplitCells
-from ctfcalc.bounding.cone import ConeTooLarge, Vector, extreme_rays, ones
+from ctfcalc.bounding.cone import ConeTooLarge, Vector, extreme_rays
 from ctfcalc.bounding.layout import sources_for
 from ctfcalc.bounding.linear import CERTAIN, Linear
 from ctfcalc.bounding.splitting import Conjunction
+from ctfcalc.graphs.bits import ones
 from ctfcalc.terms.available import Distribution
 from ctfcalc.terms.events import Event, world_of
 from ctfcalc.terms.formula import Term, term

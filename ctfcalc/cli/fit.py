@@ -24,7 +24,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from ctfcalc.estimation.fit import fit
+    from ctfcalc.estimation.fit.testing import fit
 
     path = arguments.table or arguments.data
     if path == arguments.graph == "-":

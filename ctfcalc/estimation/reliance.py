@@ -46,11 +46,12 @@ def rejected_premises(answer: Answer, data: Data) -> tuple[Statement, ...]:
     if not (pairs := _needed(derivation, diagram, missing, MOST_TESTS)):
         return ()
     from ctfcalc.discovery.independence.choice import with_codes
-    from ctfcalc.estimation.fit import holm, pair_separator, tested
+    from ctfcalc.estimation.fit.testing import holm, tested
+    from ctfcalc.graphs.separation.separators import Separators
 
-    seen, statements = diagram.project(present), []
+    separators, statements = Separators(diagram.project(present)), []
     for a, b in pairs:
-        if (given := pair_separator(seen, a, b, seen.ancestors([a, b]))) is not None:
+        if (given := separators.between(a, b)) is not None:
             statements.append(Statement((Event(a),), (Event(b),), tuple(map(Event, sorted(given)))))
     names = variables_in(event for each in statements for event in (*each.left, *each.right, *each.given))
     with suppress(InputError):  # a column that the estimate does without is no reason to refuse it

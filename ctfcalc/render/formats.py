@@ -17,7 +17,7 @@ DESCRIBERS = {
     "ctfcalc.bounding.formulas.Bounds": "bounds",
     "ctfcalc.calculus.derivation.Derivation": "derivations",
     "ctfcalc.estimation.result.Estimate": "estimates",
-    "ctfcalc.estimation.fit_result.Fit": "fits",
+    "ctfcalc.estimation.fit.result.Fit": "fits",
     "ctfcalc.identification.adjustment.sets.Adjustment": "adjustments",
     "ctfcalc.identification.answer.Answer": "answers",
     "ctfcalc.identification.answer.Separation": "separations",

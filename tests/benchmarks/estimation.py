@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from ctfcalc.estimation.estimate import estimate
-from ctfcalc.estimation.fit import fit
+from ctfcalc.estimation.fit.testing import fit
 from ctfcalc.models.random import random_model
 from tests.benchmarks.harness import COMMAND, Row, best_time, run_process
 from tests.support.studies import STUDIES, Study, confounded

@@ -5,7 +5,8 @@ import itertools
 import numpy as np
 from pytest import approx
 
-from ctfcalc.estimation.fit import fit, holm, implied_independences
+from ctfcalc.estimation.fit.independences import implied_independences
+from ctfcalc.estimation.fit.testing import fit, holm
 from ctfcalc.grammar.graphs import parse_graph
 from ctfcalc.graphs.separation.paths import is_separated
 from ctfcalc.models.random import random_model
@@ -24,6 +25,25 @@ def test_each_pair_that_can_be_separated_gets_a_minimal_set(graph, rng):
         separating = [each for each in sets if is_separated(graph.diagram, Statement((a,), (b,), each))]
         minimal = [each for each in separating if not any(set(other) < set(each) for other in separating)]
         assert found.get((a, b)) in (minimal or [None])
+
+
+@for_all(60, lambda rng: [generators.graph(rng, 3, 6)])
+def test_with_selection_and_gaps_each_statement_holds_among_the_rows_that_show_it(graph, rng):
+    incomplete = rng.sample(graph.variables, 2)
+    flags = {name: f"R{name}" for name in incomplete}
+    causes = [f"{cause} -> {flag}" for flag in ["Sel", *flags.values()] for cause in rng.sample(graph.variables, 2)]
+    graph = parse_graph("; ".join([str(graph), *causes, "selected Sel", *(f"missing {v}: R{v}" for v in flags)]))
+    found = {each.left + each.right: each for each in implied_independences(graph)}
+    for each in found.values():
+        shown = {event.variable for event in each.left + each.right + each.given if not event.value}
+        assert {event.variable for event in each.given if event.value} == {"Sel", *map(flags.get, shown & set(flags))}
+        assert is_separated(graph.diagram, each)
+    complete = [Event(name) for name in sorted(set(graph.variables) - {"Sel", *flags})]
+    for a, b in itertools.combinations(complete, 2):
+        others = [event for event in complete if event not in (a, b)]
+        sets = (each for size in range(len(others) + 1) for each in itertools.combinations(others, size))
+        statements = (Statement((a,), (b,), (*each, Event("Sel", (), "1"))) for each in sets)
+        assert (a, b) in found or not any(is_separated(graph.diagram, each) for each in statements)
 
 
 def test_a_class_implies_what_all_its_members_do():

@@ -6,7 +6,8 @@ import pytest
 import ctfcalc
 from ctfcalc.cli.main import main
 from ctfcalc.errors import InputError
-from ctfcalc.estimation.fit import fit, implied_independences
+from ctfcalc.estimation.fit.independences import implied_independences
+from ctfcalc.estimation.fit.testing import fit
 from ctfcalc.models.studies import draw_study, model_of_populations
 from ctfcalc.terms.premises import Premises
 

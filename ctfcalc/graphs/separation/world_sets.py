@@ -6,22 +6,17 @@ No node is built. That makes the work nearly independent of the number of worlds
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import cached_property
 from heapq import heapify, heappop, heappush
 from itertools import accumulate
 
+from ctfcalc.graphs.bits import ones
 from ctfcalc.graphs.diagram import Diagram
 from ctfcalc.terms.events import Event, Statement, World
 
 # A variable, the worlds in which the walk is at it, how it came there, and the visit before.
 Visit = tuple[str, int, str, "Visit | None"]
-
-
-def _members(worlds: int) -> Iterator[int]:
-    while worlds:
-        yield (lowest := worlds & -worlds).bit_length() - 1
-        worlds ^= lowest
 
 
 class WorldSets:
@@ -95,14 +90,14 @@ class WorldSets:
         """The variable's node in the world of this number, as a counterfactual with no idle setting."""
         settings = self._worlds[world]
         kept = self._reaching[variable] >> self._offsets[world] & (1 << len(settings)) - 1 if settings else 0
-        return Event(variable, tuple([settings[place] for place in _members(kept)]))
+        return Event(variable, tuple([settings[place] for place in ones(kept)]))
 
     def _with_equals(self, variable: str, worlds: int) -> int:
         """The worlds, and all others in which the variable is the same node as in one of them."""
         if not (others := self.present[variable] & ~worlds):
             return worlds
-        labels = {self.label(variable, world) for world in _members(worlds)}
-        return worlds | sum(1 << world for world in _members(others) if self.label(variable, world) in labels)
+        labels = {self.label(variable, world) for world in ones(worlds)}
+        return worlds | sum(1 << world for world in ones(others) if self.label(variable, world) in labels)
 
     def arrival(self) -> Visit | None:
         """The end of an open walk from the left side to the right, if there is one. The search is breadth first."""
@@ -144,6 +139,6 @@ class WorldSets:
         walk, visit, world = [], self.arrival(), 0
         while visit:
             variable, worlds, arrow, visit = visit
-            world = world if worlds >> world & 1 else next(_members(worlds))
+            world = world if worlds >> world & 1 else next(ones(worlds))
             walk.append((arrow, self.label(variable, world)))
         return walk[::-1]

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ctfcalc.estimation.fit_result import ConstraintCheck, Fit
+from ctfcalc.estimation.fit.result import ConstraintCheck, Fit
 from ctfcalc.render.document import Block, Heading, Paragraph, Picture, Tabular, Text, section
 from ctfcalc.terms.phrase import and_more, say
 

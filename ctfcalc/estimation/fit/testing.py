@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from itertools import combinations
 from numbers import Real
 from typing import Any
 
@@ -13,20 +11,16 @@ from ctfcalc.bounding.constraints import INDEPENDENCE
 from ctfcalc.discovery.independence.choice import independence_test, with_codes
 from ctfcalc.errors import InputError
 from ctfcalc.estimation.data.coded import Data
-from ctfcalc.estimation.fit_constraints import other_constraints, p_value
-from ctfcalc.estimation.fit_result import ConstraintCheck, Fit
-from ctfcalc.estimation.fit_seen import as_stated, testable_independences
+from ctfcalc.estimation.data.indicators import with_implied_columns
+from ctfcalc.estimation.fit.constraints import other_constraints, p_value
+from ctfcalc.estimation.fit.independences import implied_independences
+from ctfcalc.estimation.fit.result import ConstraintCheck, Fit
 from ctfcalc.formats.tables import read_table
 from ctfcalc.formats.tables.table import Table
-from ctfcalc.graphs.branches import whole_class
-from ctfcalc.graphs.diagram import Diagram, reach
 from ctfcalc.graphs.graph import Graph
-from ctfcalc.graphs.mag import SearchTooLong
-from ctfcalc.identification.request import answer_statement
 from ctfcalc.inputs import as_graph
-from ctfcalc.parallel import progress
-from ctfcalc.terms.available import Distribution
-from ctfcalc.terms.events import Event, Statement
+from ctfcalc.terms.available import SEEN, Distribution
+from ctfcalc.terms.events import Statement
 from ctfcalc.terms.phrase import Phrase
 
 MOST_VARIABLES = 500
@@ -51,7 +45,7 @@ def fit(graph: Any, table: Any, *, alpha: float = 0.05, test: str | None = None,
         raise InputError(f"alpha is {alpha}, which is not between 0 and 1", "The usual level is 0.05.")
     if len(graph.measured) > MOST_VARIABLES:
         raise InputError(f"the graph has {len(graph.measured):,} variables, and the limit is {MOST_VARIABLES}")
-    data = Data({Distribution(): (read := as_stated(read_table(table, **reading), graph))}, {}, {}, 0)
+    data = Data({Distribution(): (read := _as_stated(read_table(table, **reading), graph))}, {}, {}, 0)
     shown = [variable for variable in graph.measured if variable not in graph.selected]
     for variable in shown:
         data.columns(variable)
@@ -80,6 +74,13 @@ def fit(graph: Any, table: Any, *, alpha: float = 0.05, test: str | None = None,
     return Fit(graph, tuple(checks), float(alpha), tuple(notes))
 
 
+def _as_stated(table: Table, graph: Graph) -> Table:
+    """The table with a column for each indicator. One that contradicts the selection or the gaps is refused."""
+    fixed = frozenset((name, SEEN) for name in graph.selected)
+    source = Distribution(given=graph.selected, fixed=fixed, gaps=frozenset(graph.missing.items()))
+    return with_implied_columns(source, table, graph)[1]
+
+
 def holm(p_values: np.ndarray) -> np.ndarray:
     """The adjusted p-values. NaN stands for a test that was not made."""
     order = np.argsort(p_values)[: np.count_nonzero(~np.isnan(p_values))]
@@ -104,48 +105,3 @@ def tested(statements: list[Statement], table: Table, name: str | None) -> dict[
             is_doubtful = np.isnan(p) or tuple(sorted(question[:2])) in test.thin
             results[statement] = (test.name, p, test.doubt(*question) if is_doubtful else "")
     return results
-
-
-def implied_independences(graph: Graph) -> list[Statement]:
-    """For each pair that some measured variables separate, the statement with a minimal such set.
-
-    In a class they are those of one member that hold in all.
-    """
-    if graph.indicators:
-        return list(testable_independences(graph))
-    if not graph.is_class:
-        return list(_pairwise(graph.diagram))
-    try:
-        root = whole_class(graph)
-    except SearchTooLong:
-        raise InputError("no diagram of this class was found", 'Settle some edges, as with --edge "A -> B".') from None
-    statements = list(_pairwise(root.member_diagram()))
-    if root.shares_independences(range(len(root.pattern))):
-        return statements
-    return [statement for statement in statements if answer_statement(statement, graph)]
-
-
-def _pairwise(diagram: Diagram) -> Iterator[Statement]:
-    ancestors = {variable: diagram.ancestors([variable]) for variable in diagram.variables}
-    pairs = list(combinations(diagram.variables, 2))
-    for a, b in progress(pairs, "independences", len(pairs), "pairs"):
-        if (given := pair_separator(diagram, a, b, ancestors[a] | ancestors[b])) is not None:
-            first, second = sorted((a, b))
-            yield Statement((Event(first),), (Event(second),), tuple(map(Event, sorted(given))))
-
-
-def pair_separator(diagram: Diagram, a: str, b: str, ancestors: set[str]) -> set[str] | None:
-    """The neighbours of the later variable `b` in the pair's moral graph that `a` reaches (Tian, Paz & Pearl 1998)."""
-    district = diagram.district([b], ancestors)
-    blanket = (district | diagram.parents_of(district)) - {b}
-    if a in blanket:
-        return None
-    reached, pending, joined = {a}, [a], set[str]()
-    for variable in pending:
-        for start in (variable, *diagram.children[variable]):
-            if start in ancestors and start not in joined:
-                joined |= (family := reach([start], diagram.siblings, ancestors))
-                new = (family | diagram.parents_of(family)) - reached
-                reached |= new
-                pending += new - blanket
-    return reached & blanket

@@ -1,0 +1,1 @@
+"""Does the graph fit the data?"""
