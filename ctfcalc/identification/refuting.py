@@ -1,12 +1,14 @@
 """The answer to a query for which no proof was found."""
 
+from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 
 from ctfcalc.calculus.kernel.problem import Problem
-from ctfcalc.identification.answer import NOT_IDENTIFIABLE, Answer, Witness, WitnessKind
+from ctfcalc.identification.answer import NOT_IDENTIFIABLE, Answer, CounterModels, Witness, WitnessKind
 from ctfcalc.identification.completeness import decision_is_complete
 from ctfcalc.identification.decide.decision import Decision
+from ctfcalc.parallel import stage
 from ctfcalc.terms.algebra import spread
 from ctfcalc.terms.formula import Formula, Term, free_values, operands_of, terms_in
 from ctfcalc.terms.phrase import say, variable_list
@@ -45,7 +47,9 @@ def refute_by_rank(problem: Problem, unanswered: Answer, with_models: bool, quic
     """`not_identifiable` if the rank test shows it, with counter-models if they are wanted and found."""
     from ctfcalc.identification.rank.search import QUICK, THOROUGH, find_by_rank
 
-    if not _is_closed(problem) or not (evidence := find_by_rank(problem, QUICK if quick else THOROUGH, with_models)):
+    with stage("running the rank test"):
+        evidence = _is_closed(problem) and find_by_rank(problem, QUICK if quick else THOROUGH, with_models)
+    if not evidence:
         return None
     variables = evidence.diagram.without_roots.variables
     description = say(
@@ -84,11 +88,28 @@ def obstructed(unanswered: Answer, failures: dict[Term, Decision]) -> Answer:
     return unanswered.but(verdict=NOT_IDENTIFIABLE, witness=partial(_witness, unanswered.query, failures))
 
 
-def refute(problem: Problem, unanswered: Answer, failures: dict[Term, Decision], with_models: bool) -> Answer:
-    """`not_identifiable` where the decision procedure is complete, or counter-models show it. Otherwise `unknown`."""
-    from ctfcalc.identification.countermodels.search import find_countermodels
+def countermodels_of(problem: Problem) -> Callable[[], CounterModels | None]:
+    """The search for counter-models, which runs when it is first needed."""
 
-    pair = find_countermodels(problem) if _is_closed(problem) else None
+    @cache
+    def search() -> CounterModels | None:
+        from ctfcalc.identification.countermodels.search import find_countermodels
+
+        with stage("looking for counter-models"):
+            return find_countermodels(problem) if _is_closed(problem) else None
+
+    return search
+
+
+def refute(
+    problem: Problem,
+    unanswered: Answer,
+    failures: dict[Term, Decision],
+    with_models: bool,
+    models: Callable[[], CounterModels | None],
+) -> Answer:
+    """`not_identifiable` where the decision procedure is complete, or counter-models show it. Otherwise `unknown`."""
+    pair = models()
     term, witness = next(iter(failures)), _witness(problem.query, failures)
     if pair or is_settled(problem, failures):
         witness = witness or Witness(

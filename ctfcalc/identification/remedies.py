@@ -147,7 +147,11 @@ def _both(problem: Problem, is_identified: Judge, ancestors: list[str]) -> Itera
 
 def _is_assumed_away(problem: Problem) -> bool:
     """Whether the query is the probability of what the premises rule out, so that they assume the answer."""
-    return isinstance(query := problem.query, Term) and is_possible(problem, query.events + query.given) is False
+    if not isinstance(query := problem.query, Term):
+        return False
+    own = problem.diagram.project(query_variables(problem).union(*problem.monotonic))  # allows all that the whole does
+    domains = {name: values for name, values in problem.domains.items() if name in own}
+    return is_possible(replace(problem, diagram=own).assuming(domains=domains), query.events + query.given) is False
 
 
 def _monotonicities(problem: Problem, is_identified: Judge, ancestors: list[str]) -> Iterator[Remedy]:

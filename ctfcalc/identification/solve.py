@@ -19,7 +19,14 @@ from ctfcalc.identification.decide.decision import is_identified
 from ctfcalc.identification.decide.projection import Deciders, quick_projection
 from ctfcalc.identification.divisors import verdict_on_divisors
 from ctfcalc.identification.prove import proving
-from ctfcalc.identification.refuting import is_settled, obstructed, refute, refute_by_rank, with_data_values
+from ctfcalc.identification.refuting import (
+    countermodels_of,
+    is_settled,
+    obstructed,
+    refute,
+    refute_by_rank,
+    with_data_values,
+)
 from ctfcalc.identification.trials import Trials
 from ctfcalc.identification.undefined import why_undefined
 from ctfcalc.parallel import stage
@@ -108,17 +115,17 @@ def _verdict(problem: Problem, unanswered: Answer, options: Options) -> Answer:
     deciders: dict[Term, Deciders] = {term: {} for term in terms_in(problem.query)}
     decisions = {term: quick_projection(problem, term, not options.derive, known) for term, known in deciders.items()}
     if failures := {term: made for term, (_, made) in decisions.items() if made.verdict != IDENTIFIED}:
+        models = countermodels_of(problem)
         if not is_settled(problem, failures):
             from ctfcalc.identification.prove.elimination import eliminate_failures
 
-            if found := eliminate_failures(problem):
+            if found := eliminate_failures(problem, is_hopeless=models):
                 return _proved(problem, unanswered, *found, options)
         elif not options.countermodels:
             return obstructed(unanswered, failures)
         elif options.on_verdict:
             options.on_verdict(obstructed(unanswered, failures))
-        with stage("looking for counter-models"):
-            answer = refute(problem, unanswered, failures, options.countermodels)
+        answer = refute(problem, unanswered, failures, options.countermodels, models)
         if answer.verdict == UNKNOWN:  # a "no" would show that no proof with fewer declarations exists
             from ctfcalc.identification.prove.declarations import eliminate_with_fewer
 

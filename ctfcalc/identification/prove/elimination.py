@@ -54,24 +54,32 @@ from ctfcalc.terms.substitution import rename_sums
 
 THOROUGH, QUICK = 6000, 250  # budgets, in events of the terms that are decided
 ANCESTORS_PER_EVENT = 250  # a quick attempt also pays for the ancestors that each decision walks
+PATIENCE = 20_000  # events times ancestors, after which an attempt asks whether it is hopeless
 MOST_FAILING = 64  # terms at one time
+
+Doubt = Callable[[], object] | None
 
 
 class _Elimination:
     """One attempt. `formula` is the query after the `steps` that have been taken so far."""
 
-    def __init__(self, problem: Problem, budget: int, effects_first: bool, decider: Decider, home: Place) -> None:
+    def __init__(
+        self, problem: Problem, budget: int, effects_first: bool, decider: Decider, home: Place, is_hopeless: Doubt
+    ) -> None:
         self.problem, self.budget, self.effects_first = problem, budget, effects_first
         self.decider, self.names = decider.at(home), Names(problem.named_values | bound_names(problem.query))
         self.formula, self.steps = without_place(problem.query, home), list[Step]()
         self._decisions: dict[Term, Decision] = {}
         self._spelling: dict[Source, Event] = {}
-        ancestors = problem.diagram.ancestors(variables_in(events_in(problem.query))) if budget <= QUICK else ()
-        self._ancestor_cost = len(ancestors) // ANCESTORS_PER_EVENT
+        ancestors = problem.diagram.ancestors(variables_in(events_in(problem.query)))
+        self._ancestor_cost = len(ancestors) // ANCESTORS_PER_EVENT if budget <= QUICK else 0
+        self._is_hopeless, self._asks_below = is_hopeless, budget - PATIENCE // max(1, len(ancestors))
 
     def decide(self, subject: Term) -> Decision:
         if subject not in self._decisions:
             self.budget -= len(subject.events) + len(subject.given) + self._ancestor_cost
+            if self._is_hopeless and 0 < self.budget < self._asks_below and self._is_hopeless():
+                self.budget = 0
             self._decisions[subject] = self.decider.decide(subject)
         return self._decisions[subject]
 
@@ -275,7 +283,9 @@ class _Elimination:
                 return self.split(chain, cells.label(token))
 
 
-def _attempt(problem: Problem, budget: int, decider: Decider, effects_first: bool) -> tuple[list[Step], Formula] | None:
+def _attempt(
+    problem: Problem, budget: int, decider: Decider, is_hopeless: Doubt, effects_first: bool
+) -> tuple[list[Step], Formula] | None:
     places = dict.fromkeys(split_place(each)[1] for each in terms_in(problem.query))
     if len(places) > 1:
         failing = (each for each in terms_in(problem.query) if decider.decide(each).verdict != IDENTIFIED)
@@ -283,7 +293,7 @@ def _attempt(problem: Problem, budget: int, decider: Decider, effects_first: boo
     home, *others = places or [()]
     if others:  # it works within one population
         return None
-    attempt, tried = _Elimination(problem, budget, effects_first, decider, home), None
+    attempt, tried = _Elimination(problem, budget, effects_first, decider, home, is_hopeless), None
     try:
         for _ in attempt.rounds():
             if attempt.formula != tried and attempt.is_cleared():
@@ -297,16 +307,17 @@ def _attempt(problem: Problem, budget: int, decider: Decider, effects_first: boo
 
 
 def eliminate_failures(
-    problem: Problem, budget: int = THOROUGH, decider: Decider | None = None
+    problem: Problem, budget: int = THOROUGH, decider: Decider | None = None, is_hopeless: Doubt = None
 ) -> tuple[list[Step], Formula] | None:
     """Steps from the query to a formula whose terms are all identifiable, and that formula, if they are found.
 
-    Attempts on one query and the same data may share a `decider`, so that no term is decided twice.
+    Attempts on one query and the same data may share a `decider`, so that no term is decided twice. A long attempt
+    ends early if `is_hopeless`, which it may call many times, knows that there is no proof.
     """
     decider = decider or Decider(problem)
-    found = _attempt(problem, budget, decider, effects_first=False)
+    found = _attempt(problem, budget, decider, is_hopeless, effects_first=False)
     if not found and problem.monotonic and problem.domains:
-        return _attempt(problem, budget, decider, effects_first=True)
+        return _attempt(problem, budget, decider, is_hopeless, effects_first=True)
     return found
 
 
