@@ -89,7 +89,9 @@ def _local_independences(diagram: Diagram, variable: str, earlier: set[str]) -> 
         blanket = (district | diagram.parents_of(district)) - {variable}
         others = largest - blanket - {variable}
         yield Statement((Event(variable),), _named(others), _named(set(blanket))) if others else None
-        for member in sorted(district - needed):
+        if blanket.issubset((*diagram.parents[variable], *diagram.siblings[variable])):
+            continue  # the statements for smaller sets follow from this one and the earlier variables', by contraction
+        for member in sorted(district - needed) if len(seen) <= MOST_SETS else ():
             smaller = frozenset(diagram.district([variable], largest - diagram.descendants([member])))
             districts += [] if smaller in seen else [smaller]
             seen.add(smaller)

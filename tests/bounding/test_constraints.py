@@ -21,6 +21,11 @@ def test_verma():
     assert str(equality) == side.format("a") + " = " + side.format("a'")
 
 
+def test_a_hidden_cause_of_many_needs_one_independence_for_each():
+    found = ctfcalc.constraints("A; latent U; " + "; ".join(f"U -> Z{number:02}" for number in range(20)))
+    assert len(found) == 20 and not any("independences" in str(note) for note in found.notes)
+
+
 def test_the_instrumental_inequalities():
     found = constraints(IV, domains="binary")
     expected = {f"P(X={x}, Y={y} | Z=0) + P(X={x}, Y={1 - y} | Z=1) <= 1" for x in (0, 1) for y in (0, 1)}
