@@ -8,6 +8,7 @@ from typing import Any
 from ctfcalc.cli.workbench import deriving, documents, edits, networks, outline, results, tables
 from ctfcalc.cli.workbench.protocol import Job, Message, fault_of
 from ctfcalc.cli.workbench.sheets import linked_graphs
+from ctfcalc.cli.workbench.wording import reworded
 from ctfcalc.errors import InputError
 
 JOBS: dict[str, Callable[..., Any]] = {
@@ -40,7 +41,7 @@ def messages(job: Job) -> Iterator[Message]:
         with warnings.catch_warnings(record=True, action="always", category=UserWarning) as caught:
             outcome = JOBS[name](**arguments | given)
             for result in outcome if isgenerator(outcome) else [outcome]:
-                said = (str(each.message) for each in caught if each.category is UserWarning)
+                said = (reworded(str(each.message)) for each in caught if each.category is UserWarning)
                 yield {"result": result, "warnings": list(dict.fromkeys(said))}
     except InputError as error:
         yield fault_of(error)

@@ -1,14 +1,12 @@
 """What passes between the page and a job: uploads one way, and messages the other."""
 
 import io
-import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from ctfcalc.cli.workbench.wording import reworded
 from ctfcalc.errors import InputError
 from ctfcalc.graphs.graph import Graph
-
-ASSUMING = re.compile(r'--(domain|binary|monotonic|define)\b(?: "(.*?)")?')  # options that the page has as assumptions
 
 Message = dict[str, Any]  # a "result" with its "warnings", "progress", or an "error"
 
@@ -37,6 +35,5 @@ def path_refused(path: str) -> InputError:
 
 def fault_of(error: InputError) -> Message:
     """`offset` counts the characters of `text`, which lets the page tell whether it is the text in a field."""
-    fix = ASSUMING.sub(lambda found: f'the assumption "{" ".join(filter(None, found.groups()))}"', error.fix)
     place = {} if error.offset is None else {"text": error.text, "offset": error.offset}
-    return {"error": {"cause": error.cause, "fix": fix, "source": error.source, **place}}
+    return {"error": {"cause": reworded(error.cause), "fix": reworded(error.fix), "source": error.source, **place}}

@@ -16,6 +16,7 @@ from ctfcalc.cli.workbench.protocol import Upload
 from ctfcalc.cli.workbench.remedies import with_remedy
 from ctfcalc.cli.workbench.sheets import question_of, state_of
 from ctfcalc.cli.workbench.tables import labelled, options_of, reading_of
+from ctfcalc.cli.workbench.wording import reworded_block
 from ctfcalc.errors import InputError
 from ctfcalc.grammar.expressions import is_statement
 from ctfcalc.identification.answer import NOT_IDENTIFIABLE, UNKNOWN, Answer
@@ -65,7 +66,7 @@ def _estimate(state: PromptState, uploads: list[Upload], labels: list[str], opti
 
 
 def _fit(state: PromptState, uploads: list[Upload], options: str) -> Any:
-    return ctfcalc.fit(state.graph, uploads[0].stream(), **reading_of(options))
+    return ctfcalc.fit(state.graph, uploads[0].stream(), test=options_of(options).test, **reading_of(options))
 
 
 VIEWS: dict[str, Callable[..., Any]] = {
@@ -105,7 +106,7 @@ def _shown(result: Any, state: PromptState) -> dict[str, Any]:
     listed = Items(tuple(each.description for each in remedies))
     blocks = [each for each in blocks if each not in pictures]
     networks, style = StepNetworks(), Style(**_style(state))
-    parts = fragments([*blocks, *map(Paragraph, listed.items)], style, networks.handle)
+    parts = fragments([*map(reworded_block, blocks), *map(Paragraph, listed.items)], style, networks.handle)
     sheets = [with_remedy(state.sheet, result, remedy) for remedy in remedies]
     slot = '<ul class="remedies"></ul>'
     lines = result.derivations[-1].lines if isinstance(result, Report) and result.derivations else ()

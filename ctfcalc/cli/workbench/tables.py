@@ -7,6 +7,7 @@ from typing import Any, NoReturn
 from ctfcalc.cli.estimate import add_estimation_options
 from ctfcalc.cli.table_options import add_table_options, reading_from
 from ctfcalc.cli.workbench.protocol import Upload
+from ctfcalc.cli.workbench.wording import reworded
 from ctfcalc.errors import InputError
 
 
@@ -16,9 +17,11 @@ class _OptionReader(argparse.ArgumentParser):
 
 
 def options_of(text: str) -> argparse.Namespace:
-    """The commands' options for reading a table and for estimating. None of them names a file."""
+    """The commands' options for reading a table, estimating and testing. None of them names a file."""
     add_table_options(parser := _OptionReader("page", add_help=False))
     add_estimation_options(parser)
+    parser.add_argument("--test", type=str.lower)
+    parser.add_argument("--effort", type=float, default=1)
     try:
         words = shlex.split(text)
     except ValueError as error:
@@ -48,6 +51,12 @@ def describe(uploads: list[Upload], options: str = "") -> dict[str, Any]:
 def learn(uploads: list[Upload], method: str, alpha: float, exclude: list[str], options: str = "") -> dict[str, Any]:
     from ctfcalc import discovery
 
-    search = {"pc": discovery.pc, "fci": discovery.fci}[method]
-    learned = search(uploads[0].stream(), alpha=alpha, exclude=exclude, **reading_of(options))
-    return {"graph": str(learned), "notes": [*learned.notes, *learned.warnings, *learned.conflicts]}
+    search, chosen = {"pc": discovery.pc, "fci": discovery.fci}[method], options_of(options)
+    if chosen.test == "oracle":
+        raise InputError("the oracle needs a graph, and this is a table", "Leave out --test.")
+    table = uploads[0].stream()
+    learned = search(table, chosen.test, alpha, exclude=exclude, effort=chosen.effort, **reading_from(chosen))
+    return {
+        "graph": str(learned),
+        "notes": list(map(reworded, [*learned.notes, *learned.warnings, *learned.conflicts])),
+    }

@@ -1,5 +1,6 @@
 """What the page asks of a worker, with no server and no browser."""
 
+import ast
 import base64
 import html
 import json
@@ -12,6 +13,8 @@ import ctfcalc
 from ctfcalc.cli.workbench import documents
 from ctfcalc.cli.workbench.jobs import messages
 from ctfcalc.cli.workbench.protocol import Job, Upload
+from ctfcalc.cli.workbench.tables import options_of
+from ctfcalc.cli.workbench.wording import reworded
 from ctfcalc.grammar.effects import EFFECTS
 from ctfcalc.terms.explicit import quoted
 from tests.support.latex import needs_pdflatex, needs_poppler, needs_tikz, pdf_text
@@ -204,6 +207,29 @@ def test_a_graph_files_text_values_are_given_no_order():
 def test_advice_names_the_pages_assumptions_and_not_the_commands_options():
     fix = reply("show", text="graph { X -> Y; X <-> Y }\nP(y_x)", question=0, view="bounds")["error"]["fix"]
     assert 'the assumption "binary"' in fix and "--" not in fix
+    assert "the tab Bounds" in answer("graph { X -> Y; X <-> Y }\nP(y_x)")["html"]
+
+
+def test_no_advice_names_an_option_that_the_page_lacks():
+    def texts(node):
+        if isinstance(node, ast.JoinedStr):
+            yield "".join(part.value if isinstance(part, ast.Constant) else "X" for part in node.values)
+        elif isinstance(node, ast.Constant):
+            yield str(node.value)
+        else:
+            yield from (text for child in ast.iter_child_nodes(node) for text in texts(child))
+
+    root, option = Path(__file__).parents[3], re.compile(r"(?<=[ (])--([a-z][a-z-]+)")
+    paths = [path for name in ("ctfcalc", "grammar", "discovery") for path in (root / name).rglob("*.py")]
+    sources = (path.read_text(encoding="utf-8") for path in paths if "cli" not in path.relative_to(root).parts)
+    said = [text for source in sources if option.search(source) for text in texts(ast.parse(source))]
+    named = {name for text in said for name in option.findall(f" {reworded(text)}")}
+    with pytest.raises(ctfcalc.InputError) as refusal:
+        options_of("--unheard")
+    assert named - set(re.findall(r"--([a-z-]+)", refusal.value.fix)) == {
+        "full",
+        "symbol",
+    }  # of a terminal, and of pasted output
 
 
 @needs_pdflatex

@@ -184,6 +184,10 @@ def test_a_table_gives_a_graph_and_an_estimate_in_either_tab(page):
     holds(first, "ATE(Y, X)")
     press(page, "Estimate")
     expect(page.locator("#result")).to_contain_text("0.500")
+    page.check("#sensitivity")
+    expect(page.locator("#result")).to_contain_text("hidden confounder")
+    page.reload()
+    expect(page.locator("#sensitivity")).to_be_checked()
 
 
 def test_a_slow_answer_blocks_no_other_view_and_never_replaces_a_newer_one(page):

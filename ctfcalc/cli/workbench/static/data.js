@@ -85,7 +85,7 @@ const estimate = () => ({
   view: "estimate",
   uploads: tables.map(({ file }) => file),
   labels: tables.map(({ label }) => label),
-  options: `--estimator ${$("estimator").value} ${options()}`,
+  options: `--estimator ${$("estimator").value} ${$("sensitivity").checked ? "--sensitivity " : ""}${options()}`,
 });
 
 async function learn() {
@@ -102,14 +102,14 @@ async function learn() {
 
 export function startData() {
   new Field($("options"));
-  ["options", "method", "alpha", "estimator"].forEach((id) => remember($(id)));
+  ["options", "method", "alpha", "estimator", "sensitivity"].forEach((id) => remember($(id)));
   $("options").onchange = () => changed();
   $("add-table").onclick = () => $("table-chooser").click();
   $("table-chooser").onchange = ({ target }) => addTables([...target.files]).then(() => (target.value = ""));
   $("learn").onclick = learn;
   const start = (details) => ($("learned").replaceChildren(), analyse(details));
   $("estimate").onclick = () => start(estimate);
-  $("estimator").onchange = () => changed(false);
+  $("estimator").onchange = $("sensitivity").onchange = () => changed(false);
   $("test-fit").onclick = () => start(() => ({ view: "fit", uploads: [observed().file], options: options() }));
   on("replace", () => $("learned").replaceChildren());
   whenAnotherTabKeeps("tables", recallTables);

@@ -15,6 +15,7 @@ export const dropDraft = (input) => keepDraft(input, null);
 
 /** For a control whose value is never part of the problem. */
 export function remember(input) {
-  input.value = draftOf(input) ?? input.value;
-  input.addEventListener("input", () => keepDraft(input));
+  const state = input.type === "checkbox" ? "checked" : "value";
+  input[state] = draftOf(input) ?? input[state];
+  input.addEventListener("input", () => keepDraft(input, input[state]));
 }
