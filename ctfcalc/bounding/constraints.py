@@ -80,7 +80,17 @@ def _named(variables: set[str]) -> tuple[Event, ...]:
 
 
 def _local_independences(diagram: Diagram, variable: str, earlier: set[str]) -> Iterator[Statement | None]:
-    """For each Markov blanket that the variable has in an ancestral set of the earlier ones, its statement or None."""
+    """For each Markov blanket that the variable has in an ancestral set of the earlier ones, its statement or None.
+
+    Leaving out an `idle` sibling takes nothing else from a blanket, so that statement follows by contraction.
+    """
+    near = {variable, *diagram.siblings[variable]}
+    adjacent = near.union(diagram.parents[variable])
+    idle = {
+        each
+        for each in near & earlier
+        if earlier.intersection(diagram.siblings[each]) <= near and adjacent.issuperset(diagram.parents[each])
+    }
     seen = {frozenset(diagram.district([variable], earlier))}
     districts, needed = list(seen), diagram.ancestors([variable])
     for district in districts:
@@ -89,9 +99,7 @@ def _local_independences(diagram: Diagram, variable: str, earlier: set[str]) -> 
         blanket = (district | diagram.parents_of(district)) - {variable}
         others = largest - blanket - {variable}
         yield Statement((Event(variable),), _named(others), _named(set(blanket))) if others else None
-        if blanket.issubset((*diagram.parents[variable], *diagram.siblings[variable])):
-            continue  # the statements for smaller sets follow from this one and the earlier variables', by contraction
-        for member in sorted(district - needed) if len(seen) <= MOST_SETS else ():
+        for member in sorted(district - needed - idle) if len(seen) <= MOST_SETS else ():
             smaller = frozenset(diagram.district([variable], largest - diagram.descendants([member])))
             districts += [] if smaller in seen else [smaller]
             seen.add(smaller)

@@ -22,7 +22,7 @@ def test_verma():
 
 
 def test_a_hidden_cause_of_many_needs_one_independence_for_each():
-    found = ctfcalc.constraints("A; latent U; " + "; ".join(f"U -> Z{number:02}" for number in range(20)))
+    found = constraints("A; latent U; " + "; ".join(f"U -> Z{number:02}" for number in range(20)))
     assert len(found) == 20 and not any("independences" in str(note) for note in found.notes)
 
 
