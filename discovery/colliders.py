@@ -28,26 +28,27 @@ def votes(skeleton: Skeleton, triples: Collection[Triple], rule: str) -> dict[Tr
     end's neighbours, which must agree, and "majority" (Colombo & Maathuis 2014) takes their majority.
     """
     count = len(skeleton.names)
-    firsts, middles, lasts = np.fromiter(chain.from_iterable(triples), np.intp).reshape(-1, 3).T
+    firsts, middles, lasts = np.fromiter(chain.from_iterable(triples), np.intp, 3 * len(triples)).reshape(-1, 3).T
     pairs, pair_of = np.unique(firsts * count + lasts, return_inverse=True)
-    totals, holdings = np.zeros((2, len(triples)), np.intp)
     a, c = np.divmod(pairs, count)
     best = (skeleton.best(found)[0] if len(found.given) else found for found in skeleton.candidates(a, c))
+    places, members = [pairs[:0]], [pairs[:0]]
     for found in best if rule == "sepset" else skeleton.among_neighbours(a, c):
-        places = pairs.searchsorted(found.x * count + found.y)
-        totals += np.bincount(places, minlength=len(pairs))[pair_of]
-        held, asked = np.sort(places * count + found.given, None), pair_of * count + middles
-        holdings += held.searchsorted(asked, "right") - held.searchsorted(asked)
-    counted = list(zip(holdings.tolist(), totals.tolist(), strict=True))
-    outcomes = {each: Vote(_decide(rule, *each), *each) for each in set(counted)}
-    voted = dict(zip(triples, map(outcomes.__getitem__, counted), strict=True))
+        places.append(pairs.searchsorted(found.x * count + found.y))
+        members.append((places[-1] * count + found.given).ravel())
+    totals = np.bincount(np.concatenate(places), minlength=len(pairs))[pair_of]
+    held, asked = np.sort(np.concatenate(members)), pair_of * count + middles
+    base = int(totals.max(initial=0)) + 1
+    tallies = ((held.searchsorted(asked, "right") - held.searchsorted(asked)) * base + totals).tolist()
+    outcomes = {each: _vote(rule, *divmod(each, base)) for each in set(tallies)}
+    voted = dict(zip(triples, map(outcomes.__getitem__, tallies), strict=True))
     for first, middle, last in triples if skeleton.test.untested else ():
         if not (skeleton.is_supported(first, middle) and skeleton.is_supported(last, middle)):
             voted[first, middle, last] = UNSUPPORTED
     return voted
 
 
-def _decide(rule: str, holding: int, total: int) -> bool | None:
+def _vote(rule: str, holding: int, total: int) -> Vote:
     if rule == "majority":
-        return None if 2 * holding == total else 2 * holding < total
-    return None if not total or (rule == "conservative" and 0 < holding < total) else not holding
+        return Vote(None if 2 * holding == total else 2 * holding < total, holding, total)
+    return Vote(None if not total or (rule == "conservative" and 0 < holding < total) else not holding, holding, total)

@@ -39,7 +39,7 @@ class Evidence:
                 )
                 reasons.append(f"they are independent given {set_text(names, separation.example)}{evidence}")
             sentences = [f"{worded('{0} and {1}', names, x, y)} are not adjacent: {', and '.join(reasons)}."]
-        conflicts = [each.text(names) for each in self.orientation.conflicts if {(x, y), (y, x)} & set(each.pairs)]
+        conflicts = [each.text(names) for each in self.orientation.conflicts() if {(x, y), (y, x)} & set(each.pairs)]
         return "\n".join(filter(None, [*sentences, doubt(skeleton, x, y), *sorted(conflicts)]))
 
     def _present(self, x: int, y: int) -> list[str]:

@@ -11,8 +11,8 @@ from ctfcalc.discovery.colliders import Vote, votes
 from ctfcalc.discovery.independence.given import Function
 from ctfcalc.discovery.knowledge import Constraints
 from ctfcalc.discovery.learning import learn
-from ctfcalc.discovery.method import Method, Orientation, Remark, worded
-from ctfcalc.discovery.orientation import ambiguity, collider_arrows, set_aside
+from ctfcalc.discovery.method import Method, Orientation, Remark, Remarks, worded
+from ctfcalc.discovery.orientation import collider_arrows, denied_colliders, set_aside, set_aside_ambiguous
 from ctfcalc.discovery.possible_dsep import prune_by_possible_dsep
 from ctfcalc.discovery.result import LearnedGraph
 from ctfcalc.discovery.skeleton import Skeleton
@@ -96,12 +96,10 @@ def _apply_knowledge(pattern: Pattern, constraints: Constraints) -> list[Remark]
     return _disputes(pattern, zhang.meet(pattern, demands))
 
 
-def _apply_colliders(pattern: Pattern, skeleton: Skeleton, rule: str) -> list[Remark]:
+def _apply_colliders(pattern: Pattern, skeleton: Skeleton, rule: str) -> list[Remarks]:
     """Draw the colliders. One with an arrowhead that cannot be drawn is unsure, and gives neither."""
-    marks, names = pattern.marks, pattern.names
-    voted = _votes(skeleton, list(pattern.unshielded_triples()), rule)
-    pattern.unsure = {each for each, vote in voted.items() if vote.is_collider is None}
-    conflicts = [ambiguity(pattern, each, voted[each]) for each in pattern.unsure]
+    names, voted = pattern.names, _votes(skeleton, list(pattern.unshielded_triples()), rule)
+    conflicts = set_aside_ambiguous(pattern, voted)
 
     def demands() -> list[Demand]:
         colliders = [each for each, vote in voted.items() if vote.is_collider and each not in pattern.unsure]
@@ -110,11 +108,10 @@ def _apply_colliders(pattern: Pattern, skeleton: Skeleton, rule: str) -> list[Re
     if skeleton.constraints.required.any():  # only a tail can stand against an arrowhead
         refused = {demand[:2] for demand in zhang.meet(pattern.copy(), demands())}
         dropped = [(a, b, c) for (a, b, c), vote in voted.items() if vote.is_collider and refused & {(a, b), (c, b)}]
-        conflicts += set_aside(pattern, dropped, "The collider {0} o-> {1} <-o {2} goes against the knowledge.")
+        conflicts.append(set_aside(pattern, dropped, "The collider {0} o-> {1} <-o {2} goes against the knowledge."))
     zhang.draw(pattern, demands())
-    denied = [t for t, v in voted.items() if v.is_collider is False and marks[t[0]][t[1]] == ARROW == marks[t[2]][t[1]]]
     template = "{0}, {1}, {2} is no collider by its own tests, but both arrowheads stand."
-    return conflicts + set_aside(pattern, denied, template)
+    return [*conflicts, set_aside(pattern, denied_colliders(pattern, voted), template)]
 
 
 def _has_member(pattern: Pattern) -> bool:
@@ -124,16 +121,16 @@ def _has_member(pattern: Pattern) -> bool:
     return False
 
 
-def _admit_member(pattern: Pattern, refused: Collection[Demand]) -> list[Remark]:
+def _admit_member(pattern: Pattern, refused: Collection[Demand]) -> list[Remark | Remarks]:
     """Mark triples as unsure until some MAG fits: first those beside a conflict, and failing that all that are open."""
     marks, ends = pattern.marks, {node for demand in refused for node in demand.reason.nodes}
-    conflicts: list[Remark] = []
+    conflicts: list[Remark | Remarks] = []
     for middles in (ends, range(len(pattern))):
         if _has_member(pattern):
             return conflicts
         triples = (each for each in pattern.unshielded_triples() if each[1] in middles and each not in pattern.unsure)
         unsettled = [(a, b, c) for a, b, c in triples if {marks[a][b], marks[c][b]} in ({CIRCLE}, {CIRCLE, ARROW})]
-        conflicts += set_aside(pattern, unsettled, "{0}, {1}, {2} is no collider by its tests, but no MAG fits that.")
+        conflicts += [set_aside(pattern, unsettled, "{0}, {1}, {2} is no collider by its tests, but no MAG fits that.")]
     return conflicts if _has_member(pattern) else [*conflicts, Remark("No MAG was found that fits all these marks.")]
 
 
@@ -141,7 +138,8 @@ def orient_pag(skeleton: Skeleton, rule: str) -> Orientation:
     """Prune the skeleton by Possible-D-SEP, and set its marks. The result has no cycle."""
     prune_by_possible_dsep(skeleton)
     pattern = Pattern(skeleton.names, skeleton.pairs())
-    conflicts = _apply_knowledge(pattern, skeleton.constraints) + _apply_colliders(pattern, skeleton, rule)
+    conflicts: list[Remark | Remarks] = [*_apply_knowledge(pattern, skeleton.constraints)]
+    conflicts += _apply_colliders(pattern, skeleton, rule)
     refused = zhang.close(pattern, _Discriminator(skeleton, rule))
     conflicts += _disputes(pattern, refused)
     unmet = (demand for demand in refused if pattern.marks[demand.a][demand.b] != demand.mark)
@@ -153,9 +151,8 @@ def orient_pag(skeleton: Skeleton, rule: str) -> Orientation:
             f"The o-o edges among {', '.join(middles)} form a cycle with no chord. That implies selection bias, "
             "which is not modelled, or else a test has erred (Zhang's rule 5)."
         )
-        conflicts += set_aside(
-            pattern, selected, "{0}, {1}, {2} is no collider by its tests only under selection bias."
-        )
+        template = "{0}, {1}, {2} is no collider by its tests only under selection bias."
+        conflicts.append(set_aside(pattern, selected, template))
     conflicts += _admit_member(pattern, refused)
     visible = sorted(pattern.edge(a, b) for a, b in visible_arcs(pattern))
     notes.append(f"Visible edges, whose ends have no hidden common cause: {'; '.join(map(str, visible)) or 'none'}.")

@@ -73,16 +73,17 @@ def learn(
     for caution in cautions:
         warnings.warn(caution, DiscoveryWarning, stacklevel=3)
     pattern, names = orientation.pattern, tester.names
-    unsure = ((min(names[a], names[c]), names[b], max(names[a], names[c])) for a, b, c in pattern.unsure)
+    unsure = [(names[a], names[b], names[c]) for a, b, c in pattern.unsure]
     return LearnedGraph(
         names,
         tuple(sorted(pattern.edge(a, b, method.unknown) for a, b in pattern.pairs())),
         learned=method.learned,
-        unsure=frozenset(unsure),
+        unsure=frozenset([each if each[0] < each[2] else each[::-1] for each in unsure]),
         evidence=Evidence(method, colliders, skeleton, orientation, bootstrap),
         notes=tuple(notes),
         warnings=tuple(cautions),
         frequencies=shares,
+        is_checked=True,
     )
 
 

@@ -1,10 +1,10 @@
 """What a method of discovery adds to the shared skeleton."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import NamedTuple
 
 from ctfcalc.discovery.skeleton import Skeleton
-from ctfcalc.graphs.pattern import Pattern
+from ctfcalc.graphs.pattern import Pattern, Triple
 from ctfcalc.terms.explicit import variable_text
 
 
@@ -19,10 +19,26 @@ class Remark(NamedTuple):
         return worded(self.template, names, *self.nodes) if self.nodes else self.template
 
 
+class Remarks(NamedTuple):
+    """One sentence for many triples. Noisy data give hundreds, so each is worded only when it is read."""
+
+    template: str
+    triples: Collection[Triple]
+
+
 class Orientation(NamedTuple):
     pattern: Pattern  # on the skeleton's indexes
-    conflicts: list[Remark]
+    remarks: list[Remark | Remarks]
     notes: tuple[str, ...] = ()  # more comment lines
+
+    def conflicts(self) -> Iterator[Remark]:
+        names = self.pattern.names
+        for each in self.remarks:
+            if isinstance(each, Remark):
+                yield each
+                continue
+            for a, b, c in each.triples:
+                yield Remark(each.template, (a, b, c) if names[a] < names[c] else (c, b, a), ((a, b), (c, b)))
 
 
 class Method(NamedTuple):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ctfcalc.formats.tables.table import Table
+from ctfcalc.formats.tables.table import GLANCE, Table
 
 CELLS_AT_ONCE = 1 << 17
 FEWEST_ROWS_AT_ONCE = 1024
@@ -50,7 +50,8 @@ def moments(cells: Callable[[slice], np.ndarray], rows: int, weights: np.ndarray
         shares = np.ones(len(part)) if weights is None else weights[start : start + step]
         if not start:  # values near the means keep the sums of squares exact
             centre = np.ones(len(part)) @ part / len(part)
-        part = part - centre
+            is_near = weights is None and bool((np.abs(centre) < part[:GLANCE].std(0)).all())
+        part = part if is_near else part - centre
         sums += shares @ part
         if weights is not None:
             part *= np.sqrt(shares)[:, None]

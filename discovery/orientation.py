@@ -3,11 +3,11 @@
 Each step directs all its edges at once, so none depends on the order of the variables. What conflicts stays undirected.
 """
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 
 from ctfcalc.discovery.colliders import UNSUPPORTED, Vote, votes
 from ctfcalc.discovery.knowledge import Constraints
-from ctfcalc.discovery.method import Orientation, Remark
+from ctfcalc.discovery.method import Orientation, Remark, Remarks
 from ctfcalc.discovery.skeleton import Skeleton
 from ctfcalc.graphs import meek
 from ctfcalc.graphs.pattern import ARROW, TAIL, Arc, Pattern, Reason, Triple
@@ -27,38 +27,45 @@ RULES = {
 def orient_cpdag(skeleton: Skeleton, rule: str) -> Orientation:
     """The result has no cycle, and some DAG fits it under some reading of its unsure triples."""
     pattern = Pattern(skeleton.names, skeleton.pairs())
-    conflicts = _apply_knowledge(pattern, skeleton.constraints)
+    conflicts: list[Remark | Remarks] = [*_apply_knowledge(pattern, skeleton.constraints)]
     voted = votes(skeleton, list(pattern.unshielded_triples()), rule)
-    pattern.unsure = {each for each, vote in voted.items() if vote.is_collider is None}
-    conflicts += [ambiguity(pattern, each, voted[each]) for each in pattern.unsure]
+    conflicts += set_aside_ambiguous(pattern, voted)
     conflicts += _apply_colliders(pattern, [each for each, vote in voted.items() if vote.is_collider])
-    marks = pattern.marks
-    denied = [t for t, v in voted.items() if v.is_collider is False and marks[t[0]][t[1]] == ARROW == marks[t[2]][t[1]]]
-    conflicts += set_aside(pattern, denied, "{0} -> {1} <- {2} is no collider by its own tests, but both arrows stand.")
+    template = "{0} -> {1} <- {2} is no collider by its own tests, but both arrows stand."
+    conflicts.append(set_aside(pattern, denied_colliders(pattern, voted), template))
     disputed = meek.close(pattern)
     template = "{0}, {1}, {2} is no collider by its tests, but no DAG fits all such triples near it."
-    conflicts += set_aside(pattern, meek.admit_member(pattern), template)
+    conflicts.append(set_aside(pattern, meek.admit_member(pattern), template))
     meek.close(pattern, [conflict.arc for conflict in disputed])
     return Orientation(pattern, conflicts)
 
 
-def _remark(pattern: Pattern, each: Triple, template: str) -> Remark:
-    a, b, c = each if pattern.names[each[0]] < pattern.names[each[2]] else each[::-1]
-    return Remark(template, (a, b, c), ((a, b), (c, b)))
-
-
-def ambiguity(pattern: Pattern, each: Triple, vote: Vote) -> Remark:
-    """The remark on a triple that its vote leaves open."""
-    held = f"{{1}} is in {vote.holding} of the {vote.total} sets that separate {{0}} and {{2}}"
-    reason = held if vote.total else "no set that was tried separates {0} and {2}"
-    if vote == UNSUPPORTED:
-        reason = "one of its edges could not be tested"
-    return _remark(pattern, each, f"{{0}}, {{1}}, {{2}} may or may not be a collider: {reason}.")
-
-
-def set_aside(pattern: Pattern, triples: Collection[Triple], template: str) -> list[Remark]:
+def set_aside(pattern: Pattern, triples: Collection[Triple], template: str) -> Remarks:
     pattern.unsure.update(triples)
-    return [_remark(pattern, each, template) for each in triples]
+    return Remarks(template, triples)
+
+
+def set_aside_ambiguous(pattern: Pattern, voted: Mapping[Triple, Vote]) -> list[Remarks]:
+    """Set aside the triples that their votes leave open."""
+    alike: dict[Vote, list[Triple]] = {}
+    for each, vote in voted.items():
+        if vote.is_collider is None:
+            alike.setdefault(vote, []).append(each)
+    start = "{0}, {1}, {2} may or may not be a collider: "
+    return [set_aside(pattern, triples, start + _ambiguity(vote)) for vote, triples in alike.items()]
+
+
+def _ambiguity(vote: Vote) -> str:
+    if vote == UNSUPPORTED:
+        return "one of its edges could not be tested."
+    held = f"{{1}} is in {vote.holding} of the {vote.total} sets that separate {{0}} and {{2}}."
+    return held if vote.total else "no set that was tried separates {0} and {2}."
+
+
+def denied_colliders(pattern: Pattern, voted: Mapping[Triple, Vote]) -> list[Triple]:
+    """The triples that have both arrowheads against their own vote."""
+    marks = pattern.marks
+    return [t for t, v in voted.items() if v.is_collider is False and marks[t[0]][t[1]] == ARROW == marks[t[2]][t[1]]]
 
 
 def _apply_knowledge(pattern: Pattern, constraints: Constraints) -> list[Remark]:
@@ -74,21 +81,20 @@ def _apply_knowledge(pattern: Pattern, constraints: Constraints) -> list[Remark]
     return [Remark(template, arc, (arc,)) for _, arc, _ in meek.orient(pattern, wanted)]
 
 
-def _apply_colliders(pattern: Pattern, colliders: list[Triple]) -> list[Remark]:
+def _apply_colliders(pattern: Pattern, colliders: list[Triple]) -> list[Remarks]:
     """Draw the colliders. One with an arrow that cannot be drawn is unsure, and gives neither arrow."""
     obstacles: dict[str, Callable[[set[Arc]], set[Arc]]] = {
         "goes against the knowledge": lambda arcs: {(a, b) for a, b in arcs if pattern.marks[a][b] == TAIL},
-        "clashes with another collider over the direction of an edge": lambda arcs: {
-            (a, b) for a, b in arcs if (b, a) in arcs
-        },
+        "clashes with another collider over the direction of an edge": lambda arcs: arcs & {(b, a) for a, b in arcs},
         "would close a cycle": lambda arcs: meek.on_cycles(pattern, arcs),
     }
-    conflicts = []
+    conflicts, arcs = [], None
     for fault, refuse in obstacles.items():
-        if refused := refuse({(a, b) for a, b, _ in colliders} | {(c, b) for _, b, c in colliders}):
+        arcs = arcs or {(a, b) for a, b, _ in colliders} | {(c, b) for _, b, c in colliders}
+        if refused := refuse(arcs):
             dropped = {(a, b, c) for a, b, c in colliders if (a, b) in refused or (c, b) in refused}
-            conflicts += set_aside(pattern, dropped, f"The collider {{0}} -> {{1}} <- {{2}} {fault}.")
-            colliders = [each for each in colliders if each not in dropped]
+            conflicts.append(set_aside(pattern, dropped, f"The collider {{0}} -> {{1}} <- {{2}} {fault}."))
+            colliders, arcs = [each for each in colliders if each not in dropped], None
     for (a, b), reason in collider_arrows(pattern.names, colliders).items():
         if pattern.marks[a][b] != ARROW:
             pattern.direct(a, b, reason)

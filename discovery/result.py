@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import InitVar, dataclass, field
 from typing import Any
 
 from ctfcalc.discovery.explanations import Evidence
@@ -22,6 +22,11 @@ class LearnedGraph(Graph):
     notes: tuple[str, ...] = ()  # what ran, and on what
     warnings: tuple[str, ...] = ()
     frequencies: Mapping[Edge, float] = field(default_factory=dict)  # the share of bootstrap draws with each edge
+    is_checked: InitVar[bool] = False  # whether a pattern gave the edges; `replace` checks them again
+
+    def __post_init__(self, is_checked: bool) -> None:
+        if not is_checked:
+            super().__post_init__()
 
     @property
     def test(self) -> str:
@@ -32,7 +37,7 @@ class LearnedGraph(Graph):
     def conflicts(self) -> tuple[str, ...]:
         """A sentence on each unsure triple, and on each direction that could not be given."""
         return tuple(
-            sorted(remark.text(self.evidence.skeleton.names) for remark in self.evidence.orientation.conflicts)
+            sorted(remark.text(self.evidence.skeleton.names) for remark in self.evidence.orientation.conflicts())
         )
 
     @property

@@ -1,7 +1,7 @@
 """The stable skeleton (Colombo & Maathuis 2014), and its separating sets.
 
-The search only asks whether a pair can be separated, and stops at the first set that does it. Which set does it best
-is worked out later, and only for the pairs that need one. Neither depends on the order of the variables.
+The search only asks whether a pair can be separated, and stops at the first set that does it. The other sets are
+tried later, and only for the pairs that need the best one. Neither depends on the order of the variables.
 
 Where there are too many sets, a `Budget` keeps to those made of each variable's closest neighbours.
 """
@@ -10,12 +10,13 @@ from __future__ import annotations
 
 import time
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import chain, count
 from typing import NamedTuple
 
 import numpy as np
 
+from ctfcalc.discovery.at_once import Questions, first_round, last_rounds, separating_subsets
 from ctfcalc.discovery.budget import FEW_NEIGHBOURS, KEPT, MOST_NEIGHBOURS, Budget, block_numbers
 from ctfcalc.discovery.independence import COUNTLESS, IndependenceTest, Pair
 from ctfcalc.discovery.knowledge import Constraints
@@ -50,6 +51,11 @@ def ends_of(pairs: Iterable[Pair]) -> np.ndarray:
     return np.fromiter(chain.from_iterable(pairs), np.intp).reshape(-1, 2).T
 
 
+def _joined(parts: Iterable[Questions]) -> Found:
+    x, y, given = (np.concatenate(each, -1) for each in zip(*parts, strict=True))
+    return Found(np.minimum(x, y), np.maximum(x, y), given)
+
+
 def _both_ways(a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.concatenate([a, b]), np.concatenate([b, a])
 
@@ -61,6 +67,7 @@ class _Round:
     pools: Pools
     size: int
     reach: int = COUNTLESS
+    found: list[Questions] = field(default_factory=list)  # by the search: x, y and the sets
 
 
 class Skeleton:
@@ -151,11 +158,50 @@ class Skeleton:
                 pools = self._pools_of({(x, y): around[x] for x, y in pairs})
             elif hubs.any():
                 pools = self._around_hubs(hubs, budget)
+            elif not is_spent and (reached := self._at_once(pools, size, budget.tests)):
+                if reached == COUNTLESS:
+                    return self
+                size = reached
+                continue
             x, y = pools.serving(self._x, self._y)
             holds_y = ~self._unpooled[pools.owners[x], y] & (not self.test.is_exact)
             enough = pools.sizes[x] - holds_y >= size
             if not self._prune(pools, size, x[enough], y[enough], budget):
                 return self
+
+    def _at_once(self, pools: Pools, size: int, allowed: int) -> int:
+        """Make the rounds from this size on that the test can answer whole. It returns the last one's size, or 0."""
+        depth = COUNTLESS if self.depth is None else min(self.depth, COUNTLESS)
+        may_finish = size < depth and len(pools.members) == len(self._x)  # each partner is in the pool
+        if may_finish and (subsets := separating_subsets(self.test, self.alpha, pools, size, allowed)):
+            for found in last_rounds(pools, subsets, depth, self._is_open, self._is_kept):
+                self._record(pools, found)
+            self._drop_separated()
+            return depth
+        if size == 1 <= depth:
+            chosen = (self._x < self._y) & self._is_open(self._x, self._y)
+            if singles := first_round(self.test, self.alpha, pools, self._x[chosen], self._y[chosen], allowed):
+                self._record(pools, singles)
+                self._drop_separated()
+                return 1
+        return 0
+
+    def _record(self, pools: Pools, found: Questions) -> None:
+        """A round that has tried every set."""
+        a, b, given = found
+        self._pass_of[a, b] = self._pass_of[b, a] = len(self._passes)
+        self._passes.append((len(self._rounds), COUNTLESS))
+        self._rounds.append(_Round(pools, len(given), found=[found]))
+
+    def _is_open(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+        return self._pass_of[x, y] == NEVER
+
+    def _is_kept(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+        return self._is_open(x, y) | self.constraints.joined[x, y]
+
+    def _drop_separated(self) -> None:
+        kept = self._is_kept(self._x, self._y)
+        self._x, self._y = self._x[kept], self._y[kept]
 
     def _around_hubs(self, hubs: np.ndarray, budget: Budget) -> Pools:
         """Pools of neighbours, in which a hub has one for each biconnected block that it is in.
@@ -199,7 +245,7 @@ class Skeleton:
         It returns False if there is nothing left to try, or `depth` or the budget forbids it.
         """
         ends = pools.owners[x]
-        chosen = (self._pass_of[ends, y] == NEVER) & ~self._untestable[ends, y]
+        chosen = self._is_open(ends, y) & ~self._untestable[ends, y]
         if not chosen.any():
             return False
         if self.depth is not None and size > self.depth:
@@ -217,8 +263,7 @@ class Skeleton:
             self._cut[ends[short], y[short]] = True
             budget.hub_sets //= 2 if (totals < possible).any() else 1
             budget.tests //= 2 if latest.reach < COUNTLESS else 1
-        kept = (self._pass_of[self._x, self._y] == NEVER) | self.constraints.joined[self._x, self._y]
-        self._x, self._y = self._x[kept], self._y[kept]
+        self._drop_separated()
         return True
 
     def _try(self, latest: _Round, x: np.ndarray, y: np.ndarray, allowed: int) -> Iterator[int]:
@@ -237,39 +282,48 @@ class Skeleton:
                 stop = start + max(1, min(tests, allowed - done) // len(x))
             self._passes.append((len(self._rounds) - 1, stop))
             for block in blocks(pools, x, y, latest.size, start, stop):
-                a, b, _ = block._replace(given=block.given[:0]).where(test.accepts(block, self.alpha))
+                latest.found.append(found := block.where(test.accepts(block, self.alpha)))
+                a, b, _ = found
                 self._pass_of[a, b] = self._pass_of[b, a] = len(self._passes) - 1
             done += int(np.minimum(ahead, stop - start).sum())
-            left = (self._pass_of[pools.owners[x], y] == NEVER) & (ahead > stop - start)
+            left = self._is_open(pools.owners[x], y) & (ahead > stop - start)
             x, y, start = x[left], y[left], stop
             reached = len(x) and int(100 * done / min(allowed, done + (totals[x] - stop).sum(dtype=float)))
             yield from range(percent, reached)
             percent = max(percent, reached)
 
-    def separating(self, pools: Pools, size: int, a: np.ndarray, b: np.ndarray, reach: int) -> Found:
-        """Every set of this size, among the first `reach` of either end's pool, that separates `a[i]` and `b[i]`."""
-        x, y = pools.serving(*_both_ways(a, b))
-        parts = [(x[:0], y[:0], np.empty((size, 0), np.intp))]
-        parts += [each.where(self.test.accepts(each, self.alpha)) for each in blocks(pools, x, y, size, 0, reach)]
-        x, y, given = (np.concatenate(each, -1) for each in zip(*parts, strict=True))
-        return Found(np.minimum(x, y), np.maximum(x, y), given)
+    def _separating(
+        self, pools: Pools, size: int, a: np.ndarray, b: np.ndarray, start: int, stop: int
+    ) -> list[Questions]:
+        """The sets of this size, with such a rank in either end's pool, that separate `a[i]` and `b[i]`."""
+        questions = blocks(pools, *pools.serving(*_both_ways(a, b)), size, start, stop)
+        return [each.where(self.test.accepts(each, self.alpha)) for each in questions]
 
     def candidates(self, a: np.ndarray, b: np.ndarray) -> Iterator[Found]:
         """For each `a[i] < b[i]` that were separated, the sets that do it in the round that did."""
-        passes = self._pass_of[a, b]
-        rounds, stops = np.array([*self._passes, (NEVER, 0)])[passes].T
+        rounds, stops = np.array([*self._passes, (NEVER, 0)])[self._pass_of[a, b]].T
+        is_asked = np.zeros(self._pass_of.shape, bool)
+        is_asked[a, b] = is_asked[b, a] = True
         for number in sorted(set(rounds.tolist()) - {NEVER}):
             each, chosen = self._rounds[number], rounds == number
-            x, y = a[chosen], b[chosen]
             if not each.size:
-                yield Found(x, y, np.empty((0, len(x)), np.intp))
+                yield Found(a[chosen], b[chosen], np.empty((0, np.count_nonzero(chosen)), np.intp))
                 continue
-            totals = each.pools.totals(each.size)[each.pools.serving(*_both_ways(x, y))[0]]
-            each.reach = min(each.reach, self.budget.reach(np.minimum(totals, each.reach)))  # `why` sees the same sets
-            self.is_hurried |= bool((totals > each.reach).any())
-            reaches = np.maximum(stops[chosen], each.reach)
-            for reach in set(reaches.tolist()):
-                yield self.separating(each.pools, each.size, x[reaches == reach], y[reaches == reach], reach)
+            parts: list[Questions] = []
+            for x, y, given in each.found:
+                kept = is_asked.take(x * len(is_asked) + y).nonzero()[0]
+                parts.append((x[kept], y[kept], given.take(kept, 1)))
+            if stops[chosen].min() < each.pools.totals(each.size).max():
+                parts += self._passed_over(each, a[chosen], b[chosen], stops[chosen])
+            yield _joined(parts)
+
+    def _passed_over(self, each: _Round, a: np.ndarray, b: np.ndarray, stops: np.ndarray) -> Iterator[Questions]:
+        """The separating sets that the search did not get to, as it left `a[i]` and `b[i]` at the rank `stops[i]`."""
+        totals = each.pools.totals(each.size)[each.pools.serving(*_both_ways(a, b))[0]]
+        each.reach = min(each.reach, self.budget.reach(np.minimum(totals, each.reach)))  # `why` sees the same sets
+        self.is_hurried |= bool(totals.max() > each.reach)
+        for stop in set(stops[stops < min(totals.max(), each.reach)].tolist()):
+            yield from self._separating(each.pools, each.size, a[stops == stop], b[stops == stop], stop, each.reach)
 
     def among_neighbours(self, a: np.ndarray, b: np.ndarray) -> Iterator[Found]:
         """For each size, the sets of either end's neighbours that separate a pair. None is listed twice."""
@@ -286,14 +340,14 @@ class Skeleton:
             budget.tests //= 2 if reach < COUNTLESS else 1
             if not reach or not totals.any():
                 return
-            x, y, given = self.separating(limited, size, a, b, reach)
+            x, y, given = _joined(self._separating(limited, size, a, b, 0, reach))
             distinct = np.unique(np.vstack([x, y, np.sort(given, 0)]), axis=1)
             yield Found(distinct[0], distinct[1], distinct[2:])
 
     def best(self, found: Found) -> tuple[Found, np.ndarray]:
         """Of each pair's sets those with the largest p-value, and their p-values."""
-        p_values = self.test.p_values(*found)
-        _, pair = np.unique(found.x * len(self.names) + found.y, return_inverse=True)
+        p_values, keys = self.test.p_values(*found), found.x * len(self.names) + found.y
+        pair = np.sort(keys).searchsorted(keys)
         largest = np.zeros(len(pair))
         np.maximum.at(largest, pair, p_values)
         kept = p_values >= largest[pair] * (1 - TIE)

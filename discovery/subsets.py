@@ -67,6 +67,12 @@ class Pools:
         order = x.argsort(kind="stable")
         return x[order], y[order]
 
+    def padded(self, smallest: int) -> tuple[np.ndarray, np.ndarray]:
+        """The owner and members of each pool from this size up, as columns, the largest first; and their sizes."""
+        chosen = (-self.sizes).argsort()[: np.count_nonzero(self.sizes >= smallest)]
+        members = self.members.take(self.starts[chosen] + np.arange(self.sizes[chosen[0]])[:, None], mode="clip")
+        return np.concatenate([self.owners[None, chosen], members]), self.sizes[chosen]
+
     def possible(self, size: int) -> np.ndarray:
         """How many sets of this size each pool has."""
         if size not in self._possible:
@@ -124,7 +130,9 @@ def blocks(
             part = slice(done, done + max(1, CELLS_IN_BLOCK // ((size + 1) * len(rows))))
             some, given = owners[part], sets[:, part]
             others = y.take(firsts[some] + rows, mode="clip")
-            wanted = (rows < partners[some]) & (others != given[:, None]).all(0)
+            wanted = rows < partners[some]
+            for members in given:
+                wanted &= others != members
             yield QuestionBlock(pools.owners[some], others, given, wanted)
             done = part.stop
         start += width

@@ -63,7 +63,7 @@ def run(arguments: argparse.Namespace) -> int:
         **{name: getattr(arguments, name) for name in ("colliders", "depth", "bootstrap", "seed", "jobs", "scheduler")},
     )
     reasons = [(a, b, learned.why(a, b)) for a, b in arguments.why]
-    if conflicts := len(learned.evidence.orientation.conflicts):
+    if conflicts := sum(1 for _ in learned.evidence.orientation.conflicts()):
         warnings.warn(f"conflicts among the directions: {conflicts:,}. The output lists them.", stacklevel=1)
     if form == "json":
         record = learned.record() | {"why": [{"between": [a, b], "because": text} for a, b, text in reasons]}

@@ -34,7 +34,9 @@ def _reasons(pattern: Pattern, a: int, b: int) -> list[Reason]:
         elif marks[b].get(c) == TAIL:
             if mark == ARROW:
                 found.append(Reason("Meek 2", (a, c, b)))
-            for d in (d for d, other in around.items() if other == CIRCLE):
+            for d, other in around.items():
+                if other != CIRCLE:
+                    continue
                 if mark == CIRCLE and marks[b].get(d) == TAIL and pattern.is_unshielded(c, a, d):
                     found.append(Reason("Meek 3", (c, a, d, b)))
                 if marks[c].get(d) == TAIL and pattern.is_unshielded(d, a, b):
@@ -47,34 +49,32 @@ def first_reason(pattern: Pattern, reasons: Iterable[Reason]) -> Reason | None:
     return min(reasons, key=lambda reason: (reason.rule, [pattern.names[node] for node in reason.nodes]), default=None)
 
 
-class _Steps(dict[int, list[int]]):
-    """For each node, its children in the pattern and under some more arcs, worked out on demand."""
-
-    def __init__(self, pattern: Pattern, arcs: Iterable[Arc]) -> None:
-        self.pattern = pattern
-        for a, b in arcs:
-            self[a].append(b)
-
-    def __missing__(self, node: int) -> list[int]:
-        return self.setdefault(node, self.pattern.children(node))
-
-
 def on_cycles(pattern: Pattern, arcs: Collection[Arc]) -> set[Arc]:
     """Those of the arcs that lie on a directed cycle once all of them are added to the pattern."""
-    children = _Steps(pattern, arcs)
-    left = reach({b for _, b in arcs}, children)
-    entering = dict.fromkeys(left, 0)
-    for node in left:
-        for child in children[node]:
-            entering[child] += 1
-    sources = [node for node in left if not entering[node]]
+    marks = pattern.marks
+    added: dict[int, list[int]] = {}
+    for a, b in arcs:
+        added.setdefault(a, []).append(b)
+    entering = {b: 0 for _, b in arcs}  # the nodes below the arcs, and how many parents each has among those
+    below, children = list(entering), {}
+    for node in below:
+        children[node] = own = added.get(node) or []
+        for other, mark in marks[node].items():
+            if mark == ARROW and marks[other][node] == TAIL:
+                own.append(other)
+        for child in own:
+            if child in entering:
+                entering[child] += 1
+            else:
+                entering[child] = 1
+                below.append(child)
+    sources = [node for node in below if not entering[node]]
     for node in sources:
         for child in children[node]:
             entering[child] -= 1
             if not entering[child]:
                 sources.append(child)
-    left.difference_update(sources)
-    return {(a, b) for a, b in arcs if a in left and a in reach([b], children)}
+    return {(a, b) for a, b in arcs if entering.get(a) and a in reach([b], children)}
 
 
 def orient(pattern: Pattern, wanted: Mapping[Arc, Reason], new_colliders: bool = True) -> list[Conflict]:
@@ -85,8 +85,9 @@ def orient(pattern: Pattern, wanted: Mapping[Arc, Reason], new_colliders: bool =
     arcs.difference_update(refused)
     if not new_colliders:
         for a, b in arcs:
-            if any((mark == TAIL or (c, b) in arcs) and pattern.is_unshielded(a, b, c) for c, mark in marks[b].items()):
-                refused[a, b] = "collider"
+            for c, mark in marks[b].items():
+                if (mark == TAIL or (c, b) in arcs) and pattern.is_unshielded(a, b, c):
+                    refused[a, b] = "collider"
         arcs.difference_update(refused)
     refused.update(dict.fromkeys(on_cycles(pattern, arcs), "cycle"))
     for arc in arcs.difference(refused):
@@ -103,13 +104,19 @@ def close(pattern: Pattern, changed: Iterable[Arc] | None = None) -> list[Confli
     conflicts: list[Conflict] = []
     disputed: set[Arc] = set()
     while changed is None or (changed := list(changed)):
-        ends = range(len(pattern)) if changed is None else {end for arc in changed for end in arc}
+        if changed is None:  # each rule needs a parent of one end
+            ends = {node for node, around in enumerate(marks) if TAIL in around.values()}
+        else:
+            ends = {end for arc in changed for end in arc}
         near = {(a, b) for a in ends for b, mark in marks[a].items() if mark == CIRCLE}
         near |= {(b, a) for a, b in near}
         for d, c in changed or ():  # rule 4 reaches an edge that does not touch d -> c
-            near.update((a, b) for b in pattern.children(c) for a in marks[d] if marks[a].get(b) == CIRCLE)
-        found = ((arc, reasons) for arc in near - disputed if (reasons := _reasons(pattern, *arc)))
-        wanted = {arc: why for arc, reasons in found if (why := first_reason(pattern, reasons))}
+            for b in pattern.children(c):
+                near.update([(a, b) for a in marks[d] if marks[a].get(b) == CIRCLE])
+        wanted = {}
+        for arc in near - disputed:
+            if reasons := _reasons(pattern, *arc):
+                wanted[arc] = (len(reasons) > 1 and first_reason(pattern, reasons)) or reasons[0]
         for conflict in orient(pattern, wanted, new_colliders=False):
             conflicts.append(conflict)
             disputed.update((conflict.arc, conflict.arc[::-1]))
@@ -145,11 +152,18 @@ def _take_sinks(pattern: Pattern, left: set[int]) -> list[int]:
     order, pending = [], dict.fromkeys(sorted(left))
     while pending:
         node, _ = pending.popitem()
-        if _is_childless(pattern, node, left) and not any(_new_colliders(pattern, node, left)):
-            left.remove(node)
-            order.append(node)
-            for other in pattern.marks[node]:
-                if other in left:
+        around, is_open = [], False
+        for other, mark in pattern.marks[node].items():
+            if other in left:
+                if mark == ARROW:
+                    break
+                around.append(other)
+                is_open |= mark == CIRCLE
+        else:
+            if not (is_open and len(around) > 1 and any(_new_colliders(pattern, node, left))):
+                left.remove(node)
+                order.append(node)
+                for other in around:
                     pending[other] = None
     return order
 

@@ -25,9 +25,17 @@ class QuestionBlock(NamedTuple):
 
     def where(self, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The chosen questions, as `p_values` takes them."""
-        places = np.flatnonzero(chosen)
+        places = chosen.ravel().nonzero()[0]
         columns = places % len(self.x)
         return self.x[columns], self.y.take(places), self.given.take(columns, axis=1)
+
+
+class Subsets(NamedTuple):
+    """`x[i]` is independent of the member `partners[i]` of its pool, given those at the bits of `sets[i]`."""
+
+    x: np.ndarray
+    partners: np.ndarray
+    sets: np.ndarray
 
 
 class IndependenceTest:
@@ -82,6 +90,17 @@ class IndependenceTest:
         accepted = np.zeros_like(block.wanted)
         accepted[block.wanted] = self.p_values(*block.where(block.wanted)) > alpha
         return accepted
+
+    def accepted_singles(self, x: np.ndarray, y: np.ndarray, alpha: float) -> np.ndarray | None:
+        """For each pair a row that says which variables separate it alone, if the test has a quick way to that."""
+        return None
+
+    def accepted_subsets(self, nodes: np.ndarray, sizes: np.ndarray, smallest: int, alpha: float) -> Subsets | None:
+        """All that `accepts` would find among sets from the size `smallest` on, if the test has a quick way to it.
+
+        `nodes[:, i]` is a variable and then the `sizes[i]` members of its pool. The sizes fall.
+        """
+        return None
 
     def screen(self, alpha: float, shown: Callable[[range], Iterable[int]] = iter) -> tuple[np.ndarray, np.ndarray]:
         """Two matrices: which pairs are independent given nothing, and how strongly each is associated, from 0 to 1.

@@ -8,10 +8,10 @@ from statistics import NormalDist
 import numpy as np
 
 from ctfcalc.discovery.design_effects import DesignEffects, with_gaps
-from ctfcalc.discovery.independence import IndependenceTest, QuestionBlock
+from ctfcalc.discovery.independence import IndependenceTest, QuestionBlock, Subsets
+from ctfcalc.discovery.independence.partials import squared_partials, weak_given_one, weak_given_subsets
 from ctfcalc.discovery.moments import (
     CELLS_AT_ONCE,
-    VANISHING,
     case_weights,
     moments,
     row_weights,
@@ -20,31 +20,6 @@ from ctfcalc.discovery.moments import (
 from ctfcalc.formats.tables.table import Table
 
 RIDGE = 1e-4  # keeps the correlations invertible
-
-
-def squared_partials(inner: np.ndarray, cross: np.ndarray) -> np.ndarray:
-    """Squared partial correlations, with NaN where a set determines x or y. It overwrites its arguments.
-
-    `inner[:, :, i]` holds the correlations among a set and, last, its x. `cross[:, j, i]` holds theirs with the j-th y.
-    Eliminating the set from `inner` serves every y.
-    """
-    left: np.ndarray | float = 1.0  # the variance of y
-    for step in range(len(inner) - 1):
-        pivots = inner[step, step]
-        inverses = 1 / np.where(pivots > VANISHING, pivots, np.inf)
-        ratios = (inner[step, step + 1 :] * inverses)[:, None]
-        inner[step + 1 :, step + 1 :] -= ratios * inner[step, step + 1 :]
-        row = cross[step]
-        cross[step + 1 :] -= ratios * row
-        row *= row
-        row *= inverses
-        left = np.subtract(left, row, out=row)
-    if isinstance(left, np.ndarray):
-        left[left <= VANISHING] = np.nan
-    squares = np.square(cross[-1], out=cross[-1])
-    squares /= left
-    squares /= np.where(inner[-1, -1] > VANISHING, inner[-1, -1], np.nan)
-    return squares
 
 
 class FisherZ(IndependenceTest):
@@ -66,9 +41,8 @@ class FisherZ(IndependenceTest):
 
     def _squares(self, x: np.ndarray, y: np.ndarray, given: np.ndarray) -> np.ndarray:
         """The squared partial correlations of a block, from all rows."""
-        nodes = np.concatenate([given, x[None]])
-        rows = (nodes * len(self.names))[:, None]
-        return squared_partials(self.correlations.take(rows + nodes), self.correlations.take(rows + y))
+        nodes = np.concatenate([given, x[None], y])
+        return squared_partials(self.correlations.take((nodes[: len(given) + 1] * len(self.names))[:, None] + nodes))
 
     @cached_property
     def _filled(self) -> tuple[np.ndarray, np.ndarray]:
@@ -91,7 +65,7 @@ class FisherZ(IndependenceTest):
         products -= sums * sums.transpose(0, 2, 1) / np.where(cases > 0, cases, 1)[:, None, None]
         correlations = standardised(products, squares).transpose(1, 2, 0)
         is_constant = correlations[-1, -1] == 0
-        partials = squared_partials(correlations[:-1, :-1], correlations[:-1, -1:])[0]
+        partials = squared_partials(correlations[:-1])[0]
         return np.where(is_constant, np.nan, partials), cases
 
     def _statistics(self, x: np.ndarray, y: np.ndarray, given: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -153,6 +127,17 @@ class FisherZ(IndependenceTest):
         if failed.any():
             self.note_untested(*block.where(failed), failed[failed])
         return accepted
+
+    def accepted_singles(self, x: np.ndarray, y: np.ndarray, alpha: float) -> np.ndarray | None:
+        if self._needs_rows or self.cases <= 4:
+            return None
+        return weak_given_one(self.correlations, x, y, self._threshold(1, alpha))
+
+    def accepted_subsets(self, nodes: np.ndarray, sizes: np.ndarray, smallest: int, alpha: float) -> Subsets | None:
+        if self._needs_rows or self.cases <= len(nodes) + 2:
+            return None
+        limits = [self._threshold(size, alpha) if size >= smallest else np.nan for size in range(len(nodes))]
+        return weak_given_subsets(self.correlations, nodes, sizes, np.array(limits))
 
     def screen(self, alpha: float, shown: Callable[[range], Iterable[int]] = iter) -> tuple[np.ndarray, np.ndarray]:
         if self._needs_rows or self.cases <= 3:

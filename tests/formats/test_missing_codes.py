@@ -129,3 +129,15 @@ def test_chance_seldom_raises_an_alarm(kind):
         except InputError:
             alarms += 1
     assert alarms <= 2
+
+
+@pytest.mark.parametrize("order", ["C", "F"])
+@pytest.mark.parametrize("row", [0, 1234, 39_999, 40_002])
+@pytest.mark.parametrize("cell", [999, 99.9, -999.25, -9999, np.inf])
+def test_one_code_anywhere_in_a_long_matrix_is_seen(order, row, cell):
+    cells = np.array(np.random.default_rng(0).random((40_003, 3)), order=order)
+    cells[5:9, 1] = np.nan
+    read_table(cells).matrix()
+    cells[row, 1] = cell
+    with pytest.raises(InputError, match=f"column X2 .* row {row + 1}"):
+        read_table(cells).matrix()

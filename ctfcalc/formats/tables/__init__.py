@@ -133,7 +133,7 @@ def whole_table(
     def block(names: tuple[str, ...]) -> np.ndarray | None:
         with located(origin):
             numbers = sheet.block(list(map(find, names))) if sheet.block and not (marks or declared) else None
-        if numbers is None or (numbers.dtype.kind == "f" and np.isinf(numbers).any()) or may_hold_codes(numbers):
+        if numbers is None or may_hold_codes(numbers):
             return None
         return numbers.astype(np.float64, copy=False)
 

@@ -27,16 +27,39 @@ TAIL = 20  # the cases nearest to a code, which show how the column thins out
 RARE_IN_TAIL = 1e-4  # chances below which the user is asked
 RARE_ON_SCALE = 0.01
 SMALLEST_CAP = 9990  # amounts are often capped at 9999 or 99999, so from here on a code must be far
+CELLS_AT_ONCE = 1 << 15
+WIDE = 1024  # cells in a row that numpy reduces at full speed
 INNER_CODES = (-99, -999, -9999, -99999)  # sought among the other values too; 99 and 999 are common prices
 
 
+def extremes(numbers: np.ndarray) -> np.ndarray:
+    """Two rows: the least and the greatest number in each column of a matrix. It is read from memory once."""
+    rows, width = numbers.shape
+    side_by_side = WIDE // width
+    if not (numbers.flags.c_contiguous and width > 1 and 1 < side_by_side <= rows // 8):
+        return np.array([np.fmin.reduce(numbers), np.fmax.reduce(numbers)])
+    whole = rows - rows % side_by_side
+    wide, step = numbers[:whole].reshape(-1, side_by_side * width), CELLS_AT_ONCE // WIDE
+    low, high = wide[0].copy(), wide[0].copy()
+    for start in range(0, len(wide), step):
+        np.fmin(low, np.fmin.reduce(wide[start : start + step]), out=low)
+        np.fmax(high, np.fmax.reduce(wide[start : start + step]), out=high)
+    left = np.concatenate([low.reshape(-1, width), high.reshape(-1, width), numbers[whole:]])
+    return np.array([np.fmin.reduce(left), np.fmax.reduce(left)])
+
+
 def may_hold_codes(numbers: np.ndarray) -> bool:
-    """A quick test of a column, or of a matrix of columns, that most pass."""
-    lowest, highest = np.fmin.reduce(numbers), np.fmax.reduce(numbers)
-    ends = np.unique([lowest, highest])
-    if any(map(_is_code, ends[(ends % 1 == 0) | (np.abs(ends) > 99)])):
-        return True
-    return any((lowest < code).any() and (numbers == code).any() for code in INNER_CODES)
+    """A quick test of a column, or of a matrix of columns, that most pass. An infinite cell fails it too."""
+    numbers = numbers.reshape(len(numbers), -1)
+    ends = extremes(numbers)
+    for index, end in enumerate(ends.ravel().tolist()):
+        if (end % 1 == 0 and not 0 <= end < 7) or abs(end) % 100 > 99:  # the pattern is slow, and fits no others
+            if _is_code(ends.flat[index]):
+                return True
+        elif math.isinf(end):
+            return True
+    lowest = np.fmin.reduce(ends[0])
+    return any(lowest < code and (numbers == code).any() for code in INNER_CODES)
 
 
 def refuse_codes(column: Column, counts: np.ndarray | None, real: Collection[str], place: Callable[[int], str]) -> None:

@@ -54,9 +54,9 @@ def refuse_unnamed_counts(table: Table, chosen: Collection[str]) -> None:
     """Refuse a table whose rows seem to stand for many cases each."""
     if len(table.names) < 2:
         return
+    may_be_grid = table.rows <= LARGEST_GRID and 2 ** (len(table.names) - 1) <= 2 * table.rows
     for name in table.names:
         is_named = COUNT_NAME.fullmatch(name) or LIKELY_COUNT_NAME.fullmatch(name)
-        may_be_grid = table.rows <= LARGEST_GRID and 2 ** (len(table.names) - 1) <= 2 * table.rows
         is_suspect = is_named or (may_be_grid and name in (table.names[0], table.names[-1]) and name not in chosen)
         if is_suspect and (role := hidden_role(table, name)):
             raise InputError(

@@ -1,0 +1,67 @@
+"""Rounds of the search that a test can answer whole, more quickly than block by block. The result is the same.
+
+A round is given as all the sets that separate in it: `given[:, i]` does it for `x[i]` and `y[i]`.
+"""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from ctfcalc.discovery.budget import MOST_NEIGHBOURS
+from ctfcalc.discovery.independence import IndependenceTest, Subsets
+from ctfcalc.discovery.subsets import Pools
+
+MOST_SINGLES = 1 << 19  # pairs times variables; with more, it pays to stop at a pair's first separating set
+MOST_SUBSETS = 1 << 19
+FEW_SUBSETS = 20_000  # so many cost less than the calls of the rounds that they replace
+SUBSETS_PER_SET = 20  # and so many less than a set of the next round, with the larger ones that follow it
+
+Questions = tuple[np.ndarray, np.ndarray, np.ndarray]  # x, y and given
+PairTest = Callable[[np.ndarray, np.ndarray], np.ndarray]
+
+
+def first_round(
+    test: IndependenceTest, alpha: float, pools: Pools, x: np.ndarray, y: np.ndarray, allowed: int
+) -> Questions | None:
+    """The members of either end's pool that alone separate a pair, or None if there is no quick way to them."""
+    count = pools.count
+    if len(x) * count > min(MOST_SINGLES, allowed // 2) or (accepted := test.accepted_singles(x, y, alpha)) is None:
+        return None
+    holds = np.zeros((count, count), bool)
+    holds[pools.owners.repeat(pools.sizes), pools.members] = True
+    accepted &= holds.take(x, 0) | holds.take(y, 0)
+    places = accepted.ravel().nonzero()[0]
+    pairs = places // count
+    return x[pairs], y[pairs], (places - pairs * count)[None]
+
+
+def separating_subsets(test: IndependenceTest, alpha: float, pools: Pools, size: int, allowed: int) -> Subsets | None:
+    """The sets from this size on that separate a variable from a member of its pool, or None as above."""
+    largest = int(pools.sizes.max())
+    if not size < largest <= MOST_NEIGHBOURS:
+        return None
+    worthwhile = FEW_SUBSETS * (size > 1) + SUBSETS_PER_SET * pools.possible(size).sum()
+    if (1 << pools.sizes).sum() > min(MOST_SUBSETS, worthwhile, allowed // largest):
+        return None
+    return test.accepted_subsets(*pools.padded(size + 1), size, alpha)
+
+
+def last_rounds(
+    pools: Pools, subsets: Subsets, depth: int, is_open: PairTest, is_kept: PairTest
+) -> Iterator[Questions]:
+    """The rounds that separate some pair. The caller takes note of each before it asks for the next.
+
+    A set counts if no round has separated its pair (`is_open`), and its members are still neighbours (`is_kept`).
+    """
+    x, partners, sets = subsets
+    y, sizes = pools.members[pools.starts[x] + partners], np.bitwise_count(sets)
+    owners = pools.owners.repeat(pools.sizes)
+    bits = 1 << (np.arange(len(owners)) - pools.starts[owners])
+    left = (is_open(x, y) & (sizes <= min(depth, MOST_NEIGHBOURS))).nonzero()[0]
+    while len(left):
+        size = int(sizes[left].min())
+        now = left[sizes[left] == size]
+        places = (sets[now, None] >> np.arange(MOST_NEIGHBOURS) & 1).nonzero()[1].reshape(-1, size).T
+        yield x[now], y[now], pools.members[pools.starts[x[now]] + places]
+        gone = np.bincount(owners, bits * ~is_kept(owners, pools.members)).astype(np.intp)
+        left = left[is_open(x[left], y[left]) & (sets[left] & gone[x[left]] == 0)]
