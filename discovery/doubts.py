@@ -29,11 +29,14 @@ def doubt(skeleton: Skeleton, a: int, b: int) -> str:
     if skeleton.is_separated(a, b):
         if constraints.apart[pair] or pair not in test.thin:
             return ""
+        if test.firm.get((*pair, skeleton.separating_size(a, b)), 0) > skeleton.alpha:  # spares the search for all sets
+            return ""
         [found] = skeleton.candidates(*ends_of([pair]))
-        sets = sorted(map(tuple, found.given.T.tolist()), key=lambda given: set_text(names, given))
+        sets = list(map(tuple, found.given.T.tolist()))
         if not all(test.doubt(*pair, given) for given in sets):
             return ""
-        return f"The edge {link} was removed on thin evidence: {_fault(skeleton, pair, sets[0])}."
+        first = min(sets, key=lambda given: set_text(names, given))
+        return f"The edge {link} was removed on thin evidence: {_fault(skeleton, pair, first)}."
     if constraints.apart[pair]:
         return f"The edge {link} is forbidden, though no set that was tried separates its ends."
     if pair in test.untested:

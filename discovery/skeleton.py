@@ -128,6 +128,10 @@ class Skeleton:
     def is_separated(self, a: int, b: int) -> bool:
         return bool(self._pass_of[a, b] != NEVER)
 
+    def separating_size(self, a: int, b: int) -> int:
+        """The size of the sets that separated the pair."""
+        return self._rounds[self._passes[self._pass_of[a, b]][0]].size
+
     def is_supported(self, a: int, b: int) -> bool:
         """Whether the knowledge or some test speaks for the edge."""
         return bool(self.constraints.joined[a, b] or not self._untestable[a, b])

@@ -52,6 +52,7 @@ class IndependenceTest:
         self.incomplete: tuple[str, ...] = ()  # the columns with missing cells
         self.untested: dict[Pair, tuple[int, ...]] = {}  # a set given which the pair could not be tested
         self.thin: set[Pair] = set()  # pairs with a test that `doubt` speaks against
+        self.firm: dict[tuple[int, ...], float] = {}  # for a pair and a size of set, the p-value of one without doubt
         self._known: dict[tuple[int, ...], float] = {}
 
     def compute(self, x: np.ndarray, y: np.ndarray, given: np.ndarray) -> np.ndarray:

@@ -4,6 +4,7 @@ In each stratum only the values that occur there add degrees of freedom (Spirtes
 """
 
 from collections.abc import Sequence
+from itertools import repeat
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from ctfcalc.discovery.moments import row_weights
 from ctfcalc.formats.tables.table import Table
 
 ROWS_PER_FREEDOM = 10  # with fewer rows for each degree of freedom, a test has too little to go on
+LEAST_KEPT = 1e-3  # a smaller p-value seldom separates
 TINY = 1e-300
 
 
@@ -44,19 +46,26 @@ class StratifiedTest(IndependenceTest):
     def _rows_needed(freedom: np.ndarray) -> np.ndarray:
         return ROWS_PER_FREEDOM * freedom
 
-    def _judge(self, x: np.ndarray, y: np.ndarray, statistics: np.ndarray) -> np.ndarray:
+    def _judge(self, x: np.ndarray, y: np.ndarray, size: int, statistics: np.ndarray) -> np.ndarray:
         _, freedom, cases = statistics[:3]
         thin = (freedom == 0) | (cases < self._rows_needed(freedom))
         self.thin.update(zip(x[thin].tolist(), y[thin].tolist(), strict=True))
-        return self._p_values(statistics)
+        p_values = self._p_values(statistics)
+        if size:
+            firm = (~thin & (p_values > LEAST_KEPT)).nonzero()[0]
+            firm = firm[p_values[firm].argsort()]
+            self.firm.update(
+                zip(zip(x[firm].tolist(), y[firm].tolist(), repeat(size)), p_values[firm].tolist(), strict=True)
+            )
+        return p_values
 
     def compute(self, x: np.ndarray, y: np.ndarray, given: np.ndarray) -> np.ndarray:
-        return self._judge(x, y, self._statistics(x, y, given))
+        return self._judge(x, y, len(given), self._statistics(x, y, given))
 
     def associations(self, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         nothing = np.empty((0, len(x)), np.intp)
         statistics = self._statistics(x, y, nothing)
-        p_values = self._judge(x, y, statistics)
+        p_values = self._judge(x, y, 0, statistics)
         self.note_untested(x, y, nothing, np.isnan(p_values))
         return p_values, statistics[0] / (statistics[0] + statistics[2] + 1)
 

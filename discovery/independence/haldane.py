@@ -122,7 +122,7 @@ class Haldane(StratifiedTest):
                 found[place] += np.bincount(questions, each, len(x))
             del parts[:], owners[:]
 
-        widest = 0
+        height = width = held = 0  # of the parts together
         for counts, questions in self.counter.strata(x, y, given):
             rows, columns = counts.real.sum(1), counts.real.sum(0)
             total = cases = rows.sum(0)
@@ -131,9 +131,10 @@ class Haldane(StratifiedTest):
             found[2] += np.bincount(questions, cases, len(x))
             others = total - np.maximum(rows.max(0), columns.max(0))  # than the commonest value
             live = np.flatnonzero((others * cases > total * 1e-3) & (cases >= 3))
-            widest = max(widest, len(rows), len(columns))
-            if parts and widest**2 * (len(live) + sum(map(len, owners))) > CELLS_WORTH_A_CALL:
+            height, width, held = max(height, len(rows)), max(width, len(columns)), held + len(live)
+            if parts and height * width * held > CELLS_WORTH_A_CALL:
                 add_up()
+                height, width, held = len(rows), len(columns), len(live)
             parts.append(counts.take(live, 2))
             owners.append(questions[live])
         if parts:

@@ -18,7 +18,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::ctfcalc.discovery.DiscoveryWarn
 
 @pytest.fixture
 def asked(monkeypatch):
-    """How many questions each block had."""
+    """How many questions each block had, in a search that asks all its questions in blocks."""
     sizes, accepts = [], FisherZ.accepts
 
     def counted(self, block, alpha):
@@ -26,6 +26,8 @@ def asked(monkeypatch):
         return accepts(self, block, alpha)
 
     monkeypatch.setattr(FisherZ, "accepts", counted)
+    monkeypatch.setattr(FisherZ, "accepted_singles", lambda *_: None)
+    monkeypatch.setattr(FisherZ, "accepted_subsets", lambda *_: None)
     return sizes
 
 
@@ -102,6 +104,6 @@ def test_a_run_of_many_short_steps_shows_progress_on_a_terminal(monkeypatch, cap
     monkeypatch.setattr("ctfcalc.parallel.QUIET_SECONDS", 100)
     pc(cells)
     assert not capsys.readouterr().err
-    monkeypatch.setattr("ctfcalc.discovery.skeleton.time", SimpleNamespace(monotonic=count(step=60).__next__))
+    monkeypatch.setattr("ctfcalc.discovery.skeleton.time", SimpleNamespace(monotonic=count(step=120).__next__))
     pc(cells)
     assert "directions" in capsys.readouterr().err

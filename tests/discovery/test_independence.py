@@ -139,15 +139,25 @@ def test_the_order_of_rows_and_columns_and_of_questions_is_of_no_account(cells, 
 
 
 @pytest.mark.parametrize("given", [0, 1, 2, 3])
-@pytest.mark.parametrize("words", [1 << 18, 300])
-def test_packed_counts_are_the_plain_ones(given, words, monkeypatch):
-    monkeypatch.setattr("ctfcalc.discovery.counting.WORDS_AT_ONCE", words)
+@pytest.mark.parametrize("gaps", [0, 0.1])
+@pytest.mark.parametrize(
+    "limits",
+    [{}, {"ROWS_WORTH_A_CALL": 0, "WORDS_AT_ONCE": 300}, {"MOST_CELLS_AT_ONCE": 100}, {"MOST_CELLS_PER_ROW": 0.01}],
+)
+def test_shared_and_packed_counts_are_the_plain_ones(given, gaps, limits, monkeypatch):
+    for name, limit in limits.items():
+        monkeypatch.setattr(f"ctfcalc.discovery.counting.{name}", limit)
     random = np.random.default_rng(given)
-    counter = CellCounter(read_table(random.integers([2, 3, 2, 4, 3, 2, 3], size=(3000, 7))).columns, None)
+    cells = random.integers([2, 3, 2, 4, 3, 2, 3], size=(3000, 7))
+    counter = CellCounter(read_table(np.where(random.random(cells.shape) < gaps, np.nan, cells)).columns, None)
     nodes = np.array([random.permutation(7)[: given + 2] for _ in range(30)]).T
+
+    def margins(stratum):
+        return sorted([sorted(stratum.sum(0)), sorted(stratum.sum(1)), sorted(stratum.ravel())])
+
     found = [[] for _ in range(30)]
     for counts, questions in counter.strata(nodes[-2], nodes[-1], nodes[:-2]):
         for stratum, question in zip(counts.T, questions, strict=True):
-            found[question] += [sorted(stratum.ravel())] if stratum.any() else []
+            found[question] += [margins(stratum)] if stratum.any() else []
     for strata, each in zip(found, nodes.T.tolist(), strict=True):
-        assert sorted(strata) == sorted(sorted(stratum.ravel()) for stratum in counter.table(each))
+        assert sorted(strata) == sorted(map(margins, counter.table(each)))
