@@ -4,6 +4,7 @@ import re
 import shlex
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from ctfcalc import estimate
@@ -141,3 +142,9 @@ def test_one_code_anywhere_in_a_long_matrix_is_seen(order, row, cell):
     cells[row, 1] = cell
     with pytest.raises(InputError, match=f"column X2 .* row {row + 1}"):
         read_table(cells).matrix()
+
+
+def test_a_code_in_single_precision_is_seen_beside_a_column_in_double():
+    a, b = np.random.default_rng(0).random((2, 50))
+    with pytest.raises(InputError, match=r"column a has 99\.9 in row 1"):
+        read_table(pd.DataFrame({"a": np.r_[99.9, a[1:]].astype(np.float32), "b": b})).matrix()

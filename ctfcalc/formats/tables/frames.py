@@ -69,7 +69,13 @@ def mapping_sheet(columns: Mapping[Any, Any]) -> RawTable:
                 f"the column {name} has {len(content)} cells, and {header[0]} has {len(contents[0])}",
                 "Write None for a missing cell.",
             )
-    return RawTable(header, len(contents[0]) if contents else 0, lambda index: cells_of(contents[index]))
+
+    def block(indexes: list[int]) -> np.ndarray | None:
+        chosen = [contents[index] for index in indexes]
+        is_plain = all(type(each) is np.ndarray and each.dtype == np.float64 for each in chosen)
+        return np.array(chosen).T if chosen and is_plain else None
+
+    return RawTable(header, len(contents[0]) if contents else 0, lambda index: cells_of(contents[index]), block)
 
 
 def pandas_sheet(frame: Any) -> RawTable:
@@ -80,8 +86,11 @@ def pandas_sheet(frame: Any) -> RawTable:
     plain = [isinstance(each, np.dtype) and each.kind in NUMBER_KINDS for each in types]
 
     def block(indexes: list[int]) -> np.ndarray | None:
+        kinds = {types[index] for index in indexes}
         if not all(plain[index] for index in indexes):
             return None
+        if len(kinds) > 1 and any(kind.kind == "f" and kind.itemsize < 8 for kind in kinds):
+            return None  # widened, a code such as 99.9 would be spelled otherwise
         return (frame if indexes == list(range(len(labels))) else frame.iloc[:, indexes]).to_numpy()
 
     is_wide_or_short = len(labels) > 100 or len(frame) < 20_000  # a Series for each column would cost more than a copy
