@@ -1,6 +1,7 @@
 """Regression on smooth curves of numbers, within the strata of categories. Arrays are columns by cases."""
 
 import heapq
+import math
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
@@ -38,8 +39,9 @@ class Cases:
 
     def centred(self, values: np.ndarray) -> np.ndarray:
         """Less the mean of each stratum."""
-        means = np.add.reduceat(values * self.mass, self._starts, -1) / self.stratum_mass
-        return values - (means if len(self._starts) == 1 else means[..., self.strata])
+        if len(self._starts) == 1:
+            return values - (values @ self.mass)[..., None] / self.stratum_mass
+        return values - (np.add.reduceat(values * self.mass, self._starts, -1) / self.stratum_mass)[..., self.strata]
 
     def standardised(self, values: np.ndarray) -> np.ndarray:
         shares = self.mass / self.mass.sum()
@@ -68,16 +70,18 @@ def curves(numbers: np.ndarray, cases: Cases, count: int) -> np.ndarray:
     return np.vstack([powers, chebvander(np.cos(np.pi * scale), count - POWERS).T[1:]])
 
 
-def jumps(numbers: np.ndarray, residuals: np.ndarray, cases: Cases) -> list[np.ndarray]:
-    """The step at the threshold of a number where the residuals jump most, if they clearly do. No curve fits that."""
-    order = numbers.argsort(kind="stable")
-    ordered, scaled = numbers[order], (residuals * np.sqrt(cases.mass))[order]
+def jumps(numbers: np.ndarray, order: np.ndarray, residuals: np.ndarray, cases: Cases) -> list[np.ndarray]:
+    """The step at the threshold of a number where the residuals jump most, if they clearly do. No curve fits that.
+
+    `order` sorts the numbers.
+    """
+    scaled = (residuals * np.sqrt(cases.mass))[order]
     sums = np.concatenate([[0], scaled.cumsum()]) / (scaled.std() or 1)
     best, found = min(CLEAR_JUMP, np.log(len(order)) / 2), []
     for width in (width for width in WINDOWS if 2 * width < len(order)):
-        sizes = np.abs(sums[2 * width :] - 2 * sums[width:-width] + sums[: -2 * width]) / np.sqrt(2 * width)
-        if sizes.max() > best:
-            best, found = sizes.max(), [(numbers >= ordered[width + sizes.argmax()]).astype(float)]
+        sizes = np.abs(sums[2 * width :] - 2 * sums[width:-width] + sums[: -2 * width])
+        if (size := sizes[place := sizes.argmax()] / math.sqrt(2 * width)) > best:
+            best, found = size, [(numbers >= numbers[order[width + place]]).astype(float)]
     return found
 
 
@@ -106,9 +110,10 @@ def terms(numbers: list[np.ndarray], factors: list[np.ndarray], cases: Cases, co
     chosen = list(islice(curved, max(count, len(numbers))))
     highest = dict(sorted(pair for product in chosen for pair in product))
     functions = [curves(each, cases, highest[variable] + 1) for variable, each in enumerate(numbers)] + factors
-    found = np.ones((len(chosen), len(cases.rows)))
-    for row, product in zip(found, chosen, strict=True):
-        for variable, function in product:
+    found = np.empty((len(chosen), len(cases.rows)))
+    for row, ((variable, function), *others) in zip(found, chosen, strict=True):
+        row[:] = functions[variable][function]
+        for variable, function in others:
             row *= functions[variable][function]
     return found
 
@@ -119,7 +124,7 @@ class CurveFit:
     def __init__(self, cases: Cases, terms: np.ndarray) -> None:
         self.cases, self.terms = cases, terms
         roots = np.sqrt(cases.mass)
-        sizes = np.sqrt(np.einsum("ij,ij,j->i", terms, terms, cases.mass))
+        sizes = np.sqrt(np.square(terms) @ cases.mass)
         terms = cases.centred(terms)
         terms *= roots
         terms /= np.where(sizes > 0, sizes, 1)[:, None]
@@ -136,17 +141,24 @@ class CurveFit:
 
     def useful(self, offered: np.ndarray, targets: np.ndarray) -> np.ndarray:
         """Those of the offered terms that help to predict some target, by forward selection. Targets are residuals."""
-        left = self.residuals(np.vstack([offered, targets])) * self._roots
-        products, count = left @ left.T, len(offered)
-        floors = np.einsum("ij,ij,j->i", offered, offered, self.cases.mass) * REDUNDANT * 1e3
+        left, count = self.cases.centred(np.vstack([offered, targets])), len(offered)
+        left *= self._roots
+        left -= left @ self._basis.T @ self._basis
+        with_targets, sizes = left[count:] @ left.T, np.vecdot(left, left)
+        floors = np.square(offered) @ self.cases.mass * REDUNDANT * 1e3
+        steps = np.empty((0, len(left)))  # each chosen term's new direction, times every row; few are ever needed
         chosen: list[int] = []
         while len(chosen) < self.spare / 4:
-            sizes = products.diagonal()
             is_new = sizes[:count] > floors
-            gains = (products[count:, :count] ** 2 / np.maximum(sizes[count:, None], REDUNDANT)).max(0)
+            gains = (with_targets[:, :count] ** 2 / np.maximum(sizes[count:, None], REDUNDANT)).max(0)
             gains = gains / np.where(is_new, sizes[:count], np.inf)
             if gains[best := int(gains.argmax())] * (self.spare - len(chosen)) < USEFUL:
                 break
             chosen.append(best)
-            products = products - np.outer(products[best], products[best] / sizes[best])
+            step = (left @ left[best] - steps[:, best] @ steps) / np.sqrt(sizes[best])
+            steps, sizes, with_targets = (
+                np.vstack([steps, step]),
+                sizes - step**2,
+                with_targets - np.outer(step[count:], step),
+            )
         return offered[chosen]

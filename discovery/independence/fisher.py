@@ -7,6 +7,7 @@ from statistics import NormalDist
 
 import numpy as np
 
+from ctfcalc.discovery.complete_rows import CompleteRows
 from ctfcalc.discovery.design_effects import DesignEffects, with_gaps
 from ctfcalc.discovery.independence import IndependenceTest, QuestionBlock, Subsets
 from ctfcalc.discovery.independence.partials import squared_partials, weak_given_one, weak_given_subsets
@@ -45,38 +46,22 @@ class FisherZ(IndependenceTest):
         return squared_partials(self.correlations.take((nodes[: len(given) + 1] * len(self.names))[:, None] + nodes))
 
     @cached_property
-    def _filled(self) -> tuple[np.ndarray, np.ndarray]:
-        """The columns as rows, centred and with 0 for a missing cell; and which cells are present."""
-        present = np.ascontiguousarray(~np.isnan(self.cells.T))
-        filled = np.where(present, np.ascontiguousarray(self.cells.T), 0)
-        filled -= filled.sum(1, keepdims=True) / np.maximum(present.sum(1, keepdims=True), 1)
-        return filled * present, present
-
-    def _with_gaps(self, nodes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The squared partial correlation and the cases for each row `given..., x, y`, from its complete rows."""
-        filled, present = self._filled
-        roots = present[nodes].all(1) * (1.0 if self._weights is None else np.sqrt(self._weights))
-        cases = np.einsum("ij,ij->i", roots, roots)
-        cells = filled[nodes]
-        cells *= roots[:, None]
-        sums = cells @ roots[:, :, None]
-        products = cells @ cells.transpose(0, 2, 1)
-        squares = np.einsum("ijj->ij", products).copy()
-        products -= sums * sums.transpose(0, 2, 1) / np.where(cases > 0, cases, 1)[:, None, None]
-        correlations = standardised(products, squares).transpose(1, 2, 0)
-        is_constant = correlations[-1, -1] == 0
-        partials = squared_partials(correlations[:-1])[0]
-        return np.where(is_constant, np.nan, partials), cases
+    def _complete_rows(self) -> CompleteRows:
+        return CompleteRows(self.cells, self._weights)
 
     def _statistics(self, x: np.ndarray, y: np.ndarray, given: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The squared partial correlation and the cases of each question, from the rows that have its columns."""
         squares, cases = np.empty(len(x)), np.full(len(x), self.cases, float)
         step = max(1, CELLS_AT_ONCE // (len(given) + 1) ** 2)
-        for part in (slice(start, start + step) for start in range(0, len(x), step)):
+        for start in range(0, len(x), step):
+            part = slice(start, start + step)
             squares[part] = self._squares(x[part], y[None, part], given[:, part])[0]
-        if self.incomplete:
-            nodes = np.vstack([given, x, y]).T
-            for chosen in self._parts(np.flatnonzero(self.has_gaps[nodes].any(1)), nodes.shape[1]):
-                squares[chosen], cases[chosen] = self._with_gaps(nodes[chosen])
+            if self.incomplete:
+                nodes = np.vstack([given[:, part], x[part], y[part]])
+                gappy = self.has_gaps[nodes].any(0).nonzero()[0]
+                correlations, cases[start + gappy] = self._complete_rows.correlations(nodes[:, gappy])
+                partials = squared_partials(correlations[:-1])[0]
+                squares[start + gappy] = np.where(correlations[-1, -1] == 0, np.nan, partials)
         return squares, cases
 
     def _parts(self, questions: np.ndarray, width: int) -> list[np.ndarray]:
@@ -89,9 +74,8 @@ class FisherZ(IndependenceTest):
         effects, is_gappy = np.empty(len(nodes)), self.has_gaps[nodes].any(1)
         effects[~is_gappy] = self._complete_effects(nodes[~is_gappy], self.correlations, (1, 1))
         for chosen in self._parts(np.flatnonzero(is_gappy), nodes.shape[1]):
-            filled, present = self._filled
-            weights = present[nodes[chosen]].all(1) * self._weights
-            effects[chosen] = with_gaps(filled[nodes[chosen]], weights, self._each, (1, 1))
+            weights = ~self._complete_rows.missing[nodes[chosen]].any(1) * self._weights
+            effects[chosen] = with_gaps(self._complete_rows.filled[nodes[chosen]], weights, self._each, (1, 1))
         return effects
 
     def compute(self, x: np.ndarray, y: np.ndarray, given: np.ndarray) -> np.ndarray:

@@ -77,10 +77,10 @@ def _richer(
         found += [curves(each, cases, 3) for each in sums]
         offered += [curves(each, cases, 16) for each in sums]
     found.append(plain.useful(np.vstack(offered), targets))
-    regression = plain
+    regression, ordered = plain, [(each, each.argsort(kind="stable")) for each in (*numbers, *sums)]
     for _ in range(MOST_JUMPS):
         lefts = [_split(column, regression)[1][0] for column in ends]
-        steps = [step for each in (*numbers, *sums) for left in lefts for step in jumps(each, left, cases)]
+        steps = [step for each in ordered for left in lefts for step in jumps(*each, left, cases)]
         if not steps and regression is not plain:
             break
         found += steps[: int(cases.spare / 30)]

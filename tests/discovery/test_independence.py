@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from ctfcalc.discovery.complete_rows import CompleteRows
 from ctfcalc.discovery.counting import CellCounter
 from ctfcalc.discovery.independence.choice import independence_test
 from ctfcalc.discovery.independence.haldane import shuffled
@@ -161,3 +162,19 @@ def test_shared_and_packed_counts_are_the_plain_ones(given, gaps, limits, monkey
             found[question] += [margins(stratum)] if stratum.any() else []
     for strata, each in zip(found, nodes.T.tolist(), strict=True):
         assert sorted(strata) == sorted(map(margins, counter.table(each)))
+
+
+@pytest.mark.parametrize("gaps", [0.02, 0.15])
+def test_correlations_with_gaps_are_those_of_the_complete_rows(gaps):
+    random = np.random.default_rng(0)
+    cells, weights = random.standard_normal((400, 6)) + 1e4, random.integers(1, 4, 400)
+    cells[:, 1:][random.random((400, 5)) < gaps] = np.nan
+    cells[np.isnan(cells[:, 1]).argmax(), 0] = 1e7  # taking this row off the sums would leave only rounding error
+    nodes = np.array([random.permutation(6)[:3] for _ in range(40)]).T
+    nodes = nodes[:, (nodes != 0).all(0) | (nodes == 1).any(0)]
+    correlations, cases = CompleteRows(cells, weights.astype(float)).correlations(nodes)
+    for place, chosen in enumerate(nodes.T):
+        kept = cells[:, chosen].repeat(weights, 0)
+        kept = kept[~np.isnan(kept).any(1)]
+        assert cases[place] == pytest.approx(len(kept))
+        assert correlations[:, :, place] == pytest.approx(np.corrcoef(kept.T), abs=1e-4)
