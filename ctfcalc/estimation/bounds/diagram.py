@@ -81,11 +81,15 @@ class DiagramBounds:
         for group in self.constraints:
             blocks = [_incidence(each.places, self._width(each)).tocsr()[self._entries(each)] for each in group]
             own = sparse.vstack([ones, *blocks], format="csr")
-            earlier, later = np.divmod(np.arange(matrix.shape[0] * own.shape[0]), own.shape[0])
-            if len(earlier) > MOST_CROSSED or self.count * (matrix.sum(axis=0) @ own.sum(axis=0)) > MOST_COEFFICIENTS:
-                earlier, later = (each[earlier * later == 0] for each in (earlier, later))
+            old, new = matrix.shape[0], own.shape[0]
+            crossed = self.count * (matrix.sum(axis=0) @ own.sum(axis=0))
+            if old == 1 or old * new > MOST_CROSSED or crossed > MOST_COEFFICIENTS:
+                earlier, later = np.r_[np.zeros(new, int), 1:old], np.r_[:new, np.zeros(old - 1, int)]
+                matrix = sparse.vstack([own, matrix[1:]], format="csr")
+            else:
+                earlier, later = np.divmod(np.arange(old * new), new)
+                matrix = sparse.vstack([own, *(own.multiply(matrix[[row]]) for row in range(1, old))], format="csr")
             self.products.append((earlier, later))
-            matrix = matrix[earlier].multiply(own[later]).tocsr()
             for size, most, what in ((matrix.nnz, MOST_COEFFICIENTS, "coefficients"), (len(later), MOST_ROWS, "rows")):
                 if self.count * size > most:
                     raise ProgramTooLarge(f"it has {self.count * size:,} {what} or more, and the limit is {most:,}")
