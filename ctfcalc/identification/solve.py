@@ -133,17 +133,24 @@ def _verdict(problem: Problem, unanswered: Answer, options: Options) -> Answer:
                 return _proved(problem, unanswered, *found, options)
         return answer
     opening, formula = proving.cancelled_first(problem)
-    if options.derive or options.avoid or options.alternatives:
-        # Only the estimand can show that a divisor cancels, or that a sum counts a variable's values.
-        if options.on_verdict and not of_kind(problem.query, (Ratio, Sum)):
-            options.on_verdict(unanswered.but(verdict=IDENTIFIED))
-        return _proved(problem, unanswered, opening, formula, options, deciders)
-    varying = [term for term in terms_in(formula) if term not in decisions or decisions[term][1].constant is None]
-    crosses = partial(any_spans_worlds, varying, problem.diagram)
-    estimand, parts = proving.estimand(problem, decisions)
-    return _checked_for_counts(
-        unanswered.but(verdict=IDENTIFIED, formula=estimand, parts=parts, cross_world=crosses), unanswered
-    )
+    if not (options.derive or options.avoid or options.alternatives):
+        varying = [term for term in terms_in(formula) if term not in decisions or decisions[term][1].constant is None]
+        crosses = partial(any_spans_worlds, varying, problem.diagram)
+        estimand, parts = proving.estimand(problem, decisions)
+        return _checked_for_counts(
+            unanswered.but(verdict=IDENTIFIED, formula=estimand, parts=parts, cross_world=crosses), unanswered
+        )
+    if options.on_verdict and _is_sure(problem, unanswered):
+        options.on_verdict(unanswered.but(verdict=IDENTIFIED))
+    return _proved(problem, unanswered, opening, formula, options, deciders)
+
+
+def _is_sure(problem: Problem, unanswered: Answer) -> bool:
+    """Whether identifiable terms make the query so. A divisor may cancel, or a sum count a variable's values."""
+    if not of_kind(problem.query, (Ratio, Sum)):
+        return True
+    quick = _verdict(problem, unanswered, Options(derive=False))
+    return quick.verdict == IDENTIFIED and not quick.parts
 
 
 def _checked_for_counts(answer: Answer, unanswered: Answer) -> Answer:

@@ -65,6 +65,23 @@ def test_the_verdict_is_told_before_the_work_that_explains_it():
     assert not any(each.derivation or each.remedies or each.countermodels for each in told)
 
 
+@pytest.mark.parametrize(
+    ("query", "graph", "available"),
+    [
+        ("RR(X, Y)", BACK_DOOR, "obs"),
+        ("IDE(X, Y, W)", f"{BACK_DOOR}; X -> W -> Y", "obs"),
+        ("P(y_x)", f"{BACK_DOOR}; A -- B -> Y; A -> Y", "obs"),
+        ("P(y_x)", "X -- Z -- Y; X -> Y", "obs"),
+        ("P(y_x)", "X o-o Y", "obs"),
+        ("P(y_x)", f"{BOW}; W", "P(X, Y)"),
+    ],
+)
+def test_sums_classes_and_partial_data_have_an_early_verdict_too(query, graph, available):
+    told = []
+    answer = ctfcalc.identify(query, graph, available, countermodels=True, on_verdict=told.append)
+    assert [(each.verdict, each.derivation, each.countermodels) for each in told] == [(answer.verdict, None, None)]
+
+
 @pytest.mark.parametrize("query", ["P(y_x) / (P(y_x) - P(y | x))", "sum[y](P(x) + P(y_x) - P(y | x))"])
 def test_no_verdict_is_told_that_the_estimand_would_overturn(query):
     told = []
@@ -121,6 +138,7 @@ def screen(monkeypatch):
 def test_the_status_line_shows_the_work_and_makes_way_for_output(screen, monkeypatch):
     terminal, read_until = screen
     monkeypatch.setattr(sys, "stderr", terminal)
+    monkeypatch.setattr(status, "IDLE_SHARE", -1)  # on a busy machine, this process may seem to wait
     with status.status_line("fit"):
         read_until("working")
         with stage("reading"):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 
 from ctfcalc.calculus.derivation import Derivation
 from ctfcalc.calculus.kernel.problem import Problem
@@ -155,14 +156,19 @@ class Answerer:
             answer = replace(self.unanswered, notes=(say("These branches were not gone through."),))
             yield Case(tuple(map(self.root.edges_of, self.search.unexplored_choices())), answer)
 
-    def _rival_models(self, probes: Sequence[Leaf[Answer]]) -> CounterModels | None:
+    @cached_property
+    def _probes(self) -> list[Leaf[Answer]]:
+        return list(self.search.probes())
+
+    @cached_property
+    def _rival_models(self) -> CounterModels | None:
         """Models of diagrams in two groups that agree on the data and differ on the query, if any are found.
 
         It tries any member of each group, and then members whose edges point away from the query's variables.
         """
         from ctfcalc.identification.classes.models import find_rival_models
 
-        groups = [group.leaves[:MOST_RIVALS] for group in self.groups[:MOST_RIVALS]] + [[leaf] for leaf in probes]
+        groups = [group.leaves[:MOST_RIVALS] for group in self.groups[:MOST_RIVALS]] + [[leaf] for leaf in self._probes]
         if pair := find_rival_models(self.problem, [[leaf.branch.member_diagram() for leaf in own] for own in groups]):
             return pair
         starts = sorted(variables_in(events_in(self.problem.query)))[:MOST_RIVALS]
@@ -173,14 +179,13 @@ class Answerer:
 
     def _refutation(self, cases: Sequence[Case], marks: Phrase) -> Answer | None:
         """`not_identifiable`, if one diagram of the class fails or two have models that the data cannot tell apart."""
-        probes = list(self.search.probes())
         failed = [case.answer for case in cases if case.answer.verdict == NOT_IDENTIFIABLE]
-        failed = failed or [self._failure(leaf) for leaf in probes if leaf.outcome.holds is False][:1]
+        failed = failed or [self._failure(leaf) for leaf in self._probes if leaf.outcome.holds is False][:1]
         if failed:
             reason = say("It is not identifiable in some diagrams of the class. The answer depends on ", marks, ".")
             pair, stated = failed[0].countermodels, failed[0].assumptions
         else:
-            if not (pair := self._rival_models(probes)):
+            if not (pair := self._rival_models):
                 return None
             reason = say("The answer depends on ", marks, ", and the data cannot tell the directions apart.")
             stated = assumptions(self.problem, self.unanswered)
@@ -189,6 +194,14 @@ class Answerer:
         return replace(
             self.unanswered, verdict=NOT_IDENTIFIABLE, witness=witness, countermodels=shown, assumptions=stated
         )
+
+    def verdict(self) -> Verdict:
+        """That of `answer`, without the work of explaining each case."""
+        verdicts = [group.leader.outcome.result.verdict for group in self.groups]
+        if not self.search.unexplored and (len(verdicts) == 1 or verdicts == [IDENTIFIED, UNDEFINED]):
+            return verdicts[0]
+        fails = NOT_IDENTIFIABLE in verdicts or any(leaf.outcome.holds is False for leaf in self._probes)
+        return NOT_IDENTIFIABLE if fails or self._rival_models else UNKNOWN
 
     def answer(self) -> Answer:
         if len(self.groups) == 1 and not self.search.unexplored:

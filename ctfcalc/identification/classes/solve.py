@@ -96,9 +96,9 @@ def solve_class(query: Formula, graph: Graph, premises: Premises, options: Optio
     on_verdict, options = options.on_verdict, replace(options, on_verdict=None)  # a member's verdict is not the class's
     with stage("searching the class"):
         answerer = Answerer(problem, root, options)
+        if on_verdict:
+            on_verdict(Answer(answerer.verdict(), query, graph, problem.premises))
         answer = answerer.answer()
-    if on_verdict and answer.verdict != IDENTIFIED:
-        on_verdict(Answer(answer.verdict, query, graph, problem.premises))
     if options.try_binary and not problem.domains and not answerer.search.unexplored and answerer.binary_may_help():
         binary = dict.fromkeys(graph.measured, ("0", "1"))
         other = Answerer(problem.assuming(domains=binary), root, options).answer()

@@ -173,7 +173,12 @@ def has_quick_proof(problem: Problem) -> bool:
 
 def solve_partial(problem: Problem, blank: Answer, options: Options) -> Answer:
     """The verdict with the full distributions if that is no; or else a checked proof; or else `unknown`."""
-    quick = Options(derive=False, countermodels=options.countermodels, try_binary=False)
+
+    def tell_if_no(early: Answer) -> None:
+        if options.on_verdict and early.verdict == NOT_IDENTIFIABLE:
+            options.on_verdict(blank.but(verdict=NOT_IDENTIFIABLE))
+
+    quick = Options(derive=False, countermodels=options.countermodels, try_binary=False, on_verdict=tell_if_no)
     in_full = solve(_in_full(problem), blank.graph, quick)
     if in_full.verdict == NOT_IDENTIFIABLE:
         note = say("This holds even if each distribution is known over all variables.")
@@ -196,6 +201,8 @@ def solve_partial(problem: Problem, blank: Answer, options: Options) -> Answer:
             return replace(blank, notes=in_full.notes)
         return replace(blank, notes=(found, *_unmeasured(problem), IDENTIFIED_IN_FULL))
     answer = identified(blank, found, options)
+    if options.on_verdict and options.alternatives:
+        options.on_verdict(blank.but(verdict=answer.verdict))
     notes = list(answer.notes)
     if unavoided := _used(found) & options.avoid:
         notes.append(say("No estimand was found that avoids ", variable_list(unavoided), "."))
