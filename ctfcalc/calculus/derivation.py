@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import cached_property
 
+from ctfcalc.calculus.kernel.domain_laws import one_way_to
 from ctfcalc.calculus.kernel.proof import Inference, Proof
 from ctfcalc.calculus.kernel.rules import Rule, statement_of
 from ctfcalc.calculus.kernel.steps import Step
@@ -30,7 +31,7 @@ class Derivation(Displayable, Proof):
 
     @cached_property
     def independences(self) -> dict[Statement, bool]:
-        """The statement behind each use of Rule 2, in order, and whether it is used across worlds."""
+        """Each statement that a step rests on, in order, and whether it is used across worlds."""
         used: dict[Statement, bool] = {}
         for step in self.steps:
             if step.rule == Rule.INDEPENDENCE and isinstance(step.before, Term) and isinstance(step.after, Term):
@@ -39,6 +40,8 @@ class Derivation(Displayable, Proof):
                 statement = statement_of(step.before, step.after)
                 statement = Statement(*statement.shown())
                 used[statement] = used.get(statement) or is_cross_world(step, self.problem.diagram)
+            elif step.rule == Rule.MONOTONICITY and (relayed := one_way_to(step.before, step.after, self.problem)):
+                used[Statement(*relayed.statement.shown())] = True
         return used
 
     @property
@@ -48,4 +51,7 @@ class Derivation(Displayable, Proof):
         If experiments measure each term of the query, they can test the result itself, whatever steps led to it.
         """
         diagram = self.problem.diagram
-        return any_spans_worlds(terms_in(self.start), diagram) and any(is_cross_world(step, diagram) for step in self)
+        is_relayed = (one_way_to(*step[1:], self.problem) for step in self if step.rule == Rule.MONOTONICITY)
+        return any_spans_worlds(terms_in(self.start), diagram) and (
+            any(is_cross_world(step, diagram) for step in self) or any(is_relayed)
+        )

@@ -22,6 +22,7 @@ from ctfcalc.estimation.spans import (
     contract,
     divide,
     exact,
+    maximum,
     multiply,
     power,
     require_small,
@@ -33,6 +34,7 @@ from ctfcalc.terms.formula import (
     Definition,
     Formula,
     Known,
+    Maximum,
     Number,
     Part,
     Power,
@@ -89,6 +91,8 @@ class SpanEvaluator:
                 return self.parts[name].at([self.slot(*pair, bound) for pair in arguments])
             case Addition(operands):
                 return reduce(add, [self.evaluate(operand, bound) for operand in operands])
+            case Maximum(operands):
+                return reduce(maximum, [self.evaluate(operand, bound) for operand in operands])
             case Ratio(numerator, denominator):
                 return divide(self.evaluate(numerator, bound), self.evaluate(denominator, bound), _is_signed(formula))
             case Power(base, exponent):

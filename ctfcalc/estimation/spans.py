@@ -92,6 +92,12 @@ def add(one: Span, other: Span) -> Span:
     return Span(one.axes, low, low if one.is_exact and other.is_exact else one.high + other.high)
 
 
+def maximum(one: Span, other: Span) -> Span:
+    one, other = _aligned(one, other)
+    low = np.maximum(one.low, other.low)
+    return Span(one.axes, low, low if one.is_exact and other.is_exact else np.maximum(one.high, other.high))
+
+
 def multiply(one: Span, other: Span) -> Span:
     one, other = _aligned(one, other)
     if one.is_exact and other.is_exact:

@@ -192,6 +192,8 @@ def _multiplied_out(formula: Formula, unused: Iterator[str]) -> list[tuple[list[
         case Ratio(numerator, denominator):
             inverse = Ratio(ONE, _expanded(denominator, unused))
             return [(names, [*factors, inverse]) for names, factors in _multiplied_out(numerator, unused)]
+        case Extreme(operands):
+            return [([], [type(formula)(tuple(_expanded(operand, unused) for operand in operands))])]
         case Product() | Power():
             monomials: list[tuple[list[Pair], list[Formula]]] = [([], [])]
             for factor in [formula.base] * formula.exponent if isinstance(formula, Power) else formula.factors:

@@ -176,20 +176,30 @@ def test_models_with_falling_mediators_are_monotone():
         family = family_of(asked, seed, Allowance(10**10))
         model = kept_monotone(family.model, [("X", "Y")], family.bases.generator, family.budget)
         assert model.evaluate("P(Y[X=0]=1, Y[X=1]=0) + P(Y[X=1]=1, Y[X=2]=0)") == 0
+        assert model.evaluate("P(X=0, M=1, W=0, Y=1) * P(X=2, M=0, W=1, Y=0)") > 0
         falls += model.evaluate("P(M[X=0]=1, M[X=1]=0) * P(Y[X=0]=0, Y[X=2]=1)") > 0
     assert falls >= 3
 
 
-def test_a_mediator_may_go_either_way():
+def test_a_mediator_may_go_either_way(monkeypatch):
     """The data tells how often M changes with X only if all units change it the same way."""
     query, chain = "P(M[X=0]=0, M[X=1]=1, Y[X=0]=0, Y[X=1]=1)", "X -> M -> Y"
     keywords = {"available": "all", "domains": "binary", "monotonic": "X -> Y"}
     assert ctfcalc.identify(query, f"{chain}; M <-> Y", **keywords).verdict == "not_identifiable"
-    # With no hidden cause it is max(0, ATE(X, M)) * max(0, ATE(M, Y)), which no formula of the calculus states.
-    answer = ctfcalc.identify(query, chain, **keywords)
-    assert answer.verdict == "unknown" and "declare the mediator" in str(answer.notes[-1])
-    keywords["monotonic"] = ["X -> Y", "X -> M", "M -> Y"]
     assert ctfcalc.identify(query, chain, **keywords).verdict == "identified"
+    # Beside a second mediator M may go both ways, if X flips both in every unit and Y is their parity.
+    query, diamond = "P(M[X=0]=0, Y=1)", f"{chain}; X -> W -> Y"
+    monkeypatch.setattr(search, "MOST_FAMILIES", FEW)
+    answer = ctfcalc.identify(query, diamond, **keywords)
+    assert answer.verdict == "unknown" and "declare the mediator" in str(answer.notes[-1])
+    keywords["monotonic"] = ["X -> Y", "X -> M"]
+    assert ctfcalc.identify(query, diamond, **keywords).verdict == "identified"
+
+
+def test_a_direct_effect_may_outweigh_a_mediator_that_goes_both_ways():
+    graph = "X -> M -> Y; X -> Y"
+    answer = ctfcalc.identify("P(Y[X=1]=1 | Y=0, M=0)", graph, "all", "binary", monotonic="X -> Y")
+    assert answer.verdict == "not_identifiable"
 
 
 def test_a_quick_search_tries_an_outcome_with_more_values_than_its_cause():

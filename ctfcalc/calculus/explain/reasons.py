@@ -11,7 +11,7 @@ from ctfcalc.calculus.kernel.rules import Rule, statement_of
 from ctfcalc.calculus.kernel.steps import Step
 from ctfcalc.calculus.worlds import is_cross_world
 from ctfcalc.graphs.network import Network
-from ctfcalc.terms.events import Event, Pair, Root, own_setting, walk
+from ctfcalc.terms.events import Event, Pair, Root, Statement, own_setting, walk
 from ctfcalc.terms.formula import Formula, Sum, Term, bound_names, events_in, knowns_in, terms_in
 from ctfcalc.terms.phrase import Phrase, Symbol, abridged, listing, say, variable_list
 from ctfcalc.terms.populations import population_name, population_of, without_roots
@@ -149,8 +149,16 @@ def _declared(before: Formula, after: Formula, problem: Problem) -> Phrase:
 
 
 def _monotone(before: Formula, after: Formula, problem: Problem) -> Phrase:
-    responses = domain_laws.reversal(terms_in(before)[0], problem) or ()
-    return say("it is assumed that ", listing((event.counterfactual for event in responses), Symbol("<=")))
+    relayed = domain_laws.one_way_to(before, after, problem)
+    responses = relayed.opposite if relayed else domain_laws.reversal(terms_in(before)[0], problem) or ()
+    assumed = say("it is assumed that ", listing((event.counterfactual for event in responses), Symbol("<=")))
+    if not relayed:
+        return assumed
+    mediator, effect = Event(relayed.statement.left[0].variable), Event(relayed.opposite[0].variable)
+    return say(
+        assumed, "; ", mediator, " carries all of this effect, and ", Statement(*relayed.statement.shown()), ", so ",
+        mediator, " changes one way only, or ", effect, " ignores it",
+    )  # fmt: skip
 
 
 REASONS: dict[Rule, Callable[[Formula, Formula, Problem], Phrase]] = {

@@ -2,21 +2,29 @@
 
 import math
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from fractions import Fraction
+from itertools import permutations
 from itertools import product as combinations
+from typing import NamedTuple
 
 from ctfcalc.calculus.kernel.problem import Problem
-from ctfcalc.terms.events import Event
+from ctfcalc.graphs.network import Network
+from ctfcalc.graphs.separation.walk import open_walk
+from ctfcalc.terms.events import Event, Statement
 from ctfcalc.terms.formula import (
     ZERO,
     Formula,
+    Maximum,
     Number,
     Sum,
     Term,
     addition,
+    difference,
     factors_of,
     operands_of,
     summation,
+    term,
 )
 from ctfcalc.terms.premises import Falling
 from ctfcalc.terms.substitution import substitute
@@ -107,6 +115,53 @@ def reversal(before: Term, problem: Problem) -> tuple[Event, Event] | None:
     return None
 
 
+def relays(before: Term, problem: Problem) -> Iterator[tuple[Event, Event, Event, Event]]:
+    """Events M_x = m, M_x' = m', Y_m = y and Y_m' = y', where M and Y are binary and X acts on Y only through M."""
+    responses = [event for event in before.events if len(event.world) == 1]
+    changes = [
+        (one, other)
+        for one, other in permutations(responses, 2)
+        if (one.variable, one.world[0].variable) == (other.variable, other.world[0].variable)
+        and sorted(problem.members(one.variable)) == sorted([one.value, other.value])
+    ]
+    for (m, m_other), (y, y_other) in permutations(changes, 2):
+        is_relayed = (y.world, y_other.world) == ((m._replace(world=()),), (m_other._replace(world=()),))
+        if is_relayed and m.world[0].variable not in problem.diagram.ancestors([y.variable], avoiding=[m.variable]):
+            yield m, m_other, y, y_other
+
+
+class OneWay(NamedTuple):
+    """What a relayed change equals, the reversal that is ruled out, and the independence of the two responses."""
+
+    result: Formula
+    opposite: tuple[Event, Event]
+    statement: Statement
+
+
+def one_way(before: Term, problem: Problem) -> Iterator[OneWay]:
+    """If M and Y respond independently, X moves M the same way in every unit, or else Y ignores M."""
+    for relay in relays(before, problem):
+        m, m_other, y, y_other = relay
+        opposite = reversal(Term((y_other._replace(world=m.world), y._replace(world=m_other.world))), problem)
+        rest, given = tuple(event for event in before.events if event not in relay), before.given
+        for stratum in (given, given + rest):
+            sides = (relay[:2], relay[2:], stratum)
+            statement = Statement(*(tuple(sorted({event.counterfactual for event in side})) for side in sides))
+            if opposite and not open_walk(Network(problem.diagram), statement):
+                net = []
+                for outcome in (y_other, y._replace(value=y_other.value)):
+                    ends = (term([*rest, outcome, each._replace(value=m_other.value)], given) for each in (m_other, m))
+                    net.append(Maximum((difference(*ends), ZERO)))
+                yield OneWay(difference(*net), opposite, statement)
+
+
+def one_way_to(before: Formula, after: Formula, problem: Problem) -> OneWay | None:
+    found = one_way(before, problem) if isinstance(before, Term) else ()
+    return next((each for each in found if each.result == after), None)
+
+
 def monotonicity(before: Formula, after: Formula, problem: Problem) -> bool:
-    """No unit has Y_x > Y_x' where x < x', or where x > x' if Y falls (Tian & Pearl 2000)."""
-    return after == ZERO and isinstance(before, Term) and reversal(before, problem) is not None
+    """No unit has Y_x > Y_x' where x < x', or where x > x' if Y falls (Tian & Pearl 2000). `one_way` follows."""
+    if after == ZERO and isinstance(before, Term):
+        return reversal(before, problem) is not None
+    return one_way_to(before, after, problem) is not None

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from fractions import Fraction
 from itertools import combinations, product
 
@@ -102,29 +102,54 @@ def complement_steps(terms: Sequence[Term], problem: Problem, is_known: Callable
     steps = []
     for context, targets in _groups(terms, problem):
         subjects = sorted({event.counterfactual for target in targets for event in target})
-        span = _LinearSpan({subject: problem.members(subject.variable) for subject in subjects})
-        rests: list[tuple[Vector, Vector]] = [(span.coordinates(target), {target: 1}) for target in targets]
-        for conjunction in _neighbours(targets, span.members):
-            vector, makeup = span.coordinates(conjunction), Vector({conjunction: 1})
-            span.reduce(vector, makeup)
-            whole = probability(conjunction | context)
-            known = bool(vector) and (not isinstance(whole, Term) or is_known(whole))
-            if known:
-                span.add(vector, makeup)
-                for rest in rests:
-                    span.reduce(*rest, start=len(span.rows) - 1)
-            if known is None or not any(vector for vector, _ in rests):
-                break
-        unknown_from = len(span.rows)
-        for target, (vector, makeup) in zip(targets, rests, strict=True):
-            span.reduce(vector, makeup, start=unknown_from)
-            if vector:
-                span.add(vector, makeup)
-                continue
-            del makeup[target]
-            operands = [
-                formula.product([Number(Fraction(-weight)), probability(conjunction | context)])
-                for conjunction, weight in sorted(makeup.items(), key=lambda item: (item[1], sorted(item[0])))
-            ]
-            steps.append(Step(Rule.COMPLEMENT, probability(target | context), addition(operands)))
+        members = {subject: problem.members(subject.variable) for subject in subjects}
+        steps += _solved(targets, context, members, _neighbours(targets, members), is_known)
+    return steps
+
+
+def complement_steps_among(
+    terms: Sequence[Term], members: dict[Event, tuple[str, ...]], is_known: Callable[[Term], bool | None]
+) -> list[Step]:
+    """The same, where only these counterfactuals change, and the shortest conjunctions of them are preferred."""
+    groups: dict[Conjunction, list[Conjunction]] = {}
+    for each in terms:
+        varied = frozenset(event for event in each.events if event.value in members.get(event.counterfactual, ()))
+        groups.setdefault(frozenset(each.events) - varied, []).append(varied)
+    shortest = [frozenset[Event](), *_neighbours([frozenset()], members)]
+    return [step for context, own in groups.items() for step in _solved(own, context, members, shortest, is_known)]
+
+
+def _solved(
+    targets: list[Conjunction],
+    context: Conjunction,
+    members: dict[Event, tuple[str, ...]],
+    candidates: Iterable[Conjunction],
+    is_known: Callable[[Term], bool | None],
+) -> list[Step]:
+    steps, span = [], _LinearSpan(members)
+    rests: list[tuple[Vector, Vector]] = [(span.coordinates(target), {target: 1}) for target in targets]
+    for conjunction in candidates:
+        vector, makeup = span.coordinates(conjunction), Vector({conjunction: 1})
+        span.reduce(vector, makeup)
+        whole = probability(conjunction | context)
+        known = bool(vector) and (not isinstance(whole, Term) or is_known(whole))
+        if known:
+            span.add(vector, makeup)
+            for rest in rests:
+                span.reduce(*rest, start=len(span.rows) - 1)
+        if known is None or not any(vector for vector, _ in rests):
+            break
+    unknown_from = len(span.rows)
+    for target, (vector, makeup) in zip(targets, rests, strict=True):
+        span.reduce(vector, makeup, start=unknown_from)
+        if vector:
+            span.add(vector, makeup)
+            continue
+        if not makeup.pop(target, 0):  # it is known as it stands
+            continue
+        operands = [
+            formula.product([Number(Fraction(-weight)), probability(conjunction | context)])
+            for conjunction, weight in sorted(makeup.items(), key=lambda item: (item[1], sorted(item[0])))
+        ]
+        steps.append(Step(Rule.COMPLEMENT, probability(target | context), addition(operands)))
     return steps

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterator
-from functools import cache
+from functools import cache, partial
 
 from ctfcalc.calculus.kernel import domain_laws, laws
 from ctfcalc.calculus.kernel.problem import Problem
@@ -17,14 +17,15 @@ from ctfcalc.calculus.kernel.replay import State, Unfolding
 from ctfcalc.calculus.kernel.rules import Rule
 from ctfcalc.calculus.kernel.steps import Step
 from ctfcalc.calculus.rewrites import excluded, over_values, placed_steps, with_settings
-from ctfcalc.graphs.network import Source
+from ctfcalc.graphs.network import Network, Source
 from ctfcalc.identification.answer import IDENTIFIED
 from ctfcalc.identification.decide.decision import Decider, Decision
 from ctfcalc.identification.decide.witnesses import TwoValues
 from ctfcalc.identification.minimal import smallest_subset
-from ctfcalc.identification.prove.complements import complement_steps
+from ctfcalc.identification.prove.complements import complement_steps, complement_steps_among
 from ctfcalc.identification.prove.construction import drop_cancelled, normalise_sides, prove_independent
 from ctfcalc.identification.prove.factoring import lay_out
+from ctfcalc.identification.prove.mediators import Pathway, pathways
 from ctfcalc.identification.prove.normalising import Chain, normalise
 from ctfcalc.identification.prove.simplifying import addition_steps, simplify
 from ctfcalc.models.naming import binary_domain, by_variable
@@ -63,10 +64,8 @@ Doubt = Callable[[], object] | None
 class _Elimination:
     """One attempt. `formula` is the query after the `steps` that have been taken so far."""
 
-    def __init__(
-        self, problem: Problem, budget: int, effects_first: bool, decider: Decider, home: Place, is_hopeless: Doubt
-    ) -> None:
-        self.problem, self.budget, self.effects_first = problem, budget, effects_first
+    def __init__(self, problem: Problem, budget: int, decider: Decider, home: Place, is_hopeless: Doubt) -> None:
+        self.problem, self.budget = problem, budget
         self.decider, self.names = decider.at(home), Names(problem.named_values | bound_names(problem.query))
         self.formula, self.steps = without_place(problem.query, home), list[Step]()
         self._decisions: dict[Term, Decision] = {}
@@ -149,7 +148,7 @@ class _Elimination:
                 return self.shortened(step.after)
         return total
 
-    def rounds(self) -> Iterator[None]:
+    def rounds(self, effects_first: bool = False) -> Iterator[None]:
         """Break the failing terms down further and further, until nothing applies or the budget is spent.
 
         It yields after each change that may have eliminated them, so that the caller can test `is_cleared`.
@@ -158,7 +157,7 @@ class _Elimination:
         yield
         self.rewrite(self.to_probability)
         self.rewrite(self.to_joints)
-        if self.effects_first:
+        if effects_first:
             while len(self.failing(self.formula)) <= MOST_FAILING and self.rewrite(self.split_effect):
                 pass
             self.rewrite(self.name_effects)
@@ -173,6 +172,24 @@ class _Elimination:
             yield from self.use_assumptions()
             if not (self.problem.domains and (self.split_sum() or self.rewrite(self.split_cell))):
                 return
+
+    def along(self, pathway: Pathway) -> Iterator[None]:
+        """Write the failing terms by the pathway's responses, and solve for them with what monotonicity says."""
+
+        def is_known(subject: Term) -> bool | None:
+            return not self.failing(pathway.outcome(subject)) if self.budget > 0 else None
+
+        self.rewrite(self.to_probability)
+        while self.problem.domains and self.budget > 0 and self.split_sum():
+            pass
+        self.rewrite(self.to_joints)
+        while self.rewrite(pathway.advance):
+            if self.budget <= 0 or len(self.failing(self.formula)) > MOST_FAILING:
+                return
+        self.take(complement_steps_among(self.failing(self.formula), pathway.responses, is_known))
+        self.formula = State(self.formula).settled(self.problem).formula
+        self.rewrite(pathway.use_monotonicity)
+        yield
 
     def use_assumptions(self) -> Iterator[None]:
         if self.problem.monotonic:
@@ -283,8 +300,11 @@ class _Elimination:
                 return self.split(chain, cells.label(token))
 
 
+Strategy = Callable[[_Elimination], Iterator[None]]
+
+
 def _attempt(
-    problem: Problem, budget: int, decider: Decider, is_hopeless: Doubt, effects_first: bool
+    problem: Problem, budget: int, decider: Decider, is_hopeless: Doubt, rounds: Strategy
 ) -> tuple[list[Step], Formula] | None:
     places = dict.fromkeys(split_place(each)[1] for each in terms_in(problem.query))
     if len(places) > 1:
@@ -293,9 +313,9 @@ def _attempt(
     home, *others = places or [()]
     if others:  # it works within one population
         return None
-    attempt, tried = _Elimination(problem, budget, effects_first, decider, home, is_hopeless), None
+    attempt, tried = _Elimination(problem, budget, decider, home, is_hopeless), None
     try:
-        for _ in attempt.rounds():
+        for _ in rounds(attempt):
             if attempt.formula != tried and attempt.is_cleared():
                 attempt.shorten()
                 steps = placed_steps(attempt.steps, home)
@@ -304,6 +324,14 @@ def _attempt(
     except ZeroDivisionError:  # the assumptions make a denominator 0
         return None
     return None
+
+
+def _strategies(problem: Problem) -> Iterator[Strategy]:
+    yield _Elimination.rounds
+    if problem.monotonic and problem.domains:
+        yield partial(_Elimination.rounds, effects_first=True)
+        for pathway in pathways(problem, Network(problem.diagram)):
+            yield partial(_Elimination.along, pathway=pathway)
 
 
 def eliminate_failures(
@@ -315,10 +343,8 @@ def eliminate_failures(
     ends early if `is_hopeless`, which it may call many times, knows that there is no proof.
     """
     decider = decider or Decider(problem)
-    found = _attempt(problem, budget, decider, is_hopeless, effects_first=False)
-    if not found and problem.monotonic and problem.domains:
-        return _attempt(problem, budget, decider, is_hopeless, effects_first=True)
-    return found
+    attempts = (_attempt(problem, budget, decider, is_hopeless, rounds) for rounds in _strategies(problem))
+    return next(filter(None, attempts), None)
 
 
 def eliminate_with_binary(problem: Problem) -> tuple[Problem, list[Step], Formula] | None:

@@ -104,14 +104,15 @@ class _Point(ExactEvaluator):
         self._kernels: dict[str, LabelledArray] = {}
 
     def _distribution(self, labels: tuple[Hashable, ...], used: np.ndarray) -> LabelledArray:
-        """Random weights where `used` is 1, as it is first on its last axis. Along that axis they add up to 1."""
+        """Random weights where `used` is 1. Along its last axis they add up to 1."""
         shape = used.shape
         require_room([*shape, self._width])
         self._budget.spend(2, *shape, self._width)
         entries = self._generator.integers(self.residues.prime, size=(*shape, self._width)) * used[..., None]
-        rest = -entries[..., 1:, :].sum(-2)
-        rest[..., 0] += 1
-        entries[..., 0, :] = rest % self.residues.prime
+        missing = -entries.sum(-2, keepdims=True)
+        missing[..., 0] += 1
+        is_first = (used.cumsum(-1) == 1) * used
+        entries = (entries + is_first[..., None] * missing) % self.residues.prime
         return LabelledArray((*labels, SLOPE), entries)
 
     def _kernel(self, response: UnrolledResponse) -> LabelledArray:

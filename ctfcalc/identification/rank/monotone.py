@@ -2,7 +2,8 @@
 
 `monotonic X -> Y` speaks only of the whole effect. A mediator may fall if Y falls with it, do either as a hidden cause
 decides, or do anything if the direct effect outweighs it. One search finds all these: start from constant response
-functions, and allow others, in a random order, wherever no unit can then have Y fall.
+functions, and allow others, in a random order, wherever no unit can then have Y fall. Every constant stays possible
+where all hidden causes are 0, so the models are positive.
 """
 
 from __future__ import annotations
@@ -49,6 +50,14 @@ def _with_candidates(mechanism: Mechanism, size: int, generator: np.random.Gener
     return mechanism._replace(responses=tables, weights=weights)
 
 
+def _set_by_hidden_causes(mechanism: Mechanism, generator: np.random.Generator) -> Mechanism:
+    """The mechanism with one constant function for each value of its hidden causes, but all where each is 0."""
+    rows = mechanism.rows.copy()
+    is_constant = np.ptp(mechanism.responses.reshape(len(mechanism.responses), -1), axis=1) == 0
+    rows[1:] = np.arange(len(is_constant)) == generator.choice(np.flatnonzero(is_constant), size=(len(rows) - 1, 1))
+    return mechanism._replace(weights=rows.reshape(mechanism.weights.shape))
+
+
 def _one_way(mechanism: Mechanism, generator: np.random.Generator) -> np.ndarray:
     """Marks the response functions that go a random way with each parent. A hidden cause may reverse them all."""
     tables = mechanism.responses
@@ -63,6 +72,20 @@ def _one_way(mechanism: Mechanism, generator: np.random.Generator) -> np.ndarray
     return marked
 
 
+def _first_choice(mechanism: Mechanism, allowed: np.ndarray, generator: np.random.Generator) -> np.ndarray:
+    """The response functions that a variable takes before the others have theirs: one way, all, or a few."""
+    kind = generator.random()
+    if kind < 0.3:
+        return _one_way(mechanism, generator)
+    shape = mechanism.weights.shape
+    chosen = np.ones(shape, bool)
+    if kind > 0.65:
+        chosen = generator.random(shape[-1]) * allowed.reshape(-1, shape[-1]).any(0).sum() < 1.5
+    if mechanism.latents and generator.random() < 0.5:
+        chosen = chosen & (np.indices(shape)[generator.integers(len(shape) - 1)] % 2 == generator.integers(2))
+    return chosen
+
+
 def kept_monotone(
     model: Model, monotonic: Collection[tuple[str, str]], generator: np.random.Generator, budget: Allowance
 ) -> Model:
@@ -72,16 +95,23 @@ def kept_monotone(
     reversals, mechanisms = list(_reversals(model, monotonic)), dict(model.mechanisms)
     for variable in between:
         mechanisms[variable] = _with_candidates(mechanisms[variable], sizes[variable], generator)
+    if generator.random() < 0.5:
+        above = model.diagram.ancestors(effect for _, effect in monotonic if effect in model.domains)
+        for variable in sorted(above):
+            if mechanisms[variable].latents and generator.random() < (0.3 if variable in between else 0.8):
+                mechanisms[variable] = _set_by_hidden_causes(mechanisms[variable], generator)
     states = math.prod(sizes[variable] ** 2 for variable in between)
     for is_last_round in (False, True):
         for variable in map(between.__getitem__, generator.permutation(len(between))):
             own, labels = mechanisms[variable], weight_labels(model, variable)
             budget.spend(len(reversals), 4 * CALL_COST * len(sizes) + states * own.weights.size)
-            allowed = np.ones(own.weights.shape, bool) if is_last_round else _one_way(own, generator)
+            allowed = np.ones(own.weights.shape, bool)
             current = replace(model, mechanisms=mechanisms)
             for reversal in reversals:  # its probability is linear in these weights, with no negative coefficient
                 if any(response.variable == variable for response in reversal.responses):
                     allowed &= joint(current, reversal, labels, without=variable)[0].along(labels) == 0
+            if not is_last_round:
+                allowed &= _first_choice(own, allowed, generator)
             own = own._replace(weights=own.weights | allowed)
             if is_last_round:
                 used = generator.permutation(np.flatnonzero(own.rows.any(0))).tolist()

@@ -24,7 +24,7 @@ from ctfcalc.terms.formula import terms_in
 ERROR = 1e-9  # the chance of a false "no" on one problem is below this
 MOST_FAMILIES = 1000  # that are tested for one problem; each gets an equal share of the error
 QUICK, THOROUGH = 40_000_000, 300_000_000  # budgets, in operations on table entries
-FALLING = 24  # tries at monotone models with an edge that falls
+FALLING = 80  # tries at monotone models with an edge that falls
 SHARE = 5  # one test may take this part of the budget
 WIDENED = 10  # variables of the largest subgraph that is tried again with more values, or with edges that fall
 VARIABLE_COST = 20_000  # of setting up one variable for one term

@@ -2,7 +2,7 @@
 
 from ctfcalc.calculus.kernel import domain_laws
 from ctfcalc.terms.premises import Falling
-from tests.support.equations import HARM, about, judge, monotone
+from tests.support.equations import BINARY, HARM, about, judge, monotone
 
 DOMAINS = {"X": ("0", "1"), "Y": ("0", "1"), "Z": ("0", "1", "2")}
 
@@ -101,3 +101,42 @@ def test_monotonicity_follows_the_declared_order():
     """
     for variable in "XY":
         judge(domain_laws.monotonicity, table, monotone().assuming(domains={variable: ("1", "0")}))
+
+
+RELAY = "M[X=0]=0, M[X=1]=1, Y[M=0]=0, Y[M=1]=1"
+
+
+def net_changes(rest="", given=""):
+    first, second = (
+        f"max(P(M[X=1]=1, Y[M={m}]=1{rest}{given}) - P(M[X=0]=1, Y[M={m}]=1{rest}{given}), 0)" for m in "10"
+    )
+    return f"{first} - {second}"
+
+
+def relayed(graph="", domains=BINARY, monotonic=("XY",)):
+    return about(graph=f"X -> M -> Y; {graph}", domains=domains, monotonic=monotonic)
+
+
+def test_a_mediator_that_carries_a_monotonic_effect_goes_one_way():
+    table = f"""
+    P({RELAY}) = {net_changes()}
+    P({RELAY}, w | z) = {net_changes(", w", " | z")}
+    P({RELAY}, w) != {net_changes()}
+    P({RELAY} | z) != {net_changes()}
+    P({RELAY}) != 0
+    2 * P({RELAY}) != {net_changes()}
+    P(M[X=0]=0, M[X=1]=1, Y[M=0]=1, Y[M=1]=0) != {net_changes()}
+    P(M[X=0]=0, M[X=1]=1, Y[M=1]=1) != {net_changes()}
+    """
+    judge(domain_laws.monotonicity, table, relayed())
+    for refusing in (
+        *map(relayed, ["X -> Y", "X -> W -> Y", "M <-> Y", "W -> M; W -> Y"]),
+        *(relayed(domains=BINARY | {name: ("0", "1", "2")}) for name in "MY"),
+        *(relayed(monotonic=pairs) for pairs in ([], ["XM"], ["MY"])),
+        relayed().assuming(monotonic=frozenset([Falling(("X", "Y"))])),
+    ):
+        judge(domain_laws.monotonicity, f"P({RELAY}) != {net_changes()}", refusing)
+    judge(domain_laws.monotonicity, f"P({RELAY}, w) = {net_changes(', w')}", relayed("W -> M; W -> Y"))
+    collider = relayed("M <-> W; W <-> Y")
+    judge(domain_laws.monotonicity, f"P({RELAY}, w) = {net_changes(', w')}", collider)
+    judge(domain_laws.monotonicity, f"P({RELAY} | w) != {net_changes(given=' | w')}", collider)
