@@ -37,8 +37,12 @@ class Diagram:
     def __init__(self, parents: Mapping[str, Sequence[str]], siblings: Mapping[str, Collection[str]]) -> None:
         self.parents, self.siblings = parents, siblings
         self.variables = tuple(parents)
-        self.rank = {variable: index for index, variable in enumerate(parents)}
-        self.roots = tuple([variable for variable in parents if isinstance(variable, Root)])  # for populations
+        self.rank: dict[str, int] = {}
+        self.roots: tuple[str, ...] = ()  # for populations
+        for index, variable in enumerate(parents):
+            self.rank[variable] = index
+            if type(variable) is Root:
+                self.roots += (variable,)
 
     @cached_property
     def children(self) -> dict[str, list[str]]:
@@ -96,29 +100,37 @@ class Diagram:
 
     def parents_of(self, variables: Collection[str]) -> set[str]:
         """The parents of the variables that are not among them."""
-        return {parent for variable in variables for parent in self.parents[variable]}.difference(variables)
+        found: set[str] = set()
+        for variable in variables:
+            found.update(self.parents[variable])
+        found.difference_update(variables)
+        return found
 
     def project(self, kept: Collection[str]) -> Diagram:
         """The latent projection: the diagram over `kept` when all other variables are hidden (Verma 1993).
 
         It has the same separations among counterfactuals of the kept variables.
         """
-        kept = set(kept)
-        order = self.in_order(kept)
+        kept, rank = set(kept), self.rank.__getitem__
         parents: dict[str, list[str]] = {}
-        sources: dict[str, set[str]] = {}  # a variable, and the hidden ones that reach it through hidden ones
-        for variable in order:
-            sources[variable] = hidden = reach([variable], self.parents, avoiding=kept)
-            parents[variable] = self.in_order({p for source in hidden for p in self.parents[source] if p in kept})
-        reached: dict[str, list[str]] = {}
-        for variable in order:
-            for source in sources[variable]:
+        siblings: dict[str, set[str]] = {}
+        reached: dict[str, list[str]] = {}  # from each variable, the kept ones that it is or reaches by hidden ones
+        for variable in sorted(kept, key=rank):
+            parents[variable], siblings[variable] = [], set()
+            sources, seen = [variable], set()
+            for source in sources:
                 reached.setdefault(source, []).append(variable)
-        siblings = {}
-        for variable in order:
-            joined: set[str] = set()
-            for source in sources[variable].union(*[self.siblings[source] for source in sources[variable]]):
-                joined.update(reached.get(source, ()))
-            joined.discard(variable)
-            siblings[variable] = joined
+                for parent in self.parents[source]:
+                    if parent not in seen:
+                        seen.add(parent)
+                        (parents[variable] if parent in kept else sources).append(parent)
+            parents[variable].sort(key=rank)
+        for source, variables in reached.items():
+            joined = set(variables)
+            for sibling in self.siblings[source]:
+                joined.update(reached.get(sibling, ()))
+            if len(joined) > 1:
+                for variable in variables:
+                    siblings[variable] |= joined
+                    siblings[variable].remove(variable)
         return Diagram(parents, siblings)

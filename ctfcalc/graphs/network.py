@@ -23,7 +23,7 @@ class Network:
         self.sources: list[tuple[Source, ...]] = []  # one for each of the variable's parents
         self.world: list[World] = []  # the first world in which the node was met
         self._nodes: dict[tuple[str, tuple[Source, ...]], int] = {}
-        self._worlds: dict[World, dict[str, Source]] = {}
+        self._worlds: dict[World, tuple[dict[str, Source], dict[str, Event]]] = {}  # sources, and nested settings
 
     def __len__(self) -> int:
         return len(self.variable)
@@ -31,13 +31,17 @@ class Network:
     def node(self, counterfactual: Event) -> Source:
         """The counterfactual's node, which is added with its ancestors if it is new."""
         variable, world, _ = counterfactual
-        known = self._worlds.get(world)
-        if known is None:
-            known = self._worlds[world] = {name: value for name, _, value in world if value}
+        if (entry := self._worlds.get(world)) is None:
+            entry = self._worlds[world] = {}, {}
+            for setting in world:
+                if setting.value:
+                    entry[0][setting.variable] = setting.value
+                else:
+                    entry[1][setting.variable] = setting
+        known, nested = entry
         if variable in known:
             return known[variable]
-        nested = {setting.variable: setting for setting in world if not setting.value} if world else {}
-        parents = self.diagram.parents
+        parents, nodes = self.diagram.parents, self._nodes
         missing, seen = [variable], {variable}
         for current in missing:
             if current not in nested:
@@ -45,13 +49,15 @@ class Network:
                     if parent not in known and parent not in seen:
                         seen.add(parent)
                         missing.append(parent)
-        for current in self.diagram.in_order(missing) if len(missing) > 1 else missing:
+        if len(missing) > 1:
+            missing.sort(key=self.diagram.rank.__getitem__)
+        for current in missing:
             if current in nested:
                 known[current] = self.node(nested[current])
                 continue
-            sources = tuple([known[parent] for parent in parents[current]])
-            known[current] = node = self._nodes.setdefault((current, sources), len(self.variable))
-            if node == len(self.variable):
+            sources = tuple(map(known.__getitem__, parents[current]))
+            known[current] = node = nodes.setdefault((current, sources), count := len(nodes))
+            if node == count:
                 self.variable.append(current)
                 self.sources.append(sources)
                 self.world.append(world)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -89,23 +89,28 @@ def own_setting(event: Event) -> Event | None:
     return None
 
 
-def walk(events: Iterable[Event]) -> Iterator[Event]:
+def walk(events: Iterable[Event]) -> list[Event]:
     """The events, and the settings inside them at every depth."""
-    pending = list(events)
+    found, pending = [], list(events)
     while pending:
-        event = pending.pop()
-        yield event
+        found.append(event := pending.pop())
         pending += event.world
+    return found
 
 
 def values_in(events: Iterable[Event]) -> set[Pair]:
     pending, values = list(events), set()
-    for variable, world, value in pending:
-        pending += world
-        if value:
-            values.add((variable, value))
+    for event in pending:
+        if event.world:
+            pending += event.world
+        if event.value:
+            values.add((event.variable, event.value))
     return values
 
 
 def variables_in(events: Iterable[Event]) -> set[str]:
-    return {event.variable for event in walk(events)}
+    pending, variables = list(events), set()
+    for event in pending:
+        pending += event.world
+        variables.add(event.variable)
+    return variables

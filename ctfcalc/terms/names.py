@@ -60,15 +60,17 @@ def linked_groups(mentions: Iterable[Iterable[Hashable]]) -> list[list[int]]:
     group_of: list[list[int]] = []
     first_user: dict[Hashable, int] = {}
     for index, names in enumerate(mentions):
-        group_of.append([index])
+        group_of.append(own := [index])
         for name in names:
-            one, other = group_of[first_user.setdefault(name, index)], group_of[index]
-            if one is not other:
-                small, large = (one, other) if len(one) < len(other) else (other, one)
-                large += small
-                for member in small:
-                    group_of[member] = large
-    return sorted(sorted(group) for index, group in enumerate(group_of) if group[0] == index)
+            if (other := group_of[first_user.setdefault(name, index)]) is not own:
+                if len(own) <= len(other):
+                    own, other = other, own
+                own += other
+                for member in other:
+                    group_of[member] = own
+    if group_of and len(group_of[0]) == len(group_of):
+        return [sorted(group_of[0])]
+    return sorted([sorted(group) for index, group in enumerate(group_of) if group[0] == index])
 
 
 class Names:

@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from ctfcalc.calculus.kernel.problem import Problem
+from ctfcalc.graphs.diagram import reach
 from ctfcalc.graphs.network import Network
 from ctfcalc.terms.events import Event
 from ctfcalc.terms.names import linked_groups
@@ -34,30 +35,35 @@ class Cells:
         self.cell_of: dict[int, int] = {}  # each node's cell
         self.impossible: str = ""  # a variable that would take two different values at once
         self.ambiguous: str = ""  # one that would take two values that may be equal
+        self._pieces: dict[Piece, list[list[int]]] | None = None
         wanted: dict[int, list[str]] = {}
         for event in events:
-            node = network.node(event)
-            if isinstance(node, int):
+            if type(node := network.node(event)) is int:
                 wanted.setdefault(node, []).append(event.value)
             elif event.value not in ("", node):
-                self._clash(event.variable, node, event.value, problem)
-        sources, variable_of = network.sources, network.variable
-        nodes, seen = list(wanted), set(wanted)
+                self._clash(event.variable, str(node), event.value, problem)
+        sources, variable_of, rank = network.sources, network.variable, network.diagram.rank
+        nodes, seen, ranks = list(wanted), set(wanted), {}
         for node in nodes:
+            ranks[node] = rank[variable_of[node]]
             for source in sources[node]:
-                if isinstance(source, int) and source not in seen:
+                if type(source) is int and source not in seen:
                     seen.add(source)
                     nodes.append(source)
-        rank, numbers, value, cell_of = network.diagram.rank, table.numbers, self.value, self.cell_of
-        nodes.sort(key=lambda node: rank[variable_of[node]])
+        self._is_one_piece = len(wanted) == 1  # then all other cells are summed over, and lead to that one
+        nodes.sort(key=ranks.__getitem__)
+        numbers, value, cell_of = table.numbers, self.value, self.cell_of
         for node in nodes:
-            key = variable_of[node], tuple([value[cell_of[s]] if isinstance(s, int) else s for s in sources[node]])
-            cell_of[node] = cell = numbers.setdefault(key, len(numbers))
-            if cell == len(table.cells):
+            tokens = []
+            for source in sources[node]:
+                tokens.append(value[cell_of[source]] if type(source) is int else source)
+            key = variable_of[node], tuple(tokens)
+            cell_of[node] = cell = numbers.setdefault(key, count := len(numbers))
+            if cell == count:
                 table.cells.append(key)
             known = value.setdefault(cell, cell)
             for asked in wanted.get(node, ()):
-                if asked and isinstance(known, int):
+                if asked and type(known) is int:
                     value[cell] = known = asked
                 elif asked and asked != known:
                     self._clash(key[0], str(known), asked, problem)
@@ -86,19 +92,44 @@ class Cells:
         """A counterfactual that has this cell."""
         return self.network.label(self.node_of[cell])
 
-    @cached_property
+    @property
     def pieces(self) -> dict[Piece, list[list[int]]]:
         """The c-factors, in independent groups that share no summed value. Each is the list of a district's cells."""
-        cells = self.table.cells
-        districts = self.network.diagram.districts({cells[cell][0] for cell in self.value})
-        if len(districts) == 1:
-            return {frozenset(self.value.items()): [list(self.value)]}
-        place = {variable: index for index, district in enumerate(districts) for variable in district}
-        factors: list[list[int]] = [[] for _ in districts]
-        summed: list[list[int]] = [[] for _ in districts]  # the cells whose values each factor sums over
-        for cell, value in self.value.items():
-            variable, parents = cells[cell]
-            factors[place[variable]].append(cell)
-            summed[place[variable]] += [token for token in (*parents, value) if isinstance(token, int)]
-        groups = ([factors[index] for index in group] for group in linked_groups(summed))
-        return {frozenset([(cell, self.value[cell]) for factor in own for cell in factor]): own for own in groups}
+        if self._pieces is None:
+            self._pieces = self._grouped(self._factors())
+        return self._pieces
+
+    def _factors(self) -> list[list[int]]:
+        cells, siblings = self.table.cells, self.network.diagram.siblings
+        present = set(map(self.network.variable.__getitem__, self.cell_of))
+        factors: list[list[int]] = []
+        factor_of: dict[str, list[int]] = {}
+        for cell in self.value:
+            if (variable := cells[cell][0]) in factor_of:
+                factor_of[variable].append(cell)
+                continue
+            factors.append(factor := [cell])
+            factor_of[variable] = factor
+            if not present.isdisjoint(siblings[variable]):
+                factor_of.update(dict.fromkeys(reach([variable], siblings, present), factor))
+        return factors
+
+    def _grouped(self, factors: list[list[int]]) -> dict[Piece, list[list[int]]]:
+        cells, value = self.table.cells, self.value
+        if self._is_one_piece or len(factors) == 1:
+            return {frozenset(value.items()): factors}
+        summed: list[list[int]] = []  # the cells whose values each factor sums over
+        for factor in factors:
+            summed.append([])
+            for cell in factor:
+                for token in (*cells[cell][1], value[cell]):
+                    if type(token) is int:
+                        summed[-1].append(token)
+        groups = linked_groups(summed)
+        if len(groups) == 1:
+            return {frozenset(value.items()): factors}
+        pieces = {}
+        for group in groups:
+            linked = list(map(factors.__getitem__, group))
+            pieces[frozenset([(cell, value[cell]) for factor in linked for cell in factor])] = linked
+        return pieces

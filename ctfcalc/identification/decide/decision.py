@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Hashable
+from collections.abc import Collection, Hashable, Iterable, Sequence
 from copy import copy
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import NamedTuple
 
 from ctfcalc.calculus.kernel.problem import Problem
-from ctfcalc.graphs.diagram import Diagram
+from ctfcalc.graphs.diagram import Diagram, reach
 from ctfcalc.graphs.network import Network
 from ctfcalc.identification.answer import IDENTIFIED, NOT_IDENTIFIABLE, UNDEFINED, UNKNOWN, Verdict, Witness
 from ctfcalc.identification.decide.cells import CellIndex, Cells, Piece, Token
 from ctfcalc.identification.decide.witnesses import Hedge, TwoValues
-from ctfcalc.terms.available import Distribution
-from ctfcalc.terms.events import Event, variables_in
+from ctfcalc.terms.available import OBSERVATIONS, Available
+from ctfcalc.terms.events import Event, own_setting, variables_in
 from ctfcalc.terms.formula import ONE, ZERO, Formula, Term, terms_in, value_of
 from ctfcalc.terms.populations import TARGET, Place, place_of, population_of, split_place, without_roots
 
@@ -41,7 +42,7 @@ class CFactor(NamedTuple):
     nested: NestedDistricts
 
 
-@dataclass
+@dataclass(slots=True)
 class Decision:
     """The verdict on one term, with the c-factors that give its value or the obstacle that stops them."""
 
@@ -57,6 +58,21 @@ class Decision:
     @property
     def witness(self) -> Witness | None:
         return self.obstacle.witness() if self.obstacle else None
+
+
+Experiment = tuple[frozenset[str], Place]  # what it sets, and where
+
+
+def _sources(available: Available, target: Place) -> tuple[Sequence[Experiment], Sequence[Place]]:
+    """The listed experiments, with those that set fewest variables first, and the places where any can be had."""
+    experiments = [(source.held, source.place or target) for source in available.distributions]
+    if available.every_experiment:
+        experiments = [(frozenset(), target), *(each for each in experiments if each[1] != target)]
+    in_order = sorted(dict.fromkeys(experiments), key=lambda each: len(each[0]))
+    return tuple(in_order), (target,) * available.every_experiment + available.open_places
+
+
+_OBSERVED = _sources(OBSERVATIONS, ())
 
 
 class Decider:
@@ -78,14 +94,12 @@ class Decider:
         self._nested: dict[tuple[frozenset[str], Place], NestedDistricts | Hedge] = {}
         self._differing: dict[tuple[Place, Place], frozenset[str]] = {}
         available = problem.available
-        experiments = [(source.held, source.place or self.target) for source in available.distributions]
-        self._open = [self.target] * available.every_experiment + list(available.open_places)
-        if available.every_experiment:
-            experiments = [(frozenset(), self.target), *(each for each in experiments if each[1] != self.target)]
-        if kept is not None and any(held for held, _ in experiments):  # setting a hidden ancestor changes the model
-            hidden = problem.diagram.ancestors(kept).difference(kept)
-            experiments = [(held, place) for held, place in experiments if hidden.isdisjoint(held)]
-        self.experiments = sorted(dict.fromkeys(experiments), key=lambda each: len(each[0]))
+        self.experiments, self._open = (
+            _OBSERVED if available is OBSERVATIONS and not roots else _sources(available, self.target)
+        )
+        if kept is not None and self.experiments and self.experiments[-1][0]:
+            hidden = problem.diagram.ancestors(kept).difference(kept)  # to set a hidden ancestor changes the model
+            self.experiments = [(held, place) for held, place in self.experiments if hidden.isdisjoint(held)]
 
     def at(self, place: Place) -> Decider:
         """The decider whose home is this place, if there is one. They share all that they have worked out."""
@@ -96,7 +110,7 @@ class Decider:
         return other
 
     @property
-    def open_places(self) -> list[Place]:
+    def open_places(self) -> Sequence[Place]:
         """Where any experiment can be had, home first."""
         if self._open and self.problem.available.has_all_in(population_of(self.home)):
             return list(dict.fromkeys([self.home, *self._open]))
@@ -110,7 +124,7 @@ class Decider:
         return self._differing[pair]
 
     def _split(self, term: Term) -> tuple[Decider, Term]:
-        bare, place = split_place(term) if self.home else (term, ())
+        bare, place = split_place(term)
         return self.at(place), bare
 
     def cells(self, events: tuple[Event, ...]) -> Cells:
@@ -119,13 +133,34 @@ class Decider:
             cells = self._cells[events] = Cells(self.network, own, self.table, self.problem)
         return cells
 
-    def reduce(self, term: Term) -> tuple[Decision, list[tuple[Cells, list[list[int]]]]]:
+    def has_bow(self, term: Term) -> bool:
+        """Whether the term plainly fails, which is much quicker to see than to decide.
+
+        It does if there are only observations, and its one event about some variable sets a parent that is also a
+        sibling (Pearl 2009, section 3.5), to a value that no event gives that parent.
+        """
+        if self._open or (self.experiments and self.experiments[-1][0]):
+            return False
+        for variable, world, _ in term.events:
+            for cause, _, value in world:
+                if value and cause in self.diagram.siblings[variable] and cause in self.diagram.parents[variable]:
+                    related = 0
+                    for event in term.events + term.given:
+                        related += event.variable == variable or (event.variable == cause and event.value == value)
+                    if related == 1 and not own_setting(Event(variable, world)):
+                        return True
+        return False
+
+    def identifies(self, term: Term) -> bool:
+        return not self.has_bow(term) and self.decide(term).verdict == IDENTIFIED
+
+    def reduce(self, term: Term) -> tuple[Decision, Sequence[tuple[Cells, Iterable[list[int]]]]]:
         """The part of the decision that needs no data, and the c-factors of each side that do not cancel."""
-        decider, (events, given) = self._split(term)
+        decider, (events, given) = self._split(term) if self.home else (self, term)
         below = self.cells(given) if given else None
         if below and below.impossible:
             return Decision(UNDEFINED, variable=below.impossible), []
-        if term.is_expectation:
+        if not events[0].value and term.is_expectation:
             if isinstance(known := self.cells(events + given).value_of(events[0]), str):
                 return Decision(IDENTIFIED, value_of(events[0].variable, known)), []
             events = (events[0]._replace(value=ANY_OUTCOME),)
@@ -134,17 +169,20 @@ class Decider:
             return Decision(IDENTIFIED, ZERO), []
         if ambiguous := above.ambiguous or (below and below.ambiguous):
             return Decision(UNKNOWN, variable=ambiguous), []
-        tops, bottoms = dict(above.pieces), dict(below.pieces) if below else {}
-        cancelled = [piece for piece in bottoms if piece in tops]
-        for piece in cancelled:
-            del tops[piece], bottoms[piece]
+        tops, cancelled = above.pieces, []
+        bottoms = below.pieces if below else {}
+        if not tops.keys().isdisjoint(bottoms):
+            cancelled = [piece for piece in bottoms if piece in tops]
+            tops, bottoms = dict(tops), dict(bottoms)
+            for piece in cancelled:
+                del tops[piece], bottoms[piece]
         pieces: tuple[frozenset[Hashable], ...] = (frozenset(tops), frozenset(bottoms))
         if decider.home != self.target:  # a term equals the target's unless one of its mechanisms differs
             responding = {self.table.cells[cell][0] for piece in (*tops, *bottoms) for cell, _ in piece}
             pieces += (frozenset(decider.home),) * bool(responding & decider.differing(self.target))
-        sides = [(above, tops), (below, bottoms)] if below else [(above, tops)]
-        factors = [(cells, [factor for own in side.values() for factor in own]) for cells, side in sides]
-        return Decision(IDENTIFIED, None if tops else ONE, cancelled=cancelled, pieces=pieces), factors
+        decision = Decision(IDENTIFIED, None if tops else ONE, [], [], cancelled, pieces)
+        sides = [(above, chain.from_iterable(tops.values()))]
+        return decision, [*sides, (below, chain.from_iterable(bottoms.values()))] if below else sides
 
     def decide(self, term: Term) -> Decision:
         """A term is identified if each c-factor has one value for each variable and follows from some experiment."""
@@ -153,27 +191,28 @@ class Decider:
         return decision
 
     def _decide(self, term: Term) -> Decision:
-        decider, term = self._split(term)
+        decider, term = self._split(term) if self.home else (self, term)
         decision, sides = decider.reduce(term)
         parents, table = self.diagram.parents, self.table.cells
-        hedge = None
-        for (cells, factors), found in zip(sides, (decision.numerator, decision.denominator), strict=False):
+        hedge, found = None, decision.numerator
+        for cells, factors in sides:
             for factor in factors:
                 values: dict[str, Token] = {}
-                district = {table[cell][0] for cell in factor}
+                district = set()
                 for cell in factor:
                     variable, tokens = table[cell]
-                    for name, token in zip((*parents[variable], variable), (*tokens, cells.value[cell]), strict=True):
-                        if values.setdefault(name, token) != token:
-                            return Decision(
-                                NOT_IDENTIFIABLE, obstacle=TwoValues(name, values[name], token, factor, cells)
-                            )
-                nested = decider.nested_districts(district)
-                if isinstance(nested, Hedge):
-                    hedge = hedge or nested
-                else:
+                    district.add(variable)
+                    for index, name in enumerate(parents[variable]):
+                        if values.setdefault(name, tokens[index]) != tokens[index]:
+                            return _failure(TwoValues(name, values[name], tokens[index], factor, cells))
+                    if values.setdefault(variable, token := cells.value[cell]) != token:
+                        return _failure(TwoValues(variable, values[variable], token, factor, cells))
+                if isinstance(nested := decider.nested_districts(district), NestedDistricts):
                     found.append(CFactor(district, values, nested))
-        return Decision(NOT_IDENTIFIABLE, obstacle=hedge) if hedge else decision
+                else:
+                    hedge = hedge or nested
+            found = decision.denominator
+        return _failure(hedge) if hedge else decision
 
     def nested_districts(self, district: set[str]) -> NestedDistricts | Hedge:
         """The shortest way to the district's c-factor from an available experiment, or the hedge that rules all out.
@@ -181,41 +220,53 @@ class Decider:
         Another population's experiment serves if no member of the district differs there (Correa, Lee & Bareinboim
         2022). Among equally short ways it prefers the home population, and an experiment that sets few variables.
         """
-        name = frozenset(district), self.home
-        if name not in self._nested:
-            experiments = [each for each in self.experiments if each[0].isdisjoint(district)]
-            if len(experiments) > 1:  # one that sets a confounded parent is the likeliest to serve at once
-                parents = {parent for parent in self.diagram.parents_of(district) if self.diagram.siblings[parent]}
-                experiments.sort(key=lambda each: (each[1] != self.home, len(each[0]), each[0].isdisjoint(parents)))
-            experiments += [(frozenset(self.diagram.parents_of(district)), place) for place in self.open_places]
-            best, failures, unlike = None, [], {}
-            for held, place in experiments:
-                if place != self.home and (differing := district & self.differing(place)):
-                    unlike[population_of(place)] = differing
-                    continue
-                districts = _enclosing_districts(self.diagram, district, held)
-                if len(districts[-1]) > len(district):
-                    failures.append((Distribution(held).at(place), districts[-1]))
-                elif best is None or len(districts) < len(best.districts):
-                    best = NestedDistricts(held, districts, place)
-                    if len(districts) == 1:
-                        break
-            self._nested[name] = best or Hedge(
-                district, failures, unlike, population_of(self.home) if self.home else None
-            )
-        return self._nested[name]
+        if (known := self._nested.get(name := (frozenset(district), self.home))) is not None:
+            return known
+        experiments = self.experiments
+        if len(experiments) > 1:  # one that sets a confounded parent is the likeliest to serve at once
+            parents = {parent for parent in self.diagram.parents_of(district) if self.diagram.siblings[parent]}
+            experiments = [each for each in experiments if each[0].isdisjoint(district)]
+            experiments.sort(key=lambda each: (each[1] != self.home, len(each[0]), each[0].isdisjoint(parents)))
+        if self._open:
+            causes = frozenset(self.diagram.parents_of(district))
+            experiments = [*experiments, *((causes, place) for place in self.open_places)]
+        best, failures, unlike = None, [], {}
+        for held, place in experiments:
+            if not held.isdisjoint(district):
+                continue
+            if place != self.home and (differing := district & self.differing(place)):
+                unlike[population_of(place)] = differing
+                continue
+            districts = _enclosing_districts(self.diagram, district, held)
+            if len(districts[-1]) > len(district):
+                failures.append((held, place, districts[-1]))
+            elif best is None or len(districts) < len(best.districts):
+                best = NestedDistricts(held, districts, place)
+                if len(districts) == 1:
+                    break
+        known = best or Hedge(district, failures, unlike, population_of(self.home) if self.home else None)
+        self._nested[name] = known
+        return known
+
+
+def _failure(obstacle: TwoValues | Hedge) -> Decision:
+    return Decision(NOT_IDENTIFIABLE, obstacle=obstacle)
 
 
 def _enclosing_districts(diagram: Diagram, district: set[str], held: frozenset[str]) -> list[set[str]]:
     """Ever smaller districts that hold this one. If they stop shrinking before they reach it, the last is a hedge."""
-    if all(district.issuperset(diagram.siblings[member]) for member in district):
-        return [district]
-    districts = [diagram.district(district, diagram.ancestors(district, avoiding=held))]
-    while len(districts[-1]) > len(district):
-        enclosing = diagram.district(district, diagram.ancestors(district, within=districts[-1]))
-        if len(enclosing) == len(districts[-1]):
+    parents, siblings = diagram.parents, diagram.siblings
+    for member in district:
+        if not district.issuperset(siblings[member]):
             break
-        districts.append(enclosing)
+    else:
+        return [district]
+    enclosing = reach(district, siblings, ancestors := reach(district, parents, None, held))
+    districts = [enclosing]
+    while len(district) < len(enclosing) < len(ancestors):
+        if len(ancestors := reach(district, parents, enclosing)) == len(enclosing):
+            break
+        districts.append(enclosing := reach(district, siblings, ancestors))
     return districts
 
 

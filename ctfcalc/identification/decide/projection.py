@@ -3,7 +3,6 @@
 from collections.abc import Collection, Iterator
 
 from ctfcalc.calculus.kernel.problem import Problem
-from ctfcalc.identification.answer import IDENTIFIED
 from ctfcalc.identification.decide.decision import Decider, Decision, variables_of
 from ctfcalc.identification.minimal import smallest_subset
 from ctfcalc.terms.events import walk
@@ -34,11 +33,11 @@ def quick_projection(
     projection only if an estimand will be read off the decision, and the whole diagram would give a long one.
     """
     own, known = variables_of(term), {} if known is None else known
+    if (decider := _decider(problem, own, known)).identifies(term):
+        return decider, decider.decide(term)
     causes = problem.diagram.parents_of(_set_variables(term)) - own
-    for kept in (own, own | causes) if causes else (own,):
-        decider = _decider(problem, kept, known)
-        if (decision := decider.decide(term)).verdict == IDENTIFIED:
-            return decider, decision
+    if causes and (decider := _decider(problem, own | causes, known)).identifies(term):
+        return decider, decider.decide(term)
     decider = _decider(problem, problem.diagram.variables, known)
     decision = decider.decide(term)
     if for_estimand and len(decision.numerator) > MANY_FACTORS:
@@ -72,7 +71,7 @@ def projections(
         work += sum(
             1 + len(decider.diagram.parents[v]) + len(decider.diagram.siblings[v]) for v in decider.diagram.parents
         )
-        return decider.decide(term).verdict == IDENTIFIED
+        return decider.identifies(term)
 
     if identifies([]):
         yield _decider(problem, own, deciders)

@@ -9,7 +9,7 @@ from ctfcalc.identification.decide.cells import Cells, Token
 from ctfcalc.terms.available import Distribution
 from ctfcalc.terms.events import Event
 from ctfcalc.terms.phrase import Phrase, Symbol, abridged, listing, say, variable_list
-from ctfcalc.terms.populations import population_name
+from ctfcalc.terms.populations import Place, population_name
 
 MOST_LISTED = 12
 
@@ -49,12 +49,13 @@ class TwoValues(NamedTuple):
 class Hedge(NamedTuple):
     """Why a district's c-factor is not identified (Shpitser & Pearl 2006).
 
-    `failures` has each experiment that sets no member of the district, with the larger district that cannot be reduced
-    to it. It leaves out those of the `unlike` populations, in which some members differ from what they are at `home`.
+    `failures` has each experiment that sets no member of the district, its place, and the larger district that cannot
+    be reduced to it. It leaves out those of the `unlike` populations, in which some members differ from what they are
+    at `home`.
     """
 
     district: set[str]
-    failures: list[tuple[Distribution, set[str]]]
+    failures: list[tuple[frozenset[str], Place, set[str]]]
     unlike: dict[str, set[str]]
     home: str | None  # the query's population, if there are several
 
@@ -76,16 +77,17 @@ class Hedge(NamedTuple):
             )
             description = say(needed, f", and {lacking}.", self._differences())
             return Witness(WitnessKind.HEDGE, description, (), tuple(sorted(self.district)))
+        sources = [(Distribution(held).at(place), larger) for held, place, larger in self.failures[:MOST_LISTED]]
         hedges = [
             say(_set_of(larger), f" in {source if source.held or source.population else 'the observational data'}")
-            for source, larger in self.failures[:MOST_LISTED]
+            for source, larger in sources
         ]
         description = say(
             needed, ", and a hedge confounds it: ", listing(hedges, "; "),
             ". A hedge's variables are joined by hidden causes, and all lead to ", district, " within it.",
             self._differences(),
         )  # fmt: skip
-        return Witness(WitnessKind.HEDGE, description, tuple(sorted(self.failures[0][1])), tuple(sorted(self.district)))
+        return Witness(WitnessKind.HEDGE, description, tuple(sorted(sources[0][1])), tuple(sorted(self.district)))
 
 
 def recanting(diagram: Diagram, along: Collection[Sequence[str]]) -> Witness | None:
