@@ -7,7 +7,7 @@ from lark import Token
 
 from ctfcalc.errors import InputError
 from ctfcalc.grammar.parsing import fault, spelling
-from ctfcalc.grammar.syntax import Call, EquationNode, Item, Related, Response, Sourced
+from ctfcalc.grammar.syntax import PLAIN_ITEMS, Call, EquationNode, Item, Related, Response, Sourced
 from ctfcalc.grammar.vocabulary import vocabulary_of
 from ctfcalc.graphs.graph import Graph
 from ctfcalc.terms.events import Event, World
@@ -26,7 +26,7 @@ def value_of(response: Response) -> str:
         raise fault(response.head, "a value takes no subscript", fix)
     if not (value := normal_value(spelling(response.head))):
         raise fault(response.head, "there is nothing between the quotes", "Write a value between them.")
-    return MARKS_FIRST.sub(r"\1\3\2", value) if response.head.type == "WORD" else value
+    return MARKS_FIRST.sub(r"\1\3\2", value) if "'" in value and response.head.type == "WORD" else value
 
 
 def is_do(item: Item) -> bool:
@@ -106,16 +106,15 @@ class EventReader:
 
     def written(self, item: Item) -> Event:
         """The event as it is written: a bare variable has no value yet."""
-        item = item if isinstance(item, Response | EquationNode) else self.unbracketed(item)
-        if not isinstance(item, Response | EquationNode):
+        if not isinstance(item, PLAIN_ITEMS) and not isinstance(item := self.unbracketed(item), PLAIN_ITEMS):
             raise _misplaced(item)
-        (variable, value), subscript = self.vocabulary.read(item.head, may_split=item.subscript is None)
+        (variable, value), subscript = self.vocabulary.read(item.head, item.subscript is None)
         if subscript:
             world: World = (Event(subscript.variable, (), self.attach(*subscript)),)
         else:
             world = self.world(item.subscript) if item.subscript else ()
         if isinstance(item, EquationNode):
-            if value not in ("", numbered_name(variable, 0)):
+            if value and value != numbered_name(variable, 0):
                 name = variable_text(variable)
                 fix = f"Write {name} before the equals sign. For a potential outcome write {name}[X=1]."
                 raise fault(item.head, f"{item.head} is a value of {name}, not a variable", fix)
@@ -123,21 +122,26 @@ class EventReader:
         return Event(variable, world, value)
 
     def _assigned(self, variable: str, response: Response) -> str:
-        if response.head.type == "WORD" and response.head.value == variable and response.subscript is None:
+        if response.head.type != "WORD":
+            return value_of(response)
+        if response.head.value == variable and response.subscript is None:
             name, value = variable_text(variable), numbered_name(variable, 0)
             fix = f"For a value write {name}={value}. In a subscript, {name}={name}[] is the natural {name}."
             raise fault(response.head, f"{name}={name} gives {name} no value", fix)
         return self.value(variable, response)
 
     def event(self, item: Item) -> Event:
-        variable, world, value = self.written(item)
-        return Event(variable, world, self.attach(variable, value))
+        return self._attached(self.written(item))
+
+    def _attached(self, event: Event) -> Event:
+        value = self.attach(event.variable, event.value)
+        return event if event.value else Event(event.variable, event.world, value)
 
     def counterfactual(self, item: Item) -> Event:
         return self.written(item).counterfactual
 
     def setting(self, item: Item) -> Event:
-        item = item if isinstance(item, Response | EquationNode) else self.unbracketed(item)
+        item = item if isinstance(item, PLAIN_ITEMS) else self.unbracketed(item)
         if isinstance(item, EquationNode) and item.subscript is None and item.value.subscript is not None:
             variable, inner = self.named(item.head), self.named(item.value.head)
             if inner != variable:
@@ -145,9 +149,9 @@ class EventReader:
                 cause = f"{name} can be set to its own response, but not to one of {variable_text(inner)}"
                 raise fault(item.value.head, cause, f"Write {name}={name}[...].")
             return Event(variable, self.world(item.value.subscript))
-        variable, world, value = self.written(item)
-        if not world and not (isinstance(item, Response | EquationNode) and item.subscript is not None):
-            return Event(variable, (), self.attach(variable, value))
+        variable, world, value = event = self.written(item)
+        if not world and not (isinstance(item, PLAIN_ITEMS) and item.subscript is not None):
+            return self._attached(event)
         if value:
             name = variable_text(variable)
             fix = f"Write {name}={numbered_name(variable, 0)} for a value, or {name}={name}[...] for a response."
@@ -165,26 +169,25 @@ class EventReader:
 
     def split_condition(self, given: list[Item]) -> tuple[World, list[Item]]:
         """The world that `do(...)` sets, and the other conditions."""
-        calls = [item for item in given if isinstance(item, Call) and is_do(item)]
-        if not calls:
-            return (), given
-        for call in calls:
-            if call.given or not call.items:
-                raise fault(call.head, "do takes a list of settings", "Write do(X=x), or do(X=x, Z=z).")
-        return self.world(item for call in calls for item in call.items), [item for item in given if not is_do(item)]
+        settings, others = [], []
+        for item in given:
+            if not (isinstance(item, Call) and is_do(item)):
+                others.append(item)
+            elif item.given or not item.items:
+                raise fault(item.head, "do takes a list of settings", "Write do(X=x), or do(X=x, Z=z).")
+            else:
+                settings += item.items
+        return self.world(settings) if settings else (), others
 
     def under(self, world: World, items: list[Item], read: Callable[[Item], Event]) -> list[Event]:
         """The items, each with the settings of `do(...)` added to its own."""
-        events = [read(item) for item in items]
-        if not world:
-            return events
-        held = {setting.variable for setting in world}
-        for item, event in zip(items, events, strict=True):
-            for setting in event.world:
-                if setting.variable in held:
-                    cause = f"{variable_text(setting.variable)} is set twice, in a subscript and by do"
-                    raise fault(item.head, cause, "Keep one of the settings.")
-        return [Event(variable, tuple(sorted(own + world)) if own else world, value) for variable, own, value in events]
+        events = list(map(read, items))
+        for index, (variable, own, value) in enumerate(events) if world else ():
+            if own and (twice := {each.variable for each in own} & {each.variable for each in world}):
+                cause = f"{variable_text(min(twice))} is set twice, in a subscript and by do"
+                raise fault(items[index].head, cause, "Keep one of the settings.")
+            events[index] = Event(variable, tuple(sorted(own + world)) if own else world, value)
+        return events
 
 
 def _misplaced(item: Item) -> Exception:

@@ -1,5 +1,7 @@
 """Queries, separation statements and lists of events or variables, from text."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Callable, Container
 from typing import NamedTuple, TypeVar
@@ -30,10 +32,10 @@ class Query(NamedTuple):
 
 def _in_any_notation(text: str, graph: Graph | None, read: Callable[[str], Result]) -> Result:
     """Text that is an error as it stands may be printed mathematics."""
-    with Reading(text):
-        try:
-            return read(text)
-        except InputError as refusal:
+    try:
+        return read(text)
+    except InputError as refusal:
+        with Reading(text):
             if len(text) > LONGEST_EXPRESSION:
                 raise
             from ctfcalc.grammar.printed import read_printed
@@ -64,9 +66,9 @@ def parse_query(
     reader, formula = _in_any_notation(text, graph, read)
     if graph is not None and graph.differs:
         formula = among(formula, graph.differs)
-    return Query(
-        formula, text.strip() if reader.has_effect else "", tuple(dict.fromkeys(reader.along)), tuple(reader.binary)
-    )
+    if not reader.has_effect:
+        return Query(formula)
+    return Query(formula, text.strip(), tuple(dict.fromkeys(reader.along)), tuple(reader.binary))
 
 
 def is_statement(text: str) -> bool:

@@ -115,11 +115,11 @@ class FormulaReader(RegimeReader):
         if depth > DEEPEST_ARITHMETIC:
             cause = f"arithmetic is nested more than {DEEPEST_ARITHMETIC} deep"
             raise fault(first_token(node), cause, "Use fewer levels of nesting.")
+        if self._in_mean and isinstance(node, Response | EquationNode | Related | Call):
+            return self._quantity(node)
+        if isinstance(node, Call):
+            return self._call(node)
         match node:
-            case Response() | EquationNode() | Related() | Call() if self._in_mean:
-                return self._quantity(node)
-            case Call():
-                return self._call(node)
             case Summed():
                 return self._sum(node, depth + 1)
             case Signed(sign, operand):
@@ -349,7 +349,7 @@ class FormulaReader(RegimeReader):
         if is_expectation and events[0].value:
             fix = f"Write E({events[0].counterfactual}) for its mean, or P({events[0]}) for the value's probability."
             raise fault(call.items[0].head, "E takes a variable, not one of its values", fix)
-        return term(events, self.under(world, given, self.event))
+        return term(events, self.under(world, given, self.event) if given else ())
 
     def _named_part(self, call: Call) -> Formula:
         """`Q1(X=x, Z=z)`, or `value(Y=y)`, which is the factor `y` with its variable named."""

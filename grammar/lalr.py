@@ -46,11 +46,12 @@ class Parser:
         paths = [Path(__file__).with_name(f"{name}.lark") for name in files]
         grammar, _ = load_grammar("".join(path.read_text(encoding="utf-8") for path in paths), str(paths[0]), [], False)
         terminals, rules, ignored = grammar.compile(starts, set())
-        terminals.sort(key=lambda terminal: -terminal.priority)
-        groups = [f"(?P<{terminal.name}>{terminal.pattern.to_regexp()})" for terminal in terminals]
-        self._pattern = re.compile("|".join([*groups, r"(?P<STRAY>[\s\S])", rf"(?P<{END}>\Z)"]))
         self._ignored = frozenset(ignored)
         self._kept = {each.name for rule in rules for each in rule.expansion if each.is_term and not each.filter_out}
+        # Punctuation goes first, and each name last: `re` passes quickly over a choice that opens with a character.
+        terminals.sort(key=lambda each: (each.pattern.type != "str" or each.name in self._kept, -each.priority))
+        choices = [f"(?:{terminal.pattern.to_regexp()})(?P<{terminal.name}>)" for terminal in terminals]
+        self._pattern = re.compile("|".join([*choices, r"(?P<STRAY>[\s\S])", rf"(?P<{END}>\Z)"]))
         analyzer = LALR_Analyzer(ParserConf(rules, {}, starts))
         analyzer.compute_lalr()
         table, reductions = analyzer.parse_table, {rule: _reduction(rule, builder) for rule in rules}

@@ -83,17 +83,15 @@ class RegimeReader(EventReader):
     def are_plain(self, items: Iterable[Any], in_subscript: bool = False) -> bool:
         """Whether the items hold no rule, comparison, round subscript or arithmetic."""
         for item in items:
-            match item:
-                case Response(_, inner):
-                    pass
-                case EquationNode(_, inner, Response(_, nested)):
-                    is_compared = not in_subscript and (nested is not None or self._is_other_variable(item))
-                    if is_compared or not self.are_plain(nested or (), True):
-                        return False
-                case Call(_, inner, _) if is_do(item):
-                    pass
-                case _:
+            if isinstance(item, EquationNode):
+                _, inner, (_, nested) = item
+                is_compared = not in_subscript and (nested is not None or (inner and self._is_other_variable(item)))
+                if is_compared or (nested and not self.are_plain(nested, True)):
                     return False
+            elif isinstance(item, Response) or is_do(item):
+                inner = item[1]
+            else:
+                return False
             if inner and not self.are_plain(inner, True):
                 return False
         return True

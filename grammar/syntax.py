@@ -97,6 +97,7 @@ class Clause(NamedTuple):
 
 
 Item = Response | EquationNode | Call | Route | Contrast | Sourced | Related
+PLAIN_ITEMS = (Response, EquationNode)
 Node = Token | Call | Summed | Signed | Operation
 
 
@@ -106,14 +107,17 @@ def first_token(node: Node | Item) -> Token:
     return node if isinstance(node, Token) else node.head
 
 
+_new = tuple.__new__  # twice as fast as a NamedTuple's own constructor
+
+
 class Builder:
     items = list
 
     def response(self, parts: list[Any]) -> Response:
-        return Response(*parts)
+        return _new(Response, parts if len(parts) > 1 else (parts[0], None))
 
     def equation(self, parts: list[Response]) -> EquationNode:
-        return EquationNode(*parts[0], parts[1])
+        return _new(EquationNode, (*parts[0], parts[1]))
 
     def subscript(self, parts: list[list[Item]]) -> list[Item]:
         return parts[0] if parts else []
@@ -123,7 +127,7 @@ class Builder:
         return Response(Token("NUMBER", number.value if sign == "+" else f"-{number}", sign.start_pos))
 
     def call(self, parts: list[Any]) -> Call:
-        return Call(parts[0], parts[1] if len(parts) > 1 else [], parts[2] if len(parts) > 2 else [])
+        return _new(Call, [*parts, [], []][:3])
 
     def path(self, parts: list[Token]) -> Route:
         return Route(parts[0], parts[1:])

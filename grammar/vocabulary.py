@@ -13,6 +13,7 @@ from lark import Token
 from ctfcalc.errors import InputError, suggestion
 from ctfcalc.grammar.parsing import fault, spelling
 from ctfcalc.graphs.graph import Graph
+from ctfcalc.terms.events import Pair
 from ctfcalc.terms.explicit import quoted, variable_text
 from ctfcalc.terms.names import DECORATION, numbered_name, stem
 
@@ -80,9 +81,11 @@ class Vocabulary:
             name = same[0]
         return self._measured(token, name)
 
-    def read(self, token: Token, may_split: bool) -> tuple[Meaning, Meaning | None]:
+    def read(self, token: Token, may_split: bool) -> tuple[Pair, Meaning | None]:
         """What the word stands for, and its subscript if it has one, as `y_x` does."""
         word = spelling(token)
+        if word in self._variables and word not in self._latent:
+            return (word, ""), None
         if self._open or word in self._variables or token.type != "WORD" or len(word) > LONGEST_SHORTHAND:
             return Meaning(self.variable(token)), None
         if whole := self._meanings(word):

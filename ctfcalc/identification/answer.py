@@ -118,7 +118,7 @@ class _Deferrable:
     def __get__(self, holder: object, owner: type) -> Any:
         if holder is None:
             return self._default
-        if isinstance(value := holder.__dict__[self._name], partial):
+        if isinstance(value := holder.__dict__.get(self._name, self._default), partial):
             value = holder.__dict__[self._name] = value()
         return value
 
@@ -151,6 +151,13 @@ class Answer(Displayable):
     label: str = ""  # the query as written, when it names an effect
     cross_world: bool = _NOT_SO  # it rests on an independence between worlds, which no experiment can test
     bounds: Any = None  # with a "no" and remedies, the `Bounds` if they are cheap
+
+    @classmethod
+    def unanswered(cls, query: Formula, graph: Graph, premises: Premises) -> Self:
+        """`unknown`, of which each verdict is a changed copy. Its other fields are left to the class's defaults."""
+        answer = object.__new__(cls)
+        answer.__dict__.update(verdict=UNKNOWN, query=query, graph=graph, premises=premises)
+        return answer
 
     def but(self, **changes: Any) -> Self:
         """`dataclasses.replace`, except that a deferred field stays so."""

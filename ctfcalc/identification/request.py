@@ -1,7 +1,6 @@
 """Handing a query or a separation statement to the solver for its kind of graph."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 from ctfcalc.errors import InputError
 from ctfcalc.grammar.expressions import Query
@@ -28,7 +27,7 @@ def answer_query(query: Query, graph: Graph, premises: Premises, options: Option
     if of_kind(query.formula, Extreme):
         raise InputError("max and min belong in a bound, not in a query", "Ask about each of their operands.")
     if options.on_verdict:
-        options = replace(options, on_verdict=_once(options.on_verdict))
+        options = options._replace(on_verdict=_once(options.on_verdict))
     if graph.learned or graph.is_class:
         from ctfcalc.identification.classes.solve import solve_class
 

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
+from typing import NamedTuple
 
 from ctfcalc.calculus.derivation import Derivation
 from ctfcalc.calculus.kernel.problem import Problem
@@ -35,8 +35,7 @@ from ctfcalc.terms.keys import key
 from ctfcalc.terms.phrase import say, variable_list
 
 
-@dataclass(frozen=True)
-class Options:
+class Options(NamedTuple):
     derive: bool = True
     effort: int = 1  # of the search for a short proof; 0 takes the constructed one
     avoid: frozenset[str] = frozenset()
@@ -49,7 +48,7 @@ class Options:
 
 def solve(problem: Problem, graph: Graph, options: Options) -> Answer:
     """The verdict on the problem's query, with its evidence. `graph` is only passed on, to be shown."""
-    unanswered = Answer(UNKNOWN, problem.query, graph, problem.premises)  # each verdict is a changed copy of this
+    unanswered = Answer.unanswered(problem.query, graph, problem.premises)
     try:
         answer = _verdict(problem, unanswered, options)
     except ZeroDivisionError:  # only the estimand shows that a divisor cancels
@@ -112,9 +111,13 @@ def _verdict(problem: Problem, unanswered: Answer, options: Options) -> Answer:
             return with_data_values(problem, answer)
         hints = unanswered.but(notes=answer.notes[1:])  # the first note is the reason for `unknown`
         return refute_by_rank(problem, hints, options.countermodels) or answer
-    deciders: dict[Term, Deciders] = {term: {} for term in terms_in(problem.query)}
-    decisions = {term: quick_projection(problem, term, not options.derive, known) for term, known in deciders.items()}
-    if failures := {term: made for term, (_, made) in decisions.items() if made.verdict != IDENTIFIED}:
+    deciders: dict[Term, Deciders] = {}
+    decisions, failures = {}, {}
+    for term in dict.fromkeys(terms_in(problem.query)):
+        _, made = decisions[term] = quick_projection(problem, term, not options.derive, deciders.setdefault(term, {}))
+        if made.verdict != IDENTIFIED:
+            failures[term] = made
+    if failures:
         models = countermodels_of(problem)
         if not is_settled(problem, failures):
             from ctfcalc.identification.prove.elimination import eliminate_failures
@@ -214,6 +217,6 @@ def _if_binary(problem: Problem, no: Answer, options: Options) -> Answer | None:
     if not (found := eliminate_with_binary(problem)) or why_undefined(found[0]) or verdict_on_divisors(found[0]):
         return None
     narrower, opening, formula = found
-    unanswered = Answer(UNKNOWN, no.query, no.graph, narrower.premises)
-    answer = _proved(narrower, unanswered, opening, formula, replace(options, alternatives=0))
+    unanswered = Answer.unanswered(no.query, no.graph, narrower.premises)
+    answer = _proved(narrower, unanswered, opening, formula, options._replace(alternatives=0))
     return _stated(narrower, answer) if answer.verdict == IDENTIFIED else None

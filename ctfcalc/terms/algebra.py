@@ -57,16 +57,18 @@ class Monomial(NamedTuple):
 def is_single_valued(events: Iterable[Event]) -> bool:
     """Whether each variable has one value. Constant mechanisms then show that the events are possible."""
     values: dict[str, str] = {}
-    return all(values.setdefault(e.variable, e.value) == e.value and not own_setting(e) for e in events)
+    for event in events:
+        if values.setdefault(event.variable, event.value) != event.value or (event.world and own_setting(event)):
+            return False
+    return True
 
 
 def is_positive(formula: Formula) -> bool:
     """Whether the formula is above 0, for all values of its names, wherever every response is possible."""
-    match formula:
-        case Term(events, given):
-            return not formula.is_expectation and is_single_valued(events + given)
-        case Number(value):
-            return value > 0
+    if isinstance(formula, Term):
+        return not formula.is_expectation and is_single_valued(formula.events + formula.given)
+    if isinstance(formula, Number):
+        return formula.value > 0
     inner = children(formula)
     return all(map(is_positive, inner)) if inner else isinstance(formula, Part)
 
@@ -114,38 +116,45 @@ def spread(formula: Formula) -> Monomial:
     return Monomial(coefficient, names, tops, bottoms)
 
 
-def _cancel(monomial: Monomial) -> Monomial:
+def cancel(monomial: Monomial) -> Monomial:
     if not monomial.bottoms:
         return monomial
     tops, bottoms = list(monomial.tops), []
     for bottom in monomial.bottoms:
-        twins = (index for index, top in enumerate(tops) if top == bottom or _are_alike(top, bottom))
-        if (index := next(twins, None)) is None:
-            bottoms.append(bottom)
+        for index, top in enumerate(tops):
+            if top == bottom or (type(top) is not Term and _are_alike(top, bottom)):
+                del tops[index]
+                break
         else:
-            del tops[index]
+            bottoms.append(bottom)
     return Monomial(monomial.coefficient, monomial.names, tops, bottoms)
 
 
 def _are_alike(one: Formula, other: Formula) -> bool:
-    if isinstance(one, Term) or type(one) is not type(other) or free_values(one) != free_values(other):
+    if type(one) is not type(other) or free_values(one) != free_values(other):
         return False
     return key(one) == key(other)
 
 
-def _separate_sums(monomial: Monomial) -> Formula:
+def separate_sums(monomial: Monomial) -> Formula:
     """A sum for each group of factors that share names. The other factors stand outside."""
-    summed, factors = set(monomial.names), monomial.tops + monomial.bottoms
-    mentions = [*([name] for name in monomial.names), *(summed & free_values(factor) for factor in factors)]
-    count, outside, sums = len(monomial.names), Monomial(monomial.coefficient, [], [], []), []
-    for group in linked_groups(mentions):
-        names = [monomial.names[index] for index in group if index < count]
-        inner = Monomial(ONE.value, names, [], []) if names else outside
-        for index in (index - count for index in group[len(names) :]):
-            (inner.tops if index < len(monomial.tops) else inner.bottoms).append(factors[index])
-        sums += [inner.formula()] if names else []
+    coefficient, names, tops, bottoms = monomial
+    summed, factors, count = set(names), tops + bottoms, len(names)
+    mentions = [summed & free_values(factor) for factor in factors]
+    if coefficient is ONE.value and all(mentions) and summed in mentions:  # one factor ties all together
+        return monomial.formula()
+    outside, sums = Monomial(coefficient, [], [], []), []
+    for group in linked_groups([*zip(names), *mentions]):
+        inner = Monomial(ONE.value, [], [], []) if group[0] < count else outside
+        for index in group:
+            if index < count:
+                inner.names.append(names[index])
+            else:
+                (inner.tops if index - count < len(tops) else inner.bottoms).append(factors[index - count])
+        if inner.names:
+            sums.append(inner.formula())
     outside.tops.extend(sums)
-    return _cancel(outside).formula()
+    return cancel(outside).formula()
 
 
 def tidy(formula: Formula) -> Formula:
@@ -157,13 +166,13 @@ def tidy(formula: Formula) -> Formula:
         return formula
     match formula:
         case Product(factors):
-            return ZERO if ZERO in factors else _cancel(_split(map(tidy, factors))).formula()
+            return ZERO if ZERO in factors else cancel(_split(map(tidy, factors))).formula()
         case Ratio(numerator, denominator):
             top, bottom = _split([tidy(numerator)]), _split([tidy(denominator)])
             coefficient = top.coefficient if bottom.coefficient is ONE.value else top.coefficient / bottom.coefficient
-            return _cancel(Monomial(coefficient, [], top.tops + bottom.bottoms, top.bottoms + bottom.tops)).formula()
+            return cancel(Monomial(coefficient, [], top.tops + bottom.bottoms, top.bottoms + bottom.tops)).formula()
         case Sum(names, body):
-            return _separate_sums(_cancel(spread(Sum(names, tidy(body)))))
+            return separate_sums(cancel(spread(Sum(names, tidy(body)))))
         case Extreme(operands):
             return type(formula)(tuple(map(tidy, operands)))
         case Power(base, exponent):

@@ -180,7 +180,10 @@ def operands_of(formula: Formula) -> tuple[Formula, ...]:
 def product(factors: Iterable[Formula]) -> Formula:
     flat: list[Formula] = []
     for factor in factors:
-        flat += (factor,) if isinstance(factor, Term) else factors_of(factor)
+        if type(factor) is Term:
+            flat.append(factor)
+        else:
+            flat += factors_of(factor)
     return Product(tuple(flat)) if len(flat) > 1 else flat[0] if flat else ONE
 
 
@@ -199,7 +202,7 @@ def difference(left: Formula, right: Formula) -> Formula:
 
 
 def ratio(numerator: Formula, denominator: Formula) -> Formula:
-    return numerator if denominator == ONE else Ratio(numerator, denominator)
+    return numerator if type(denominator) is Number and denominator == ONE else Ratio(numerator, denominator)
 
 
 def power(base: Formula, exponent: int) -> Formula:
@@ -214,13 +217,13 @@ def summation(names: Iterable[Pair], body: Formula) -> Formula:
 
 
 def children(formula: Formula) -> tuple[Formula, ...]:
-    if isinstance(formula, Term):
+    if type(formula) is Term:
         return ()
-    if isinstance(formula, Product):
+    if type(formula) is Product:
         return formula.factors
-    if isinstance(formula, Sum):
+    if type(formula) is Sum:
         return (formula.body,)
-    if isinstance(formula, Ratio):
+    if type(formula) is Ratio:
         return (formula.numerator, formula.denominator)
     if isinstance(formula, Addition | Extreme):
         return formula.operands
@@ -229,21 +232,21 @@ def children(formula: Formula) -> tuple[Formula, ...]:
 
 def map_children(formula: Formula, change: Callable[[Formula], Formula]) -> Formula:
     """The same operation on changed children. It does not guard a sum's names against capture."""
-    if isinstance(formula, Term):
+    if type(formula) is Term:
         return formula
+    if type(formula) is Product:
+        return product(map(change, formula.factors))
+    if type(formula) is Sum:
+        return Sum(formula.names, change(formula.body))
+    if type(formula) is Ratio:
+        return ratio(change(formula.numerator), change(formula.denominator))
     match formula:
-        case Product(factors):
-            return product(map(change, factors))
         case Addition(operands):
             return addition(map(change, operands))
-        case Sum(names, body):
-            return Sum(names, change(body))
         case Extreme(operands):
             return type(formula)(tuple(map(change, operands)))
         case Power(base, exponent):
             return Power(change(base), exponent)
-        case Ratio(numerator, denominator):
-            return ratio(change(numerator), change(denominator))
     return formula
 
 
@@ -295,15 +298,19 @@ def bound_names(formula: Formula) -> set[Pair]:
 
 def free_values(formula: Formula) -> set[Pair]:
     """Each (variable, value) that the formula mentions outside a sum over it."""
-    if isinstance(formula, Term):
+    if type(formula) is Term:
         return values_in(formula.events + formula.given)
-    if isinstance(formula, Sum):
+    if type(formula) is Sum:
         return free_values(formula.body).difference(formula.names)
-    if isinstance(formula, Value):
-        return {(formula.variable, formula.name)}
-    if isinstance(formula, Part | Known):
-        return set(formula.arguments)
+    if not (inner := children(formula)):
+        if isinstance(formula, Value):
+            return {(formula.variable, formula.name)}
+        return set(formula.arguments) if isinstance(formula, Part | Known) else set()
+    events: list[Event] = []
     values: set[Pair] = set()
-    for child in children(formula):
-        values |= free_values(child)
-    return values
+    for child in inner:
+        if type(child) is Term:
+            events += child.events + child.given
+        else:
+            values |= free_values(child)
+    return values | values_in(set(events))

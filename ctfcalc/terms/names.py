@@ -99,6 +99,9 @@ class Names:
             self._arbitrary[variable] = self.fresh(variable)
         return self._arbitrary[variable]
 
+    def arbitrary_values(self) -> set[Pair]:
+        return set(self._arbitrary.items())
+
     def reusable(self, variable: str, avoiding: Container[Pair] = ()) -> str:
         """The variable's first name that is not in `avoiding`. Other calls may return it too."""
         issued = self._issued.setdefault(variable, [])

@@ -7,6 +7,7 @@ from ctfcalc.terms.formula import (
     Formula,
     Known,
     Part,
+    Product,
     Sum,
     Term,
     Value,
@@ -24,18 +25,21 @@ Substitution = Mapping[Pair, str]
 
 
 def substitute_events(events: Iterable[Event], values: Substitution) -> tuple[Event, ...]:
-    return tuple(
-        [
-            Event(variable, world and substitute_events(world, values), values.get((variable, value), value))
-            for variable, world, value in events
-        ]
-    )
+    changed = []
+    for event in events:
+        if event.world or (event.variable, event.value) in values:
+            variable, world, value = event
+            event = Event(variable, world and substitute_events(world, values), values.get((variable, value), value))
+        changed.append(event)
+    return tuple(changed)
 
 
 def _substitute_leaf(formula: Formula, values: Substitution) -> Formula | None:
+    if isinstance(formula, Term):
+        return term(substitute_events(formula.events, values), substitute_events(formula.given, values))
+    if type(formula) is Product:
+        return None
     match formula:
-        case Term(events, given):
-            return term(substitute_events(events, values), substitute_events(given, values))
         case Value(variable, name):
             return value_of(variable, values.get((variable, name), name))
         case Part(name, arguments):
@@ -76,6 +80,8 @@ def rename_sums(formula: Formula, avoiding: Iterable[Pair] = (), shadowing: bool
     reserved = {name for _, name in avoiding}
 
     def rename(current: Formula, values: Substitution, taken: set[str]) -> Formula:
+        if type(current) is Term and not values:
+            return current
         if not isinstance(current, Sum):
             leaf = _substitute_leaf(current, values) if values else None
             return leaf or map_children(current, lambda child: rename(child, values, taken))

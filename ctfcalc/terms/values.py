@@ -14,6 +14,8 @@ def normal_value(value: object) -> str:
     ['1', '1', '0', '2.5', '0.0000001', 'high', 'True']
     """
     text = str(value).strip()
+    if len(text) == 1:
+        return text
     numeral = text.replace("−", "-")
     if not NUMERAL.fullmatch(numeral):
         return text

@@ -44,7 +44,7 @@ Events = tuple[Event, ...]
 
 def is_certain(event: Event) -> bool:
     """Whether the event has the form X_x = x."""
-    return bool(event.value) and own_setting(event) == Event(event.variable, (), event.value)
+    return bool(event.world and event.value) and own_setting(event) == Event(event.variable, (), event.value)
 
 
 def stays_possible(diagram: Diagram, old: Events, new: Events, tied: Collection[str] = ()) -> bool:

@@ -20,7 +20,6 @@ from ctfcalc.terms.formula import (
     factors_of,
     probability,
     term,
-    terms_in,
     value_of,
 )
 from ctfcalc.terms.substitution import substitute
@@ -28,15 +27,17 @@ from ctfcalc.terms.substitution import substitute
 
 def joint_of(formula: Formula) -> Term | None:
     """The term that the chain rule makes of a product. Only the last link can be an expectation."""
-    links = sorted(terms_in(formula), key=lambda link: len(link.given))
-    if not links or Counter(links) != Counter(factors_of(formula)):
+    links = [factor for factor in factors_of(formula) if isinstance(factor, Term)]
+    if not links or len(links) < len(factors_of(formula)):
         return None
-    known = set(links[0].given)
+    links.sort(key=lambda link: len(link.given))
+    known, events = set(links[0].given), list[Event]()
     for link in links:
         if set(link.given) != known:
             return None
         known.update(link.events)
-    return term([event for link in links for event in link.events], links[0].given)
+        events += link.events
+    return term(events, links[0].given)
 
 
 def summed_events(joint: Term, names: Collection[Pair]) -> dict[Pair, Event] | None:

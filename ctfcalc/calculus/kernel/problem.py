@@ -53,8 +53,10 @@ class Problem:
     @cached_property
     def named_values(self) -> set[Pair]:
         """The values of the query, the data and the declared domains, which no summed name may be spelled like."""
-        declared = {(variable, value) for variable, values in self.domains.items() for value in values}
-        return self.query_values | self.available.values | declared
+        named = self.query_values | self.premises.available.values
+        for variable, values in self.premises.domains.items():
+            named.update([(variable, value) for value in values])
+        return named
 
     @cached_property
     def well_formed(self) -> set[Term]:

@@ -88,7 +88,7 @@ class Answerer:
 
     def _with_short_derivation(self, group: Group) -> Answer:
         """The group's answer with a short derivation, if the estimand that it ends in is right in every branch too."""
-        leader, options = group.leader, replace(self.options, remedies=False)
+        leader, options = group.leader, self.options._replace(remedies=False)
         if not (options.derive and options.effort) and not options.avoid and not options.alternatives:
             return leader.outcome.result
 
@@ -103,8 +103,8 @@ class Answerer:
 
     def _failure(self, leaf: Leaf[Answer], wanted: bool = True) -> Answer:
         """The answer on one whole diagram of the branch."""
-        options = replace(
-            self.options, remedies=False, try_binary=False, countermodels=self.options.countermodels and wanted
+        options = self.options._replace(
+            remedies=False, try_binary=False, countermodels=self.options.countermodels and wanted
         )
         answer = solve(_on(self.problem, leaf.diagram), graph_of(leaf.diagram), options)
         if answer.verdict != leaf.outcome.result.verdict:  # a search that succeeded on the small diagram gave up

@@ -55,7 +55,7 @@ def _without_branching(problem: Problem, root: Branch, options: Options) -> Answ
     cover = Cover(root, variables_in(events_in(query)))
     if not cover.doubtful_path(events_in(query)) and is_identified(Problem(query, cover.diagram)):
         return None  # the first diagram of the search will do, and may give other estimands
-    answer = solve(Problem(query, adjustment.diagram), graph, replace(options, remedies=False, on_verdict=None))
+    answer = solve(Problem(query, adjustment.diagram), graph, options._replace(remedies=False, on_verdict=None))
     if answer.verdict != IDENTIFIED:
         return None
     return replace(
@@ -93,7 +93,7 @@ def solve_class(query: Formula, graph: Graph, premises: Premises, options: Optio
     if answer := _without_branching(problem, root, options):
         said = notes.nil_notes([root], events_in(query)) if answer.verdict == IDENTIFIED else ()
         return notes.restated(replace(answer, notes=(*answer.notes, *said)), graph)
-    on_verdict, options = options.on_verdict, replace(options, on_verdict=None)  # a member's verdict is not the class's
+    on_verdict, options = options.on_verdict, options._replace(on_verdict=None)  # a member's verdict is not the class's
     with stage("searching the class"):
         answerer = Answerer(problem, root, options)
         if on_verdict:

@@ -15,7 +15,7 @@ from ctfcalc.identification.answer import IDENTIFIED, NOT_IDENTIFIABLE, UNDEFINE
 from ctfcalc.identification.decide.cells import CellIndex, Cells, Piece, Token
 from ctfcalc.identification.decide.witnesses import Hedge, TwoValues
 from ctfcalc.terms.available import OBSERVATIONS, Available
-from ctfcalc.terms.events import Event, own_setting, variables_in
+from ctfcalc.terms.events import Event, variables_in
 from ctfcalc.terms.formula import ONE, ZERO, Formula, Term, terms_in, value_of
 from ctfcalc.terms.populations import TARGET, Place, place_of, population_of, split_place, without_roots
 
@@ -132,27 +132,6 @@ class Decider:
             own = without_roots(events) if self.home else events
             cells = self._cells[events] = Cells(self.network, own, self.table, self.problem)
         return cells
-
-    def has_bow(self, term: Term) -> bool:
-        """Whether the term plainly fails, which is much quicker to see than to decide.
-
-        It does if there are only observations, and its one event about some variable sets a parent that is also a
-        sibling (Pearl 2009, section 3.5), to a value that no event gives that parent.
-        """
-        if self._open or (self.experiments and self.experiments[-1][0]):
-            return False
-        for variable, world, _ in term.events:
-            for cause, _, value in world:
-                if value and cause in self.diagram.siblings[variable] and cause in self.diagram.parents[variable]:
-                    related = 0
-                    for event in term.events + term.given:
-                        related += event.variable == variable or (event.variable == cause and event.value == value)
-                    if related == 1 and not own_setting(Event(variable, world)):
-                        return True
-        return False
-
-    def identifies(self, term: Term) -> bool:
-        return not self.has_bow(term) and self.decide(term).verdict == IDENTIFIED
 
     def reduce(self, term: Term) -> tuple[Decision, Sequence[tuple[Cells, Iterable[list[int]]]]]:
         """The part of the decision that needs no data, and the c-factors of each side that do not cancel."""

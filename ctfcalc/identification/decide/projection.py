@@ -3,19 +3,56 @@
 from collections.abc import Collection, Iterator
 
 from ctfcalc.calculus.kernel.problem import Problem
+from ctfcalc.graphs.diagram import Diagram, reach
+from ctfcalc.identification.answer import IDENTIFIED
 from ctfcalc.identification.decide.decision import Decider, Decision, variables_of
 from ctfcalc.identification.minimal import smallest_subset
-from ctfcalc.terms.events import walk
+from ctfcalc.terms.available import OBSERVATIONS
+from ctfcalc.terms.events import own_setting, walk
 from ctfcalc.terms.formula import Term
 
 MANY_FACTORS = 24
+MOST_EVENTS = 4  # of a term that is looked over for bows, and of its settings
 WORK = 60_000  # variables and edges of the projections that are tried for one term; then the rest are kept
 
 Deciders = dict[frozenset[str], Decider]  # the projections that were tried for one term, by their variables
 
 
 def _set_variables(term: Term) -> list[str]:
-    return sorted({setting.variable for event in walk(term.events + term.given) for setting in event.world})
+    variables = set()
+    for event in walk(term.events + term.given):
+        for setting in event.world:
+            variables.add(setting.variable)
+    return sorted(variables)
+
+
+def _bow_risks(problem: Problem, term: Term) -> list[tuple[str, str]]:
+    """Pairs of a cause and an effect, such that the term fails wherever one of them is a bow (Pearl 2009, section 3.5).
+
+    There are only observations. The one event about the effect sets the cause, to a value that no event gives it.
+    """
+    risks, available, both = [], problem.available, term.events + term.given
+    if len(both) <= MOST_EVENTS and (available is OBSERVATIONS or available == OBSERVATIONS):
+        for event in term.events:
+            for cause, _, value in event.world:
+                related = 0
+                for other in both:
+                    related += other.variable == event.variable or (other.variable == cause and other.value == value)
+                if value and related == 1 and not own_setting(event):
+                    risks.append((cause, event.variable))
+    return risks[:MOST_EVENTS]
+
+
+def _has_bow(diagram: Diagram, kept: Collection[str], risks: list[tuple[str, str]]) -> bool:
+    """Whether the projection would have both -> and <-> in one of these pairs. That is far quicker than to decide."""
+    for cause, effect in risks:
+        above = reach([effect], diagram.parents, None, kept)
+        if cause in diagram.parents_of(above):
+            behind = reach([cause], diagram.parents, None, kept)
+            for variable in above:
+                if variable in behind or not behind.isdisjoint(diagram.siblings[variable]):
+                    return True
+    return False
 
 
 def _decider(problem: Problem, kept: Collection[str], known: Deciders) -> Decider:
@@ -33,14 +70,17 @@ def quick_projection(
     projection only if an estimand will be read off the decision, and the whole diagram would give a long one.
     """
     own, known = variables_of(term), {} if known is None else known
-    if (decider := _decider(problem, own, known)).identifies(term):
-        return decider, decider.decide(term)
-    causes = problem.diagram.parents_of(_set_variables(term)) - own
-    if causes and (decider := _decider(problem, own | causes, known)).identifies(term):
-        return decider, decider.decide(term)
+    kept, risks = own, _bow_risks(problem, term)
+    while len(kept) < len(problem.diagram.variables):
+        if not _has_bow(problem.diagram, kept, risks):
+            decider = _decider(problem, kept, known)
+            if (decision := decider.decide(term)).verdict == IDENTIFIED:
+                return decider, decision
+        if kept is not own or len(kept := own | problem.diagram.parents_of(_set_variables(term))) == len(own):
+            break
     decider = _decider(problem, problem.diagram.variables, known)
     decision = decider.decide(term)
-    if for_estimand and len(decision.numerator) > MANY_FACTORS:
+    if for_estimand and len(decision.numerator) > MANY_FACTORS and len(kept) < len(problem.diagram.variables):
         decider = next(projections(problem, term))
         decision = decider.decide(term)
     return decider, decision
@@ -64,14 +104,15 @@ def projections(
 ) -> Iterator[Decider]:
     """Minimal latent projections in which the term is identified. Each lacks a variable of an earlier one."""
     own, work, deciders = variables_of(term), 0, {} if known is None else known
+    risks = _bow_risks(problem, term)
 
     def identifies(kept: list[str]) -> bool:
         nonlocal work
-        decider = _decider(problem, own.union(kept), deciders)
-        work += sum(
-            1 + len(decider.diagram.parents[v]) + len(decider.diagram.siblings[v]) for v in decider.diagram.parents
-        )
-        return decider.identifies(term)
+        variables = own.union(kept)
+        decider = None if _has_bow(problem.diagram, variables, risks) else _decider(problem, variables, deciders)
+        diagram = decider.rooted if decider else problem.diagram
+        work += sum([1 + len(diagram.parents[v]) + len(diagram.siblings[v]) for v in variables])
+        return decider is not None and decider.decide(term).verdict == IDENTIFIED
 
     if identifies([]):
         yield _decider(problem, own, deciders)

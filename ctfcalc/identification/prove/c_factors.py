@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass, field
 
 from ctfcalc.calculus.kernel.rules import Rule
@@ -12,11 +12,12 @@ from ctfcalc.graphs.diagram import Diagram
 from ctfcalc.identification.decide.decision import NestedDistricts
 from ctfcalc.identification.prove.normalising import Chain
 from ctfcalc.terms.events import Event, World, world_of
-from ctfcalc.terms.formula import Formula, Part, Term, product, ratio, summation, term
+from ctfcalc.terms.formula import Formula, Part, Ratio, Term, product, summation, term
 from ctfcalc.terms.names import Names
 from ctfcalc.terms.populations import in_place, placed
 
 Values = Mapping[str, str]
+SMALL_DISTRICT = 8  # variables; what is nested in no larger a district is short, and only a proof needs it named
 
 
 @dataclass
@@ -40,29 +41,33 @@ def cell(diagram: Diagram, variable: str, values: Values) -> Event:
 
 
 def _in_world(variables: Iterable[str], world: World, values: Values) -> tuple[Event, ...]:
-    return tuple([Event(variable, world, values[variable]) for variable in sorted(variables)])
+    events = []
+    for variable in sorted(variables):
+        events.append(tuple.__new__(Event, (variable, world, values[variable])))
+    return tuple(events)
 
 
-def _blocks(diagram: Diagram, members: set[str], ancestors: set[str]) -> Iterator[tuple[set[str], set[str]]]:
+def _blocks(diagram: Diagram, members: set[str], ancestors: set[str]) -> list[tuple[set[str], set[str]]]:
     """The members in the fewest runs that are unbroken in some topological order.
 
     Each run comes with its district among itself and the earlier runs.
     """
-    if len(members) == 1:
-        yield members, members
-        return
-    stage: dict[str, int] = {}
+    stage_of: dict[str, int] = {}
     blocks: dict[int, set[str]] = {}
     for variable in diagram.in_order(ancestors):
-        inside = variable in members
-        earlier = [stage[p] + (p in members and not inside) for p in diagram.parents[variable] if p in stage]
-        stage[variable] = max(earlier, default=0)
-        if inside:
-            blocks.setdefault(stage[variable], set()).add(variable)
-    prefix: set[str] = set()
-    for _, block in sorted(blocks.items()):
-        prefix |= block
-        yield block, diagram.district(block, prefix)
+        is_inside, stage = variable in members, 0
+        for parent in diagram.parents[variable]:
+            if parent in stage_of and (later := stage_of[parent] + (not is_inside and parent in members)) > stage:
+                stage = later
+        stage_of[variable] = stage
+        if is_inside:
+            blocks.setdefault(stage, set()).add(variable)
+    runs: list[tuple[set[str], set[str]]] = []
+    prefix = set()
+    for stage in sorted(blocks):
+        prefix |= (block := blocks[stage])
+        runs.append((block, diagram.district(block, prefix) if runs else block))
+    return runs
 
 
 class CFactorWriter:
@@ -86,12 +91,13 @@ class CFactorWriter:
             steps += placed_steps(own, nested.place)
         while self._unsolved:
             self._solve(self._unsolved.pop())
-        return placed(formula, nested.place)
+        return placed(formula, nested.place) if nested.place else formula
 
-    def _filled(self, values: Values, variables: Iterable[str]) -> Values:
+    def _filled(self, values: Values, variables: Set[str]) -> Values:
         """The values, and an arbitrary one for each variable that lacks one."""
-        missing = sorted(variable for variable in variables if variable not in values)
-        return {**values, **{variable: self.names.arbitrary(variable) for variable in missing}} if missing else values
+        if not (missing := variables - values.keys()):
+            return values
+        return {**values, **{variable: self.names.arbitrary(variable) for variable in sorted(missing)}}
 
     @staticmethod
     def _ancestors(diagram: Diagram, nested: NestedDistricts, level: int, variables: set[str]) -> set[str]:
@@ -113,29 +119,42 @@ class CFactorWriter:
         The members must be whole districts of the subgraph on their ancestors at that level.
         """
         below = level - 1
-        ancestors = members if len(members) == 1 and not below else self._ancestors(diagram, nested, below, members)
-        links, factors, earlier = [], [], set[str]()
-        for block, district in _blocks(diagram, members, ancestors):
-            outside = diagram.parents_of(district) - nested.held
-            conditions = (district - block) | (outside & nested.districts[below - 1] if below else outside)
-            held = (
-                diagram.parents_of(self._ancestors(diagram, nested, below, block | conditions))
-                if below
-                else nested.held
-            )
-            values = self._filled(values, held)
-            world = world_of({variable: values[variable] for variable in held})
+        if len(members) == 1:
+            blocks = [(members, members)]
+        else:
+            blocks = _blocks(diagram, members, self._ancestors(diagram, nested, below, members))
+        factors: list[Formula] = []
+        earlier: list[str] = []
+        links = []
+        for block, district in blocks:
+            conditions = diagram.parents_of(district)
+            held: Set[str] = nested.held
+            if below:
+                conditions &= nested.districts[below - 1]
+            if held:
+                conditions -= held
+            if district is not block:
+                conditions |= district - block
+            if below:
+                held = diagram.parents_of(self._ancestors(diagram, nested, below, block | conditions))
+            values = self._filled(values, held) if held else values
+            world = _in_world(held, (), values) if held else ()
             goal = Term(_in_world(block, world, values), _in_world(conditions, world, values))
-            factors.append(self._part(diagram, nested, below, goal, values, steps is not None) if below else goal)
+            if not below:
+                factors.append(goal)
+            elif steps is None and len(nested.districts[0]) <= SMALL_DISTRICT:
+                factors.append(self._conditional(diagram, nested, below, goal, None))
+            else:
+                factors.append(self._part(diagram, nested, below, goal, values, steps is not None))
             if steps is not None:
                 links.append((term(*([cell(diagram, v, values) for v in side] for side in (block, earlier))), goal))
-                earlier |= block
+                earlier += block
         if steps is not None:
             whole = term(cell(diagram, member, values) for member in members)
             Chain(whole, steps).rewrite(Rule.CHAIN_RULE, product(link for link, _ in reversed(links)))
             for link, goal in links:
                 _prove_link(diagram, Chain(link, steps), goal, values)
-        return product(reversed(factors))
+        return factors[0] if len(factors) == 1 else product(reversed(factors))
 
     def _part(
         self, diagram: Diagram, nested: NestedDistricts, level: int, goal: Term, values: Values, proving: bool
@@ -163,24 +182,38 @@ class CFactorWriter:
         values = dict(lemma.part.arguments)
         both = lemma.block | lemma.conditions
         world = world_of({variable: value for variable, value in values.items() if variable not in both})
-        lemma.subject = Term(*(_in_world(side, world, values) for side in (lemma.block, lemma.conditions)))
-        sides = [both, lemma.conditions] if lemma.conditions else [both]
-        marginals = [Term(_in_world(side, world, values)) for side in sides]
-        if lemma.conditions and lemma.steps is not None:
-            lemma.steps.append(Step(Rule.CONDITIONAL, lemma.subject, ratio(*marginals)))
-        formulas = [self._marginal(lemma, marginal) for marginal in marginals]
-        lemma.value = placed(ratio(*formulas) if lemma.conditions else formulas[0], place := lemma.nested.place)
-        lemma.subject = in_place(lemma.subject, place)
+        subject = Term(_in_world(lemma.block, world, values), _in_world(lemma.conditions, world, values))
+        place = lemma.nested.place
+        lemma.value = placed(self._conditional(lemma.diagram, lemma.nested, lemma.level, subject, lemma.steps), place)
+        lemma.subject = in_place(subject, place)
         lemma.steps = lemma.steps and placed_steps(lemma.steps, place)
 
-    def _marginal(self, lemma: NamedConditional, marginal: Term) -> Formula:
-        diagram, nested, level, steps = lemma.diagram, lemma.nested, lemma.level, lemma.steps
+    def _conditional(
+        self, diagram: Diagram, nested: NestedDistricts, level: int, subject: Term, steps: list[Step] | None
+    ) -> Formula:
+        events, given = subject
+        values = {variable: value for variable, _, value in events + given + events[0].world}
+        joint = Term(tuple(sorted(events + given)))
+        if given and steps is not None:
+            steps.append(Step(Rule.CONDITIONAL, subject, Ratio(joint, Term(given))))
+        top = self._marginal(diagram, nested, level, joint, values, steps)
+        return Ratio(top, self._marginal(diagram, nested, level, Term(given), values, steps)) if given else top
+
+    def _marginal(
+        self,
+        diagram: Diagram,
+        nested: NestedDistricts,
+        level: int,
+        marginal: Term,
+        values: Values,
+        steps: list[Step] | None,
+    ) -> Formula:
         shown = {event.variable for event in marginal.events}
         needed = self._ancestors(diagram, nested, level, shown)
         members = diagram.district(needed, self._ancestors(diagram, nested, level - 1, needed))
         summed = {variable: self.names.reusable(variable) for variable in members - shown}
         held = diagram.parents_of(members)
-        values = self._filled({**dict(lemma.part.arguments), **summed}, held)
+        values = self._filled({**values, **summed}, held)
         if steps is not None:
             world = world_of({variable: values[variable] for variable in held})
             start, whole = Chain(marginal, steps), Chain(Term(_in_world(members, world, values)), steps)

@@ -42,9 +42,11 @@ class Construction:
 
     def estimand(self, decider: Decider, subject: Term, decision: Decision) -> Formula:
         """The formula of a term that `decision` identifies. It may use the parts that `finish` resolves."""
+        if not decider.home:
+            return self._estimand(decider, subject, decision)
         (subject, place), earlier = split_place(subject), len(self.steps or ())
         formula = self._estimand(decider := decider.at(place), subject, decision)
-        if self.steps and decider.home:
+        if self.steps:
             self.steps[earlier:] = placed_steps(self.steps[earlier:], decider.home)
         return formula
 
@@ -68,10 +70,8 @@ class Construction:
         self, decider: Decider, subject: Term, decision: Decision, used: set[Pair], outcome: str
     ) -> Formula:
         if self.steps is None:
-            top, bottom = (
-                self._sum(decider, side, used, outcome) for side in (decision.numerator, decision.denominator)
-            )
-            return ratio(top, bottom)
+            top = self._sum(decider, decision.numerator, used, outcome)
+            return ratio(top, self._sum(decider, decision.denominator, used, outcome)) if decision.denominator else top
         chain = Chain(subject, self.steps)
         if decision.cancelled:
             drop_cancelled(decider, chain, decision)
@@ -90,26 +90,46 @@ class Construction:
         self, decider: Decider, factors: list[CFactor], used: set[Pair], outcome: str, chain: Chain | None = None
     ) -> Formula:
         """A conjunction's probability: the product of its c-factors, summed over the cells that have no value."""
-        summed: dict[Token, Pair] = {}
-        used = set(used)
-        for factor in factors:
-            for variable in sorted(factor.district):
-                if isinstance(token := factor.values[variable], int):
-                    summed[token] = (variable, self.names.reusable(variable, used))
-                    used.add(summed[token])
-        name_of = {token: name for token, (_, name) in summed.items()} | {ANY_OUTCOME: outcome}
-        values = [{v: name_of.get(token) or str(token) for v, token in factor.values.items()} for factor in factors]
+        summed = self._summed(factors, used)
+        values = self._named(factors, summed, outcome)
         if chain:
             groups = [[cell(decider.diagram, v, at) for v in f.district] for f, at in zip(factors, values, strict=True)]
             prove_factorisation(decider, chain, summed, groups)
             for factor, group in zip(factors, groups, strict=True):
                 if factor.nested.place != decider.home:
                     Chain(term(group), chain.steps).rewrite(Rule.INDEPENDENCE, placed(term(group), factor.nested.place))
-        formulas = [
-            self.c_factors.factor(decider.diagram, factor.district, at, factor.nested, self.steps)
-            for factor, at in zip(factors, values, strict=True)
-        ]
-        return summation(summed.values(), product(reversed(formulas)))
+        return summation(summed.values(), product(self._written(decider, factors, values)))
+
+    def _summed(self, factors: list[CFactor], used: set[Pair]) -> dict[Token, Pair]:
+        """A name for each of the factors' cells that has no value."""
+        summed: dict[Token, Pair] = {}
+        used = set(used)
+        for district, values, _ in factors:
+            for variable in sorted(district):
+                if type(token := values[variable]) is int:
+                    summed[token] = name = variable, self.names.reusable(variable, used)
+                    used.add(name)
+        return summed
+
+    @staticmethod
+    def _named(factors: list[CFactor], summed: dict[Token, Pair], outcome: str) -> list[dict[str, str]]:
+        """Each factor's values, with a name for each that is summed over."""
+        named = []
+        for factor in factors:
+            values = {}
+            for variable, token in factor.values.items():
+                values[variable] = (
+                    summed[token][1] if isinstance(token, int) else outcome if token == ANY_OUTCOME else token
+                )
+            named.append(values)
+        return named
+
+    def _written(self, decider: Decider, factors: list[CFactor], values: list[dict[str, str]]) -> list[Formula]:
+        """The factors' formulas, from the last to the first."""
+        formulas = []
+        for index, (district, _, nested) in enumerate(factors):
+            formulas.append(self.c_factors.factor(decider.diagram, district, values[index], nested, self.steps))
+        return formulas[::-1]
 
     def finish(self, formula: Formula) -> tuple[Formula, tuple[Definition, ...]]:
         """The formula with its parts written out or, if that would be too long, the parts' definitions.

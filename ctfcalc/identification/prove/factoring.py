@@ -13,6 +13,7 @@ from ctfcalc.terms.formula import (
     Product,
     Ratio,
     Sum,
+    Term,
     addition,
     free_values,
     map_children,
@@ -29,17 +30,25 @@ def lay_out(formula: Formula) -> Formula:
     Shared sums and factors are taken out of differences. A sum over a second value of a variable, as in the front-door
     formula, is moved innermost.
     """
+    if type(formula) is Term:
+        return formula
     if isinstance(formula, Addition):
         if is_negative(formula.operands[0]):
             formula = Addition(tuple(sorted(formula.operands, key=is_negative)))
         formula = _factored(formula)
     formula = map_children(formula, lay_out)
-    if not isinstance(formula, Sum) or not isinstance(formula.body, Product):
+    if not isinstance(formula, Sum) or len(formula.names) == 1 or not isinstance(formula.body, Product):
         return formula
-    counts = Counter(variable for variable, _ in free_values(formula.body))
-    inner = {name for name in formula.names if counts[name[0]] > 1}
-    inside = [factor for factor in formula.body.factors if not inner.isdisjoint(free_values(factor))]
-    outside = [factor for factor in formula.body.factors if inner.isdisjoint(free_values(factor))]
+    mentions = list(map(free_values, formula.body.factors))
+    values = set().union(*mentions)
+    one_value = dict(values)
+    repeated = {variable for variable, _ in values.difference(one_value.items())}
+    if not (inner := {name for name in formula.names if name[0] in repeated}):
+        return formula
+    inside: list[Formula] = []
+    outside: list[Formula] = []
+    for factor, own in zip(formula.body.factors, mentions, strict=True):
+        (outside if inner.isdisjoint(own) else inside).append(factor)
     if not inside or not outside or len(inner) == len(formula.names):
         return formula
     return summation(set(formula.names) - inner, product([*outside, summation(inner, product(inside))]))

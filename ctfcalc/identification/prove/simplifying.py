@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from fractions import Fraction
+from itertools import chain
 
 from ctfcalc.calculus.kernel import domain_laws, laws
 from ctfcalc.calculus.kernel.definedness import stays_defined
@@ -24,6 +25,7 @@ from ctfcalc.terms.formula import (
     Value,
     addition,
     children,
+    factors_of,
     free_values,
     negative,
     operands_of,
@@ -37,58 +39,82 @@ from ctfcalc.terms.substitution import rename_sums, substitute
 
 
 def _are_linked(one: Term, other: Term) -> bool:
-    return len(one.given) == sum(map(len, other)) or len(other.given) == sum(map(len, one))
+    first, second = (one, other) if len(one.given) < len(other.given) else (other, one)
+    return set(second.given) == set(first.events + first.given)
 
 
 def _sum_steps(monomial: Monomial, problem: Problem) -> Iterator[Step]:
-    users: dict[Pair, list[Formula]] = {name: [] for name in monomial.names}
-    for factor in monomial.tops + monomial.bottoms if users else ():
-        for name in free_values(factor):
-            users.get(name, []).append(factor)
+    users: dict[Pair, list[Formula]] = {}
+    for name in monomial.names:
+        users[name] = []
+    may_merge = False  # only where a factor has two values of one variable
+    for factor in monomial.tops:
+        values = free_values(factor)
+        may_merge = may_merge or len(dict(values)) < len(values)
+        for name in values.intersection(users):
+            users[name].append(factor)
+    for factor in monomial.bottoms:
+        for name in free_values(factor).intersection(users):
+            del users[name]
     for name, factors in users.items():
-        if monomial.bottoms and not set(monomial.bottoms).isdisjoint(factors):
-            continue
-        total = Sum((name,), product(factors))
-        terms = [factor for factor in factors if isinstance(factor, Term)]
-        if problem.members(name[0]) and not any(map(terms_in, factors)):
-            yield Step(Rule.CASE_SPLIT, total, domain_laws.cases_of(total, name, problem))
-        is_chain = len(terms) == 1 or (len(terms) == 2 and _are_linked(*terms))
-        if len(terms) == len(factors) and is_chain and (marginal := laws.marginal(total)) is not None:
-            yield Step(Rule.MARGINALISATION if len(terms) == 1 else Rule.CONDITIONING, total, marginal)
-        if len(factors) == 1 and not terms and laws.marginalisation(total, ONE, problem):
-            yield Step(Rule.MARGINALISATION, total, ONE)
-        if len(factors) == 2 and Value(*name) in factors and len(terms) == 1:
-            mean = Term((terms[0].events[0].counterfactual,), terms[0].given)
-            if laws.expectation(total, mean, problem):
-                yield Step(Rule.EXPECTATION, total, mean)
-        for value in (value for factor in factors for value in laws.forced_values(factor, name)):
+        terms = [factor for factor in factors if type(factor) is Term]
+        if len(terms) < len(factors) or not terms:
+            yield from _weighted_steps(Sum((name,), product(factors)), terms, problem)
+        elif len(terms) == 1 or (len(terms) == 2 and _are_linked(*terms)):
+            total = Sum((name,), product(terms))
+            if (marginal := laws.marginal(total)) is not None:
+                yield Step(Rule.MARGINALISATION if len(terms) == 1 else Rule.CONDITIONING, total, marginal)
+        for value in [value for each in factors for value in laws.forced_values(each, name)] if may_merge else ():
+            total = Sum((name,), product(factors))
             yield Step(Rule.MERGING, total, substitute(total.body, {name: value}, problem.named_values))
 
 
+def _weighted_steps(total: Sum, terms: list[Term], problem: Problem) -> Iterator[Step]:
+    """Steps on a sum over one name, whose factors are not just its `terms`."""
+    name, factors = total.names[0], factors_of(total.body)
+    if problem.members(name[0]) and not terms_in(total):
+        yield Step(Rule.CASE_SPLIT, total, domain_laws.cases_of(total, name, problem))
+    if len(factors) == 1 and laws.marginalisation(total, ONE, problem):
+        yield Step(Rule.MARGINALISATION, total, ONE)
+    if len(factors) == 2 and len(terms) == 1 and Value(*name) in factors:
+        mean = Term((terms[0].events[0].counterfactual,), terms[0].given)
+        if laws.expectation(total, mean, problem):
+            yield Step(Rule.EXPECTATION, total, mean)
+
+
 def _product_steps(monomial: Monomial, problem: Problem) -> Iterator[Step]:
-    tops = [factor for factor in monomial.tops if isinstance(factor, Term) and not factor.is_expectation]
-    outcomes = {factor[0] for factor in monomial.names if Value(*factor) in monomial.tops}
+    tops, outcomes, by_scope = [], set(), {}
+    for top in monomial.tops:
+        if type(top) is Term:
+            if top.events[0].value or not top.is_expectation:
+                tops.append(top)
+                by_scope[frozenset(top.events + top.given)] = top
+        elif isinstance(top, Value) and (top.variable, top.name) in monomial.names:
+            outcomes.add(top.variable)
     for bottom in monomial.bottoms:
-        for top in tops if isinstance(bottom, Term) else ():
-            assert isinstance(bottom, Term)
+        if not isinstance(bottom, Term):
+            continue
+        for top in tops:
             if top.given == bottom.given and set(bottom.events) < set(top.events):
-                yield Step(
-                    Rule.CONDITIONAL,
-                    Ratio(top, bottom),
-                    term(set(top.events) - set(bottom.events), bottom.events + top.given),
-                )
+                rest = term(set(top.events).difference(bottom.events), bottom.events + top.given)
+                yield Step(Rule.CONDITIONAL, Ratio(top, bottom), rest)
             elif len(bottom.given) > len(top.given) and {*bottom.events, *bottom.given} == {*top.events, *top.given}:
                 rest = term(set(top.events) - set(bottom.events), top.given)
                 if rest.events and laws.conditional(Ratio(top, bottom), rest, problem):
                     yield Step(Rule.CONDITIONAL, Ratio(top, bottom), rest)
-    by_scope = {frozenset(top.events + top.given): top for top in tops}
-    for top in sorted(tops, key=lambda top: -len(top.given)):
-        links = [top]
+    ends = [top for top in tops if frozenset(top.given) in by_scope]
+    for top in sorted(ends, key=lambda top: -len(top.given)) if len(ends) > 1 else ends:
+        links, events = [top], top.events
         while (earlier := by_scope.get(frozenset(links[-1].given))) and len(earlier.given) < len(links[-1].given):
             links.append(earlier)
-        if len(links) > 1 and outcomes.isdisjoint(event.variable for event in top.events):
-            joint = term([event for link in links for event in link.events], links[-1].given)
-            yield Step(Rule.CHAIN_RULE, product(links), joint)
+            events += earlier.events
+        if len(links) > 1 and not (outcomes and any(event.variable in outcomes for event in top.events)):
+            yield Step(Rule.CHAIN_RULE, Product(tuple(links)), term(events, links[-1].given))
+
+
+def monomial_steps(monomial: Monomial, problem: Problem) -> Iterator[Step]:
+    """Steps that would each leave the monomial with fewer names or factors."""
+    return chain(_sum_steps(monomial, problem) if monomial.names else (), _product_steps(monomial, problem))
 
 
 def addition_steps(formula: Formula, problem: Problem) -> Iterator[Step]:
@@ -122,8 +148,7 @@ def folding_steps(formula: Formula, problem: Problem) -> Iterator[Step]:
             continue
         if isinstance(inner, Sum | Product | Ratio):
             monomial = spread(inner)
-            yield from _sum_steps(monomial, problem)
-            yield from _product_steps(monomial, problem)
+            yield from monomial_steps(monomial, problem)
             pending += [factor for factor in monomial.tops + monomial.bottoms if factor is not inner]
             pending += children(inner) if monomial.tops == [inner] else ()
         else:

@@ -1,0 +1,130 @@
+"""The estimand of one term when no proof is wanted, which leaves room for longer strides."""
+
+from ctfcalc.calculus.kernel.problem import Problem
+from ctfcalc.calculus.kernel.replay import State
+from ctfcalc.identification.decide.decision import Decider, Decision
+from ctfcalc.identification.prove.construction import Construction
+from ctfcalc.identification.prove.factoring import lay_out
+from ctfcalc.identification.prove.simplifying import monomial_steps
+from ctfcalc.terms.algebra import Monomial, cancel, separate_sums
+from ctfcalc.terms.events import Event, Pair, experiment_of
+from ctfcalc.terms.formula import ONE, Formula, Product, Ratio, Sum, Term, factors_of, of_kind, product, summation
+from ctfcalc.terms.names import Names, numbered_name, unused_name
+from ctfcalc.terms.substitution import rename_sums, substitute
+
+
+class _Construction(Construction):
+    def _probability(
+        self, decider: Decider, subject: Term, decision: Decision, used: set[Pair], outcome: str
+    ) -> Formula:
+        """Bayes' rule at once, where an observed condition's c-factors stand unchanged in the numerator too.
+
+        Over the condition's probability, they are that of their summed values given the condition.
+        """
+        below = decision.denominator
+        is_observed = below and not decider.home and (frozenset(), ()) in decider.experiments
+        if is_observed and experiment_of(subject.given) == ():
+            others = [factor for factor in decision.numerator if factor not in below]
+            if len(others) + len(below) == len(decision.numerator):
+                needed = {token for factor in others for token in factor.values.values()}
+                summed = self._summed(decision.numerator, used)
+                events, given = set(), set()
+                for factor in below:
+                    for variable, token in factor.values.items():
+                        if isinstance(token, str):
+                            given.add(Event(variable, (), token))
+                        elif token in needed:
+                            events.add(Event(variable, (), summed[token][1]))
+                        else:
+                            summed.pop(token, None)
+                factors = self._written(decider, others, self._named(others, summed, outcome))
+                factors += [Term(tuple(sorted(events)), tuple(sorted(given)))] if events else []
+                return summation(summed.values(), product(factors))
+        return super()._probability(decider, subject, decision, used, outcome)
+
+
+def _multiply(whole: Monomial, formula: Formula, taken: set[Pair], problem: Problem) -> None:
+    """Add the formula's names and factors to the monomial. A name that is `taken` is replaced."""
+    if type(formula) is Product:
+        for factor in formula.factors:
+            if type(factor) is Term:
+                whole.tops.append(factor)
+            else:
+                _multiply(whole, factor, taken, problem)
+    elif type(formula) is Sum and whole.names and Sum in map(type, whole.bottoms):  # it may cancel as it stands
+        alone = Monomial(ONE.value, [], list(factors_of(_folded(formula, set(taken), problem))), whole.bottoms)
+        _, _, tops, whole.bottoms[:] = cancel(alone)
+        for top in tops:
+            if type(top) is Sum and not taken.isdisjoint(top.names):
+                whole.tops.append(top)
+            else:
+                _multiply(rest := whole._replace(bottoms=[]), top, taken, problem)
+                whole.bottoms.extend(rest.bottoms)
+    elif type(formula) is Sum:
+        renamed = {}
+        for name in formula.names:
+            if name in taken:
+                renamed[name] = unused_name(name[0], {value for _, value in taken.union(formula.names)})
+                name = name[0], renamed[name]
+            taken.add(name)
+            whole.names.append(name)
+        _multiply(whole, substitute(formula.body, renamed), taken, problem)
+    elif type(formula) is Ratio:
+        top, bottom = formula.numerator, _folded(formula.denominator, set(taken), problem)
+        if isinstance(bottom, Ratio):
+            top, bottom = Product((top, bottom.denominator)), bottom.numerator
+        whole.bottoms.extend(factors_of(bottom))
+        _multiply(whole, top, taken, problem)
+    else:
+        whole.tops.extend(factors_of(formula))
+
+
+def _folded(formula: Formula, taken: set[Pair], problem: Problem) -> Formula:
+    """A constructed formula, tidy, once no sum or factor cancels. Its free values must be among those `taken`.
+
+    The steps are those of `simplify`. They are taken in place, divisors first, as nothing has to replay them.
+    """
+    if type(formula) is Term:
+        return formula
+    whole = Monomial(ONE.value, [], [], [])
+    _multiply(whole, formula, taken, problem)
+    whole.names.sort()
+    while True:
+        _, names, tops, bottoms = whole = cancel(whole)
+        if not (names or bottoms) and len(tops) == 1:
+            return tops[0]
+        if not (step := next(monomial_steps(whole, problem), None)):
+            return separate_sums(whole) if names else whole.formula()
+        _, before, after = step
+        if type(before) is Sum:
+            names.remove(before.names[0])
+            before = before.body
+        elif type(before) is Ratio:
+            bottoms.remove(before.denominator)
+            before = before.numerator
+        place = tops.index((used := factors_of(before))[0])
+        for factor in used:
+            tops.remove(factor)
+        tops[place:place] = factors_of(after)
+
+
+def _has_first_names(formula: Formula) -> bool:
+    """Whether each summed name is its variable's first, and is summed once."""
+    spelled = set()
+    for total in of_kind(formula, Sum):
+        for variable, name in total.names:
+            if name in spelled or name != numbered_name(variable, 0):
+                return False
+            spelled.add(name)
+    return True
+
+
+def term_estimand(problem: Problem, decider: Decider, decision: Decision) -> State:
+    """The estimand of a query that is one term, from whole distributions. With no named parts it is simplified."""
+    assert isinstance(problem.query, Term)
+    construction = _Construction(names := Names(named := problem.named_values), proving=False)
+    formula, parts = construction.finish(construction.estimand(decider, problem.query, decision))
+    if parts or type(formula) is Term:
+        return State(formula, parts)
+    formula = lay_out(_folded(formula, named | names.arbitrary_values(), problem))
+    return State(formula if _has_first_names(formula) else rename_sums(formula, named))
