@@ -118,14 +118,14 @@ def _verdict(problem: Problem, unanswered: Answer, options: Options) -> Answer:
         if made.verdict != IDENTIFIED:
             failures[term] = made
     if failures:
+        if (is_final := is_settled(problem, failures)) and not options.countermodels:
+            return obstructed(unanswered, failures)
         models = countermodels_of(problem)
-        if not is_settled(problem, failures):
+        if not is_final:
             from ctfcalc.identification.prove.elimination import eliminate_failures
 
             if found := eliminate_failures(problem, is_hopeless=models):
                 return _proved(problem, unanswered, *found, options)
-        elif not options.countermodels:
-            return obstructed(unanswered, failures)
         elif options.on_verdict:
             options.on_verdict(obstructed(unanswered, failures))
         answer = refute(problem, unanswered, failures, options.countermodels, models)

@@ -72,6 +72,8 @@ class Distribution:
 
     def sees(self, events: Iterable[Event]) -> bool:
         """Whether it holds the joint probability of these events and settings, as far as their values go."""
+        if not (self.fixed or self.gaps):
+            return True
         values = {(event.variable, event.value) for event in events}
         variables = {variable for variable, _ in values}
         return self.fixed <= values and all((flag, SEEN) in values for v, flag in self.gaps if v in variables)

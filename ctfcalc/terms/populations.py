@@ -21,7 +21,10 @@ def place_of(population: str, sources: Iterable[str]) -> Place:
 
 def population_of(conditions: Iterable[Event]) -> str:
     """The population whose root the conditions put at 1."""
-    return next((e.variable[1:] for e in conditions if isinstance(e.variable, Root) and e.value == "1"), TARGET)
+    for event in conditions:
+        if type(event.variable) is Root and event.value == "1":
+            return event.variable[1:]
+    return TARGET
 
 
 def population_name(population: str) -> str:
@@ -34,7 +37,10 @@ def without_roots(events: Iterable[Event]) -> tuple[Event, ...]:
 
 def split_place(subject: Term) -> tuple[Term, Place]:
     """The term without its place, and that place."""
-    place = tuple([event for event in subject.given if isinstance(event.variable, Root)])
+    place: Place = ()
+    for event in subject.given:
+        if type(event.variable) is Root:
+            place += (event,)
     return (Term(subject.events, without_roots(subject.given)) if place else subject), place
 
 

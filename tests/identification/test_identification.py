@@ -169,6 +169,7 @@ def test_a_long_proof_is_shown_as_lemmas():
 @pytest.mark.parametrize("way", WAYS)
 def test_named_parts_have_the_value_of_the_query(monkeypatch, way):
     monkeypatch.setattr("ctfcalc.identification.prove.construction.LONGEST_ESTIMAND", 10)
+    monkeypatch.setattr("ctfcalc.identification.prove.c_factors.SMALL_DISTRICT", 0)
     graph, query, _ = shapes.napkins(2)
     answer = ctfcalc.identify(query, graph, **way)
     model = random_model(answer.graph, 2, seed=3)

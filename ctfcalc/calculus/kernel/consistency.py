@@ -15,8 +15,13 @@ class _Worlds:
     def __init__(self, world: World) -> None:
         self.world, self.members = world, [self]  # each member is one world as it began
         self.met: dict[_Worlds, int] = {}  # how many of another's first settings are known to hold here
-        self.facts: set[Pair] = {(setting.variable, setting.value) for setting in world if setting.value}
-        self.links = [setting for setting in world if not setting.value]  # as in another world
+        self.facts: set[Pair] = set()
+        self.links: list[Event] = []  # as in another world
+        for setting in world:
+            if setting.value:
+                self.facts.add((setting.variable, setting.value))
+            else:
+                self.links.append(setting)
 
     def values_of(self, variable: str) -> set[Pair]:
         return {fact for fact in self.facts if fact[0] == variable}
@@ -28,14 +33,15 @@ class Consequences:
     def __init__(self, events: Iterable[Event], asked: Iterable[Event]) -> None:
         events = list(events)
         top = [*events, *asked]
-        worlds = {event.world for event in top} | {inner.world for inner in walk(top) if not inner.value}
-        inner_first = sorted(worlds, key=lambda world: sum(1 for _ in walk(world)))
+        worlds = {event.world for event in top}
+        worlds.update([inner.world for world in worlds for inner in walk(world) if not inner.value])
+        inner_first = sorted(worlds, key=lambda world: len(walk(world)))
         self._class = {world: _Worlds(world) for world in inner_first}
         for variable, world, value in events:
             if value:
                 self._class[world].facts.add((variable, value))
         live = dict.fromkeys(self._class.values())
-        while self._merge(live):
+        while len(live) > 1 and self._merge(live):
             pass
 
     def _share_linked_values(self, one: _Worlds) -> bool:

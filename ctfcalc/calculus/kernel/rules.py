@@ -19,7 +19,9 @@ from ctfcalc.terms.formula import Formula, Part, Sum, Term, free_values, term
 
 
 def _equivalent(one: tuple[Event, ...], other: tuple[Event, ...]) -> bool:
-    return all(set(b) <= set(a) or Consequences(a, b).implies(b) for a, b in ((one, other), (other, one)))
+    return one == other or all(
+        set(b) <= set(a) or Consequences(a, b).implies(b) for a, b in ((one, other), (other, one))
+    )
 
 
 def consistency(before: Formula, after: Formula, problem: Problem) -> bool:

@@ -11,7 +11,8 @@ from ctfcalc.calculus.rewrites import excluded, lifted, padded, reduced
 from ctfcalc.calculus.worlds import any_spans_worlds, spans_worlds
 from ctfcalc.graphs.diagram import Diagram
 from ctfcalc.graphs.network import Network
-from ctfcalc.terms.events import Event, World
+from ctfcalc.identification.decide.cells import CellIndex, Cells, Token
+from ctfcalc.terms.events import Event, World, values_in
 from ctfcalc.terms.formula import ZERO, Formula, Term, term, terms_in
 from ctfcalc.terms.populations import placed, split_place
 
@@ -98,6 +99,39 @@ def distance(current: Formula, goal: Formula) -> int:
     return 1 + (current.events != goal.events and _pairs(current.given) != _pairs(goal.given))
 
 
+class _Compass:
+    """The steps that are likely to be left on the way to one goal. It looks deeper than `distance` does."""
+
+    def __init__(self, goal: Formula, network: Network, problem: Problem) -> None:
+        self.goal, self.network, self.problem, self.table = goal, network, problem, CellIndex()
+        self._meanings: dict[tuple[Event, ...], dict[int, Token]] = {}
+
+    def _meaning(self, given: tuple[Event, ...]) -> dict[int, Token]:
+        if given not in self._meanings:
+            self._meanings[given] = Cells(self.network, given, self.table, self.problem).value
+        return self._meanings[given]
+
+    def steps_left(self, current: Formula, last: Formula) -> int:
+        """`last` is the term as Rule 2 last left it. Since then its condition has kept its meaning."""
+        goal, node = self.goal, self.network.node
+        if current == goal or self.problem.diagram.roots or not (isinstance(current, Term) and isinstance(goal, Term)):
+            return distance(current, goal)
+        assert isinstance(last, Term)
+        wanted, present = _pairs(goal.given), _pairs(current.given)
+        count = int(wanted != present)
+        if not count and last.given != goal.given:
+            count += self._meaning(last.given) != self._meaning(goal.given)
+        if len(current.events) == len(goal.events) and current.events != goal.events:
+            count += set(map(node, current.events)) != set(map(node, goal.events))  # only Rule 1 changes a node
+            observed, unseen = wanted | present | _pairs(current.events) | values_in(goal.events), 0
+            for variable, world, _ in current.events:
+                kept = tuple([s for s in world if not s.value or (s.variable, s.value) in observed])
+                if kept != world:  # Rule 3 must drop the others, and first Rule 1 must make them idle
+                    unseen = max(unseen, 1 + (node(Event(variable, kept)) != node(Event(variable, world))))
+            count += unseen
+        return max(count, 1 + (wanted != present and current.events != goal.events))
+
+
 def _is_usable(step: Step, network: Network, problem: Problem) -> bool:
     rule, before, after = step
     assert isinstance(before, Term)
@@ -115,30 +149,32 @@ def route(start: Term, goal: Formula, network: Network, problem: Problem, nodes:
         return []
     propose = _placed_proposals if problem.diagram.roots else _proposals
     # Entries go by the route's least length, the steps left, and the places of their term and their proposal.
-    frontier: list[tuple[tuple[int, ...], Formula, list[Step], Iterator[tuple[int, tuple[Rule, Formula]]] | None]]
-    frontier = [((0, 0, 0, 0), start, [], None)]
+    frontier: list[tuple[tuple[int, ...], int, Formula, list[Step], Iterator[tuple[int, tuple[Rule, Formula]]] | None]]
+    compass = _Compass(goal, network, problem)
+    frontier = [((0, 0, 0, 0), compass.steps_left(start, start), start, [], None)]
     settled, proposed = dict[Formula, int](), set[Step]()
     while frontier and len(settled) < nodes:
-        _, current, steps, proposals = heapq.heappop(frontier)
+        _, far, current, steps, proposals = heapq.heappop(frontier)
         if not isinstance(current, Term):
             continue
         if proposals is None:
             if current in settled or (steps and not _is_usable(steps[-1], network, problem)):
                 continue
             settled[current], proposals = len(settled), enumerate(propose(current, goal, network, problem))
-        far = distance(current, goal)
+        last = next((step.after for step in steps[::-1] if step.rule == Rule.INDEPENDENCE), start)
         for index, (rule, after) in proposals:
             if after in settled or (step := Step(rule, current, after)) in proposed:
                 continue
             proposed.add(step)
             if after == goal:
-                if _is_usable(step, network, problem):
+                is_hopeless = steps and far > 1 and rule in (Rule.CONSISTENCY, Rule.EXCLUSION)
+                if not is_hopeless and _is_usable(step, network, problem):
                     return [*steps, step]
                 continue
-            left = distance(after, goal)
+            left = compass.steps_left(after, after if rule == Rule.INDEPENDENCE else last)
             rank = (len(steps) + 1 + left, left, settled[current], index)
-            heapq.heappush(frontier, (rank, after, [*steps, step], None))
+            heapq.heappush(frontier, (rank, left, after, [*steps, step], None))
             if left < far:  # none can be more promising, so the others are made only if this one fails
-                heapq.heappush(frontier, ((*rank, 0), current, steps, proposals))
+                heapq.heappush(frontier, ((*rank, 0), far, current, steps, proposals))
                 break
     return None

@@ -174,7 +174,8 @@ class ProofSearch:
             experiments, responding = list(decider.experiments), set().union(*(factor.district for factor in factors))
             for place in decider.open_places:
                 experiments.append((frozenset(v for factor in factors for v in factor.values) - responding, place))
-            experiments = [each for each in experiments if responding.isdisjoint(decider.differing(each[1]))]
+            if decider.home:
+                experiments = [each for each in experiments if responding.isdisjoint(decider.differing(each[1]))]
             goals = [(self._equal_in(subject, decision, held), place) for held, place in experiments]
             for place in dict.fromkeys([decider.home, *(place for _, place in experiments)]):
                 goals += [(subject, place)] * self.problem.available.has(in_place(subject, place))
