@@ -8,7 +8,19 @@ from ctfcalc.identification.prove.factoring import lay_out
 from ctfcalc.identification.prove.simplifying import monomial_steps
 from ctfcalc.terms.algebra import Monomial, cancel, separate_sums
 from ctfcalc.terms.events import Event, Pair, experiment_of
-from ctfcalc.terms.formula import ONE, Formula, Product, Ratio, Sum, Term, factors_of, of_kind, product, summation
+from ctfcalc.terms.formula import (
+    ONE,
+    Formula,
+    Product,
+    Ratio,
+    Sum,
+    Term,
+    factors_of,
+    map_children,
+    of_kind,
+    product,
+    summation,
+)
 from ctfcalc.terms.names import Names, numbered_name, unused_name
 from ctfcalc.terms.substitution import rename_sums, substitute
 
@@ -52,7 +64,9 @@ def _multiply(whole: Monomial, formula: Formula, taken: set[Pair], problem: Prob
             else:
                 _multiply(whole, factor, taken, problem)
     elif type(formula) is Sum and whole.names and Sum in map(type, whole.bottoms):  # it may cancel as it stands
-        alone = Monomial(ONE.value, [], list(factors_of(_folded(formula, set(taken), problem))), whole.bottoms)
+        alone = Monomial(
+            ONE.value, [], list(factors_of(_folded(_flat(formula, taken, problem), problem))), whole.bottoms
+        )
         _, _, tops, whole.bottoms[:] = cancel(alone)
         for top in tops:
             if type(top) is Sum and not taken.isdisjoint(top.names):
@@ -70,7 +84,7 @@ def _multiply(whole: Monomial, formula: Formula, taken: set[Pair], problem: Prob
             whole.names.append(name)
         _multiply(whole, substitute(formula.body, renamed), taken, problem)
     elif type(formula) is Ratio:
-        top, bottom = formula.numerator, _folded(formula.denominator, set(taken), problem)
+        top, bottom = formula.numerator, _divisor(formula.denominator, taken, problem)
         if isinstance(bottom, Ratio):
             top, bottom = Product((top, bottom.denominator)), bottom.numerator
         whole.bottoms.extend(factors_of(bottom))
@@ -79,18 +93,27 @@ def _multiply(whole: Monomial, formula: Formula, taken: set[Pair], problem: Prob
         whole.tops.extend(factors_of(formula))
 
 
-def _folded(formula: Formula, taken: set[Pair], problem: Problem) -> Formula:
-    """A constructed formula, tidy, once no sum or factor cancels. Its free values must be among those `taken`.
+def _flat(formula: Formula, taken: set[Pair], problem: Problem) -> Monomial:
+    """A constructed formula as one sum over one fraction. Its free values must be among those `taken`."""
+    whole = Monomial(ONE.value, [], [], [])
+    _multiply(whole, formula, set(taken), problem)
+    whole.names.sort()
+    return cancel(whole)
 
-    The steps are those of `simplify`. They are taken in place, divisors first, as nothing has to replay them.
-    """
+
+def _divisor(formula: Formula, taken: set[Pair], problem: Problem) -> Formula:
+    """The formula with each of its sums folded. Its other factors stay apart, since each may yet cancel."""
     if type(formula) is Term:
         return formula
-    whole = Monomial(ONE.value, [], [], [])
-    _multiply(whole, formula, taken, problem)
-    whole.names.sort()
+    if type(apart := separate_sums(whole := _flat(formula, taken, problem))) is Sum:
+        return _folded(whole, problem)
+    return map_children(apart, lambda child: _divisor(child, taken, problem))
+
+
+def _folded(whole: Monomial, problem: Problem) -> Formula:
+    """The monomial, tidy, once no sum or factor cancels. The steps are those of `simplify`, but taken in place."""
     while True:
-        _, names, tops, bottoms = whole = cancel(whole)
+        _, names, tops, bottoms = whole
         if not (names or bottoms) and len(tops) == 1:
             return tops[0]
         if not (step := next(monomial_steps(whole, problem), None)):
@@ -106,6 +129,7 @@ def _folded(formula: Formula, taken: set[Pair], problem: Problem) -> Formula:
         for factor in used:
             tops.remove(factor)
         tops[place:place] = factors_of(after)
+        whole = cancel(whole)
 
 
 def _has_first_names(formula: Formula) -> bool:
@@ -126,5 +150,5 @@ def term_estimand(problem: Problem, decider: Decider, decision: Decision) -> Sta
     formula, parts = construction.finish(construction.estimand(decider, problem.query, decision))
     if parts or type(formula) is Term:
         return State(formula, parts)
-    formula = lay_out(_folded(formula, named | names.arbitrary_values(), problem))
+    formula = lay_out(_folded(_flat(formula, named | names.arbitrary_values(), problem), problem))
     return State(formula if _has_first_names(formula) else rename_sums(formula, named))
