@@ -8,10 +8,12 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from ctfcalc.discovery.budget import MOST_NEIGHBOURS
-from ctfcalc.discovery.independence import IndependenceTest, Subsets
+from ctfcalc.discovery.independence import COUNTLESS, IndependenceTest, Subsets
 from ctfcalc.discovery.subsets import Pools
 
 MOST_SINGLES = 1 << 19  # pairs times variables; with more, it pays to stop at a pair's first separating set
+FEW_SINGLES = 30_000  # so many cost less than a block's calls
+SINGLES_PER_TEST = 4  # so many, in whole rows, cost less than one test in a block
 MOST_SUBSETS = 1 << 19
 FEW_SUBSETS = 20_000  # so many cost less than the calls of the rounds that they replace
 SUBSETS_PER_SET = 20  # and so many less than a set of the next round, with the larger ones that follow it
@@ -20,17 +22,30 @@ Questions = tuple[np.ndarray, np.ndarray, np.ndarray]  # x, y and given
 PairTest = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
-def first_round(
-    test: IndependenceTest, alpha: float, pools: Pools, x: np.ndarray, y: np.ndarray, allowed: int
+def singles(
+    test: IndependenceTest,
+    alpha: float,
+    pools: Pools,
+    x: np.ndarray,
+    y: np.ndarray,
+    start: int = 0,
+    stop: int = COUNTLESS,
 ) -> Questions | None:
-    """The members of either end's pool that alone separate a pair, or None if there is no quick way to them."""
-    count = pools.count
-    if len(x) * count > min(MOST_SINGLES, allowed // 2) or (accepted := test.accepted_singles(x, y, alpha)) is None:
+    """The members of either end's pool, from one rank to another, that alone separate a pair.
+
+    It is None if there is no quick way to them.
+    """
+    count, stops = pools.count, np.minimum(pools.totals(1), stop)
+    if len(pools.sizes) > count:  # some pairs have pools of their own
         return None
+    spans = np.maximum(stops - start, 0)
+    if (len(x) + count) * count > FEW_SINGLES + SINGLES_PER_TEST * (spans[x].sum() + spans[y].sum()):
+        return None
+    owners, ranks = pools.places()
     holds = np.zeros((count, count), bool)
-    holds[pools.owners.repeat(pools.sizes), pools.members] = True
-    accepted &= holds.take(x, 0) | holds.take(y, 0)
-    places = accepted.ravel().nonzero()[0]
+    holds[owners, pools.members] = (start <= ranks) & (ranks < stops[owners])
+    if (places := test.accepted_singles(x, y, holds, alpha)) is None:
+        return None
     pairs = places // count
     return x[pairs], y[pairs], (places - pairs * count)[None]
 
@@ -55,8 +70,8 @@ def last_rounds(
     """
     x, partners, sets = subsets
     y, sizes = pools.members[pools.starts[x] + partners], np.bitwise_count(sets)
-    owners = pools.owners.repeat(pools.sizes)
-    bits = 1 << (np.arange(len(owners)) - pools.starts[owners])
+    owners, ranks = pools.places()
+    bits = 1 << ranks
     left = (is_open(x, y) & (sizes <= min(depth, MOST_NEIGHBOURS))).nonzero()[0]
     while len(left):
         size = int(sizes[left].min())

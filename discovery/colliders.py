@@ -31,7 +31,7 @@ def votes(skeleton: Skeleton, triples: Collection[Triple], rule: str) -> dict[Tr
     firsts, middles, lasts = np.fromiter(chain.from_iterable(triples), np.intp, 3 * len(triples)).reshape(-1, 3).T
     pairs, pair_of = np.unique(firsts * count + lasts, return_inverse=True)
     a, c = np.divmod(pairs, count)
-    best = (skeleton.best(found)[0] if len(found.given) else found for found in skeleton.candidates(a, c))
+    best = (skeleton.best(found) if len(found.given) else found for found in skeleton.candidates(a, c))
     places, members = [pairs[:0]], [pairs[:0]]
     for found in best if rule == "sepset" else skeleton.among_neighbours(a, c):
         places.append(pairs.searchsorted(found.x * count + found.y))

@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ctfcalc.discovery.at_once import Questions, first_round, last_rounds, separating_subsets
+from ctfcalc.discovery.at_once import MOST_SINGLES, Questions, last_rounds, separating_subsets, singles
 from ctfcalc.discovery.budget import FEW_NEIGHBOURS, KEPT, MOST_NEIGHBOURS, Budget, block_numbers
 from ctfcalc.discovery.independence import COUNTLESS, IndependenceTest, Pair
 from ctfcalc.discovery.knowledge import Constraints
@@ -100,6 +100,7 @@ class Skeleton:
         self._untestable[a, b] = self._untestable[b, a] = True
         self._unpooled = self._untestable | constraints.apart
         self._cut = np.zeros_like(live)  # whether the budget left a set untried from the pool of the first of a pair
+        self._blocks = a[:0]  # of the edges, in the order of their ends
         self._rounds = [_Round(Pools(len(live), a[:0], b[:0]), 0)]
         self._passes = [(0, 1)]  # the round of each, and how far through the sets it went
 
@@ -182,10 +183,10 @@ class Skeleton:
                 self._record(pools, found)
             self._drop_separated()
             return depth
-        if size == 1 <= depth:
+        if size == 1 <= depth and len(self._x) * len(self.names) <= min(2 * MOST_SINGLES, allowed):
             chosen = (self._x < self._y) & self._is_open(self._x, self._y)
-            if singles := first_round(self.test, self.alpha, pools, self._x[chosen], self._y[chosen], allowed):
-                self._record(pools, singles)
+            if whole := singles(self.test, self.alpha, pools, self._x[chosen], self._y[chosen]):
+                self._record(pools, whole)
                 self._drop_separated()
                 return 1
         return 0
@@ -217,11 +218,18 @@ class Skeleton:
         x, y, count = self._x, self._y, len(self.names)
         if len(x) > SPARSE * count:
             return budget.limited(self.neighbours(), hubs)
-        groups = np.unique(x * len(x) + block_numbers(x, y) * hubs[x], return_inverse=True)[1]
+        groups = np.unique(x * len(x) + self._block_numbers() * hubs[x], return_inverse=True)[1]
         pooled = np.flatnonzero(~self._unpooled[x, y])
         pooled = pooled[groups[pooled].argsort(kind="stable")]
         pools = Pools.apart(count, x, y, groups, groups[pooled], y[pooled])
         return budget.limited(pools, hubs[pools.owners])
+
+    def _block_numbers(self) -> np.ndarray:
+        """Those of the edges, which mostly outlast a round."""
+        keys = self._x * len(self.names) + self._y
+        if len(keys) != len(self._blocks):
+            self._blocks = block_numbers(self._x, self._y)[keys.argsort()]
+        return self._blocks[keys.argsort().argsort()]
 
     def _pools_of(self, lists: Mapping[Pair, Iterable[int]]) -> Pools:
         """For each `(x, y)` a pool of its own, with the members that go most with x first."""
@@ -300,6 +308,8 @@ class Skeleton:
         self, pools: Pools, size: int, a: np.ndarray, b: np.ndarray, start: int, stop: int
     ) -> list[Questions]:
         """The sets of this size, with such a rank in either end's pool, that separate `a[i]` and `b[i]`."""
+        if size == 1 and (whole := singles(self.test, self.alpha, pools, a, b, start, stop)):
+            return [whole]
         questions = blocks(pools, *pools.serving(*_both_ways(a, b)), size, start, stop)
         return [each.where(self.test.accepts(each, self.alpha)) for each in questions]
 
@@ -348,20 +358,25 @@ class Skeleton:
             distinct = np.unique(np.vstack([x, y, np.sort(given, 0)]), axis=1)
             yield Found(distinct[0], distinct[1], distinct[2:])
 
-    def best(self, found: Found) -> tuple[Found, np.ndarray]:
-        """Of each pair's sets those with the largest p-value, and their p-values."""
-        p_values, keys = self.test.p_values(*found), found.x * len(self.names) + found.y
-        pair = np.sort(keys).searchsorted(keys)
-        largest = np.zeros(len(pair))
-        np.maximum.at(largest, pair, p_values)
-        kept = p_values >= largest[pair] * (1 - TIE)
-        return Found(found.x[kept], found.y[kept], found.given[:, kept]), p_values[kept]
+    def best(self, found: Found) -> Found:
+        """Of each pair's sets, those with the largest p-value."""
+        keys = found.x * len(self.names) + found.y
+        order = keys.argsort()
+        is_first = np.concatenate([[True], keys[order[1:]] != keys[order[:-1]], [True]])
+        is_rival = ~(is_first[:-1] & is_first[1:])
+        if not is_rival.any():
+            return found
+        rivals, is_first = order[is_rival], is_first[:-1][is_rival]
+        p_values = self.test.p_values(found.x[rivals], found.y[rivals], found.given[:, rivals])
+        largest = np.maximum.reduceat(p_values, is_first.nonzero()[0])[is_first.cumsum() - 1]
+        kept = np.concatenate([order[~is_rival], rivals[p_values >= largest * (1 - TIE)]])
+        return Found(found.x[kept], found.y[kept], found.given[:, kept])
 
     def separations(self, pairs: Iterable[Pair]) -> dict[Pair, SeparatingSet]:
         """The best separation of each pair that has one. Many pairs at once are much quicker than one at a time."""
         tied: dict[Pair, dict[tuple[int, ...], float]] = {}
         for each in self.candidates(*np.sort(ends_of(pairs), 0)):
-            found, p_values = self.best(each)
+            p_values = self.test.p_values(*(found := self.best(each)))
             for (a, b, *given), p_value in zip(np.vstack(found).T.tolist(), p_values.tolist(), strict=True):
                 tied.setdefault((a, b), {})[tuple(sorted(given, key=self.names.__getitem__))] = p_value
         chosen = {pair: min(sets, key=lambda given: [self.names[n] for n in given]) for pair, sets in tied.items()}

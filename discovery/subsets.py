@@ -67,6 +67,10 @@ class Pools:
         order = x.argsort(kind="stable")
         return x[order], y[order]
 
+    def places(self) -> tuple[np.ndarray, np.ndarray]:
+        """For each of `members`, the owner of its pool and its rank there."""
+        return self.owners.repeat(self.sizes), np.arange(len(self.members)) - self.starts.repeat(self.sizes)
+
     def padded(self, smallest: int) -> tuple[np.ndarray, np.ndarray]:
         """The owner and members of each pool from this size up, as columns, the largest first; and their sizes."""
         chosen = (-self.sizes).argsort()[: np.count_nonzero(self.sizes >= smallest)]

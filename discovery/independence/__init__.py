@@ -92,8 +92,11 @@ class IndependenceTest:
         accepted[block.wanted] = self.p_values(*block.where(block.wanted)) > alpha
         return accepted
 
-    def accepted_singles(self, x: np.ndarray, y: np.ndarray, alpha: float) -> np.ndarray | None:
-        """For each pair a row that says which variables separate it alone, if the test has a quick way to that."""
+    def accepted_singles(self, x: np.ndarray, y: np.ndarray, holds: np.ndarray, alpha: float) -> np.ndarray | None:
+        """Each `i * len(names) + k` for which k alone separates `x[i]` and `y[i]`, if the test has a quick way to it.
+
+        Only a k with `holds[x[i], k]` or `holds[y[i], k]` counts.
+        """
         return None
 
     def accepted_subsets(self, nodes: np.ndarray, sizes: np.ndarray, smallest: int, alpha: float) -> Subsets | None:

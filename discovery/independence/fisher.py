@@ -112,10 +112,10 @@ class FisherZ(IndependenceTest):
             self.note_untested(*block.where(failed), failed[failed])
         return accepted
 
-    def accepted_singles(self, x: np.ndarray, y: np.ndarray, alpha: float) -> np.ndarray | None:
+    def accepted_singles(self, x: np.ndarray, y: np.ndarray, holds: np.ndarray, alpha: float) -> np.ndarray | None:
         if self._needs_rows or self.cases <= 4:
             return None
-        return weak_given_one(self.correlations, x, y, self._threshold(1, alpha))
+        return weak_given_one(self.correlations, x, y, holds, self._threshold(1, alpha))
 
     def accepted_subsets(self, nodes: np.ndarray, sizes: np.ndarray, smallest: int, alpha: float) -> Subsets | None:
         if self._needs_rows or self.cases <= len(nodes) + 2:

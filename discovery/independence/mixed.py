@@ -7,7 +7,6 @@ the default test on categories. Either way, a variable that the given set determ
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import accumulate
 
 import numpy as np
 
@@ -57,10 +56,8 @@ class Mixed(IndependenceTest):
         self._category_index = self._is_category.cumsum() - 1
         categories = tuple(column.name for column in self._columns if column.is_categorical)
         self._discrete = Haldane(replace(table, names=categories)) if categories else None
-        self._widths = [max(column.size - 1, 1) if column.is_categorical else 1 for column in self._columns]
-        self._places = [
-            range(end - width, end) for width, end in zip(self._widths, accumulate(self._widths), strict=True)
-        ]
+        self._widths = np.array([max(column.size - 1, 1) if column.is_categorical else 1 for column in self._columns])
+        self._starts = self._widths.cumsum() - self._widths  # among the columns that all the nodes expand to
         self._gappy = frozenset(node for node, column in enumerate(self._columns) if column.has_missing)
         self._kept: dict[frozenset[int], Moments] = {}
         if self._weights is not None and self._each is not None:
@@ -85,17 +82,19 @@ class Mixed(IndependenceTest):
 
     def _indicator(self, place: int) -> np.ndarray:
         """One of the columns that all the nodes expand to."""
-        node = next(node for node, places in enumerate(self._places) if place in places)
+        node = int(self._starts.searchsorted(place, "right")) - 1
         column = self._columns[node]
-        return column.codes == self._places[node].index(place) + 1 if column.is_categorical else column.numbers
+        return column.codes == place - self._starts[node] + 1 if column.is_categorical else column.numbers
 
-    def _expansions(self, questions: list[list[int]]) -> np.ndarray:
-        return np.array([[place for node in nodes for place in self._places[node]] for nodes in questions])
+    def _expansions(self, questions: np.ndarray) -> np.ndarray:
+        widths = self._widths[questions].ravel()
+        shifts = (self._starts[questions].ravel() - (widths.cumsum() - widths)).repeat(widths)
+        return (np.arange(len(shifts)) + shifts).reshape(len(questions), -1)
 
-    def _stacked(self, questions: list[list[int]], gaps: frozenset[int]) -> tuple[np.ndarray, np.ndarray]:
-        """The cases and the correlations of each list of nodes. The lists expand to equally many columns."""
+    def _stacked(self, questions: np.ndarray, gaps: frozenset[int]) -> tuple[np.ndarray, np.ndarray]:
+        """The cases and the correlations of each row of nodes. The rows expand to equally many columns."""
         if gaps and len(self._gappy) > FEW_INCOMPLETE:
-            each = [self._moments(nodes, gaps) for nodes in questions]
+            each = [self._moments(nodes, gaps) for nodes in questions.tolist()]
             return np.array([one.cases for one in each]), np.array([one.correlations for one in each])
         if gaps not in self._kept:
             self._kept[gaps] = self._moments(range(len(self.names)), gaps)
@@ -103,23 +102,24 @@ class Mixed(IndependenceTest):
         places = self._expansions(questions)
         return np.full(len(places), cases), correlations.take(places[:, :, None] * len(correlations) + places[:, None])
 
-    def _alike(self, questions: list[list[int]]) -> Iterator[tuple[list[int], frozenset[int], tuple[int, int]]]:
+    def _alike(self, questions: np.ndarray) -> Iterator[tuple[np.ndarray, frozenset[int], tuple[int, int]]]:
         """Groups of questions with equally many columns: their numbers, nodes with gaps, and widths of x and y."""
-        widths = self._widths
-        alike: dict[tuple[frozenset[int], int, int, int], list[int]] = {}
-        for number, nodes in enumerate(questions):
-            shape = sum(map(widths.__getitem__, nodes)), widths[nodes[-2]], widths[nodes[-1]]
-            alike.setdefault((self._gappy.intersection(nodes), *shape), []).append(number)
-        for (gaps, width, x_width, y_width), numbers in alike.items():
+        widths = self._widths[questions]
+        gappy = np.sort(np.where(np.isin(questions, list(self._gappy)), questions, -1)).T if self._gappy else ()
+        keys = np.vstack([widths.sum(1), widths[:, -2:].T, *gappy])
+        order = np.lexsort(keys)
+        for numbers in np.split(order, np.flatnonzero(np.diff(keys[:, order]).any(0)) + 1) if len(order) else ():
+            width, x_width, y_width, *rest = keys[:, numbers[0]].tolist()
+            gaps = self._gappy.intersection(rest)
             step = max(1, CELLS_AT_ONCE // width**2)
             for start in range(0, len(numbers), step):
                 yield numbers[start : start + step], gaps, (x_width, y_width)
 
-    def _statistics(self, questions: list[list[int]]) -> np.ndarray:
-        """`wilks` for each list `given..., x, y`."""
+    def _statistics(self, questions: np.ndarray) -> np.ndarray:
+        """`wilks` for each row `given..., x, y`."""
         found = np.empty((5, len(questions)))
         for chosen, gaps, widths in self._alike(questions):
-            found[:, chosen] = wilks(*self._stacked([questions[each] for each in chosen], gaps), *widths)
+            found[:, chosen] = wilks(*self._stacked(questions[chosen], gaps), *widths)
         return found
 
     def compute(self, x: np.ndarray, y: np.ndarray, given: np.ndarray) -> np.ndarray:
@@ -130,18 +130,18 @@ class Mixed(IndependenceTest):
             found[discrete] = self._discrete.compute(inner[-2], inner[-1], inner[:-2])
             outer = np.flatnonzero(self._is_category).tolist()
             self.thin.update((outer[a], outer[b]) for a, b in self._discrete.thin)
-        found[~discrete] = self._with_numbers(nodes[:, ~discrete].T.tolist())
+        found[~discrete] = self._with_numbers(nodes[:, ~discrete].T)
         return found
 
     def associations(self, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         p_values = self.p_values(x, y, np.empty((0, len(x)), np.intp))
         strengths, dependent = np.zeros(len(x)), p_values < 0.5
-        statistic, _, _, cases, _ = self._statistics(np.c_[x, y][dependent].tolist())
+        statistic, _, _, cases, _ = self._statistics(np.c_[x, y][dependent])
         strengths[dependent] = statistic / (statistic + cases + 1)
         return p_values, strengths
 
-    def _with_numbers(self, questions: list[list[int]]) -> np.ndarray:
-        """The p-value of each list `given..., x, y`, in which some column is a number."""
+    def _with_numbers(self, questions: np.ndarray) -> np.ndarray:
+        """The p-value of each row `given..., x, y`, in which some column is a number."""
         from scipy.special import chdtrc
 
         statistic, x_rank, y_rank, cases, needed = self._statistics(questions)
@@ -149,17 +149,17 @@ class Mixed(IndependenceTest):
         if self._each is not None:  # no design effect passes the largest weight, which serves where it leaves no doubt
             effects = np.full(len(questions), max(self._each.max(), 1))
             near = np.flatnonzero(chdtrc(freedom, statistic / effects) > NO_DOUBT)
-            effects[near] = self._design_effects([questions[each] for each in near.tolist()])
+            effects[near] = self._design_effects(questions[near])
             statistic /= effects
         p_values = chdtrc(np.maximum(freedom, 1), statistic)
         return np.where((freedom > 0) & (cases >= needed), p_values, np.nan)
 
-    def _design_effects(self, questions: list[list[int]]) -> np.ndarray:
+    def _design_effects(self, questions: np.ndarray) -> np.ndarray:
         assert self._weights is not None and self._each is not None
         effects = np.empty(len(questions))
         for chosen, gaps, widths in self._alike(questions):
             if not gaps:
-                places = self._expansions([questions[each] for each in chosen])
+                places = self._expansions(questions[chosen])
                 effects[chosen] = self._complete_effects(places, self._kept[gaps].correlations, widths)
                 continue
             rows = np.flatnonzero(~np.logical_or.reduce([self._columns[node].missing for node in gaps]))
@@ -175,7 +175,7 @@ class Mixed(IndependenceTest):
         return self._doubt_with_numbers(x, y, given)
 
     def _doubt_with_numbers(self, x: int, y: int, given: Sequence[int]) -> str:
-        _, x_rank, y_rank, cases, needed = self._statistics([[*given, x, y]])[:, 0]
+        _, x_rank, y_rank, cases, needed = self._statistics(np.array([[*given, x, y]]))[:, 0]
         if cases < needed:
             return f"the test has only {cases:.0f} rows"
         return no_variation([self.names[node] for node, rank in ((x, x_rank), (y, y_rank)) if not rank], given)

@@ -161,9 +161,9 @@ class Nonlinear(Mixed):
     def _shuffled(self) -> np.ndarray:
         return np.random.default_rng(0).permutation(self._table.rows)
 
-    def _with_numbers(self, questions: list[list[int]]) -> np.ndarray:
+    def _with_numbers(self, questions: np.ndarray) -> np.ndarray:
         found = np.full(len(questions), np.nan)
-        for place, nodes in enumerate(questions):
+        for place, nodes in enumerate(questions.tolist()):
             try:
                 found[place] = self._p_value(nodes)
             except CannotTest:
@@ -184,7 +184,9 @@ class Nonlinear(Mixed):
         p_value = self._on_rows(nodes, rows[:USUAL_ROWS])
         if len(rows) <= USUAL_ROWS:
             return p_value
-        if p_value > BEYOND_DOUBT and (linear := super()._with_numbers([nodes])[0]) < min(p_value, SUSPECT / 50):
+        if p_value > BEYOND_DOUBT and (linear := super()._with_numbers(np.array([nodes]))[0]) < min(
+            p_value, SUSPECT / 50
+        ):
             p_value = min(p_value, max(linear, self._on_rows(nodes, rows[:MOST_ROWS])))
         return min(1, 2 * p_value)
 

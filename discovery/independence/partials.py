@@ -9,7 +9,7 @@ from ctfcalc.discovery.independence import Subsets
 from ctfcalc.discovery.moments import VANISHING
 
 WELL_POSED = 1e-5  # with a smaller share of a variance left, the ratios are not trusted
-CELLS_IN_CACHE = 1 << 14
+CELLS_IN_CACHE = 3 << 13
 
 
 def squared_partials(matrices: np.ndarray) -> np.ndarray:
@@ -36,22 +36,26 @@ def squared_partials(matrices: np.ndarray) -> np.ndarray:
     return squares
 
 
-def weak_given_one(correlations: np.ndarray, x: np.ndarray, y: np.ndarray, limit: float) -> np.ndarray | None:
-    """Whether the partial correlation of `x[i]` and `y[i]` given the variable k is below the limit, at `[i, k]`."""
+def weak_given_one(
+    correlations: np.ndarray, x: np.ndarray, y: np.ndarray, holds: np.ndarray, limit: float
+) -> np.ndarray | None:
+    """As `accepted_singles`, for partial correlations below the limit."""
     left = 1 - correlations**2
     if np.count_nonzero(left > WELL_POSED) < left.size - len(left):
         return None
     np.fill_diagonal(left, 0)
     left *= limit
-    weak, step = np.empty((len(x), len(left)), bool), max(1, CELLS_IN_CACHE // len(left))
+    found, step = [x[:0]], max(1, CELLS_IN_CACHE // len(left))
     own = correlations[x, y, None]
     for part in (slice(start, start + step) for start in range(0, len(x), step)):
         covariances, variances = correlations.take(x[part], 0), left.take(x[part], 0)
         covariances *= correlations.take(y[part], 0)
         covariances -= own[part]
         variances *= left.take(y[part], 0)
-        np.less(np.square(covariances, out=covariances), variances, out=weak[part])
-    return weak
+        weak = np.square(covariances, out=covariances) < variances
+        weak &= holds.take(x[part], 0) | holds.take(y[part], 0)
+        found.append(weak.ravel().nonzero()[0] + part.start * len(left))
+    return np.concatenate(found)
 
 
 def _unexplained(matrices: np.ndarray, sizes: np.ndarray, offsets: np.ndarray) -> np.ndarray | None:

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from ctfcalc.discovery import Knowledge, pc
+from ctfcalc.discovery.budget import Budget
 from ctfcalc.discovery.independence.fisher import FisherZ
 from ctfcalc.discovery.independence.partials import weak_given_one, weak_given_subsets
 from ctfcalc.discovery.skeleton import Skeleton
@@ -44,13 +45,25 @@ def test_whole_rounds_change_nothing(options, degree, monkeypatch):
     assert outcome(cells, options) == quick
 
 
+@pytest.mark.parametrize("rule", ["sepset", "majority"])
+def test_nor_do_they_under_a_small_budget(rule, monkeypatch):
+    random = np.random.default_rng(0)
+    cells = linear_sample(random_parents(20, 5, random), 600, random)
+    monkeypatch.setattr("ctfcalc.discovery.skeleton.Budget.of", lambda *_: Budget(700, 8))
+    quick = outcome(cells, {"colliders": rule})
+    assert "too many sets" in quick[0]
+    monkeypatch.setattr(FisherZ, "accepted_singles", lambda *_: None)
+    monkeypatch.setattr(FisherZ, "accepted_subsets", lambda *_: None)
+    assert outcome(cells, {"colliders": rule}) == quick
+
+
 def test_a_round_in_which_a_set_determines_a_variable_is_left_to_single_tests():
     a, b, c = np.random.default_rng(0).standard_normal((3, 50))
     nodes, sizes, limits = np.arange(4)[:, None], np.array([3]), np.full(4, 0.1)
     assert weak_given_subsets(np.corrcoef([c, a, b, a * b]), nodes, sizes, limits) is not None
     assert weak_given_subsets(np.corrcoef([c, a, b, a + b]), nodes, sizes, limits) is None
     assert weak_given_subsets(np.corrcoef([a + b, a, b, c]), nodes, sizes, limits) is None
-    assert weak_given_one(np.corrcoef([a, b, -a]), np.array([0]), np.array([1]), 0.1) is None
+    assert weak_given_one(np.corrcoef([a, b, -a]), np.array([0]), np.array([1]), np.ones((3, 3), bool), 0.1) is None
 
 
 def test_a_learned_graph_is_checked_when_it_is_changed():
