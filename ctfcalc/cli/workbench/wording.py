@@ -5,6 +5,7 @@ import re
 from ctfcalc.render.document import Block, Items, Paragraph, Text
 from ctfcalc.terms.phrase import Phrase, say
 
+COMMAND_WORDS = re.compile("--|ctfcalc|identify")
 # In this order. The options that stay are those that the field Options takes.
 REWORDINGS = {
     r'--domain "(.*?)"': r'the assumption "domain \1"',
@@ -16,7 +17,7 @@ REWORDINGS = {
     ),
     r" Judge one with --adjust\.": "",
     r"(?:, or|\. To go further,) raise --effort": "",
-    r', as with --edge "A -> B"': " by clicking the gold edges",
+    r', as with --edge "A -> B"': " with a click in the drawing",
     r'with --edge\b(?: "A <-> B")?': "in the drawing",
     r"Name it with --latent, or give": "Give",
     r"--latent\b": "the button Latent",
@@ -26,6 +27,8 @@ REWORDINGS = {
     r"ctfcalc identify, with the same graph and the tables' labels as --available,": (
         'The tab Answer, with the tables\' labels under "Data you have",'
     ),
+    r"ask identify\b": "see the tab Answer",
+    r"Use identify\b": "Use the tab Answer",
     r'^"ctfcalc bounds"': "The tab Bounds",
     r'"ctfcalc bounds"': "the tab Bounds",
     r'"ctfcalc estimate"': "Estimate, in the tab Data,",
@@ -34,7 +37,7 @@ REWORDINGS = {
 
 
 def reworded(text: str) -> str:
-    for old, new in REWORDINGS.items() if "--" in text or "ctfcalc" in text else ():
+    for old, new in REWORDINGS.items() if COMMAND_WORDS.search(text) else ():
         text = re.sub(old, new, text)
     return text
 
