@@ -20,7 +20,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--limit", type=count, metavar="N", help="list at most N sets (default: 100)")
     summary = 'a distribution that you have, as in identify: obs (the default), "do(X)@trial" or "P(Z)"'
     group.add_argument("--available", action="append", metavar="DATA", help=summary)
-    add_output_options(parser)
+    add_output_options(parser, derivations=True)
 
 
 def run(arguments: argparse.Namespace) -> int:

@@ -21,7 +21,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_graph_options(parser)
     add_assumption_options(parser)
     parser.add_argument("--no-derivation", action="store_true", help="leave the proofs out; they are still checked")
-    add_output_options(parser)
+    add_output_options(parser, derivations=True)
 
 
 def run(arguments: argparse.Namespace) -> int:

@@ -36,7 +36,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_assumption_options(parser, available=False)
     add_table_options(parser)
     add_parallel_options(parser)
-    add_output_options(parser)
+    add_output_options(parser, derivations=True)
 
 
 def add_estimation_options(parser: argparse.ArgumentParser) -> None:

@@ -13,7 +13,7 @@ from ctfcalc.cli.options import (
     premises_from,
     style_from,
 )
-from ctfcalc.cli.streaming import AnswerStream, add_full_option, is_streamed
+from ctfcalc.cli.streaming import AnswerStream, is_streamed
 
 EXAMPLES = """examples:
   ctfcalc identify "P(y_x | x')" -g "Z -> X -> Y; Z -> Y"
@@ -42,8 +42,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--alternatives", type=count, nargs="?", const=3, default=0, metavar="N", help=summary)
     summary = "judge this adjustment set; without one, judge the set that the graph marks or list the minimal ones"
     group.add_argument("--adjust", nargs="?", const=True, metavar="A,B", help=summary)
-    add_full_option(group)
-    add_output_options(parser)
+    add_output_options(parser, derivations=True)
 
 
 def run(arguments: argparse.Namespace) -> int:

@@ -20,6 +20,7 @@ EXTENSIONS = {".txt": "text", ".tex": "latex", ".json": "json", ".jsonl": "json"
 EXTENSIONS |= {".html": "html", ".htm": "html", ".pdf": "pdf"}
 FILE_NAME = re.compile(r'(?!.*(->|<-|--|o-o))[^\n;{}"#]*(\.[A-Za-z]\w*|[/\\][^\n;{}"]*)')
 LONGEST_PATH = 4096
+TERMINAL_LINES = 200  # the most of one derivation that a terminal gets without --full
 NARROWEST = 40  # columns
 
 
@@ -92,8 +93,11 @@ def add_parallel_options(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--scheduler", metavar="ADDRESS", help="use the Dask cluster whose scheduler is there")
 
 
-def add_output_options(parser: argparse.ArgumentParser) -> None:
+def add_output_options(parser: argparse.ArgumentParser, derivations: bool = False) -> None:
     group = parser.add_argument_group("output")
+    if derivations:
+        summary = f"on a terminal, print a derivation whole even if it has over {TERMINAL_LINES} lines"
+        group.add_argument("--full", action="store_true", help=summary)
     formats = list(dict.fromkeys(EXTENSIONS.values()))
     group.add_argument("--format", choices=formats, type=str.lower, help="text, unless the name of -o says otherwise")
     group.add_argument("-o", "--output", metavar="FILE", help="write to a file; FILE.tex is a whole document")
@@ -138,6 +142,8 @@ def style_from(arguments: argparse.Namespace, graph: Graph | None = None) -> dic
         if sys.stdout.isatty():
             if getattr(arguments, "format", None) in (None, "text", "ctf"):
                 style["width"] = max(NARROWEST, shutil.get_terminal_size().columns - 1)
+            if not getattr(arguments, "full", True):
+                style["longest"] = TERMINAL_LINES
             style["bold"] = os.environ.get("TERM", "dumb") != "dumb" and not os.environ.get("NO_COLOR")
     if getattr(arguments, "width", None) is not None:
         style["width"] = arguments.width

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from ctfcalc.cli.identify import add_proof_options
 from ctfcalc.cli.options import add_output_options, emit, format_from, graph_from, style_from
-from ctfcalc.cli.streaming import AnswerStream, add_full_option, is_streamed
+from ctfcalc.cli.streaming import AnswerStream, is_streamed
 
 if TYPE_CHECKING:
     from ctfcalc.grammar.problem_file import ProblemFile
@@ -37,8 +37,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     group = add_proof_options(parser)
     summary = 'say what would turn a "no" into a "yes" (default: yes, except in JSON)'
     group.add_argument("--remedies", action=argparse.BooleanOptionalAction, help=summary)
-    add_full_option(group)
-    add_output_options(parser)
+    add_output_options(parser, derivations=True)
 
 
 def run(arguments: argparse.Namespace) -> int:

@@ -10,13 +10,6 @@ from typing import Any
 from ctfcalc.cli.files import discard_output, write_output
 from ctfcalc.cli.options import format_from, style_from
 
-TERMINAL_LINES = 200  # the most of one derivation that a terminal gets without --full
-
-
-def add_full_option(group: argparse._ArgumentGroup) -> None:
-    summary = f"on a terminal, print a derivation whole even if it has over {TERMINAL_LINES} lines"
-    group.add_argument("--full", action="store_true", help=summary)
-
 
 def is_streamed(arguments: argparse.Namespace) -> bool:
     """Whether the output is text that is read as it comes. Files and other formats are written whole."""
@@ -27,8 +20,6 @@ def is_streamed(arguments: argparse.Namespace) -> bool:
 class AnswerStream:
     def __init__(self, arguments: argparse.Namespace) -> None:
         self._style = style_from(arguments)
-        if sys.stdout.isatty() and not arguments.full:
-            self._style["longest"] = TERMINAL_LINES
         self._above = ""  # what parts the next answer from the one before
         self._written = ""  # of the answer that is being worked out
         self._has_begun = False

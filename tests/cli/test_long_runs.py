@@ -115,6 +115,15 @@ def test_only_a_terminal_gets_a_long_derivation_in_outline(monkeypatch):
         assert "--full" not in whole and "Lemma 1" in whole
 
 
+@pytest.mark.parametrize("command", [["bounds", "ATE(X, Y)"], ["constraints"]])
+def test_the_proofs_of_bounds_and_constraints_are_shortened_too(monkeypatch, command):
+    monkeypatch.setattr("ctfcalc.cli.options.TERMINAL_LINES", 10)
+    words = [*command, "-g", f"Z -> X; {BOW}", "--binary"]
+    short, whole = ("".join(writes(monkeypatch, *words, *full, is_terminal=True)) for full in ([], ["--full"]))
+    assert "--full" in short and "Lemmas" not in short and "Assumptions" in short
+    assert "--full" not in whole and "Lemmas" in whole
+
+
 @pytest.fixture
 def screen(monkeypatch):
     """Puts both streams on a real terminal, and gives a function that reads on until a text has come."""

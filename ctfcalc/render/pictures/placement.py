@@ -14,7 +14,7 @@ Splines = dict[tuple[int, int], list[complex]]  # Bézier points of the edge fro
 INCH = 72
 GAP = 34  # the least room between nodes with given positions
 WIDEST = 1100  # given positions are not stretched past this, unless nodes would touch
-MOST_CROSSED_LAYERS = 8000  # past this, a layered layout takes too long
+MOST_CROSSED_LAYERS = 4000  # past this, a layered layout takes too long
 
 
 def place(scene: Scene, sizes: Sequence[complex]) -> tuple[list[complex], Splines]:

@@ -111,7 +111,7 @@ def blocks(bounds: Bounds) -> list[Block]:
     shown: list[Block] = [Heading(_heading(bounds), 1), *statement_blocks(bounds), Picture(bounds.graph)]
     if opening := _opening(bounds):
         facts = [(f"Bound {number}", fact) for number, fact in enumerate(_facts(bounds), 1)]
-        shown += [Heading("Derivation"), *_chain(opening), *proof_blocks(facts)]
+        shown += [Heading("Derivation"), *derivations.omissible([*_chain(opening), *proof_blocks(facts)], len(facts))]
     return shown + section("Assumptions", bounds.assumptions)
 
 

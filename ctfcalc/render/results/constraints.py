@@ -17,12 +17,14 @@ def blocks(result: ConstraintList) -> list[Block]:
     shown += [Picture(result.graph), *section("Independences", (each.statement for each in own[INDEPENDENCE]))]
     shown += [Heading("Equalities")] * bool(own[EQUALITY]) + [Equation(each.sides) for each in own[EQUALITY]]
     shown += [*section("Inequalities", (each.statement for each in own[INEQUALITY])), *map(Paragraph, result.notes)]
+    proofs: list[Block] = []
     for number, each in enumerate(own[EQUALITY], 1):
         if each.derivation:
-            shown += [Heading(f"Derivation of equality {number}"), *derivations.blocks(each.derivation)]
-            shown.append(Paragraph("The first line lacks the values in which the two sides differ, so both equal it."))
+            proofs += [Heading(f"Derivation of equality {number}"), *derivations.blocks(each.derivation)]
+            proofs.append(Paragraph("The first line lacks the values in which the two sides differ, so both equal it."))
     if facts := [(f"Inequality {number}", each.proof) for number, each in enumerate(own[INEQUALITY], 1) if each.proof]:
-        shown += [Heading("Derivation of the inequalities"), *bounds.proof_blocks(facts)]
+        proofs += [Heading("Derivation of the inequalities"), *bounds.proof_blocks(facts)]
+    shown += derivations.omissible(proofs, len(own[EQUALITY]) + len(facts))
     return shown + section("Assumptions", result.assumptions)
 
 

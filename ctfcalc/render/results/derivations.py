@@ -88,6 +88,13 @@ def _in_short(derivation: Derivation, main_chain: Sequence[Line]) -> list[Block]
     ]
 
 
+def omissible(proofs: list[Block], count: int) -> list[Block]:
+    """So many proofs, which a terminal leaves out together if they are long."""
+    whole: list[Block] = [block for block in proofs if not isinstance(block, Abridgement)]
+    remark = Paragraph(f"The proofs are long, and the kernel checked all {count:,}. Add --full to print them.")
+    return [Abridgement(len(whole), lambda: [remark]), *whole] if whole else []
+
+
 def _names(pairs: Iterable[Pair]) -> list[str]:
     return [value_text(*pair) for pair in pairs]
 
