@@ -79,6 +79,9 @@ class DiagramBounds:
         """The constraints, after a row of ones. Districts are independent, so products of their rows hold as well."""
         matrix = ones = sparse.csr_array(np.ones((1, functions)))
         for group in self.constraints:
+            # The rows of a last outcome may go, and the others are counted before any is built.
+            least = sum(int(np.count_nonzero((each.places + 1) % each.outcomes)) for each in group)
+            self._refuse_over(MOST_COEFFICIENTS, least, "coefficients")
             blocks = [_incidence(each.places, self._width(each)).tocsr()[self._entries(each)] for each in group]
             own = sparse.vstack([ones, *blocks], format="csr")
             old, new = matrix.shape[0], own.shape[0]
@@ -90,10 +93,13 @@ class DiagramBounds:
                 earlier, later = np.divmod(np.arange(old * new), new)
                 matrix = sparse.vstack([own, *(own.multiply(matrix[[row]]) for row in range(1, old))], format="csr")
             self.products.append((earlier, later))
-            for size, most, what in ((matrix.nnz, MOST_COEFFICIENTS, "coefficients"), (len(later), MOST_ROWS, "rows")):
-                if self.count * size > most:
-                    raise ProgramTooLarge(f"it has {self.count * size:,} {what} or more, and the limit is {most:,}")
+            self._refuse_over(MOST_COEFFICIENTS, matrix.nnz, "coefficients")
+            self._refuse_over(MOST_ROWS, len(later), "rows")
         return matrix.tocsc()
+
+    def _refuse_over(self, most: int, size: int, what: str) -> None:
+        if self.count * size > most:
+            raise ProgramTooLarge(f"it has {self.count * size:,} {what} or more, and the limit is {most:,}")
 
     def _factors(self, reading: ResponseTensor, frequencies: Frequencies) -> list[Span]:
         pins = [exact(np.eye(len(self.scales[axis[0]]))[:, [code]], axis) for axis, code in reading.pinned]
