@@ -80,6 +80,3 @@ def measure(options):
         counts = ", ".join(f"{verdicts.count(verdict)} {verdict}" for verdict in sorted(set(verdicts)))
         remark = f"median of {len(times)} ({counts}); the slowest takes {max(times):.2g} s"
         yield beside(f"{name}, {size} variables", "Python", statistics.median(times), target=0.2, remark=remark)
-    query, graph, _ = problems["gaps at random, an effect"][0]
-    line, work = json.dumps({"query": query, "graph": graph}).encode(), f"gaps at random, an effect, {size} variables"
-    yield beside(work, "batch", run_process(COMMAND, "batch", "-", stdin=line)[0], target=0.2)

@@ -1,5 +1,7 @@
 """Chromium, and a running `ctfcalc serve` for it to visit."""
 
+import http.client
+import json
 import os
 import shutil
 import subprocess
@@ -35,3 +37,19 @@ def serving(folder, *arguments, opens_browser=False):
             server.terminate()
             said = server.communicate(timeout=30)[1]
     assert "Traceback" not in said, said
+
+
+def send(address, method, path, body=None, **headers):
+    connection = http.client.HTTPConnection(address.netloc, timeout=60)
+    connection.request(method, path, body, {name.replace("_", "-"): value for name, value in headers.items()})
+    response = connection.getresponse()
+    return response.status, response.read().decode()
+
+
+def post(address, job, arguments, upload=None, path=None, **headers):
+    parts = [('name="arguments"', json.dumps(arguments))]
+    parts += [(f'name="uploads"; filename="{upload[0]}"', upload[1])] if upload else []
+    body = "".join(f"--cut\r\nContent-Disposition: form-data; {name}\r\n\r\n{value}\r\n" for name, value in parts)
+    headers["Content_Type"] = "multipart/form-data; boundary=cut"
+    status, text = send(address, "POST", f"{path or address.path}call/{job}", f"{body}--cut--\r\n".encode(), **headers)
+    return status, json.loads(text.splitlines()[-1])

@@ -1,7 +1,5 @@
 """The server of `ctfcalc serve`: what it refuses, and which files it touches."""
 
-import http.client
-import json
 import shlex
 import sys
 import time
@@ -11,7 +9,7 @@ import pytest
 
 from ctfcalc.cli.main import main
 from ctfcalc.cli.workbench.server import MOST_MEGABYTES
-from tests.support.browser import serving
+from tests.support.browser import post, send, serving
 
 PROBLEM = "graph { X -> Y }\nP(y_x)\n"
 
@@ -34,22 +32,6 @@ def address(folder):
         patch.setenv("BROWSER", f"{shlex.join([sys.executable, '-I', str(script)])} %s")
         with serving(folder, "work.ctf", "--port", "0", opens_browser=True) as printed:
             yield urlsplit(printed)
-
-
-def send(address, method, path, body=None, **headers):
-    connection = http.client.HTTPConnection(address.netloc, timeout=60)
-    connection.request(method, path, body, {name.replace("_", "-"): value for name, value in headers.items()})
-    response = connection.getresponse()
-    return response.status, response.read().decode()
-
-
-def post(address, job, arguments, upload=None, path=None, **headers):
-    parts = [('name="arguments"', json.dumps(arguments))]
-    parts += [(f'name="uploads"; filename="{upload[0]}"', upload[1])] if upload else []
-    body = "".join(f"--cut\r\nContent-Disposition: form-data; {name}\r\n\r\n{value}\r\n" for name, value in parts)
-    headers["Content_Type"] = "multipart/form-data; boundary=cut"
-    status, text = send(address, "POST", f"{path or address.path}call/{job}", f"{body}--cut--\r\n".encode(), **headers)
-    return status, json.loads(text.splitlines()[-1])
 
 
 def test_it_answers_its_own_page_on_loopback(address):
