@@ -119,12 +119,12 @@ class EventReader:
                 fix = f"Write {name} before the equals sign. For a potential outcome write {name}[X=1]."
                 raise fault(item.head, f"{item.head} is a value of {name}, not a variable", fix)
             value = self._assigned(variable, item.value)
-        return Event(variable, world, value)
+        return tuple.__new__(Event, (variable, world, value))
 
     def _assigned(self, variable: str, response: Response) -> str:
-        if response.head.type != "WORD":
-            return value_of(response)
-        if response.head.value == variable and response.subscript is None:
+        if response.head.type == "NUMBER" and response.subscript is None:
+            return normal_value(response.head.value)
+        if response.head.type == "WORD" and response.head.value == variable and response.subscript is None:
             name, value = variable_text(variable), numbered_name(variable, 0)
             fix = f"For a value write {name}={value}. In a subscript, {name}={name}[] is the natural {name}."
             raise fault(response.head, f"{name}={name} gives {name} no value", fix)

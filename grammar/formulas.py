@@ -89,6 +89,8 @@ class FormulaReader(RegimeReader):
 
     def read(self, tree: Node) -> Formula:
         formula = self._formula(tree, 0)
+        if not (self._factors or self.made_names):
+            return formula
         owners: dict[str, str] = {}
         coefficients: dict[str, Formula] = {}
         for name, token in self._factors.items():
@@ -190,6 +192,8 @@ class FormulaReader(RegimeReader):
         return power(_divisor(formula, base) if whole < 0 else formula, whole)
 
     def _call(self, call: Call) -> Formula:
+        if "@" not in call.head:
+            return self._named(call)
         call, population = self.split_population(call)
         formula = self._named(call)
         return placed(formula, place_of(population, [population])) if population else formula

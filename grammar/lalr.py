@@ -68,27 +68,28 @@ class Parser:
         state, ignored, kept = self._starts[start], self._ignored, self._kept
         values: list[Any] = []
         stack: list[tuple[State, int]] = []  # for each symbol: the state before it, and where its values begin
-        before = state
+        before, first = state, 0  # the top of the stack
         for match in self._pattern.finditer(text):
             if (kind := match.lastgroup or "") in ignored:
                 continue
-            while type(action := state.get(kind)) is not dict:
-                if type(action) is str:
+            try:
+                action = state[kind]
+                while type(action) is not dict:
+                    if type(action) is not str:
+                        action, size, build, may_stay = action
+                        if size > 1:
+                            del stack[1 - size :]
+                            before, first = stack[-1]
+                        elif not size:
+                            stack.append((before := state, first := len(values)))
+                        if build and not (may_stay and len(values) == first + 1):
+                            values[first:] = (build(values[first:]),)
                     state = before[action]
-                    continue
-                if action is None:
-                    raise UnexpectedToken(Token("$END" if kind == END else kind, match[0], match.start()), set())
-                rule, size, build, may_stay = action
-                if size > 1:
-                    del stack[1 - size :]
-                elif not size:
-                    stack.append((state, len(values)))
-                before, first = stack[-1]
-                state = before[rule]
-                if build and not (may_stay and len(values) == first + 1):
-                    values[first:] = (build(values[first:]),)
-            stack.append((state, len(values)))
-            before, state = state, action
+                    action = state[kind]
+            except KeyError:
+                raise UnexpectedToken(Token("$END" if kind == END else kind, match[0], match.start()), set()) from None
+            before, first, state = state, len(values), action
+            stack.append((before, first))
             if kind in kept:
                 token = _Token(word := match[0])
                 token.type, token.value, token.start_pos = kind, word, match.start()

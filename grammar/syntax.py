@@ -113,8 +113,11 @@ _new = tuple.__new__  # twice as fast as a NamedTuple's own constructor
 class Builder:
     items = list
 
+    def word(self, parts: list[Token]) -> Response:
+        return _new(Response, (parts[0], None))
+
     def response(self, parts: list[Any]) -> Response:
-        return _new(Response, parts if len(parts) > 1 else (parts[0], None))
+        return _new(Response, parts)
 
     def equation(self, parts: list[Response]) -> EquationNode:
         return _new(EquationNode, (*parts[0], parts[1]))

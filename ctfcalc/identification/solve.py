@@ -101,7 +101,7 @@ def can_be_proved(problem: Problem) -> bool:
 def _verdict(problem: Problem, unanswered: Answer, options: Options) -> Answer:
     if reason := why_undefined(problem):
         return unanswered.but(verdict=UNDEFINED, notes=(reason,))
-    if doubt := verdict_on_divisors(problem):
+    if not isinstance(problem.query, Term) and (doubt := verdict_on_divisors(problem)):
         return unanswered.but(verdict=doubt[0], notes=(doubt[1],))
     if problem.available.is_partial:
         from ctfcalc.identification.partial.solve import solve_partial

@@ -91,6 +91,7 @@ class Decider:
         self.network, self.table = Network(self.diagram), CellIndex()
         self._cells: dict[tuple[Event, ...], Cells] = {}
         self._decisions: dict[tuple[Term, Place], Decision] = {}
+        self._factors: dict[Place, dict[tuple[Token, ...], CFactor]] = {}  # by their cells, and then their values
         self._nested: dict[tuple[frozenset[str], Place], NestedDistricts | Hedge] = {}
         self._differing: dict[tuple[Place, Place], frozenset[str]] = {}
         available = problem.available
@@ -172,26 +173,34 @@ class Decider:
     def _decide(self, term: Term) -> Decision:
         decider, term = self._split(term) if self.home else (self, term)
         decision, sides = decider.reduce(term)
-        parents, table = self.diagram.parents, self.table.cells
-        hedge, found = None, decision.numerator
+        hedge, found, known = None, decision.numerator, self._factors.setdefault(decider.home, {})
         for cells, factors in sides:
             for factor in factors:
-                values: dict[str, Token] = {}
-                district = set()
-                for cell in factor:
-                    variable, tokens = table[cell]
-                    district.add(variable)
-                    for index, name in enumerate(parents[variable]):
-                        if values.setdefault(name, tokens[index]) != tokens[index]:
-                            return _failure(TwoValues(name, values[name], tokens[index], factor, cells))
-                    if values.setdefault(variable, token := cells.value[cell]) != token:
-                        return _failure(TwoValues(variable, values[variable], token, factor, cells))
-                if isinstance(nested := decider.nested_districts(district), NestedDistricts):
-                    found.append(CFactor(district, values, nested))
+                name = (*factor, *map(cells.value.__getitem__, factor))
+                made = known.get(name) or decider._factor(cells, factor)
+                if isinstance(made, CFactor):
+                    found.append(made)
+                    known[name] = made
+                elif isinstance(made, TwoValues):
+                    return _failure(made)
                 else:
-                    hedge = hedge or nested
+                    hedge = hedge or made
             found = decision.denominator
         return _failure(hedge) if hedge else decision
+
+    def _factor(self, cells: Cells, factor: list[int]) -> CFactor | TwoValues | Hedge:
+        parents, table, district = self.diagram.parents, self.table.cells, set()
+        values: dict[str, Token] = {}
+        for cell in factor:
+            variable, tokens = table[cell]
+            district.add(variable)
+            for index, name in enumerate(parents[variable]):
+                if values.setdefault(name, token := tokens[index]) != token:
+                    return TwoValues(name, values[name], token, factor, cells)
+            if values.setdefault(variable, token := cells.value[cell]) != token:
+                return TwoValues(variable, values[variable], token, factor, cells)
+        nested = self.nested_districts(district)
+        return nested if isinstance(nested, Hedge) else CFactor(district, values, nested)
 
     def nested_districts(self, district: set[str]) -> NestedDistricts | Hedge:
         """The shortest way to the district's c-factor from an available experiment, or the hedge that rules all out.

@@ -31,7 +31,7 @@ def _bow_risks(problem: Problem, term: Term) -> list[tuple[str, str]]:
 
     There are only observations. The one event about the effect sets the cause, to a value that no event gives it.
     """
-    risks, available, both = [], problem.available, term.events + term.given
+    risks, available, both = [], problem.premises.available, term.events + term.given
     if len(both) <= MOST_EVENTS and (available is OBSERVATIONS or available == OBSERVATIONS):
         for event in term.events:
             for cause, _, value in event.world:
@@ -46,11 +46,13 @@ def _bow_risks(problem: Problem, term: Term) -> list[tuple[str, str]]:
 def _has_bow(diagram: Diagram, kept: Collection[str], risks: list[tuple[str, str]]) -> bool:
     """Whether the projection would have both -> and <-> in one of these pairs. That is far quicker than to decide."""
     for cause, effect in risks:
-        above = reach([effect], diagram.parents, None, kept)
-        if cause in diagram.parents_of(above):
-            behind = reach([cause], diagram.parents, None, kept)
-            for variable in above:
-                if variable in behind or not behind.isdisjoint(diagram.siblings[variable]):
+        behind = reach([cause], diagram.parents, None, kept)
+        if len(behind) > 1 or diagram.siblings[cause]:
+            is_parent = is_sibling = False
+            for variable in reach([effect], diagram.parents, None, kept):
+                is_parent = is_parent or cause in diagram.parents[variable]
+                is_sibling = is_sibling or variable in behind or not behind.isdisjoint(diagram.siblings[variable])
+                if is_parent and is_sibling:
                     return True
     return False
 

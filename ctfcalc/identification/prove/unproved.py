@@ -132,15 +132,16 @@ def _folded(whole: Monomial, problem: Problem) -> Formula:
         whole = cancel(whole)
 
 
-def _has_first_names(formula: Formula) -> bool:
-    """Whether each summed name is its variable's first, and is summed once."""
-    spelled = set()
+def _presented(formula: Formula, named: set[Pair]) -> Formula:
+    """`lay_out` if a sum has several names, and `rename_sums` unless each is its variable's first and is new."""
+    spelled, is_flat, is_named = set(), True, True
     for total in of_kind(formula, Sum):
+        is_flat = is_flat and len(total.names) == 1
         for variable, name in total.names:
-            if name in spelled or name != numbered_name(variable, 0):
-                return False
+            is_named = is_named and name not in spelled and name == numbered_name(variable, 0)
             spelled.add(name)
-    return True
+    formula = formula if is_flat else lay_out(formula)
+    return formula if is_named else rename_sums(formula, named)
 
 
 def term_estimand(problem: Problem, decider: Decider, decision: Decision) -> State:
@@ -150,5 +151,5 @@ def term_estimand(problem: Problem, decider: Decider, decision: Decision) -> Sta
     formula, parts = construction.finish(construction.estimand(decider, problem.query, decision))
     if parts or type(formula) is Term:
         return State(formula, parts)
-    formula = lay_out(_folded(_flat(formula, named | names.arbitrary_values(), problem), problem))
-    return State(formula if _has_first_names(formula) else rename_sums(formula, named))
+    whole = _flat(formula, named | names.arbitrary_values(), problem)
+    return State(_presented(_folded(whole, problem), named))
