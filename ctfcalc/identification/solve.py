@@ -194,8 +194,8 @@ def _proved(
     with stage("checking the proof"):
         derivation = proving.conclude(problem, opening, chosen)
     answer = identified(unanswered, derivation, options)
-    used = {variable for term in terms_in(derivation.estimand) for variable, _ in free_values(term)}
-    if unavoided := used & options.avoid:
+    used = (variable for term in terms_in(derivation.estimand) for variable, _ in free_values(term))
+    if options.avoid and (unavoided := options.avoid.intersection(used)):
         answer = answer.but(notes=(say("No estimand was found that avoids ", variable_list(unavoided), "."),))
     if not options.alternatives:
         return answer

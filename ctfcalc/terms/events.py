@@ -28,7 +28,7 @@ class Event(NamedTuple):
 
     @property
     def counterfactual(self) -> Event:
-        return Event(self.variable, self.world)
+        return tuple.__new__(Event, (self.variable, self.world, ""))  # twice as fast as the constructor
 
     def __str__(self) -> str:
         from ctfcalc.terms.explicit import event_text

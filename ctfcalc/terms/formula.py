@@ -144,7 +144,7 @@ def _explicit(formula: Formula) -> str:
 
 def term(events: Iterable[Event], given: Iterable[Event] = ()) -> Term:
     """The term with each side sorted and free of repeats, so that equal terms compare equal."""
-    return Term(tuple(sorted(set(events))), tuple(sorted(set(given))))
+    return tuple.__new__(Term, (tuple(sorted(set(events))), tuple(sorted(set(given))) if given else ()))
 
 
 def probability(events: Iterable[Event], given: Iterable[Event] = ()) -> Formula:

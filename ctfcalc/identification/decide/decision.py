@@ -89,7 +89,7 @@ class Decider:
         self.diagram = self.rooted.without_roots if roots else self.rooted
         self.home = self.target = place_of(TARGET, [root[1:] for root in roots]) if roots else ()
         self.network, self.table = Network(self.diagram), CellIndex()
-        self._cells: dict[tuple[Event, ...], Cells] = {}
+        self._cells: dict[frozenset[Event], Cells] = {}
         self._decisions: dict[tuple[Term, Place], Decision] = {}
         self._factors: dict[Place, dict[tuple[Token, ...], CFactor]] = {}  # by their cells, and then their values
         self._nested: dict[tuple[frozenset[str], Place], NestedDistricts | Hedge] = {}
@@ -129,9 +129,9 @@ class Decider:
         return self.at(place), bare
 
     def cells(self, events: tuple[Event, ...]) -> Cells:
-        if (cells := self._cells.get(events)) is None:
+        if (cells := self._cells.get(name := frozenset(events))) is None:
             own = without_roots(events) if self.home else events
-            cells = self._cells[events] = Cells(self.network, own, self.table, self.problem)
+            cells = self._cells[name] = Cells(self.network, own, self.table, self.problem)
         return cells
 
     def reduce(self, term: Term) -> tuple[Decision, Sequence[tuple[Cells, Iterable[list[int]]]]]:

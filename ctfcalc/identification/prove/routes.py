@@ -12,7 +12,7 @@ from ctfcalc.calculus.worlds import any_spans_worlds, spans_worlds
 from ctfcalc.graphs.diagram import Diagram
 from ctfcalc.graphs.network import Network
 from ctfcalc.identification.decide.cells import CellIndex, Cells, Token
-from ctfcalc.terms.events import Event, World, values_in
+from ctfcalc.terms.events import Event, World, own_setting, values_in
 from ctfcalc.terms.formula import ZERO, Formula, Term, term, terms_in
 from ctfcalc.terms.populations import placed, split_place
 
@@ -41,17 +41,22 @@ def _conditions(current: Term, goal: Term) -> Iterator[tuple[Event, ...]]:
     yield (*kept, *missing, *observed)
 
 
-def _proposals(current: Term, goal: Formula, network: Network, problem: Problem) -> Iterator[tuple[Rule, Formula]]:
+def _trivial_step(current: Term, problem: Problem) -> tuple[Rule, Formula] | None:
+    """A step that is always worth taking. There is none unless some variable is mentioned twice."""
+    both = current.events + current.given
+    if len({event.variable for event in both}) == len(both) and not any(map(own_setting, both)):
+        return None
     if laws.clash(current, problem):
-        yield Rule.CONTRADICTION, ZERO
+        return Rule.CONTRADICTION, ZERO
+    if (after := laws.without_certain(current)) != current:
+        return Rule.EFFECTIVENESS, after
+    return (Rule.REPETITION, after) if (after := laws.without_repeats(current)) != current else None
+
+
+def _proposals(current: Term, goal: Formula, network: Network, problem: Problem) -> Iterator[tuple[Rule, Formula]]:
+    if step := _trivial_step(current, problem):
+        yield step
         return
-    for rule, after in (
-        (Rule.EFFECTIVENESS, laws.without_certain(current)),
-        (Rule.REPETITION, laws.without_repeats(current)),
-    ):
-        if after != current:
-            yield rule, after
-            return
     home: World = ()
     if isinstance(goal, Term):
         home = goal.events[0].world

@@ -45,9 +45,11 @@ def total(costs: Iterable[Cost]) -> Cost:
 
 def cost_of(estimand: Formula, steps: int = 0) -> Cost:
     """An estimand's size counts its terms, and the variables that each mentions."""
-    terms = terms_in(estimand)
-    size = sum(1 + len(events) + len(without_roots(given)) + len(events[0].world) for events, given in terms)
-    return Cost(size, sum(bool(each.events[0].world) for each in terms), steps)
+    size = experimental = 0
+    for events, given in terms_in(estimand):
+        size += 1 + len(events) + len(without_roots(given)) + len(events[0].world)
+        experimental += bool(events[0].world)
+    return Cost(size, experimental, steps)
 
 
 class Sketch(NamedTuple):
@@ -161,6 +163,8 @@ class ProofSearch:
         goal = term(events, [Event(v, world, value) for v, value in fixed.items() if v not in outcomes])
         if not events or not all(event.value for event in goal.given):
             return None
+        if goal == subject:
+            return goal
         other = self._decide(goal)
         return goal if other and other.pieces == decision.pieces else None
 
@@ -178,7 +182,8 @@ class ProofSearch:
                 experiments = [each for each in experiments if responding.isdisjoint(decider.differing(each[1]))]
             goals = [(self._equal_in(subject, decision, held), place) for held, place in experiments]
             for place in dict.fromkeys([decider.home, *(place for _, place in experiments)]):
-                goals += [(subject, place)] * self.problem.available.has(in_place(subject, place))
+                if (subject, place) not in goals and self.problem.available.has(in_place(subject, place)):
+                    goals.append((subject, place))
         return _cheapest(
             Sketch(cost_of(goal, _likely_steps(subject, goal) + (at != decider.home)), None, subject, placed(goal, at))
             for goal, at in goals

@@ -36,7 +36,8 @@ class _Construction(Construction):
         below = decision.denominator
         is_observed = below and not decider.home and (frozenset(), ()) in decider.experiments
         if is_observed and experiment_of(subject.given) == ():
-            others = [factor for factor in decision.numerator if factor not in below]
+            shared = set(map(id, below))  # a decider makes each c-factor once
+            others = [factor for factor in decision.numerator if id(factor) not in shared]
             if len(others) + len(below) == len(decision.numerator):
                 needed = {token for factor in others for token in factor.values.values()}
                 summed = self._summed(decision.numerator, used)
