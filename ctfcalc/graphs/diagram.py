@@ -126,6 +126,8 @@ class Diagram:
                         (parents[variable] if parent in kept else sources).append(parent)
             parents[variable].sort(key=rank)
         for source, variables in reached.items():
+            if not (self.siblings[source] or kept.issuperset(self.parents[source])):
+                continue  # its hidden parent joins them all
             joined = set(variables)
             for sibling in self.siblings[source]:
                 joined.update(reached.get(sibling, ()))

@@ -88,6 +88,11 @@ def obstructed(unanswered: Answer, failures: dict[Term, Decision]) -> Answer:
     return unanswered.but(verdict=NOT_IDENTIFIABLE, witness=partial(_witness, unanswered.query, failures))
 
 
+def has_no_proof(problem: Problem, models: Callable[[], CounterModels | None]) -> Callable[[], bool]:
+    """Whether counter-models or a glance with the rank test show it, which is worked out when it is first asked."""
+    return cache(lambda: bool(models()) or plainly_fails(problem))
+
+
 def countermodels_of(problem: Problem) -> Callable[[], CounterModels | None]:
     """The search for counter-models, which runs when it is first needed."""
 

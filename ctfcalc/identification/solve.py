@@ -21,6 +21,7 @@ from ctfcalc.identification.divisors import verdict_on_divisors
 from ctfcalc.identification.prove import proving
 from ctfcalc.identification.refuting import (
     countermodels_of,
+    has_no_proof,
     is_settled,
     obstructed,
     refute,
@@ -124,7 +125,7 @@ def _verdict(problem: Problem, unanswered: Answer, options: Options) -> Answer:
         if not is_final:
             from ctfcalc.identification.prove.elimination import eliminate_failures
 
-            if found := eliminate_failures(problem, is_hopeless=models):
+            if found := eliminate_failures(problem, is_hopeless=has_no_proof(problem, models)):
                 return _proved(problem, unanswered, *found, options)
         elif options.on_verdict:
             options.on_verdict(obstructed(unanswered, failures))

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping
-from functools import reduce
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import lru_cache, partial, reduce
 
 import numpy as np
 from scipy.special import ndtr
@@ -13,6 +13,7 @@ from ctfcalc.bounding.constraints import EQUALITY, Constraint, equalities, inequ
 from ctfcalc.calculus.kernel.problem import Problem
 from ctfcalc.formats.tables.table import Table
 from ctfcalc.graphs.diagram import Diagram
+from ctfcalc.parallel import progress
 from ctfcalc.terms.events import Event, Pair
 from ctfcalc.terms.formula import (
     ONE,
@@ -34,6 +35,9 @@ DRAWS = 400
 MOST_CELLS = 20_000  # of a constraint's table, over all its names
 FEWEST_CASES = 10  # in each condition of a comparison that is made
 PRIOR = 0.5  # cases that each cell gains in the draws, so that an empty one still varies
+TALLIES_KEPT = 4
+
+Tallies = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
 def other_constraints(diagram: Diagram, table: Table, notes: list[Phrase]) -> Iterator[Constraint]:
@@ -84,7 +88,30 @@ class _Frequencies:
         raise TypeError(f"not a formula of a constraint: {formula!r}")
 
 
-def p_value(constraint: Constraint, table: Table) -> tuple[float, str]:
+def _tallies(table: Table, names: tuple[str, ...]) -> Tallies | None:
+    """The cases in each cell of these columns, their weight, and Bayesian bootstrap draws of it."""
+    part = table.select(list(names))
+    shape = tuple(len(column.values) for column in part.columns)
+    complete = ~np.any([column.missing for column in part.columns], axis=0)
+    cells = np.ravel_multi_index([column.codes[complete] for column in part.columns], shape)
+    counts, weights = (np.ones(len(cells)) if each is None else each[complete] for each in (part.counts, part.weights))
+    cases, total, squares = (np.bincount(cells, counts * weights**k, math.prod(shape)) for k in range(3))
+    if not total.any():
+        return None
+    typical = squares.sum() / total.sum()  # the weight of a case that an empty cell may yet get
+    mean, variance = total + PRIOR * typical, squares + PRIOR * typical**2
+    return cases, total, np.random.default_rng(0).gamma(mean**2 / variance, variance / mean, (DRAWS, len(total)))
+
+
+def p_values(constraints: Sequence[Constraint], table: Table) -> list[tuple[float, str]]:
+    """Constraints on the same columns share their draws."""
+    tally = lru_cache(TALLIES_KEPT)(partial(_tallies, table))
+    return [_p_value(each, table, tally) for each in progress(constraints, "constraints", len(constraints), "tests")]
+
+
+def _p_value(
+    constraint: Constraint, table: Table, tally: Callable[[tuple[str, ...]], Tallies | None]
+) -> tuple[float, str]:
     """The p-value, or NaN and the reason why there is none.
 
     At each value of the free names, the difference of the two sides is measured against its spread in Bayesian
@@ -101,15 +128,9 @@ def p_value(constraint: Constraint, table: Table) -> tuple[float, str]:
     shape = tuple(map(len, values.values()))
     if max(math.prod(shape), math.prod(len(values[variable]) for variable, _ in names)) > MOST_CELLS:
         return math.nan, f"its table has more than {MOST_CELLS:,} cells"
-    complete = ~np.any([column.missing for column in part.columns], axis=0)
-    cells = np.ravel_multi_index([column.codes[complete] for column in part.columns], shape)
-    counts, weights = (np.ones(len(cells)) if each is None else each[complete] for each in (part.counts, part.weights))
-    cases, total, squares = (np.bincount(cells, counts * weights**k, math.prod(shape)) for k in range(3))
-    if not total.any():
+    if not (tallies := tally(tuple(part.names))):
         return math.nan, "no row has all its variables"
-    typical = squares.sum() / total.sum()  # the weight of a case that an empty cell may yet get
-    mean, variance = total + PRIOR * typical, squares + PRIOR * typical**2
-    draws = np.random.default_rng(0).gamma(mean**2 / variance, variance / mean, (DRAWS, len(total)))
+    cases, total, draws = tallies
 
     def evaluated(tables: np.ndarray, fewest: float = 1e-300) -> np.ndarray:
         return _Frequencies(tables.reshape(-1, *shape), values, names).of(excess, fewest)

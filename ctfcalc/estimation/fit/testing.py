@@ -12,7 +12,7 @@ from ctfcalc.discovery.independence.choice import independence_test, with_codes
 from ctfcalc.errors import InputError
 from ctfcalc.estimation.data.coded import Data
 from ctfcalc.estimation.data.indicators import with_implied_columns
-from ctfcalc.estimation.fit.constraints import other_constraints, p_value
+from ctfcalc.estimation.fit.constraints import other_constraints, p_values
 from ctfcalc.estimation.fit.independences import implied_independences
 from ctfcalc.estimation.fit.result import ConstraintCheck, Fit
 from ctfcalc.formats.tables import read_table
@@ -54,12 +54,13 @@ def fit(graph: Any, table: Any, *, alpha: float = 0.05, test: str | None = None,
     results = dict[Statement | Phrase, tuple[str, float, str]](tested(independences, typed, test).items())
     kinds, remarks = dict[Statement | Phrase, str]((each, INDEPENDENCE) for each in independences), list[Phrase]()
     only_independences = graph.is_class or graph.learned == "pag" or graph.indicators
-    for each in () if only_independences else other_constraints(graph.diagram, typed, remarks):
-        kinds[each.statement], results[each.statement] = each.kind, ("wald", *p_value(each, typed))
+    others = [] if only_independences else list(other_constraints(graph.diagram, typed, remarks))
+    for each, outcome in zip(others, p_values(others, typed), strict=True):
+        kinds[each.statement], results[each.statement] = each.kind, ("wald", *outcome)
     statements = list(kinds)
-    p_values = np.array([results[statement][1] for statement in statements])
+    chances = np.array([results[statement][1] for statement in statements])
     checks = []
-    for statement, *pair in zip(statements, p_values, holm(p_values), strict=True):
+    for statement, *pair in zip(statements, chances, holm(chances), strict=True):
         name, _, doubt = results[statement]
         raw, adjusted = (None if np.isnan(p) else float(p) for p in pair)
         checks.append(ConstraintCheck(statement, name, raw, adjusted, doubt, kinds[statement]))
@@ -81,11 +82,11 @@ def _as_stated(table: Table, graph: Graph) -> Table:
     return with_implied_columns(source, table, graph)[1]
 
 
-def holm(p_values: np.ndarray) -> np.ndarray:
+def holm(chances: np.ndarray) -> np.ndarray:
     """The adjusted p-values. NaN stands for a test that was not made."""
-    order = np.argsort(p_values)[: np.count_nonzero(~np.isnan(p_values))]
-    adjusted = np.full(len(p_values), np.nan)
-    adjusted[order] = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1)).clip(max=1)
+    order = np.argsort(chances)[: np.count_nonzero(~np.isnan(chances))]
+    adjusted = np.full(len(chances), np.nan)
+    adjusted[order] = np.maximum.accumulate(chances[order] * np.arange(len(order), 0, -1)).clip(max=1)
     return adjusted
 
 
