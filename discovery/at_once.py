@@ -15,8 +15,8 @@ MOST_SINGLES = 1 << 19  # pairs times variables; with more, it pays to stop at a
 FEW_SINGLES = 30_000  # so many cost less than a block's calls
 SINGLES_PER_TEST = 4  # so many, in whole rows, cost less than one test in a block
 MOST_SUBSETS = 1 << 19
-FEW_SUBSETS = 20_000  # so many cost less than the calls of the rounds that they replace
-SUBSETS_PER_SET = 20  # and so many less than a set of the next round, with the larger ones that follow it
+FEW_SUBSETS = 7000  # so many cost less than the calls of the rounds that they replace
+SUBSETS_PER_SET = 6  # and so many less than a set of the next round, with the larger ones that follow it
 
 Questions = tuple[np.ndarray, np.ndarray, np.ndarray]  # x, y and given
 PairTest = Callable[[np.ndarray, np.ndarray], np.ndarray]
