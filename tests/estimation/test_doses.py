@@ -9,6 +9,7 @@ from pytest import approx
 from ctfcalc.errors import InputError
 from ctfcalc.estimation.estimate import estimate
 from ctfcalc.render.formats import render
+from tests.support.studies import front_door_at_a_dose
 
 BACK_DOOR = "Z -> X -> Y; Z -> Y"
 
@@ -111,3 +112,10 @@ def test_the_front_door_at_a_dose():
     assert result.interval[0] < 0.8 < result.interval[1] < 1.6 and len(result.usage) == 1
     with pytest.raises(InputError, match="at two values"):
         estimate("ATE(X, Y)", graph, table, estimator="regression")
+
+
+def test_rare_combinations_of_dose_and_mediator_leave_a_useful_interval():
+    studies = [front_door_at_a_dose(np.random.default_rng(seed)) for seed in range(5)]
+    results = [estimate(each.query, each.graph, each.table) for each in studies]
+    assert [each.estimate for each in results] == approx([studies[0].truth] * 5, abs=0.35)
+    assert np.median([np.diff(each.interval) for each in results]) < 0.8

@@ -95,6 +95,20 @@ def test_thin_categories_borrow_from_the_other_arm():
     assert 0 < max(errors) < 0.2 and any("in all arms" in each for each in result.regressions)
 
 
+def test_neighbours_correct_what_both_models_miss():
+    """Without them the estimates are too high by 0.11, or two standard errors."""
+    results = [run(made("worst_of_four", seed), model="splines") for seed in range(8)]
+    assert np.mean([each.estimate for each in results]) == approx(1, abs=0.06)
+
+
+def test_a_slope_on_one_side_of_another_covariate_is_fitted():
+    rng = np.random.default_rng(0)
+    z = rng.normal(size=(4, 1000))
+    x = toss(rng, 0.5 * (level := (z[0] > 0) * z[1]))
+    result = run(confounded(1, z, x, x + 5 * level + rng.normal(size=1000) / 3), model="splines")
+    assert result.estimate == approx(1, abs=0.1) and "bent products" in result.regressions[-1]
+
+
 def test_a_divisor_of_unknown_sign_gives_an_open_interval():
     result = run(made("straight")._replace(query="E(Y[X=1]) / E(Y[X=0])"))
     assert result.interval == (-np.inf, np.inf)
@@ -171,7 +185,7 @@ def test_weak_overlap_with_a_steep_outcome_keeps_the_level(odds):
     assert held >= 14
 
 
-@pytest.mark.parametrize("barred", [lambda z: abs(z[0]) < 0.15, lambda z: (z > 0.5).all(0)])
+@pytest.mark.parametrize("barred", [lambda z: abs(z[0]) < 0.15, lambda z: (z > 0.5).all(0), lambda z: (z > 0).all(0)])
 def test_a_stretch_or_a_corner_that_is_never_treated_gives_a_range(barred):
     rng = np.random.default_rng(0)
     z = rng.normal(size=(2, 2000))
@@ -179,6 +193,15 @@ def test_a_stretch_or_a_corner_that_is_never_treated_gives_a_range(barred):
     result = run(confounded(1, z, x, x + z[0] + rng.normal(size=2000)), model="splines")
     (arm,) = (each for each in result.overlap if each.lacking)
     assert result.estimate is None and arm.arm == "X=1" and arm.beyond == approx(barred(z).mean(), abs=0.03)
+
+
+def test_weak_overlap_in_a_sum_of_covariates_keeps_the_level():
+    """Each covariate has its whole range in both arms, and the outcome bends where their sum is out of reach."""
+    for rng in map(np.random.default_rng, range(4)):
+        z = rng.normal(size=(6, 1000))
+        x = toss(rng, 3 * (level := z.sum(0) / np.sqrt(6)))
+        low, high = run(confounded(1, z, x, x + 0.3 * level**3 + rng.normal(size=1000)), model="splines").interval
+        assert low < 1 < high
 
 
 def test_a_few_odd_cases_among_the_treated_leave_an_estimate():

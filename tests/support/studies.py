@@ -108,6 +108,21 @@ def three_way(rng, rows=1500):
 
 
 @listed
+def ring(rng, rows=2000):
+    c = rng.normal(size=(2, rows))
+    inside = np.hypot(*c) < 1.1
+    x = toss(rng, 1.5 * inside - 0.7)
+    return confounded(1, c, x, x + 2 * inside + rng.normal(size=rows))
+
+
+@listed
+def worst_of_four(rng, rows=2000):
+    c = rng.normal(size=(4, rows))
+    x = toss(rng, c.max(0) - 1)
+    return confounded(1, c, x, x + 2 * c.max(0) + rng.normal(size=rows))
+
+
+@listed
 def postcodes(rng, rows=2500):
     code = rng.integers(140, size=rows)
     level = rng.normal(size=140)[code]
@@ -143,6 +158,16 @@ def front_door(rng, rows=1500):
     m = x + 0.5 * c + rng.normal(size=rows)
     table = {"C": c, "X": x, "M": m, "Y": 0.5 * m**2 + hidden + c + rng.normal(size=rows)}
     return Study(0.5, table, "X -> M -> Y; X <-> Y; C -> X; C -> M; C -> Y")
+
+
+@listed
+def front_door_at_a_dose(rng, rows=2000):
+    """The mediator follows the dose closely, so some of their combinations are hardly seen."""
+    hidden = rng.normal(size=rows)
+    x = hidden + rng.normal(size=rows)
+    m = 0.75 * x + rng.normal(size=rows)
+    table = {"X": x, "M": m, "Y": m + m**2 / 3 + hidden + rng.normal(size=rows)}
+    return Study(0.75 + 0.75**2 / 3, table, "X -> M -> Y; X <-> Y")
 
 
 @listed

@@ -60,7 +60,8 @@ class Completion:
                 better = self.debiaser.ends([first, *layers[1:]])[0]
                 value += better.value - rows.cases @ (influence * table)
                 change = np.sum([each.influence for each in better.residuals], axis=0) - influence * table
-                added.append(Residuals(change, np.zeros(len(rows)), sum(each.unseen for each in better.residuals)))
+                none = np.zeros(len(rows))
+                added.append(Residuals(change, none, sum(each.unseen for each in better.residuals), none))
         return Debiased(float(np.clip(value, *extent)), [*mean.residuals, *added])
 
 

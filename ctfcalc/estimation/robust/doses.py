@@ -67,6 +67,11 @@ class Window:
             _has_hole(fitter.rows.cells[name], among, self.rows, dose) for name, dose in doses
         )
 
+    @property
+    def powers(self) -> np.ndarray:
+        """The offsets and their squares, which the focused weights average to 0."""
+        return np.vstack([self.offsets, self.offsets**2])
+
     def focused(self, weights: np.ndarray) -> np.ndarray:
         """The arm's weights, times those that read a local parabola at the doses.
 

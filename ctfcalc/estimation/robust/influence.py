@@ -70,7 +70,7 @@ class Means:
         """Welch and Satterthwaite's degrees of freedom, with each layer as one variance from its effective units."""
         variances, freedoms = [], []
         for slope, mean in zip(gradient / (abs(gradient).max() or 1), self.means, strict=True):
-            for influence, weights, _ in (each for each in mean.residuals if each.weights.any()):
+            for influence, weights, *_ in (each for each in mean.residuals if each.weights.any()):
                 (errors, units), sizes = self.rows.by_unit(influence), self.rows.by_unit(abs(weights))[0] ** 2
                 effective = (units @ sizes) ** 2 / (units @ sizes**2)
                 variances.append(slope**2 * (units @ errors**2))

@@ -9,10 +9,12 @@ import numpy as np
 
 from ctfcalc.errors import InputError, suggestion
 from ctfcalc.estimation.regression.learners import Learner, learner_for, logistic
-from ctfcalc.estimation.robust.missed import MOST_CUBED, fine_terms, triples
+from ctfcalc.estimation.robust.makeup import Makeup, makeup_of
+from ctfcalc.estimation.robust.missed import MOST_CUBED, bent_products, fine_terms, triples
 from ctfcalc.estimation.robust.ridge import Ridge
 from ctfcalc.estimation.robust.rows import FOLDS, Rows
 from ctfcalc.estimation.robust.terms import (
+    MOST_PAIRED,
     Covariate,
     Regressor,
     TermKind,
@@ -26,10 +28,8 @@ from ctfcalc.estimation.robust.trees import boosted, has_pattern
 MODELS = ("flexible", "linear", "logistic", "splines", "boosting")
 MOST_FITTED = 40_000  # rows. The error of a fit to more would not show, since it enters only in a product of two.
 CHUNK = 20_000  # rows that are predicted at once
-MOST_GLANCED = 5000  # rows
 MOST_MISSED = 600  # terms
 LEAST_FOR_TREES = 100
-WITH_TREES = ", with boosted trees"
 LEAST_CURVATURE = 0.03  # of the logistic loss, so that one surprising case does not rule a leaf
 
 Predict = Callable[[Mapping[str, Covariate]], np.ndarray]  # from the covariates, a value for each of some places
@@ -42,13 +42,8 @@ class Fitted(NamedTuple):
     """
 
     values: np.ndarray
-    model: str
+    makeup: Makeup
     at: Callable[[Iterable[tuple[str, float]]], np.ndarray] | None = None
-    freedom: float = 0.0  # the effective number of coefficients, where it is known
-
-    @property
-    def has_trees(self) -> bool:
-        return self.model.endswith(WITH_TREES)
 
 
 class _Solved(NamedTuple):
@@ -96,48 +91,45 @@ class CrossFitter:
     ) -> Fitted:
         """The target's mean given the features, fitted `among` some rows, at those that are `asked` for."""
         covariates, places = {name: self.covariate(name) for name in features}, np.flatnonzero(among | asked)
-        predict, model, freedom = self._fit(features, among, target, places, is_weight)
+        predict, makeup = self._fit(features, among, target, places, is_weight)
 
         def at(held: Iterable[tuple[str, float]]) -> np.ndarray:
             values = np.zeros(len(self.rows))
             values[places] = predict(covariates | {name: covariates[name].held_at(value) for name, value in held})
             return values
 
-        return Fitted(at(()), model, at, freedom)
+        return Fitted(at(()), makeup, at)
 
     def covariate(self, name: str) -> Covariate:
         if name not in self.covariates:
             self.covariates[name] = Covariate(name, self.rows.cells[name], self.rows.scales[name])
         return self.covariates[name]
 
-    def curvature(self, features: tuple[str, ...], among: np.ndarray, means: np.ndarray, target: np.ndarray) -> float:
-        """The share of the target's variance that its means explain, and lines in the features do not."""
-        rows = np.flatnonzero(among)[:: -(-np.count_nonzero(among) // MOST_GLANCED)]
-        design = design_of(lines_of(list(map(self.covariate, features)), False), self.covariates, rows)
-        line = design @ np.linalg.lstsq(design.T @ design, means[rows] @ design, rcond=1e-10)[0]
-        return float((means[rows] - line).var() / (target[rows].var() or 1))
-
     def _fit(
         self, features: tuple[str, ...], among: np.ndarray, target: np.ndarray, places: np.ndarray, is_weight: bool
-    ) -> tuple[Predict, str, float]:
+    ) -> tuple[Predict, Makeup]:
         seen = target[among]
         if np.ptp(seen) == 0 or np.ptp(self.rows.folds[among]) == 0:
-            return lambda _: np.full(len(places), np.average(seen, weights=self.rows.mass[among])), "a constant", 0
+            mean = np.average(seen, weights=self.rows.mass[among])
+            return lambda _: np.full(len(places), mean), Makeup("a constant")
         is_binary = bool(((seen == 0) | (seen == 1)).all())
         fitted, mass = self._subset(among, target if is_binary else None)
         if self.own and (not is_weight or (is_binary and self.own.is_classifier)):
-            return self._by_own(self.own, features, fitted, target, places), self.own.name, 0
+            return self._by_own(self.own, features, fitted, target, places), Makeup(self.own.name)
         is_logistic = is_binary and (is_weight or self.name != "linear")
-        ridge, own, model, freedom = self._by_ridge(features, fitted, target[fitted], mass, places, is_logistic)
+        ridge, best = self._by_ridge(features, fitted, target[fitted], mass, places, is_logistic)
         trees = None
         if self.name not in ("linear", "logistic", "splines") and len(fitted) >= LEAST_FOR_TREES:
-            trees = self._boost(features, fitted, target[fitted], mass, places, own, is_logistic)
+            trees = self._boost(features, fitted, target[fitted], mass, places, best.scores, is_logistic)
 
         def predict(covariates: Mapping[str, Covariate]) -> np.ndarray:
             scores = ridge(covariates) + (trees(covariates) if trees else 0)
             return logistic(scores) if is_logistic else scores
 
-        return predict, model + WITH_TREES * bool(trees), freedom
+        kind = "logistic" if is_logistic else "linear"
+        if self.name in ("linear", "logistic"):
+            return predict, Makeup(kind, best.freedom)
+        return predict, makeup_of(kind, features, best.terms, best.coefficients[0, 1:], best.freedom, bool(trees))
 
     def _subset(self, among: np.ndarray, classes: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
         """The rows to fit, by fold, and their mass. Of too many a random part serves, which spares a rare class."""
@@ -160,8 +152,8 @@ class CrossFitter:
         mass: np.ndarray,
         places: np.ndarray,
         is_logistic: bool,
-    ) -> tuple[Predict, np.ndarray, str, float]:
-        """The scores (log odds, if logistic) at the places and at the fitted rows, the model, and its freedom."""
+    ) -> tuple[Predict, _Solved]:
+        """The scores (log odds, if logistic) at the places, and the fit with only the terms that it uses."""
         covariates, is_plain = [self.covariates[name] for name in features], self.name in ("linear", "logistic")
         folds = self.rows.folds[fitted]
 
@@ -181,14 +173,15 @@ class CrossFitter:
             lines = [terms[place] for place in order]
             best = solved(terms + flexible_terms(covariates, lines) + jumps_of(covariates, fitted, residuals))
             residuals = best.residuals * mass / np.sqrt(self.rows.cases[fitted])
-            kept = [term for term, own in zip(best.terms, best.coefficients[0, 1:], strict=True) if own]
+            kept = [] if is_logistic else [best.terms[place] for place in np.flatnonzero(best.coefficients[0, 1:])]
             missed = [term for each in covariates for term in fine_terms(each, kept, fitted, residuals)][:MOST_MISSED]
             missed += triples(lines, design[:, 1 + order[:MOST_CUBED]], residuals)
+            missed += bent_products(lines, design[:, 1 + order[:MOST_PAIRED]], residuals)
             if missed:
                 finer = {term.variables for term in missed if term.family == TermKind.FINE}
                 others = [term for term in best.terms if term.family != TermKind.STEPS or term.variables not in finer]
                 best = min(best, solved(others + missed), key=lambda each: mass @ each.residuals**2)
-        terms, coefficients, own, _, freedom = best
+        terms, coefficients = best[:2]
         used = np.flatnonzero(coefficients[:, 1:].any(0))
         terms, coefficients = [terms[place] for place in used], coefficients[:, [0, *used + 1]]
 
@@ -199,10 +192,7 @@ class CrossFitter:
             ]
             return np.concatenate(scores)
 
-        families = [family for family in TermKind if any(term.family == family for term in terms)]
-        model = "logistic" if is_logistic else "linear"
-        model += "" if is_plain else f" ridge with {', '.join(families) or 'no terms'}"
-        return predict, own, model, freedom
+        return predict, best._replace(terms=terms, coefficients=coefficients)
 
     def _boost(
         self,

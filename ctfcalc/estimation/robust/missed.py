@@ -14,6 +14,7 @@ MANY_STEPS = 6
 LEVEL = 1e-4  # of each test
 IN_BIN, MOST_BINS, MOST_LEVELS = 16, 150, 600
 MOST_CUBED, MOST_TRIPLES, STRONG = 10, 8, 4.5  # lines; products of three; standard errors
+FORMS = (np.positive, np.sign, np.abs)
 
 
 def fine_terms(
@@ -29,9 +30,10 @@ def fine_terms(
     cells, residuals = covariate.cells[rows[::step]], residuals[::step]
     if not covariate.scale.averaged or len(levels) <= MOST_CODES or len(cells) < 10 * IN_BIN:
         return []
-    is_coded = len(levels) <= min(MOST_LEVELS, len(covariate.glance) / 3) and not (levels % 1).any()
-    count = min(len(cells) // IN_BIN, MOST_BINS)
-    knots = levels if is_coded else np.unique(np.sort(cells)[np.arange(count + 1) * (len(cells) - 1) // count])
+    is_coded = len(levels) <= min(MOST_LEVELS, len(covariate.glance) / 3) and covariate.is_whole
+    count, order = min(len(cells) // IN_BIN, MOST_BINS), np.argsort(cells)
+    cells, residuals = cells[order], residuals[order]  # in order, they are binned much faster
+    knots = levels if is_coded else np.unique(cells[np.arange(count + 1) * (len(cells) - 1) // count])
     bins = np.searchsorted(knots, cells)
     sizes, squares = np.bincount(bins), residuals**2
     noise = np.maximum(np.bincount(bins, squares) * (not is_coded), sizes * squares.mean()).clip(1e-300)
@@ -43,7 +45,9 @@ def fine_terms(
         return []
     if is_coded:
         return [Regressor(TermKind.CODES, name, lambda x, v=level: x[0] == v) for level in levels]
-    return [Regressor(TermKind.FINE, name, lambda x, h=hat: np.interp(x[0], knots, h)) for hat in np.eye(len(knots))]
+    near = (slice(max(place - 1, 0), place + 2) for place in range(len(knots)))
+    hats = [(knots[own], knots[own] == knot) for own, knot in zip(near, knots, strict=True)]
+    return [Regressor(TermKind.FINE, name, lambda x, hat=hat: np.interp(x[0], *hat)) for hat in hats]
 
 
 def triples(lines: Sequence[Regressor], design: np.ndarray, residuals: np.ndarray) -> Iterator[Regressor]:
@@ -60,3 +64,28 @@ def triples(lines: Sequence[Regressor], design: np.ndarray, residuals: np.ndarra
             a.variables + b.variables + c.variables,
             lambda x, y, z, a=a, b=b, c=c: a.make(x) * b.make(y) * c.make(z),
         )
+
+
+def bent_products(lines: Sequence[Regressor], design: np.ndarray, residuals: np.ndarray) -> Iterator[Regressor]:
+    """The products that the residuals follow, of two lines of which one or both are cut or folded in the middle."""
+    step, count = -(-len(design) // MOST_TESTED), design.shape[1]
+    if count < 2:
+        return
+    design, residuals = design[::step].astype(np.float32), residuals[::step]
+    residuals = (residuals / (abs(residuals).max() or 1)).astype(np.float32)
+    parts = [design - design.mean(0)]
+    for form in FORMS[1:]:  # only what each adds to the line
+        part = (own := form(design)) - own.mean(0)
+        part -= parts[0] * (part * parts[0]).sum(0) / (parts[0] ** 2).sum(0).clip(1e-30)
+        parts.append(part)
+    columns = np.hstack(parts)
+    sums, squares = ((columns * residuals[:, None]).T ** power @ columns**power for power in (1, 2))
+    scores = np.triu(abs(sums) / np.sqrt(squares + 1e-6 * squares.max() + 1e-30))
+    scores[:count, :count] = 0
+    strong = sorted(map(tuple, np.argwhere(scores > STRONG)), key=lambda each: -scores[each])
+    for first, second in strong[:MOST_TRIPLES]:
+        a, b, f, g = lines[first % count], lines[second % count], FORMS[first // count], FORMS[second // count]
+        if a.variables != b.variables:
+            yield Regressor(
+                TermKind.BENT, a.variables + b.variables, lambda x, y, a=a, b=b, f=f, g=g: f(a.make(x)) * g(b.make(y))
+            )

@@ -6,14 +6,16 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from ctfcalc.estimation.result import Balance, Overlap, Range
+from ctfcalc.estimation.result import Balance, Overlap
 from ctfcalc.estimation.robust.rows import Rows
 from ctfcalc.estimation.robust.voids import voids
 
 # Some cases always lie beyond an arm's last one. These tell a lack of overlap from a tail that thins out.
 LARGE_SHARE, UNLIKELY = 0.1, 1e-4  # so many, if chance would hardly leave them in like groups
 LARGE_FOR_SIDE = 0.25
+LARGE_COMBINED = 0.25  # of cases that are new only in how they combine values which the arm has
 SMALL_SHARE, CLIFF, NEIGHBOURS = 0.01, 20, 10  # or fewer, but this many times the gaps between the arm's last cases
+THINNED = 3  # times its usual gap: an arm that has thinned out so far needs a cliff up to three times as high
 UNSEEN_SHARE = 0.05  # or so many in categories that the arm lacks
 BINS = 20
 
@@ -34,22 +36,9 @@ def beyond_reach(
     found = [_beyond(rows, features, arm, target, ratio, LARGE_SHARE)]
     found += [_beyond(rows, features, each, target, ratio, LARGE_FOR_SIDE) for each in sides]
     lacking = [beyond for beyond, is_lacking in found if is_lacking]
-    if (void := voids(rows, features, arm, target)).any():
+    if (void := voids(rows, features, arm, target, ratio)).any():
         lacking += [void, found[0][0]]
     return (np.logical_or.reduce(lacking), True) if lacking else found[0]
-
-
-def doubt(guessed: np.ndarray, means: np.ndarray, seen: np.ndarray, extent: Range, curvature: float) -> float:
-    """The squared error to allow for the rows with these weights, at which no residual checks the model's means.
-
-    There it may be off by as much as the outcomes that were `seen` vary. At worst the true mean is anywhere in their
-    `extent`. That counts in part if the model has `curvature`, since it may bend further, and in full as the rows'
-    share nears that at which there is only a range. A share that chance leaves past any arm's last case is let off.
-    """
-    share, (least, most) = guessed.sum(), extent
-    worst = (share * (most - least)) ** 2 / 12 + (share * (least + most) / 2 - guessed @ means) ** 2
-    excess = max(share - 2 / len(seen), 0) / LARGE_SHARE
-    return float(max(share**2 * seen.var(), worst * min(1, curvature + excess**2)))
 
 
 def _beyond(
@@ -58,17 +47,18 @@ def _beyond(
     places, inside = np.flatnonzero(target), np.flatnonzero(arm)
     shares, cases, size = target[places] / target.sum(), rows.cases[inside], rows.cases[places].sum()
 
-    def past_the_last(scores: np.ndarray) -> tuple[np.ndarray, bool]:
+    def past_the_last(scores: np.ndarray, large: float = large) -> tuple[np.ndarray, bool]:
         own, scores = scores[inside], scores[places]
         share = shares @ (beyond := scores > own.max())
         if share <= SMALL_SHARE:
             return beyond, False
         near = np.sort(own)[-NEIGHBOURS:][0]
-        gap = max((shares @ (scores >= near) - share) / (cases @ (own >= near)), 1 / size)
+        gap = (shares @ (scores >= near) - share) / (cases @ (own >= near))
+        gap = max(gap * np.clip(gap * cases.sum() / THINNED, 1, 3), 1 / size)
         is_large = share > large and max(1 - share, 0) ** min(cases.sum(), size) < UNLIKELY
         return beyond, bool(is_large or (share > CLIFF * gap and cases.sum() >= NEIGHBOURS))
 
-    beyond, is_lacking = past_the_last(ratio)
+    beyond, is_lacking = past_the_last(ratio, LARGE_COMBINED if len(features) > 1 else large)
     certain, unseen = beyond & is_lacking, np.zeros(len(places), bool)
     for name in features:
         cells = rows.cells[name]

@@ -68,7 +68,7 @@ def _sensitivity(result: Estimate, value: float, fit: DoublyRobust, strengths: S
 
     rows, slopes, layers = fit.means.rows, _slopes(fit), _adjusted(result, fit)
     features = tuple(sorted({name for layer in layers for name in layer.features}))
-    weights = sum(slope * mean.residuals[0].weights for slope, mean in zip(slopes, fit.means.means, strict=True))
+    weights = sum(slope * mean.residuals[0].modelled for slope, mean in zip(slopes, fit.means.means, strict=True))
     among, residuals = np.zeros(len(rows), bool), np.zeros(len(rows))
     for layer in layers:
         among |= layer.rows

@@ -17,15 +17,22 @@ from ctfcalc.errors import InputError
 from ctfcalc.estimation.result import Overlap, Range
 from ctfcalc.estimation.robust.doses import Doses, Window
 from ctfcalc.estimation.robust.learners import CrossFitter, Fitted
-from ctfcalc.estimation.robust.overlap import beyond_reach, doubt, overlap_of
+from ctfcalc.estimation.robust.makeup import Makeup
+from ctfcalc.estimation.robust.neighbours import to_nearest, within_categories
+from ctfcalc.estimation.robust.overlap import beyond_reach, overlap_of
 from ctfcalc.estimation.robust.rows import Rows
+from ctfcalc.estimation.robust.tails import Tail
 
 LEAST_CAP = 10
+FARTHEST, OVER_COUNTED = 8, 3  # no ratio is over so many times that counted from so many cases outwards
 # With p and q coefficients for n cases, the product of the two models' errors is about sqrt(p q / n) standard errors at
 # most. Both shrink towards 0, so their errors are partly aligned, and the interval allows for this share of that bias.
 ALIGNED = 0.4
 # Where only trees can follow the outcome, the errors fade so slowly that their product keeps up with the noise.
 BIAS_OF_TREES = 0.9  # standard errors
+# Where neighbours show that bias, neither is needed. It is removed, and what is finer than their distances is left.
+LEFT_OVER = 0.8  # as a share of what is removed
+LEAST_MATCHED, MOST_MATCHED = 50, 20_000  # rows. With more, trees are added for any pattern that would matter.
 LEAST_IN_STRATUM = 2  # cases, for a stratum's mean to show its own noise
 STRAINED = 0.04  # coefficients for each case, from which an arm's model is helped by one of all the arms
 
@@ -61,6 +68,7 @@ class Residuals(NamedTuple):
     influence: np.ndarray  # for one case of each row
     weights: np.ndarray
     unseen: float  # the variance to allow for what the arm has not shown: a rare value, or cases out of its reach
+    modelled: np.ndarray  # the weights as their model gives them, before any adjustment
 
 
 class Debiased(NamedTuple):
@@ -73,7 +81,7 @@ class _Weighting(NamedTuple):
     read: np.ndarray  # the weights with which the next layer reads this one
     open: np.ndarray  # the rows at which the data do not tell its mean
     is_counted: bool
-    guessed: np.ndarray | None = None  # each row's weight, as far as no residual speaks for it
+    tail: Tail | None = None
     window: Window | None = None
     strain: float = 0.0  # the coefficients of the weights' model, for each case that it was fitted to
 
@@ -111,7 +119,7 @@ class Debiaser:
         self, layers: Sequence[Layer], weightings: list[_Weighting], extents: list[Range], high: bool
     ) -> Debiased:
         means, value, found = np.ones(len(self.rows)), 0.0, []
-        for layer, outer, (weights, read, is_open, is_counted, guessed, window, strain), (least, most) in zip(
+        for layer, outer, (weights, read, is_open, is_counted, tail, window, strain), (least, most) in zip(
             layers, [*layers[1:], None], weightings, extents, strict=True
         ):
             target = np.where(layer.rows, layer.factor * means, 0)
@@ -122,6 +130,11 @@ class Debiaser:
                 asked = outer.rows & (outer.factor != 0) if outer and outer.doses else read != 0
                 fitted = self._fitted(layer, target, asked)
                 means, leverage = self._pooled(layer, fitted, weights, asked).clip(least, most), np.zeros(1)
+            modelled, missed = weights, None
+            if not (is_counted or window or is_open.any()):
+                weights, missed = self._refined(layer, fitted.makeup, weights, read, target - means)
+            if tail:
+                weights = tail.balanced(weights, read, window.powers if window else np.zeros((0, len(read))))
             influence = weights * (target - means)
             value += self.rows.cases @ influence
             if (is_alone := leverage > 1 - 1e-9).any():  # a stratum's only case shows no noise, so the arm's stands in
@@ -129,18 +142,37 @@ class Debiaser:
                 influence, leverage = np.where(is_alone, weights * (target - centre), influence), leverage * ~is_alone
             influence /= np.sqrt(1 - leverage)
             unseen = self._unseen(target, weights, least, most)
-            if strain:
-                bias = ALIGNED**2 * strain * fitted.freedom + BIAS_OF_TREES**2 * fitted.has_trees
+            if missed is not None:
+                unseen += missed
+            elif strain:
+                bias = ALIGNED**2 * strain * fitted.makeup.freedom + BIAS_OF_TREES**2 * fitted.makeup.has_trees
                 unseen += bias * (self.rows.cases @ influence**2)
             if window and fitted.at:
                 own, means = means, fitted.at(layer.doses).clip(least, most)
                 unseen += window.smoothing_error(weights, target, own, means)
-            if guessed is not None and guessed.any() and weights.any():
-                curvature = self.fitter.curvature(layer.features, weights != 0, means, target)
-                unseen += doubt(guessed, means, target[weights != 0], (least, most), curvature)
-            found.append(Residuals(influence, weights, unseen))
+            if tail:
+                unseen += tail.doubt(means, target, (least, most))
+            found.append(Residuals(influence, weights, unseen, modelled))
             means = np.where(is_open, np.where((read > 0) == high, most, least), means)
         return Debiased(float(np.clip(value + means.mean(), *extents[-1])), found)
+
+    def _refined(
+        self, layer: Layer, makeup: Makeup, weights: np.ndarray, read: np.ndarray, residuals: np.ndarray
+    ) -> tuple[np.ndarray, float | None]:
+        """The weights with their shortfalls passed on to like cases, and the squared bias that may be left.
+
+        That is None if no cases can show it.
+        """
+        rows, missed, size = self.rows, None, np.count_nonzero(layer.rows)
+        is_worthwhile = size >= LEAST_MATCHED and (makeup.has_trees or size <= MOST_MATCHED)
+        if len(makeup.entangled) > 1 and is_worthwhile and rows.cases @ layer.rows < 2 * size:
+            more = to_nearest(rows, list(map(self.fitter.covariate, makeup.entangled)), layer.rows, read - weights)
+            removed = (rows.cases @ (more * residuals)) ** 2 - rows.cases @ (more * residuals) ** 2
+            weights, missed = weights + more, LEFT_OVER**2 * max(removed, 0)
+        if makeup.coded:
+            weights = weights + within_categories(rows, makeup.coded, layer.rows, read - weights)
+            missed = missed if makeup.has_trees else missed or 0.0
+        return weights, missed
 
     def residuals(self, layer: Layer) -> np.ndarray:
         """What the features leave of an innermost layer's outcome, in its rows."""
@@ -176,7 +208,7 @@ class Debiaser:
         if key not in self._means:
             self._means[key] = self.fitter.mean(features, layer.rows, target, asked)
         where = f", where {layer.arm}" if layer.arm else ""
-        self.descriptions[f"{layer.outcome} on {', '.join(features)}{where}: {self._means[key].model}"] = None
+        self.descriptions[f"{layer.outcome} on {', '.join(features)}{where}: {self._means[key].makeup.words}"] = None
         return self._means[key]
 
     def _pooled(self, layer: Layer, own: Fitted, weights: np.ndarray, asked: np.ndarray) -> np.ndarray:
@@ -184,7 +216,7 @@ class Debiaser:
 
         An arm has few cases just where their weights are large, and there the other arms have many.
         """
-        is_strained = own.has_trees or own.freedom > STRAINED * (self.rows.cases @ layer.rows)
+        is_strained = own.makeup.has_trees or own.makeup.freedom > STRAINED * (self.rows.cases @ layer.rows)
         if not (layer.pool and is_strained and self.fitter.name == "flexible"):
             return own.values
         among, arm = layer.pool()
@@ -197,8 +229,8 @@ class Debiaser:
         change, mass = (pooled.at(arm) - own.values) * (asked | layer.rows), self.rows.cases * abs(weights)
         share = np.clip(mass @ (change * (target - own.values)) / (mass @ change**2 or 1), 0, 1)
         if share:
-            said = f"{layer.outcome} on {', '.join(features)}, in all arms, blended with an arm's own: {pooled.model}"
-            self.descriptions[said] = None
+            said = f"{layer.outcome} on {', '.join(features)}, in all arms, blended with an arm's own"
+            self.descriptions[f"{said}: {pooled.makeup.words}"] = None
         return own.values + share * change
 
     def _weightings(self, layers: Sequence[Layer]) -> list[_Weighting]:
@@ -232,7 +264,7 @@ class Debiaser:
             ratio = np.bincount(strata, rows.mass * (read != 0))[strata] / totals.clip(1e-300)
             weights = arm * rows.weights * np.bincount(strata, read * rows.cases)[strata] / totals.clip(1e-300)
             beyond = (totals == 0) & (read != 0)
-            is_lacking, guessed, strain = bool(beyond.any()), None, 0.0
+            is_lacking, tail, strain = bool(beyond.any()), None, 0.0
         else:
             ratio, strain = self._ratio(layer, read != 0)
             beyond, is_lacking = beyond_reach(rows, layer.features, arm, target, ratio, layer.sides)
@@ -241,11 +273,16 @@ class Debiaser:
             tilt = 1.0 if layer.tilt is None else np.where(layer.tilt, layer.tilt, 1)
             weights = arm * rows.weights * capped * self._carried(layer, outer, read / tilt) * tilt
             weights *= target[~(beyond & is_lacking)].sum() / (rows.cases @ abs(weights) or 1)
+            tail = (
+                Tail(self.fitter, layer.features, arm, guessed, ratio, is_lacking)
+                if guessed.any() and weights.any()
+                else None
+            )
         if layer.features and layer.arm and (arm != (read != 0)).any():
             summary = overlap_of(rows, layer.arm, layer.features, arm, target, ratio, weights, beyond, is_lacking)
             known = self.overlaps.get(key := (layer.arm, layer.features), summary)
             self.overlaps[key] = max(known, summary, key=lambda each: (each.lacking, -each.effective))
-        return _Weighting(weights, read, beyond & is_lacking, is_counted, guessed, strain=strain)
+        return _Weighting(weights, read, beyond & is_lacking, is_counted, tail, strain=strain)
 
     def _at_doses(self, layer: Layer, outer: Layer, read: np.ndarray) -> _Weighting:
         """The cases near the doses are weighted as an arm, and then so that they speak for the doses themselves."""
@@ -270,7 +307,7 @@ class Debiaser:
             if (event == either).all():
                 chances.append(either.astype(float))
                 continue
-            values, model, _, freedom = self.fitter.chance(layer.features, either, event)
+            values, (model, freedom, *_), _ = self.fitter.chance(layer.features, either, event)
             chances.append(values)
             if event is layer.rows:
                 self.descriptions[f"weights for {layer.arm or 'the rows'} on {', '.join(layer.features)}: {model}"] = (
@@ -279,10 +316,17 @@ class Debiaser:
         return chances[0] / chances[1].clip(1e-15), freedom / (self.rows.cases @ either)
 
     def _capped(self, ratio: np.ndarray, arm: np.ndarray, read: np.ndarray) -> np.ndarray:
-        """The cap grows with the sample, so that its bias fades (Gruber, Phillips, Lee & van der Laan 2022)."""
+        """The cap grows with the sample, so that its bias fades (Gruber, Phillips, Lee & van der Laan 2022).
+
+        It is lower where the model has run away: where the cases with the largest ratios have few others to stand for.
+        """
         size = min(self.rows.cases @ arm, self.rows.cases @ read)
         usual = max(1, (self.rows.mass @ read) / (self.rows.mass @ arm))
-        return ratio.clip(max=usual * max(LEAST_CAP, np.sqrt(size) * np.log(size) / 5))
+        far = ratio >= np.sort(ratio[arm])[-FARTHEST:][0]
+        counted = (self.rows.mass @ (read & far)) / (self.rows.mass @ (arm & far))
+        return ratio.clip(
+            max=min(usual * max(LEAST_CAP, np.sqrt(size) * np.log(size) / 5), OVER_COUNTED * max(counted, usual))
+        )
 
     def _carried(self, layer: Layer, outer: Layer, read: np.ndarray) -> np.ndarray:
         """The outer layers' weight, as a function of this layer's features."""

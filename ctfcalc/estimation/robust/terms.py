@@ -16,7 +16,7 @@ from ctfcalc.estimation.data.samples import Scale
 
 MOST_LINES = 1000
 MOST_PAIRED = 24  # lines whose products are offered
-MOST_BENDS, MOST_STEPS, MOST_CODES = 7, 31, 120  # of one variable
+MOST_BENDS, MOST_STEPS, MOST_CODES = 11, 31, 120  # of one variable
 BENDS_OF_DOSE = 15
 ROOM = 100  # for the bends of all variables together, and again for their steps
 WINDOWS, LEAST_WINDOW = 10, 20  # a jump is sought between neighbouring tenths of the rows, of at least so many
@@ -30,6 +30,7 @@ class TermKind(StrEnum):
     SQUARES = "squares"
     CODES = "codes as categories"
     PRODUCTS = "products"
+    BENT = "bent products"
     BENDS = "splines"
     STEPS = "steps"
     FINE = "fine splines"
@@ -53,12 +54,18 @@ class Covariate:
         self.glance = glance[~np.isnan(glance)] if scale.averaged else glance[glance >= 0]
         self.levels, self.repeats = np.unique(self.glance, return_counts=True)
         self.centre, self.spread = self.glance.mean(), self.glance.std() or 1.0
+        self._offered: dict[tuple[int, bool], list[Regressor]] = {}
 
     @cached_property
     def is_skewed(self) -> bool:
         """Whether a few far values would rule its products and curves, which then use its ranks."""
         standard = self._standard(self.glance)
-        return len(self.levels) > 2 and bool(abs(np.mean(standard**3)) > 1 or np.mean(standard**4) > 6)
+        squares, size = standard * standard, len(standard)
+        return len(self.levels) > 2 and bool(abs(squares @ standard) > size or squares @ squares > 6 * size)
+
+    @cached_property
+    def is_whole(self) -> bool:
+        return bool((self.levels.round() == self.levels).all())
 
     def _standard(self, cells: np.ndarray) -> np.ndarray:
         return (cells - self.centre) / self.spread
@@ -90,8 +97,13 @@ class Covariate:
         codes = range(len(self.scale) == 2, len(self.scale))
         return [own(lambda x, code=code: (x[0] == code) - 1 / len(self.scale)) for code in codes]
 
-    def curves(self, quantities: int) -> Iterator[Regressor]:
+    def curves(self, quantities: int) -> list[Regressor]:
         """There are fewer for each variable, the more `quantities` share the room."""
+        if (key := (quantities, self.is_dose)) not in self._offered:
+            self._offered[key] = list(self._curves(quantities))
+        return self._offered[key]
+
+    def _curves(self, quantities: int) -> Iterator[Regressor]:
         if not self.scale.averaged or len(self.levels) < 3:
             return
         name = (self.name,)
@@ -104,8 +116,7 @@ class Covariate:
             yield Regressor(TermKind.BENDS, name, lambda x, k=knot, s=side: np.maximum(s * (x[1] - k), 0))
         for knot in self._knots(0 if self.is_dose else min(MOST_STEPS, max(1, ROOM // quantities) - 1 | 1)):
             yield Regressor(TermKind.STEPS, name, lambda x, k=knot: x[1] > k)
-        is_whole = not (self.levels % 1).any()
-        if is_whole and len(self.levels) <= min(MOST_CODES, len(self.glance) / 5):
+        if len(self.levels) <= min(MOST_CODES, len(self.glance) / 5) and self.is_whole:
             yield from (Regressor(TermKind.CODES, name, lambda x, v=level: x[0] == v) for level in self.levels)
 
     def _knots(self, count: int) -> np.ndarray:
@@ -129,28 +140,29 @@ def flexible_terms(covariates: Sequence[Covariate], lines: Sequence[Regressor]) 
     quantities = sum(each.scale.averaged for each in covariates)
     curves = [curve for each in covariates for curve in each.curves(quantities)]
     codes = [each for each in curves if each.family == TermKind.CODES][: 3 * MOST_CODES]
-    return [*(each for each in curves if each.family != TermKind.CODES), *codes, *_products(lines[:MOST_PAIRED])]
+    return [*(each for each in curves if each.family != TermKind.CODES), *codes, *products_of(lines[:MOST_PAIRED])]
 
 
 def jumps_of(covariates: Sequence[Covariate], rows: np.ndarray, residuals: np.ndarray) -> list[Regressor]:
     """Steps just where the residuals jump, and their products. A step at a fixed knot would miss by some cases."""
     found, window = [], max(LEAST_WINDOW, len(rows) // WINDOWS)
+    least = JUMP * residuals.std() * np.sqrt(2 * window)
     for each in (each for each in covariates if each.scale.averaged and len(rows) > 2 * window):
         order = np.argsort(each.cells[rows])
         cells, sums = each.cells[rows[order]], np.append(0, np.cumsum(residuals[order]))
         below, above = cells[window - 1 : -window], cells[window : 1 - window]
         sizes = abs(sums[2 * window :] - 2 * sums[window:-window] + sums[: -2 * window]) * (below < above)
-        while sizes[place := sizes.argmax()] > JUMP * residuals.std() * np.sqrt(2 * window):
+        while sizes[place := sizes.argmax()] > least:
             found.append((sizes[place], each.name, (below[place] + above[place]) / 2))
             sizes[max(place - window, 0) : place + window] = 0
     steps = [
         Regressor(TermKind.STEPS, (name,), lambda x, cut=cut: x[0] > cut)
         for _, name, cut in sorted(found, reverse=True)[:MOST_JUMPS]
     ]
-    return steps + _products(steps)
+    return steps + products_of(steps)
 
 
-def _products(terms: Sequence[Regressor]) -> list[Regressor]:
+def products_of(terms: Sequence[Regressor]) -> list[Regressor]:
     return [
         Regressor(TermKind.PRODUCTS, a.variables + b.variables, lambda x, y, a=a, b=b: a.make(x) * b.make(y))
         for a, b in combinations(terms, 2)
@@ -161,7 +173,8 @@ def _products(terms: Sequence[Regressor]) -> list[Regressor]:
 def design_of(terms: Sequence[Regressor], covariates: Mapping[str, Covariate], rows: np.ndarray) -> np.ndarray:
     """A column of ones, and one for each term."""
     inputs = {name: covariates[name].inputs(rows) for name in {name for each in terms for name in each.variables}}
-    design = np.ones((len(rows), 1 + len(terms)), order="F")
+    design = np.empty((len(rows), 1 + len(terms)), order="F")
+    design[:, 0] = 1
     for column, (_, variables, make) in enumerate(terms, 1):
-        design[:, column] = make(*(inputs[name] for name in variables))
+        design[:, column] = make(*map(inputs.get, variables))
     return design

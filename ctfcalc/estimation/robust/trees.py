@@ -18,20 +18,39 @@ def has_pattern(columns: np.ndarray, residuals: np.ndarray) -> bool:
     from scipy.special import chdtrc
 
     step = -(-len(residuals) // MOST_TESTED)
-    columns, residuals, chances = columns[::step], residuals[::step], []
-    ranks = [
-        np.searchsorted(np.sort(column), column, "right") + np.searchsorted(np.sort(column), column)
-        for column in columns.T
-    ]
-    squares = residuals**2
+    columns, residuals = np.ascontiguousarray(columns[::step].T), residuals[::step]
+    ordered, squares, found = np.sort(columns), residuals**2, []
     for size, bins in BINS.items():
-        binned = [rank * bins // (2 * len(residuals)) for rank in ranks[: MOST_CROSSED[size]]]
-        for group in combinations(binned, size):
-            cells = sum(each * bins**place for place, each in enumerate(group))
-            counts = np.bincount(cells)
-            noise = np.maximum(np.bincount(cells, squares), counts * squares.mean()).clip(1e-300)
-            chances.append(chdtrc(np.count_nonzero(counts), (np.bincount(cells, residuals) ** 2 / noise).sum()))
-    return min(chances) * len(chances) < LEVEL
+        binned = _binned(columns[: MOST_CROSSED[size]], ordered[: MOST_CROSSED[size]], bins)
+        if len(binned) >= size:
+            counts, sums, noise = _grids(binned, size, bins, residuals)
+            noise = np.maximum(noise, counts * squares.mean()).clip(1e-300)
+            found.append(chdtrc(np.count_nonzero(counts, axis=1), (sums**2 / noise).sum(1)))
+    chances = np.concatenate(found)
+    return bool(chances.min() * len(chances) < LEVEL)
+
+
+def _binned(columns: np.ndarray, ordered: np.ndarray, bins: int) -> np.ndarray:
+    """By quantiles. A value that is tied across several goes to their middle, and so stays apart from the others."""
+    cuts = ordered[:, np.arange(1, bins) * ordered.shape[1] // bins].T[..., None]
+    return ((cuts < columns).sum(0, np.uint8) + (cuts <= columns).sum(0, np.uint8)) // 2
+
+
+def _grids(binned: np.ndarray, size: int, bins: int, residuals: np.ndarray) -> np.ndarray:
+    """For each group of so many columns and each of its cells: the sums of the residuals' powers 0, 1 and 2."""
+    groups = np.array(list(combinations(range(len(binned)), size)))
+    if size == 2:  # the pairs are many, and one product of matrices serves them all
+        marks = (binned[:, None] == np.arange(bins)[:, None]).reshape(-1, len(residuals)).astype(np.float32)
+        unit = abs(residuals).max() or 1.0
+        sums = np.array([(marks * ((residuals / unit) ** power).astype(np.float32)) @ marks.T for power in range(3)])
+        sums = sums.reshape(3, len(binned), bins, len(binned), bins).swapaxes(2, 3)[:, *groups.T]
+        return sums.reshape(3, len(groups), -1) * unit ** np.arange(3.0)[:, None, None]
+    cells = sum(binned[each] * bins**place for place, each in enumerate(groups.T))
+    cells = (cells + bins**size * np.arange(len(groups))[:, None]).ravel()
+    sums = np.array(
+        [np.bincount(cells, np.tile(residuals**power, len(groups)), len(groups) * bins**size) for power in range(3)]
+    )
+    return sums.reshape(3, len(groups), -1)
 
 
 def boosted(columns: np.ndarray, target: np.ndarray, mass: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
