@@ -196,10 +196,15 @@ def test_a_mediator_may_go_either_way(monkeypatch):
     assert ctfcalc.identify(query, diamond, **keywords).verdict == "identified"
 
 
-def test_a_direct_effect_may_outweigh_a_mediator_that_goes_both_ways():
-    graph = "X -> M -> Y; X -> Y"
-    answer = ctfcalc.identify("P(Y[X=1]=1 | Y=0, M=0)", graph, "all", "binary", monotonic="X -> Y")
-    assert answer.verdict == "not_identifiable"
+@pytest.mark.parametrize(
+    ("query", "graph"),
+    [
+        ("P(Y[X=1]=1 | Y=0, M=0)", "X -> M -> Y; X -> Y"),  # the direct effect outweighs it
+        ("P(Y[W=1]=0, M[X=1]=1)", "X -> M -> W -> Y; M -> Y"),  # W undoes it in every unit
+    ],
+)
+def test_a_mediator_that_matters_may_go_both_ways(query, graph):
+    assert ctfcalc.identify(query, graph, "obs", "binary", monotonic="X -> Y").verdict == "not_identifiable"
 
 
 def test_a_quick_search_tries_an_outcome_with_more_values_than_its_cause():

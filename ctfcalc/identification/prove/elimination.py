@@ -182,6 +182,7 @@ class _Elimination:
         self.rewrite(self.to_probability)
         while self.problem.domains and self.budget > 0 and self.split_sum():
             pass
+        self.rewrite(pathway.drop_conditions)
         self.rewrite(self.to_joints)
         while self.rewrite(pathway.advance):
             if self.budget <= 0 or len(self.failing(self.formula)) > MOST_FAILING:

@@ -18,6 +18,7 @@ from ctfcalc.identification.prove.complements import LARGEST_SPACE
 from ctfcalc.identification.prove.normalising import Chain
 from ctfcalc.terms.events import Event, variables_in
 from ctfcalc.terms.formula import ZERO, Formula, Term, addition, events_in, term
+from ctfcalc.terms.populations import without_roots
 
 MOST_MEDIATORS = 4  # that are tried for one pair
 
@@ -64,6 +65,13 @@ class Pathway:
         above = self.problem.diagram.ancestors([event.variable], avoiding=[s.variable for s in event.world])
         follows = self.variables if event.variable in self.variables else self.variables[1:]
         yield from (Event(name, event.world) for name in reversed(follows) if name in above - {event.variable})
+
+    def drop_conditions(self, chain: Chain) -> None:
+        """Drop those that Rule 2 can, since the joint that has them may fail."""
+        for condition in without_roots(chain.term.given):
+            fewer = term(chain.term.events, [event for event in chain.term.given if event != condition])
+            if Rule.INDEPENDENCE.holds(chain.term, fewer, self.problem):
+                chain.rewrite(Rule.INDEPENDENCE, fewer)
 
     def advance(self, chain: Chain) -> None:
         """Move known values into subscripts, up to the first case split that this needs."""

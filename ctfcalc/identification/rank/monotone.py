@@ -1,9 +1,9 @@
 """Monotone models in which some edge between the cause and the effect does not rise.
 
 `monotonic X -> Y` speaks only of the whole effect. A mediator may fall if Y falls with it, do either as a hidden cause
-decides, or do anything if the direct effect outweighs it. One search finds all these: start from constant response
-functions, and allow others, in a random order, wherever no unit can then have Y fall. Every constant stays possible
-where all hidden causes are 0, so the models are positive.
+decides, or do anything if the direct effect outweighs it. One search finds all these: start from a model in which Y
+is constant, and allow other response functions, in a random order, wherever no unit can then have Y fall. Where all
+hidden causes are 0, every value is possible from the start, so the models are positive.
 """
 
 from __future__ import annotations
@@ -58,6 +58,18 @@ def _set_by_hidden_causes(mechanism: Mechanism, generator: np.random.Generator) 
     return mechanism._replace(weights=rows.reshape(mechanism.weights.shape))
 
 
+def _always_changing(mechanism: Mechanism, size: int, generator: np.random.Generator) -> Mechanism:
+    """The mechanism as a sum of some parents and noise, modulo its size. A later variable may undo such a sum."""
+    shape = mechanism.responses.shape[1:]
+    total = np.indices(shape)[generator.random(len(shape)) < 0.6].sum(0)
+    tables, places = np.unique(
+        [*((total + noise) % size for noise in range(size)), *mechanism.responses], axis=0, return_inverse=True
+    )
+    weights = np.zeros((*mechanism.weights.shape[:-1], len(tables)), int)
+    weights[..., places.ravel()[:size]] = 1
+    return mechanism._replace(responses=tables, weights=weights)
+
+
 def _one_way(mechanism: Mechanism, generator: np.random.Generator) -> np.ndarray:
     """Marks the response functions that go a random way with each parent. A hidden cause may reverse them all."""
     tables = mechanism.responses
@@ -95,14 +107,23 @@ def kept_monotone(
     reversals, mechanisms = list(_reversals(model, monotonic)), dict(model.mechanisms)
     for variable in between:
         mechanisms[variable] = _with_candidates(mechanisms[variable], sizes[variable], generator)
-    if generator.random() < 0.5:
-        above = model.diagram.ancestors(effect for _, effect in monotonic if effect in model.domains)
-        for variable in sorted(above):
+    effects, start = {effect for _, effect in monotonic if effect in model.domains}, generator.random()
+    waiting = [name for name in between if start < 0.3 and name not in effects and generator.random() < 0.6]
+    for variable in waiting:
+        mechanisms[variable] = _always_changing(mechanisms[variable], sizes[variable], generator)
+    if start > 0.6:
+        for variable in sorted(model.diagram.ancestors(effects)):
             if mechanisms[variable].latents and generator.random() < (0.3 if variable in between else 0.8):
                 mechanisms[variable] = _set_by_hidden_causes(mechanisms[variable], generator)
+    needed = {name: mechanisms[name].rows.max(0) for name in between}  # for every value to be possible
     states = math.prod(sizes[variable] ** 2 for variable in between)
     for is_last_round in (False, True):
-        for variable in map(between.__getitem__, generator.permutation(len(between))):
+        order = [between[index] for index in generator.permutation(len(between))]
+        if not is_last_round and generator.random() < 0.75:  # an effect that chooses first binds its mediators
+            order.sort(key=effects.__contains__)
+        for variable in order:
+            if variable in waiting and not is_last_round:
+                continue
             own, labels = mechanisms[variable], weight_labels(model, variable)
             budget.spend(len(reversals), 4 * CALL_COST * len(sizes) + states * own.weights.size)
             allowed = np.ones(own.weights.shape, bool)
@@ -110,13 +131,12 @@ def kept_monotone(
             for reversal in reversals:  # its probability is linear in these weights, with no negative coefficient
                 if any(response.variable == variable for response in reversal.responses):
                     allowed &= joint(current, reversal, labels, without=variable)[0].along(labels) == 0
-            if not is_last_round:
+            if not is_last_round and (variable not in effects or variable != order[-1] or generator.random() < 0.5):
                 allowed &= _first_choice(own, allowed, generator)
             own = own._replace(weights=own.weights | allowed)
             if is_last_round:
                 used = generator.permutation(np.flatnonzero(own.rows.any(0))).tolist()
-                is_constant = np.ptp(own.responses.reshape(len(own.responses), -1), axis=1) == 0
-                used.sort(key=lambda index: not is_constant[index])
+                used.sort(key=lambda index: not needed[variable][index])
                 used = used[: KEPT * len(model.mechanisms[variable].responses)]
                 own = own._replace(responses=own.responses[used], weights=own.weights[..., used])
             mechanisms[variable] = own

@@ -24,7 +24,8 @@ from ctfcalc.terms.formula import terms_in
 ERROR = 1e-9  # the chance of a false "no" on one problem is below this
 MOST_FAMILIES = 1000  # that are tested for one problem; each gets an equal share of the error
 QUICK, THOROUGH = 40_000_000, 300_000_000  # budgets, in operations on table entries
-FALLING = 80  # tries at monotone models with an edge that falls
+FALLING = 160  # tries at monotone models with an edge that falls, on the largest small subgraph
+SMALLER = 24  # how many of them are also made on another
 SHARE = 5  # one test may take this part of the budget
 WIDENED = 10  # variables of the largest subgraph that is tried again with more values, or with edges that fall
 VARIABLE_COST = 20_000  # of setting up one variable for one term
@@ -83,8 +84,13 @@ class _FamilySearch:
         if not thorough:
             return
         small = [trial for trial in distinct if len(self._diagram(trial).variables) <= WIDENED] or distinct[:1]
+        largest = max(small, key=lambda trial: len(trial.edges))
         tries = zip(range(1, FALLING + 1) if self.problem.monotonic else (), itertools.cycle(small))
-        falling = (trial._replace(falling=number) for number, other in tries for trial in (small[-1], other))
+        falling = (
+            trial._replace(falling=number)
+            for number, other in tries
+            for trial in (largest, other)[: 1 + (number <= SMALLER)]
+        )
         larger = _in_turn(*map(self._larger, reversed(small)))
         yield from _in_turn(falling, larger, (Trial(frozenset(edges)) for edges in self._near.others()))
 
