@@ -16,7 +16,7 @@ from ctfcalc.terms.algebra import equal
 from tests.support import generators
 from tests.support.damage import accepts, damaged
 from tests.support.generators import agree
-from tests.support.strategies import for_all
+from tests.support.strategies import assume, for_all
 
 BOW = "X -> Y; X <-> Y"
 BACK_DOOR = "Z -> X -> Y; Z -> Y"
@@ -200,6 +200,21 @@ def test_declaring_more_keeps_a_proof(domains):
     answer = ctfcalc.identify("NDE(A, Y, M)", graph, domains=domains, monotonic="A -> L")
     model = random_model(graph, 2, seed=1, monotonic="A -> L")
     assert model.evaluate(answer.formula) == model.evaluate(answer.query)
+
+
+def necessity_with_few_declarations(rng):
+    """A problem that its declarations identify from two small tables, and its graph."""
+    graph = generators.graph(rng, 3, 5)
+    assume(edges := graph.diagram.directed_edges())
+    x, y = rng.choice(edges)
+    query = rng.choice([f"P({y}[{x}=0]=0 | {x}=1, {y}=1)", f"P({y}[{x}=1]=1 | {x}=0)"])
+    return query, graph, [f"P({x}, {y})", f"P({y} | do({x}))"], f"{x} -> {y}"
+
+
+@for_all(12, necessity_with_few_declarations)
+def test_declaring_more_keeps_a_proof_from_partial_data(query, graph, available, pair, rng):
+    pairs = [pair, *(f"{a} -> {b}" for a, b in graph.diagram.directed_edges() if rng.random() < 0.8)]
+    assert ctfcalc.identify(query, graph, available, "binary", monotonic=pairs).verdict == "identified"
 
 
 @pytest.mark.parametrize(

@@ -19,7 +19,7 @@ from ctfcalc.identification.partial.search import PartialSearch
 from ctfcalc.identification.partial.shapes import EVERY_EXPERIMENT
 from ctfcalc.identification.prove import proving
 from ctfcalc.identification.prove.simplifying import simplify
-from ctfcalc.identification.refuting import refute_by_rank
+from ctfcalc.identification.refuting import plainly_fails, refute_by_rank
 from ctfcalc.identification.solve import Options, identified, solve
 from ctfcalc.terms.available import Distribution
 from ctfcalc.terms.events import Pair, variables_in
@@ -45,6 +45,17 @@ def _in_full(problem: Problem) -> Problem:
     return problem.assuming(available=available, domains=domains)
 
 
+def _eliminations(problem: Problem) -> list[Opening]:
+    """The query once its terms have cancelled, or declared assumptions have turned them into others."""
+    if isinstance(problem.query, Term) and not _in_full(problem).premises.restricts_models:
+        return []
+    from ctfcalc.identification.prove.elimination import eliminate_failures
+
+    own = problem.diagram.project(variables_in(events_in(problem.query)).union(*problem.monotonic))
+    coarse = replace(problem, diagram=own).assuming(available=EVERY_EXPERIMENT)
+    return list(filter(None, map(eliminate_failures, [_in_full(problem), coarse])))
+
+
 class _Attempts:
     """Searches on one problem."""
 
@@ -56,15 +67,21 @@ class _Attempts:
 
     @cached_property
     def _eliminations(self) -> list[Opening]:
-        """The query once its terms have cancelled, or declared assumptions have turned them into others."""
-        problem = self.problem
-        if isinstance(problem.query, Term) and not _in_full(problem).premises.restricts_models:
-            return []
-        from ctfcalc.identification.prove.elimination import eliminate_failures
+        return _eliminations(self.problem)
 
-        own = problem.diagram.project(self.asked.union(*problem.monotonic))
-        coarse = replace(problem, diagram=own).assuming(available=EVERY_EXPERIMENT)
-        return list(filter(None, map(eliminate_failures, [_in_full(problem), coarse])))
+    def with_fewer_declarations(self) -> Derivation | None:
+        """A derivation that opens as it would with only some declarations. More of them may lead to other terms."""
+        from ctfcalc.identification.prove.declarations import holds_in, parts_of
+
+        tried = {formula for _, formula in self._eliminations}
+        for part in parts_of(self.problem):
+            for steps, formula in _eliminations(part):
+                if formula not in tried and holds_in(steps, self.problem):
+                    tried.add(formula)
+                    self._eliminations.append((steps, formula))
+                    if isinstance(found := self.derivation(frozenset(), 1), Derivation):
+                        return found
+        return None
 
     def _openings(self) -> Iterator[Opening]:
         yield [], self.problem.query
@@ -196,6 +213,8 @@ def solve_partial(problem: Problem, blank: Answer, options: Options) -> Answer:
         found = attempts.derivation(avoid, 1)
     if avoid and isinstance(found, Phrase):
         found = attempts.derivation(avoid := frozenset(), is_hopeful)
+    if isinstance(found, Phrase) and is_hopeful and _in_full(problem).premises.restricts_models:
+        found = (not plainly_fails(problem) and attempts.with_fewer_declarations()) or found
     if isinstance(found, Phrase):
         if in_full.verdict != IDENTIFIED:
             return replace(blank, notes=in_full.notes)

@@ -22,8 +22,8 @@ MOST_PARTS = 256  # all the parts of eight declarations
 MOST_TESTED = 8  # declarations; no part is tried that lacks one without which the query is not identifiable
 
 
-def _parts(problem: Problem) -> Iterator[Problem]:
-    """The problem with each part of the declarations about the query's ancestors, the smallest first."""
+def parts_of(problem: Problem) -> Iterator[Problem]:
+    """The problem with parts of the declarations about the query's ancestors: the likeliest, then the smallest."""
     asked = variables_in(events_in(problem.query)).union(variable for variable, _ in bound_names(problem.query))
     ancestors = problem.diagram.ancestors(asked)
     pairs = sorted(pair for pair in problem.monotonic if pair[1] in ancestors)
@@ -32,18 +32,25 @@ def _parts(problem: Problem) -> Iterator[Problem]:
         ancestors.union(ordered) & problem.domains.keys(), key=lambda v: (v not in ordered, v not in asked, v)
     )
     declared = [*pairs, *names]
-    chosen = chain.from_iterable(combinations(declared, size) for size in range(len(declared) + 1))
-    likely = [(*pairs, *(name for name in names if name in kept)) for kept in (ordered, asked | ordered)]
+    likely = [
+        frozenset([*some, *more.union(*some).intersection(names)])
+        for some in (pairs, *([pair] for pair in pairs), [])
+        for more in (set(), asked, ancestors)
+    ]
 
     def assuming(part: Collection[object]) -> Problem:
-        domains = {name: problem.domains[name] for name in names if name in part}
+        kept = problem.available.indicators.union(part)
+        domains = {name: values for name, values in problem.domains.items() if name in kept}
         return problem.assuming(domains=domains, monotonic=frozenset(pair for pair in pairs if pair in part))
 
     needed = {each for each in declared[:MOST_TESTED] if plainly_fails(assuming(set(declared) - {each}))}
-    return map(assuming, filter(needed.issubset, dict.fromkeys([*likely, *islice(chosen, MOST_PARTS)])))
+    others = [each for each in declared if each not in needed]
+    chosen = chain.from_iterable(combinations(others, size) for size in range(len(others) + 1))
+    parts = dict.fromkeys(frozenset(needed.union(part)) for part in chain(likely, islice(chosen, MOST_PARTS)))
+    return (part for part in map(assuming, parts) if part.premises != problem.premises)
 
 
-def _holds(steps: list[Step], problem: Problem) -> bool:
+def holds_in(steps: list[Step], problem: Problem) -> bool:
     try:
         for step in steps:
             check_step(step, problem)
@@ -55,7 +62,7 @@ def _holds(steps: list[Step], problem: Problem) -> bool:
 def eliminate_with_fewer(problem: Problem) -> tuple[list[Step], Formula] | None:
     """`eliminate_failures` on parts of the declarations. Its steps hold in the problem itself."""
     decider = Decider(problem)
-    for part in (part for part in _parts(problem) if part.premises != problem.premises):
-        if (found := eliminate_failures(part, decider=decider)) and _holds(found[0], problem):
+    for part in parts_of(problem):
+        if (found := eliminate_failures(part, decider=decider)) and holds_in(found[0], problem):
             return found
     return None
