@@ -117,6 +117,7 @@ def spread(formula: Formula) -> Monomial:
 
 
 def cancel(monomial: Monomial) -> Monomial:
+    """The monomial without the factors that stand both above and below the line."""
     if not monomial.bottoms:
         return monomial
     tops, bottoms = list(monomial.tops), []

@@ -78,8 +78,9 @@ def quick_projection(
             decider = _decider(problem, kept, known)
             if (decision := decider.decide(term)).verdict == IDENTIFIED:
                 return decider, decision
-        if kept is not own or len(kept := own | problem.diagram.parents_of(_set_variables(term))) == len(own):
+        if kept is not own or not (causes := problem.diagram.parents_of(_set_variables(term)) - own):
             break
+        kept = own | causes
     decider = _decider(problem, problem.diagram.variables, known)
     decision = decider.decide(term)
     if for_estimand and len(decision.numerator) > MANY_FACTORS and len(kept) < len(problem.diagram.variables):

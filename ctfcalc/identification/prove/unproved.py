@@ -31,7 +31,7 @@ class _Construction(Construction):
     ) -> Formula:
         """Bayes' rule at once, where an observed condition's c-factors stand unchanged in the numerator too.
 
-        Over the condition's probability, they are that of their summed values given the condition.
+        Their product, over the condition's probability, is the probability of their summed values given the condition.
         """
         below = decision.denominator
         is_observed = below and not decider.home and (frozenset(), ()) in decider.experiments
@@ -65,10 +65,8 @@ def _multiply(whole: Monomial, formula: Formula, taken: set[Pair], problem: Prob
             else:
                 _multiply(whole, factor, taken, problem)
     elif type(formula) is Sum and whole.names and Sum in map(type, whole.bottoms):  # it may cancel as it stands
-        alone = Monomial(
-            ONE.value, [], list(factors_of(_folded(_flat(formula, taken, problem), problem))), whole.bottoms
-        )
-        _, _, tops, whole.bottoms[:] = cancel(alone)
+        alone = factors_of(_folded(_flat(formula, taken, problem), problem))
+        _, _, tops, whole.bottoms[:] = cancel(Monomial(ONE.value, [], list(alone), whole.bottoms))
         for top in tops:
             if type(top) is Sum and not taken.isdisjoint(top.names):
                 whole.tops.append(top)
