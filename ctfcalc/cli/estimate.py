@@ -59,7 +59,9 @@ def add_estimation_options(parser: argparse.ArgumentParser) -> None:
     summary = "cut a column into so many bins of equal size, numbered from 1"
     group.add_argument("--bins", action="append", default=[], metavar="COLUMN=N", help=summary)
     group.add_argument("--cuts", action="append", default=[], metavar="COLUMN=A,B", help="or cut it at these points")
-    group.add_argument("--draws", type=count, metavar="N", help="of the bootstrap; 0 gives no interval (default: 1000)")
+    group.add_argument(
+        "--draws", type=count, metavar="N", help="of the bootstrap; 0 gives no interval (default: up to 1000)"
+    )
     group.add_argument("--level", type=float, default=0.95, help="of the interval (default: 0.95)")
     group.add_argument("--seed", type=count, default=0, metavar="N", help="of the folds and draws (default: 0)")
     group.add_argument("--no-derivation", action="store_true", help="show the estimand without its proof")

@@ -8,7 +8,7 @@ proportion that is Jeffreys' interval.
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from numbers import Integral
 
@@ -20,6 +20,7 @@ from ctfcalc.parallel import ordered_map, progress
 
 Draw = Callable[[np.random.Generator, int], np.ndarray]  # rows of a quantity's ends, with a column for each draw
 CHUNK = 100  # draws that share a random generator and a process
+DRAWS_BEYOND = 10
 LEAST_DRAWS, MOST_DRAWS = 20, 1_000_000
 
 
@@ -32,6 +33,7 @@ class Bootstrap:
     jobs: int = 1
     scheduler: str | None = None
     clusters: int = 0  # how many the draws reweight, if they do not reweight single cases
+    is_default: bool = False  # the user left the number of draws to us
 
     def __post_init__(self) -> None:
         if not isinstance(self.draws, Integral) or (self.draws and not LEAST_DRAWS <= self.draws <= MOST_DRAWS):
@@ -41,6 +43,11 @@ class Bootstrap:
             )
         if not isinstance(self.seed, Integral) or self.seed < 0:
             raise InputError(f"the seed {self.seed} is no whole number from 0 up")
+
+    def within_budget(self, affordable: int, level: float) -> Bootstrap:
+        """With fewer draws if their number is ours to choose, but with some to spare beyond the interval's ends."""
+        wanted = CHUNK * max(affordable // CHUNK, round(DRAWS_BEYOND / (1 - level) / CHUNK), 2)
+        return replace(self, draws=min(self.draws, wanted)) if self.is_default else self
 
     def interval(self, draw: Draw, level: float, kind: str = "Bayesian bootstrap") -> Interval:
         """The narrowest interval that holds the percentile interval of each row of the draws."""

@@ -111,7 +111,7 @@ def estimate(
     premises = as_premises(graph, None, domains, monotonic, premises, define)
     asked, method = as_query(query, graph, premises), EstimatorChoice(estimator, model, interactions)
     premises = with_binary(premises, asked, graph)
-    bootstrap = Bootstrap(method.draws if draws is None else draws, seed, jobs, scheduler)
+    bootstrap = Bootstrap(method.draws if draws is None else draws, seed, jobs, scheduler, is_default=draws is None)
     if not isinstance(level, Real) or not 0 < level < 1:
         raise InputError(f"the level {level} is not between 0 and 1", "Write 95% as 0.95.")
     strengths = strengths_of(sensitivity)
@@ -143,7 +143,9 @@ def estimate(
         rows = replace(analysis, graph=plain[0], data=plain[1]).rows(asked, choices, level)
     whole = rows[0]
     if whole.values:
-        whole = Estimate(asked.formula, whole.answer, rows=tuple(rows), level=level, draws=bootstrap.draws, seed=seed)
+        whole = Estimate(
+            asked.formula, whole.answer, rows=tuple(rows), level=level, draws=min(row.draws for row in rows), seed=seed
+        )
     learned = ("the learned graph is right",) * bool(graph.learned and whole.origin is None)
     return replace(whole, notes=(*whole.notes, *tables.notes()), assuming=whole.assuming + learned)
 
@@ -274,7 +276,8 @@ class _Analysis:
         if unused and found.finding.bounds:
             note = f"The bounds are valid, but may not be sharp: they make no use of {', '.join(unused)}."
             found.finding = replace(found.finding, sharp=False, notes=(*found.finding.notes, note))
-        result = report(asked, found, data, self.graph, self.bootstrap)
+        bootstrap = self.bootstrap.within_budget(found.affordable_draws, asked.level)
+        result = report(replace(asked, draws=bootstrap.draws), found, data, self.graph, bootstrap)
         if self.method.model is None:
             return result
         return replace(result, notes=("Bounds use no regression, so the model plays no part.", *result.notes))

@@ -37,4 +37,4 @@ def measure(options):
         plan, hub = (_file(folder, shape, 100) for shape in (shapes.plan, shapes.hub))
         yield _beside_itself("a plan of 100 periods", ["run", plan], "--no-derivation", 10)
         yield _beside_itself("remedies for a hidden cause of 102 variables", ["run", hub], "--no-remedies", 4)
-        yield _growth(folder, (10, 100) if options.quick else (50, 500))
+        yield _growth(folder, (10, 100) if options.quick else (100, 1000))

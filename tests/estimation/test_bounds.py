@@ -211,3 +211,11 @@ def test_a_class_with_too_many_branches_gets_wider_bounds(query, monkeypatch):
     result = from_exact(query, pag, model)
     assert result.bounds[0] - 1e-9 <= fine[0] <= model.evaluate(query) <= fine[1] <= result.bounds[1] + 1e-9
     assert "the bounds use only X, Y" in result.cases[-1].notes[-1] and not result.cases[-1].sharp
+
+
+def test_a_costly_program_gets_fewer_draws_unless_their_number_is_given(monkeypatch):
+    monkeypatch.setattr("ctfcalc.estimation.bounds.estimator.WORK", 0)
+    table = {"X": [0, 0, 1, 1], "Y": [0, 1, 0, 1], "n": [40, 10, 10, 40]}
+    for options, draws in (({}, 200), ({"level": 0.98}, 500), ({"draws": 300}, 300)):
+        result = estimate("ATE(X, Y)", "X -> Y; X <-> Y", table, counts="n", **options)
+        assert result.draws == draws and f"{draws} draws" in result.interval_method

@@ -18,6 +18,8 @@ from ctfcalc.terms.events import walk
 from ctfcalc.terms.formula import events_in
 
 SIGNIFICANCE = 0.05
+WORK = 10_000_000  # coefficients of all programs, times the draws that are made by default
+PROGRAM_COST = 1000  # in coefficients
 
 
 class Bounding:
@@ -50,6 +52,11 @@ class Bounding:
                 sharp=not coarse and all(each.sharp for each, _ in standing),
                 notes=tuple(dict.fromkeys(notes)),
             )
+
+    @property
+    def affordable_draws(self) -> int:
+        sizes = (PROGRAM_COST + each.count * each.matrix.nnz for own in self.programs for each in own)
+        return int(WORK // max(1, sum(sizes)))
 
     def interval(self, level: float, bootstrap: Bootstrap) -> Interval | None:
         """The intervals of one diagram's programs are intersected, so they share the chance of error (Bonferroni)."""
