@@ -138,7 +138,7 @@ class Shrinker:
         chains: dict[Edge, list[Edge]] = {}
         for each in edges:
             chains.setdefault(heads.get(each.left, each), []).append(each)
-        kept = smallest_subset(list(chains.values()), lambda chosen: self._still_fails(list(chain(*chosen))))
+        kept = smallest_subset(list(chains.values()), lambda chosen: self._still_fails(chain.from_iterable(chosen)))
         return list(chain(*kept))
 
     def _diagram(self, edges: Iterable[Edge]) -> Diagram:
@@ -157,11 +157,12 @@ class Shrinker:
         equals = Counter(forms.values())
         return {term: equals[forms[term]] for term in failing}
 
-    def _still_fails(self, edges: list[Edge]) -> bool:
+    def _still_fails(self, chosen: Iterable[Edge]) -> bool:
         """Whether a term fails without having become equal to another, against which it might cancel.
 
         Once the work is spent the answer is no, which only keeps the subgraph larger.
         """
+        edges = list(chosen) if self._work <= MOST_WORK else []
         self._work += len(edges) * len(self._terms)
         if self._work > MOST_WORK:
             return False
