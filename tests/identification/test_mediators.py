@@ -68,6 +68,12 @@ def test_estimands_hold_whichever_way_the_mediator_goes(query, graph, has_max):
     assert compared >= 5
 
 
+def test_an_estimand_with_max_is_transported():
+    query, keywords = "P(Y=0, M[X=0]=0 | X=1)", {"domains": "binary", "monotonic": "X -> Y"}
+    answer = ctfcalc.identify(query, f"{CHAIN}; differs trial: X", "obs@trial", **keywords)
+    assert str(answer.formula).replace("@trial", "") == str(ctfcalc.identify(query, CHAIN, **keywords).formula)
+
+
 def test_an_estimand_with_max_is_estimated():
     model = ctfcalc.random_model(CHAIN, 2, seed=3, monotonic="X -> Y")
     query = "P(M[X=0]=0, Y[X=0]=0, Y[X=1]=1)"

@@ -67,7 +67,10 @@ class Pathway:
         yield from (Event(name, event.world) for name in reversed(follows) if name in above - {event.variable})
 
     def drop_conditions(self, chain: Chain) -> None:
-        """Drop those that Rule 2 can, since the joint that has them may fail."""
+        """Drop those that Rule 2 can, since the joint that has them may fail. An observed cause is set first."""
+        events, given = chain.term
+        causes = [event for event in given if event.counterfactual == Event(self.variables[0])]
+        chain.rewrite(Rule.CONSISTENCY, term([e if e.world else with_settings(e, causes) for e in events], given))
         for condition in without_roots(chain.term.given):
             fewer = term(chain.term.events, [event for event in chain.term.given if event != condition])
             if Rule.INDEPENDENCE.holds(chain.term, fewer, self.problem):
