@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import combinations_with_replacement
 
 import numpy as np
@@ -67,7 +67,7 @@ def triples(lines: Sequence[Regressor], design: np.ndarray, residuals: np.ndarra
 
 
 def bent_products(lines: Sequence[Regressor], design: np.ndarray, residuals: np.ndarray) -> Iterator[Regressor]:
-    """The products that the residuals follow, of two lines of which one or both are cut or folded in the middle."""
+    """The products that the residuals follow, of two lines of which one or both are cut, or folded in the middle."""
     step, count = -(-len(design) // MOST_TESTED), design.shape[1]
     if count < 2:
         return
@@ -84,8 +84,22 @@ def bent_products(lines: Sequence[Regressor], design: np.ndarray, residuals: np.
     scores[:count, :count] = 0
     strong = sorted(map(tuple, np.argwhere(scores > STRONG)), key=lambda each: -scores[each])
     for first, second in strong[:MOST_TRIPLES]:
-        a, b, f, g = lines[first % count], lines[second % count], FORMS[first // count], FORMS[second // count]
+        a, b = lines[first % count], lines[second % count]
         if a.variables != b.variables:
+            (f, u), (g, v) = ((FORMS[each // count], design[:, each % count]) for each in (first, second))
+            bends = _placed(f, u, residuals * g(v)), _placed(g, v, residuals * f(u))
             yield Regressor(
-                TermKind.BENT, a.variables + b.variables, lambda x, y, a=a, b=b, f=f, g=g: f(a.make(x)) * g(b.make(y))
+                TermKind.BENT,
+                a.variables + b.variables,
+                lambda x, y, a=a, b=b, f=bends: f[0](a.make(x)) * f[1](b.make(y)),
             )
+
+
+def _placed(form: np.ufunc, line: np.ndarray, pull: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+    """A cut is moved to where the `pull` jumps."""
+    if form is not np.sign:
+        return form
+    order = np.argsort(line)
+    line, sums = line[order], abs(np.cumsum(pull[order] - pull.mean()))[:-1]
+    place = (sums * (line[:-1] < line[1:])).argmax()
+    return lambda x: np.sign(x - line[place : place + 2].mean())

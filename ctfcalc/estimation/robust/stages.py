@@ -32,6 +32,7 @@ ALIGNED = 0.4
 BIAS_OF_TREES = 0.9  # standard errors
 # Where neighbours show that bias, neither is needed. It is removed, and what is finer than their distances is left.
 LEFT_OVER = 0.8  # as a share of what is removed
+HALF_HEEDED = 1.4  # standard errors. Less than that from neighbours in only some features is mostly left out.
 LEAST_MATCHED, MOST_MATCHED = 50, 20_000  # rows. With more, trees are added for any pattern that would matter.
 LEAST_IN_STRATUM = 2  # cases, for a stratum's mean to show its own noise
 STRAINED = 0.04  # coefficients for each case, from which an arm's model is helped by one of all the arms
@@ -167,8 +168,10 @@ class Debiaser:
         is_worthwhile = size >= LEAST_MATCHED and (makeup.has_trees or size <= MOST_MATCHED)
         if len(makeup.entangled) > 1 and is_worthwhile and rows.cases @ layer.rows < 2 * size:
             more = to_nearest(rows, list(map(self.fitter.covariate, makeup.entangled)), layer.rows, read - weights)
-            removed = (rows.cases @ (more * residuals)) ** 2 - rows.cases @ (more * residuals) ** 2
-            weights, missed = weights + more, LEFT_OVER**2 * max(removed, 0)
+            found, noise = (rows.cases @ (more * residuals)) ** 2, rows.cases @ (more * residuals) ** 2
+            is_partial = found and len(makeup.entangled) < len(layer.features)
+            share = 1 / (1 + (HALF_HEEDED**2 * noise / found) ** 2) if is_partial else 1.0
+            weights, missed = weights + share * more, LEFT_OVER**2 * max(found - noise, 0)
         if makeup.coded:
             weights = weights + within_categories(rows, makeup.coded, layer.rows, read - weights)
             missed = missed if makeup.has_trees else missed or 0.0
