@@ -234,7 +234,7 @@ def test_trees_are_added_where_the_ridge_leaves_a_pattern():
     z = rng.uniform(-1, 1, (2, 800))
     y = 3 * (np.hypot(*z) < 0.7) * np.sign(z[0] * z[1]) + 0.3 * rng.normal(size=800)
     result = run(confounded(0, z, rng.integers(2, size=800), y, "E(Y[X=1])"))
-    assert "boosted trees" in result.regressions[-1] and "boosted" not in result.regressions[0]
+    assert "boosted trees" in result.regressions[1] and "boosted" not in result.regressions[0]
 
 
 def test_a_line_is_not_drawn_beyond_the_data():
