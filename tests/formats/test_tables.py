@@ -157,29 +157,3 @@ def test_the_command_options_reach_the_reader(monkeypatch):
     assert (table.size, table["age"].is_categorical) == (5, False)
     with pytest.raises(InputError, match="two parts"):
         table_from(parser.parse_args(["--column", "qsmk"]), "-")
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "a,b\n1,2.5\n\n-3,+1e2\n007,.5\n",
-        "a;b\n1;2\n 3;4 \n",
-        "a b\n1  2\n 3 4.0\n",
-        "a,b\n1,\n3,4\n",
-        "a,b\n1,2\n3,4,5\n",
-        "a,b\n1,2\n3,1e999\n",
-        "a,b\n1,2\n3,1-2\n4,5\n6,7\n8,2\n1,1\n",
-        "a,b\n9007199254740993,2\n9007199254740992,4\n",
-        "a,b\n" + "1,2\n2,1\n3,3\n" * 9 + "\n1,-99\n",
-    ],
-)
-def test_a_short_file_of_numbers_is_read_as_a_long_one_is(text, monkeypatch):
-    def read():
-        try:
-            return [(each.name, each.labels, each.codes.tolist()) for each in read_table(io.StringIO(text)).columns]
-        except InputError as error:
-            return str(error)
-
-    short = read()
-    monkeypatch.setattr("ctfcalc.formats.tables.files.LONGEST_PLAIN", 0)
-    assert short == read()

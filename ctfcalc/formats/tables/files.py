@@ -1,31 +1,23 @@
-"""Tables in files. Once its layout is known, text is read by pandas, unless it is short and all plain numbers."""
-
-from __future__ import annotations
+"""Tables in files. Delimited text and workbooks are read by pandas once their layout is known."""
 
 import io
 import re
 import warnings
-from collections.abc import Callable
-from dataclasses import replace
 from functools import cache
 from importlib.util import find_spec
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-import numpy as np
+import pandas as pd
 
 from ctfcalc.errors import InputError
 from ctfcalc.formats.delimited import SPACES, find_separator, rows_of, unguarded
 from ctfcalc.formats.files import ZIP_SIGNATURE, content_of, decoded, parsing, plain_lines, unpacked
 from ctfcalc.formats.tables.cells import Cells, Coded, RawTable
 from ctfcalc.formats.tables.columns import USUAL_MARKS
-from ctfcalc.formats.tables.frames import NUMBER_KINDS, array_sheet, pandas_cells, pandas_sheet
-from ctfcalc.formats.tables.layout import Layout, find_layout
+from ctfcalc.formats.tables.frames import NUMBER_KINDS, pandas_cells, pandas_sheet
+from ctfcalc.formats.tables.layout import find_layout
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-LONGEST_PLAIN = 1 << 22  # bytes; in more, pandas makes up for the time that its import takes
 STATA_SIGNATURE = re.compile(rb"<stata_dta>|[\x66-\x73][\x00-\x02]\x01")  # older: version, byte order and type
 OTHER_SIGNATURES = {
     b"\xd0\xcf\x11\xe0": "an old or encrypted Excel",
@@ -69,8 +61,6 @@ def read_sheet(source: Any, missing: frozenset[str], not_missing: frozenset[str]
 def parquet_sheet(content: bytes) -> RawTable:
     if not find_spec("pyarrow"):
         raise InputError("a Parquet file needs the library pyarrow", "Install it: pip install pyarrow")
-    import pandas as pd
-
     frame = pd.read_parquet(io.BytesIO(content), engine="pyarrow")
     named = [name for name in frame.index.names if name is not None and name not in frame.columns]
     return pandas_sheet(frame.reset_index(named) if named else frame)  # in the file, a named index is a column
@@ -78,45 +68,13 @@ def parquet_sheet(content: bytes) -> RawTable:
 
 def text_sheet(text: str, separator: str, marks: frozenset[str]) -> RawTable:
     layout = find_layout(text, separator, marks)
-    skipped, start = layout.first_line - 1, 0
+    width, skipped = len(layout.header), layout.first_line - 1
+    start = 0
     for _ in range(skipped):
         start = text.index("\n", start) + 1
     # Blank lines stand for the header and for rows of bare separators, so that lines keep their numbers.
     body = re.sub(rf'\n(?:[ \t\xa0{separator}]|"")++(?=\n|\Z)', "\n", "\n" * skipped + text[start:])
     content = body.encode()
-
-    def place(row: int) -> str:
-        found = next(islice(rows_of(content.decode(), separator), row, None), None)
-        return f"line {found.line}" if found else f"row {row + 1}"
-
-    if marks <= USUAL_MARKS | {""} and (numbers := plain_numbers(content, separator, layout)) is not None:
-        header = list(map(unguarded, layout.header))
-        return replace(array_sheet(numbers), header=header, place=place, decimal="", notes=layout.notes)
-    return parsed_sheet(body, content, separator, layout, marks, place)
-
-
-def plain_numbers(content: bytes, separator: str, layout: Layout) -> np.ndarray | None:
-    """The cells, if each is a number with nothing doubtful about it."""
-    if len(content) > LONGEST_PLAIN or layout.decimal_comma or not all(layout.numeric):
-        return None
-    signs = content.translate(None, b"0123456789+- \n" + separator.encode())
-    if signs.translate(None, b".eE"):
-        return None
-    try:
-        delimiter = None if separator == SPACES else separator
-        numbers = np.loadtxt(io.BytesIO(content), float if signs else np.int64, delimiter=delimiter, ndmin=2)
-    except ValueError:
-        return None
-    is_exact = numbers.min() > -(2**53) and numbers.max() < 2**53
-    return numbers if is_exact and numbers.shape[1] == len(layout.header) else None
-
-
-def parsed_sheet(
-    body: str, content: bytes, separator: str, layout: Layout, marks: frozenset[str], place: Callable[[int], str]
-) -> RawTable:
-    import pandas as pd
-
-    width = len(layout.header)
 
     def parse(**options: Any) -> pd.DataFrame:
         with warnings.catch_warnings():
@@ -153,6 +111,10 @@ def parsed_sheet(
     def cells(position: int) -> Cells:
         found = pandas_cells(frame[kept[position]])
         return Coded(found.codes, list(map(unguarded, found.distinct))) if isinstance(found, Coded) else found
+
+    def place(row: int) -> str:
+        found = next(islice(rows_of(content.decode(), separator), row, None), None)
+        return f"line {found.line}" if found else f"row {row + 1}"
 
     header = [unguarded(layout.header[index]) for index in kept]
     return RawTable(header, len(frame), cells, None, place, "," if layout.decimal_comma else "", layout.notes)
