@@ -206,7 +206,7 @@ class _Analysis:
                 cases.append(replace(own, notes=(f"One case has no number: {error.cause}. {error.fix}".strip(),)))
         if len(errors) == len(cases):
             raise errors[0]
-        return _spanning(replace(asked, cases=tuple(cases)))
+        return _spanning(replace(asked, cases=tuple(cases), draws=min(case.draws for case in cases)))
 
     def _single(self, asked: Estimate, values: Mapping[Pair, str], graphs: list[Graph]) -> Estimate:
         if asked.verdict == UNDEFINED:

@@ -219,3 +219,4 @@ def test_a_costly_program_gets_fewer_draws_unless_their_number_is_given(monkeypa
     for options, draws in (({}, 200), ({"level": 0.98}, 500), ({"draws": 300}, 300)):
         result = estimate("ATE(X, Y)", "X -> Y; X <-> Y", table, counts="n", **options)
         assert result.draws == draws and f"{draws} draws" in result.interval_method
+    assert estimate("PNS(X, Y)", "X -- Y", table, counts="n").draws == 200
