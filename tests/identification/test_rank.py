@@ -19,7 +19,7 @@ from ctfcalc.identification.rank.monotone import kept_monotone
 from ctfcalc.identification.rank.residues import SLOPE, Dual, Residues, random_prime
 from ctfcalc.identification.rank.search import find_by_rank
 from ctfcalc.identification.solve import Options, solve
-from ctfcalc.models.tables import LabelledArray
+from ctfcalc.models.tables import LabelledArray, TableTooLarge, contract
 from ctfcalc.terms.available import Available, Distribution
 from ctfcalc.terms.formula import Term
 from tests.support import do_search, generators
@@ -38,6 +38,25 @@ def test_dual_numbers_follow_the_rules_of_derivatives():
     exact = [each.subs({a: 7, b: 11}) for each in (formula(a, b), formula(a, b).diff(a), formula(a, b).diff(b))]
     found = formula(Dual(np.array([7, 1, 0]), PRIME), Dual(np.array([11, 0, 1]), PRIME))
     assert found.entries.tolist() == [each.p * pow(each.q, -1, PRIME) % PRIME for each in exact]
+
+
+def test_a_large_contraction_is_paid_for_once_or_refused_before_any_product(monkeypatch):
+    chain = [LabelledArray((index, index + 1, SLOPE), np.ones((2, 2, 2), int)) for index in range(30)]
+    budget, plain = Allowance(10**6), Allowance(10**6)
+    assert Residues(PRIME, budget).contracted(chain, {SLOPE}).entries.tolist() == [2**31 % PRIME, 30 * 2**31 % PRIME]
+    contract(chain, {SLOPE}, Residues(PRIME, plain).times)
+    assert budget.left == plain.left
+    monkeypatch.setattr(Residues, "times", None)
+    with pytest.raises(TableTooLarge):
+        Residues(PRIME, budget).contracted(chain, {*range(31), SLOPE})
+
+
+def test_a_table_with_too_many_rows_is_refused_before_they_are_made(monkeypatch):
+    names = [f"V{index}" for index in range(18)]
+    asked = problem(" -> ".join(names) + " -> H", "P(V17=1 | do(V0=1))", f"P({', '.join(names)})")
+    monkeypatch.setattr("ctfcalc.identification.rank.family._Point.gradients", None)
+    edges = frozenset(ctfcalc.parse_graph(" -> ".join(names)).edges)
+    assert search._FamilySearch(asked, search.THOROUGH).test(search.Trial(edges)) is None
 
 
 def test_long_sums_of_large_residues_do_not_overflow():

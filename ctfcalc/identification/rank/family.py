@@ -18,7 +18,7 @@ from ctfcalc.identification.rank.residues import CALL_COST, PRIME_BITS, PRIMES, 
 from ctfcalc.models.discrete import HiddenCause, Mechanism, Model
 from ctfcalc.models.evaluation import ExactEvaluator
 from ctfcalc.models.joint import constraints, latent_label, weight_labels
-from ctfcalc.models.tables import LabelledArray, contract, require_room
+from ctfcalc.models.tables import LabelledArray, TableTooLarge, require_room
 from ctfcalc.models.unrolling import UnrolledResponse, Unrolling
 from ctfcalc.terms.events import Pair
 
@@ -82,8 +82,20 @@ class Family:
             return False
         if not isinstance(query, Dual) or not (gradient := query.entries[1:]).any():
             return False
+        self._afford_elimination()
         rows = np.vstack([np.zeros_like(gradient), *map(point.gradients, self.views)])
         return not point.residues.spans(rows, gradient)
+
+    def _afford_elimination(self) -> None:
+        """Refuse a view with too many rows before they are made. Each outcome adds to the rank, and so takes a pass."""
+        for view in self.views:
+            hidden = {view.labels[axis] for axis, _, _ in view.gaps}
+            sizes = {name: len(self.bases.domains[name]) for name in view.labels if name not in hidden}
+            passes = sum(sizes.get(name, 1) > 1 for name in view.outcomes)
+            size = math.prod(sizes.values()) * (self.most_rank - passes // 2)
+            if passes * size > self.budget.left:
+                self.budget.left -= min(size, self.budget.left // 2)  # as the rows would have cost
+                raise TableTooLarge("the rank test cannot afford this many rows")
 
 
 class _Point(ExactEvaluator):
@@ -137,7 +149,7 @@ class _Point(ExactEvaluator):
             tables += [self._weights[variable], *constraints(self.model, own)] if own[1:] else [self._kernel(own[0])]
         latents = {index for variable in grouped for index in self.model.mechanisms[variable].latents}
         tables += [self._priors[index] for index in sorted(latents)]
-        return contract(tables, {*kept, SLOPE}, self.residues.times)
+        return self.residues.contracted(tables, {*kept, SLOPE})
 
     def joint(self, unrolling: Unrolling, bound: frozenset[Pair]) -> LabelledArray:
         labels, entries = self._contracted(unrolling, bound)

@@ -9,13 +9,14 @@ from fractions import Fraction
 import numpy as np
 
 from ctfcalc.identification.countermodels.moves import Allowance
-from ctfcalc.models.tables import LabelledArray, require_room
+from ctfcalc.models.tables import LabelledArray, contract, require_room
 
 PRIME_BITS = 28
 PRIMES = 7_027_290  # how many primes have that many bits
 MOST_SUMMED = 2 ** (63 - 2 * PRIME_BITS) - 1  # products that a machine integer can hold the sum of
 SLOPE = ("slope", None, None)  # labels a table's last axis: the value, and then its derivative in each direction
 CALL_COST = 8000  # of one product of tables, in operations on entries
+REHEARSED = 1 << 22  # combinations of labels, above which a contraction is costed before it is made
 _DIVISORS = np.arange(3, 2 ** (PRIME_BITS // 2) + 1, 2, dtype=np.int32)
 
 
@@ -36,12 +37,31 @@ class Residues:
     def reduced(self, entries: np.ndarray) -> np.ndarray:
         return entries - entries // self.prime * self.prime  # NumPy does this faster than %
 
-    def times(self, one: LabelledArray, other: LabelledArray, summed: Collection[Hashable] = ()) -> LabelledArray:
-        """The product, summed over some labels. Derivatives follow the product rule."""
+    def contracted(self, tables: list[LabelledArray], kept: Collection[Hashable]) -> LabelledArray:
+        """`contract`. If it may be costly, it is tried on empty tables first, so that no work precedes a refusal."""
+        sizes = {label: size for labels, entries in tables for label, size in zip(labels, entries.shape, strict=True)}
+        if math.prod(sizes.values()) > REHEARSED:
+            left = self._budget.left
+            contract(tables, kept, self._empty_product)
+            self._budget.left = left
+        return contract(tables, kept, self.times)
+
+    def _paid_for(
+        self, one: LabelledArray, other: LabelledArray, summed: Collection[Hashable]
+    ) -> tuple[dict[Hashable, int], list[Hashable]]:
+        """The size of each label in a product, and the labels that it keeps."""
         sizes = dict(zip(one.labels + other.labels, one.entries.shape + other.entries.shape, strict=True))
         require_room(sizes.values())
         self._budget.spend(CALL_COST + math.prod(sizes.values()))
-        kept = sorted((label for label in sizes if label not in summed), key=lambda label: label == SLOPE)
+        return sizes, sorted((label for label in sizes if label not in summed), key=lambda label: label == SLOPE)
+
+    def _empty_product(self, one: LabelledArray, other: LabelledArray, summed: Collection[Hashable]) -> LabelledArray:
+        sizes, kept = self._paid_for(one, other, summed)
+        return LabelledArray(tuple(kept), np.empty([sizes[label] for label in kept], "V0"))
+
+    def times(self, one: LabelledArray, other: LabelledArray, summed: Collection[Hashable] = ()) -> LabelledArray:
+        """The product, summed over some labels. Derivatives follow the product rule."""
+        sizes, kept = self._paid_for(one, other, summed)
         late = [label for label in sizes if label in summed]  # those that are summed only after reducing
         count = 1
         while late and (count := count * sizes[late[-1]]) <= MOST_SUMMED:
