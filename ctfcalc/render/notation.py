@@ -135,7 +135,8 @@ class Notation:
         return sorted(events, key=lambda event: self._rank.get(event.variable, -1))
 
     def _events(self, events: Iterable[Event]) -> list[Box]:
-        return [box for event in self._in_order(events) for box in (Sign(","), self._event(event))][1:]
+        comma = Sign(",")
+        return [box for event in self._in_order(events) for box in (comma, self._event(event))][1:]
 
     def _event(self, event: Event, equals: str = "has") -> Box:
         variable, world, value = event

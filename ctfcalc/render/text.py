@@ -30,6 +30,7 @@ from ctfcalc.terms.names import is_number
 ASCII_SIGNS = {key: text if text.isascii() else f" {key} " for key, text in SIGNS.items()}
 ASCII_SIGNS |= {"sum": "sum", "dot": " * "}
 PLAIN_NAME = re.compile(r"\w+")
+NOT_ASCII = re.compile(r"[^\0-\x7f]")
 SHORT_SCRIPT = re.compile(r"[^\W_]|[0-9]+")
 BOLD = "\x1b[1m{}\x1b[0m"
 RULE = 40  # the length of the line between two results
@@ -46,7 +47,8 @@ def columns(text: str) -> int:
     """The columns that the text takes in a terminal."""
     if text.isascii():
         return len(text)
-    return sum(0 if unicodedata.combining(c) else 1 + (unicodedata.east_asian_width(c) in "WF") for c in text)
+    others = NOT_ASCII.findall(text)
+    return len(text) + sum(-1 if unicodedata.combining(c) else unicodedata.east_asian_width(c) in "WF" for c in others)
 
 
 def spell(box: Box, signs: dict[str, str] = SIGNS, tight: bool = False) -> str:
@@ -89,11 +91,17 @@ class _TextWriter:
         return columns(spell(box, self.signs))
 
     def wrapped(self, boxes: list[Box], room: int) -> list[str]:
-        whole = spell(RowBox(tuple(boxes)), self.signs).strip()
-        if columns(whole) <= room:
+        known: dict[int, tuple[Box, str]] = {}  # holds each box, so that no other gets its id
+
+        def spelled(box: Box) -> str:
+            if id(box) not in known:
+                text = "".join(map(spelled, box.items)) if type(box) is RowBox else spell(box, self.signs)
+                known[id(box)] = box, text
+            return known[id(box)][1]
+
+        if columns(whole := "".join(map(spelled, boxes)).strip()) <= room:
             return [whole]
-        lines = wrap(boxes, room, self.measure)
-        return [spell(RowBox(tuple(line)), self.signs).strip() for line in lines]
+        return ["".join(map(spelled, line)).strip() for line in wrap(boxes, room, lambda box: columns(spelled(box)))]
 
     def hanging(self, boxes: list[Box], first: str, others: str) -> list[str]:
         lines = self.wrapped(boxes, self.width - max(len(first), len(others)))
