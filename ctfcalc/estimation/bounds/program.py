@@ -34,6 +34,7 @@ class _Solver:
         self.highs: Any = highspy.Highs()
         self.highs.setOptionValue("output_flag", False)
         self.highs.setOptionValue("presolve", "off")
+        self.highs.setOptionValue("simplex_strategy", 0)  # primal where only columns or costs have changed
         for side in ("primal", "dual"):
             self.highs.setOptionValue(f"{side}_feasibility_tolerance", TOLERANCE)
         self.rows = np.arange(strata * rows, dtype=np.int32)
