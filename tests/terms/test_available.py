@@ -36,6 +36,15 @@ def test_a_term_is_data_only_at_the_values_that_are_seen(source, held, lacking):
     assert [text for text in held + lacking if available.has(as_query(text, GRAPH).formula)] == held
 
 
+def test_a_term_is_data_only_in_its_own_population():
+    graph = as_graph("X -> Y; differs a: X; differs b: Y")
+    texts = ["P(y | X=1)", "P@a(y | X=1)", "P@b(y | X=1)"]
+    for source, held in zip(["obs", "obs@a", "obs@b"], texts, strict=True):
+        available = as_available(source, graph)
+        assert not available.is_partial
+        assert [text for text in texts if available.has(as_query(text, graph).formula)] == [held]
+
+
 def test_labels_are_as_written():
     texts = ["P(X, Y | S=1)", "do(X=1)", "P(Y | do(X=high), R, S=0)"]
     assert as_available(texts, GRAPH).labels() == texts

@@ -48,6 +48,15 @@ def test_equal():
     sum[z](P(z))^2 != sum[z](P(z)^2)
     sum[z](P(z)) * sum[z](P(y | z)) != sum[z](P(z) * P(y | z))
     sum[x](P(x | z) * sum[z](P(z | x))) != sum[x, z](P(x | z) * P(z | x))
+    max(P(x) * (P(y) - P(z)), 0) = max(0, P(x) * P(y) - P(x) * P(z))
+    max(P(x) * (P(y) - P(z)), 0) != max(0, P(x) * P(z) - P(x) * P(y))
+    max(P(x), P(y)) != min(P(x), P(y))
+    max(-P(x), -P(y)) != -max(P(x), P(y))
+    max(P(x) + P(y), 0) != max(P(x), 0) + max(P(y), 0)
+    sum[z](max(E(Y | z), 0)) != max(sum[z](E(Y | z)), 0)
+    sum[z](P(z) * max(E(Y | z), 0)) != sum[z](P(z)) * max(E(Y | z), 0)
+    sum[z](max(sum[z'](P(z_x | z')), 0)) != sum[z](max(sum[z'](P(z'_x | z)), 0))
+    max(E(Y), 0) * (1 / max(E(Y), 0)) != 1
     """
     judge(equal, table, None)
 
@@ -68,6 +77,7 @@ def test_tidy():
         assert algebra.tidy(read(before)) == read(after), before
     with pytest.raises(ZeroDivisionError):
         algebra.tidy(Ratio(ONE, ZERO))
+    assert algebra.expand(read("(P(x) + P(y)) / P(z)")) == read("P(x) / P(z) + P(y) / P(z)")
 
 
 def test_multiplying_out_captures_no_name():
@@ -96,6 +106,7 @@ def test_is_positive():
         ("P(y_x)", "P(X[X=0]=1)"),
         ("P(y)", "E(Y)"),
         ("0.5", "0"),
+        ("max(P(x), P(y))", "max(P(x) - P(y), 0)"),
         ("P(x) + P(y)", "P(x) - P(y)"),
         (Part("Q1", ()), Value("X", "x")),
     ]:

@@ -140,3 +140,5 @@ def test_a_mediator_that_carries_a_monotonic_effect_goes_one_way():
     collider = relayed("M <-> W; W <-> Y")
     judge(domain_laws.monotonicity, f"P({RELAY}, w) = {net_changes(', w')}", collider)
     judge(domain_laws.monotonicity, f"P({RELAY} | w) != {net_changes(given=' | w')}", collider)
+    one_known = " | Y[M=1]=1"
+    judge(domain_laws.monotonicity, f"P({RELAY}{one_known}) != {net_changes(given=one_known)}", relayed("M <-> Y"))

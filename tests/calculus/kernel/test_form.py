@@ -6,7 +6,9 @@ from ctfcalc.calculus.kernel.form import InvalidStep, check_form
 from ctfcalc.calculus.kernel.problem import Problem
 from ctfcalc.graphs.diagram import Diagram
 from ctfcalc.terms.events import Event, Root
-from ctfcalc.terms.formula import ONE, Addition, Number, Part, Power, Product, Ratio, Sum, Term, Value
+from ctfcalc.terms.formula import ONE, Addition, Known, Maximum, Number, Part, Power, Product, Ratio, Sum, Term, Value
+from ctfcalc.terms.known import Function, Kind
+from ctfcalc.terms.values import normal_value
 from tests.support.damage import accepts
 from tests.support.equations import about, formula
 
@@ -39,6 +41,8 @@ TWINS = [
     (Part("Q1", (("X", "1"),)), Part("Q1", (("X", "2"),))),
     (Part("Q1", (("X", "1"),)), Part("Q1", (("Z", "1"),))),
     (Part("Q1", (("X", "1"),)), Part("Q2", (("X", "1"),))),
+    (Known(Function(Kind.COEFFICIENT, "g"), ()), Known(Function(Kind.RULE, "g"), ())),
+    (Maximum((ONE,)), Maximum(())),
     (Power(ONE, 2), Power(ONE, 1)),
     (Power(ONE, 2), Power(ONE, 2.5)),
     (Number(Fraction(1, 2)), Number(0.5)),
@@ -56,6 +60,11 @@ def test_twins():
     assert not accepts(check_form, Part("Q1", ()), problem)
 
 
+def test_a_number_has_one_spelling():
+    spellings = {"01": "1", "1.0": "1", "10": "10", "10.0": "10", "0.50": "0.5", "-0": "0", "−2": "-2", "1e2": "100"}
+    assert {text: normal_value(text) for text in spellings} == spellings
+
+
 def test_a_domain_lists_two_or_more_different_values():
     assert accepts(check_form, ONE, about(domains={"X": ("0", "1")}))
     for values in [("0",), ("0", "1", "1"), ("0", "0.0")]:
@@ -71,6 +80,7 @@ def test_a_term_is_about_one_population():
 
     for values in ("00", "10", "01"):
         assert accepts(check_form, Term((Y,), place(*values)), problem)
+    assert not accepts(check_form, Term((Y,), (Y._replace(world=place("1")), *place(*"00"))), problem)
     for values in ("", "0", "11", "02", "0a"):
         assert not accepts(check_form, Term((Y,), place(*values)), problem)
     assert not accepts(check_form, Term((Y._replace(world=place("1")),), place(*"00")), problem)

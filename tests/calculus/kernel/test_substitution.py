@@ -1,10 +1,12 @@
 """Substitution and renaming keep a formula's meaning."""
 
-from ctfcalc.terms.formula import Part, Value
+from ctfcalc.terms.formula import Known, Part, Value, free_values
+from ctfcalc.terms.known import Function, Kind
 from ctfcalc.terms.substitution import rename_sums, substitute, without_clashes
 from tests.support.equations import formula, read
 
 Z, PRIMED = ("Z", "z"), ("Z", "z'")
+RULE = Function(Kind.RULE, "g")
 
 
 def test_substitute():
@@ -13,6 +15,8 @@ def test_substitute():
         (Value("Z", "z"), "z'", Value("Z", "z'")),
         (Value("Z", "z'"), "1", Value("Z", "z'")),
         (Part("Q1", (("X", "z"), Z)), "1", Part("Q1", (("X", "z"), ("Z", "1")))),
+        (Known(RULE, (("X", "z"), Z)), "1", Known(RULE, (("X", "z"), ("Z", "1")))),
+        ("max(P(z), 0) * P(z)^2", "1", "max(P(Z=1), 0) * P(Z=1)^2"),
         ("P(z) * sum[z](P(z))", "1", "P(Z=1) * sum[z](P(z))"),
         ("sum[x](P(x, z))", "1", "sum[x](P(x, Z=1))"),
         ("sum[z'](P(z | z'))", "z'", "sum[z''](P(z' | z''))"),
@@ -20,6 +24,10 @@ def test_substitute():
         ("sum[z', z''](P(z | z', z''_x))", "z'", "sum[z'', z_3](P(z' | Z=z_3, z''_x))"),
     ]:
         assert substitute(formula(before), {Z: value}) == formula(after), before
+
+
+def test_the_arguments_of_parts_and_functions_are_free():
+    assert free_values(Part("Q1", (Z,))) == free_values(Known(RULE, (Z,))) == {Z}
 
 
 def test_a_renamed_sum_avoids_every_other_name():
