@@ -68,6 +68,19 @@ def test_estimands_hold_whichever_way_the_mediator_goes(query, graph, has_max):
     assert compared >= 5
 
 
+def test_terms_that_cancel_before_the_law_is_used_leave_no_trace():
+    query, graph = "P(Y[X=0]=1, W=0 | M[X=0]=1, Y=1)", f"{CHAIN}; W -> M; W -> Y; X <-> Y"
+    answer = ctfcalc.identify(query, graph, domains="binary", monotonic="X -> Y falls", effort=0)
+    model = ctfcalc.random_model(graph, 2, seed=1, monotonic="X -> Y falls")
+    assert model.evaluate(answer.formula) == model.evaluate(query)
+
+
+def test_the_one_way_is_claimed_only_within_a_stratum():
+    for graph, claim in (CHAIN, "Y_{M=1}, so M changes"), (f"{CHAIN}; W -> M; W -> Y", "| W, so in this stratum M"):
+        answer = ctfcalc.identify("P(M=0, Y[X=1]=1 | X=0)", graph, domains="binary", monotonic="X -> Y", effort=0)
+        assert claim in " ".join(str(answer).split())
+
+
 def test_an_estimand_with_max_is_transported():
     query, keywords = "P(Y=0, M[X=0]=0 | X=1)", {"domains": "binary", "monotonic": "X -> Y"}
     answer = ctfcalc.identify(query, f"{CHAIN}; differs trial: X", "obs@trial", **keywords)

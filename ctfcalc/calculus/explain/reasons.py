@@ -155,9 +155,10 @@ def _monotone(before: Formula, after: Formula, problem: Problem) -> Phrase:
     if not relayed:
         return assumed
     mediator, effect = Event(relayed.statement.left[0].variable), Event(relayed.opposite[0].variable)
+    statement = Statement(*relayed.statement.shown())
     return say(
-        assumed, "; ", mediator, " carries all of this effect, and ", Statement(*relayed.statement.shown()), ", so ",
-        mediator, " changes one way only, or ", effect, " ignores it",
+        assumed, "; ", mediator, " carries all of this effect, and ", statement, ", so ",
+        "in this stratum " * bool(statement.given), mediator, " changes one way only, or ", effect, " ignores it",
     )  # fmt: skip
 
 

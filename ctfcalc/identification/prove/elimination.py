@@ -13,7 +13,7 @@ from functools import cache, partial
 from ctfcalc.calculus.kernel import domain_laws, laws
 from ctfcalc.calculus.kernel.problem import Problem
 from ctfcalc.calculus.kernel.proof import first_doubt
-from ctfcalc.calculus.kernel.replay import State, Unfolding
+from ctfcalc.calculus.kernel.replay import State, Unfolding, replay
 from ctfcalc.calculus.kernel.rules import Rule
 from ctfcalc.calculus.kernel.steps import Step
 from ctfcalc.calculus.rewrites import excluded, over_values, placed_steps, with_settings
@@ -49,8 +49,9 @@ from ctfcalc.terms.formula import (
     term,
     terms_in,
 )
+from ctfcalc.terms.keys import key
 from ctfcalc.terms.names import Names, is_number
-from ctfcalc.terms.populations import Place, placed, split_place, without_place
+from ctfcalc.terms.populations import Place, split_place, without_place
 from ctfcalc.terms.substitution import rename_sums
 
 THOROUGH, QUICK = 6000, 250  # budgets, in events of the terms that are decided
@@ -61,11 +62,15 @@ MOST_FAILING = 64  # terms at one time
 Doubt = Callable[[], object] | None
 
 
+def _replayed(steps: list[Step], problem: Problem) -> Formula:
+    return replay(steps, problem)[0].settled(problem).formula
+
+
 class _Elimination:
     """One attempt. `formula` is the query after the `steps` that have been taken so far."""
 
     def __init__(self, problem: Problem, budget: int, decider: Decider, home: Place, is_hopeless: Doubt) -> None:
-        self.problem, self.budget = problem, budget
+        self.problem, self.budget, self.home = problem, budget, home
         self.decider, self.names = decider.at(home), Names(problem.named_values | bound_names(problem.query))
         self.formula, self.steps = without_place(problem.query, home), list[Step]()
         self._decisions: dict[Term, Decision] = {}
@@ -190,7 +195,15 @@ class _Elimination:
         self.take(complement_steps_among(self.failing(self.formula), pathway.responses, is_known))
         self.formula = State(self.formula).settled(self.problem).formula
         self.rewrite(pathway.use_monotonicity)
+        if not self.failing(own := State(self.formula).settled(self.problem).formula):
+            self.rejoin(own)
         yield
+
+    def rejoin(self, own: Formula) -> None:
+        """Lead the kernel's replay to `own`. It has rewritten terms that were cancelled here without a step."""
+        replayed = without_place(_replayed(placed_steps(self.steps, self.home), self.problem), self.home)
+        if key(replayed) != key(own) and laws.algebra(replayed, own, self.problem):
+            self.steps.append(Step(Rule.ALGEBRA, replayed, own))
 
     def use_assumptions(self) -> Iterator[None]:
         if self.problem.monotonic:
@@ -320,7 +333,9 @@ def _attempt(
             if attempt.formula != tried and attempt.is_cleared():
                 attempt.shorten()
                 steps = placed_steps(attempt.steps, home)
-                return None if first_doubt(steps, problem) else (steps, placed(attempt.formula, home))
+                formula = _replayed(steps, problem)
+                is_left = attempt.failing(without_place(formula, home))
+                return None if is_left or first_doubt(steps, problem) else (steps, formula)
             tried = attempt.formula
     except ZeroDivisionError:  # the assumptions make a denominator 0
         return None
