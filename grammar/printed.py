@@ -159,6 +159,8 @@ class _Respeller:
                 word = f"**({exponent})" if opened[-1] else f"**{exponent}"
             elif word[0].isalpha() or word[0] == '"':
                 word, at = self._scripted(word, text, at)
+                if word in ("Max", "Min") and not self.vocabulary.knows(word):  # as sympy prints them
+                    word = word.lower()
             written.append(word)
             last, spaced = word, False
         close_sums()

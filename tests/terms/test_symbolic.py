@@ -33,6 +33,11 @@ def test_text_and_pickles_give_an_equal_expression(formula):
     assert pickle.loads(pickle.dumps(expression)) == copy.deepcopy(expression) == expression
 
 
+def test_max_and_min_are_read_as_sympy_prints_them():
+    expression = parse("max(P(y) - P(x), 0) - 2 * min(P(y | x), P(z))")
+    assert "Max(" in str(expression) and parse(str(expression)) == parse(str(expression), None) == expression
+
+
 def test_arithmetic_cancels_in_any_order():
     atoms = [parse(text) for text in ("P(y_{X[]})", "P(y_x)", "sum[z](P(z))", "sum[x](P(x))", "E(Y)")]
     assert len({sympy.Mul(*order) + sympy.Add(*order) for order in permutations(atoms)}) == 1
