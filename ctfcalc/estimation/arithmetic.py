@@ -53,11 +53,15 @@ class Image(NamedTuple):
     is_tight: bool
 
 
-def combine(formula: Formula, parts: Mapping[str, Span]) -> Span:
-    """The value of arithmetic on numbers and named parts, by interval arithmetic."""
-    evaluator = SpanEvaluator(lambda variable: Scale(()), {})
+def _with_parts(parts: Mapping[str, Span], observed: SpanEvaluator | None = None) -> SpanEvaluator:
+    evaluator = SpanEvaluator(lambda variable: Scale(()), {}, observed=observed)
     evaluator.parts.update(parts)
-    return evaluator.evaluate(formula)
+    return evaluator
+
+
+def combine(formula: Formula, parts: Mapping[str, Span], observed: Mapping[str, Span] | None = None) -> Span:
+    """The value of arithmetic on numbers and named parts, by interval arithmetic. Draws come with what was observed."""
+    return _with_parts(parts, _with_parts(observed) if observed else None).evaluate(formula)
 
 
 def image(formula: Formula, parts: Mapping[str, Span]) -> Image:

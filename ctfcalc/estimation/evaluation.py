@@ -13,6 +13,7 @@ import numpy as np
 from ctfcalc.errors import InputError
 from ctfcalc.estimation.data.knowns import weight_at
 from ctfcalc.estimation.data.samples import Scale
+from ctfcalc.estimation.kinks import drawn_maximum
 from ctfcalc.estimation.spans import (
     Axis,
     Slot,
@@ -51,12 +52,19 @@ Bound = frozenset[Pair]  # the names that run over all their values, each as an 
 
 
 class SpanEvaluator:
-    """Evaluates a formula to a `Span`. `values` gives its free names their values, and a subclass gives its terms."""
+    """Evaluates a formula to a `Span`. `values` gives its free names their values, and a subclass gives its terms.
+
+    If those are draws, a `max` needs `observed`, which evaluates on the data as they are.
+    """
 
     def __init__(
-        self, scale: Callable[[str], Scale], values: Mapping[Pair, str], parts: Sequence[Definition] = ()
+        self,
+        scale: Callable[[str], Scale],
+        values: Mapping[Pair, str],
+        parts: Sequence[Definition] = (),
+        observed: SpanEvaluator | None = None,
     ) -> None:
-        self.scale, self.values = scale, values
+        self.scale, self.values, self.observed = scale, values, observed
         self.parts: dict[str, Span] = {}
         for name, for_all, value in reversed(parts):
             span = self.evaluate(value, frozenset(for_all)).along(for_all)
@@ -92,7 +100,10 @@ class SpanEvaluator:
             case Addition(operands):
                 return reduce(add, [self.evaluate(operand, bound) for operand in operands])
             case Maximum(operands):
-                return reduce(maximum, [self.evaluate(operand, bound) for operand in operands])
+                spans = [self.evaluate(operand, bound) for operand in operands]
+                if self.observed:
+                    return drawn_maximum([self.observed.evaluate(operand, bound) for operand in operands], spans)
+                return reduce(maximum, spans)
             case Ratio(numerator, denominator):
                 return divide(self.evaluate(numerator, bound), self.evaluate(denominator, bound), _is_signed(formula))
             case Power(base, exponent):

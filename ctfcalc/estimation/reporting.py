@@ -20,7 +20,7 @@ from ctfcalc.estimation.result import Estimate, Origin, Range, Usage, hull
 from ctfcalc.estimation.spans import UNBOUNDED
 from ctfcalc.graphs.graph import Graph
 from ctfcalc.terms.algebra import expand
-from ctfcalc.terms.formula import Formula, knowns_in
+from ctfcalc.terms.formula import Formula, Maximum, knowns_in, of_kind
 
 ROUNDING = 1e-9
 DIGITS = 12  # the later ones depend on the order of additions, and so on the number of threads
@@ -125,6 +125,8 @@ def _origin(result: Estimate, estimator: Estimator, graph: Graph) -> tuple[Origi
         if result.regressions:
             reason = f"the {result.model} model, which forces it or fits the sample exactly"
             return Origin.MODEL, reason, ""
+        if result.answer.formula and of_kind(result.answer.formula, Maximum):
+            return Origin.SAMPLE, "a sample that lies well inside the range where the estimand is flat", ""
         # The draws of counted categories reach every distribution, so only an identity stays put in them.
         scales = (scale for sample in estimator.samples.values() for scale in sample.scales.values())
         if result.method != "frequencies" or any(scale.averaged for scale in scales):

@@ -80,26 +80,26 @@ def require_small(cells: float, what: str) -> None:
         )
 
 
-def _aligned(*spans: Span) -> list[Span]:
+def aligned(*spans: Span) -> list[Span]:
     sizes = {axis: size for span in spans for axis, size in zip(span.axes, span.low.shape, strict=False)}
     require_small(math.prod(sizes.values()), "a part of the estimand")
     return [span.along(list(sizes)) for span in spans]
 
 
 def add(one: Span, other: Span) -> Span:
-    one, other = _aligned(one, other)
+    one, other = aligned(one, other)
     low = one.low + other.low
     return Span(one.axes, low, low if one.is_exact and other.is_exact else one.high + other.high)
 
 
 def maximum(one: Span, other: Span) -> Span:
-    one, other = _aligned(one, other)
+    one, other = aligned(one, other)
     low = np.maximum(one.low, other.low)
     return Span(one.axes, low, low if one.is_exact and other.is_exact else np.maximum(one.high, other.high))
 
 
 def multiply(one: Span, other: Span) -> Span:
-    one, other = _aligned(one, other)
+    one, other = aligned(one, other)
     if one.is_exact and other.is_exact:
         return exact(one.low * other.low, *one.axes)
     corners = [a * b for a in (one.low, one.high) for b in (other.low, other.high)]
@@ -127,7 +127,7 @@ def divide(numerator: Span, denominator: Span, signed: bool) -> Span:
     if not ((low <= 0) & (high >= 0)).any():
         inverse = 1 / high
         return multiply(numerator, Span(denominator.axes, inverse, inverse if denominator.is_exact else 1 / low))
-    numerator, denominator = _aligned(numerator, denominator)
+    numerator, denominator = aligned(numerator, denominator)
     low, high = denominator.low, denominator.high
     from_below, from_above = (low < 0) & (high >= 0), (low <= 0) & (high > 0)
     with np.errstate(divide="ignore", over="ignore"):

@@ -9,7 +9,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import reduce
+from functools import partial, reduce
 from itertools import islice, product
 
 import numpy as np
@@ -30,12 +30,14 @@ from ctfcalc.terms.available import Distribution
 from ctfcalc.terms.events import Pair
 from ctfcalc.terms.formula import (
     Formula,
+    Maximum,
     Part,
     Product,
     Sum,
     Term,
     children,
     factors_of,
+    of_kind,
 )
 
 MOST_POOLED = 32  # choices of the values that an estimand leaves arbitrary
@@ -47,10 +49,15 @@ class _Counter(SpanEvaluator):
     """Gives each term its frequency. `choice` has values for the names that the estimand leaves arbitrary."""
 
     def __init__(
-        self, estimand: Estimand, scales: Mapping[str, Scale], choice: Mapping[Pair, str], frequencies: Frequencies
+        self,
+        estimand: Estimand,
+        scales: Mapping[str, Scale],
+        choice: Mapping[Pair, str],
+        frequencies: Frequencies,
+        observed: _Counter | None = None,
     ) -> None:
         self.estimand, self.frequencies = estimand, frequencies
-        super().__init__(scales.__getitem__, {**estimand.values, **choice}, estimand.parts)
+        super().__init__(scales.__getitem__, {**estimand.values, **choice}, estimand.parts, observed)
 
     def lookup(self, term: Term, bound: Bound) -> Lookup:
         events, given = (
@@ -153,7 +160,10 @@ class Counting:
         return sorted(zip(self.scales[variable].values, shares, strict=True), key=lambda pair: -pair[1])
 
     def _at(self, choice: Mapping[Pair, str], frequencies: Frequencies) -> Span:
-        return range_of(self.estimand.formula, _Counter(self.estimand, self.scales, choice, frequencies).evaluate)
+        formula, counter = self.estimand.formula, partial(_Counter, self.estimand, self.scales, choice)
+        if frequencies is not self.observed and of_kind(formula, Maximum):  # narrowing would undo these draws' ranges
+            return counter(frequencies, counter(self.observed)).evaluate(formula)
+        return range_of(formula, counter(frequencies).evaluate)
 
     def _value(self, frequencies: Frequencies) -> Span:
         return reduce(add, [multiply(self._at(choice, frequencies), constant(share)) for choice, share in self.choices])

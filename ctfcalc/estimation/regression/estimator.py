@@ -38,12 +38,13 @@ class Regression:
         prepared = Designs(self.samples, nesting.scales, learner)
         self.chains = {key: prepared.fittings(chain) for key, chain in nesting.chains.items()}
         self.arms = sorted(prepared.arms)
-        self.span = self._values(self.chains, [{source: sample.cases for source, sample in self.samples.items()}])
-        if self.span.low != self.span.high:
+        self.means = self._values(self.chains, [{source: sample.cases for source, sample in self.samples.items()}])
+        span = combine(self.formula, self._named(self.means))
+        if span.low != span.high:
             raise InputError("the estimand divides by a number that is 0 in these data")
         self.finding = Finding(
             method="regression",
-            estimate=self.span.low.item(),
+            estimate=span.low.item(),
             model=learner.name,
             regressions=tuple(prepared.descriptions),
             notes=(*nesting.notes, *prepared.notes),
@@ -52,9 +53,11 @@ class Regression:
     def interval(self, level: float, bootstrap: Bootstrap) -> Interval:
         return bootstrap.interval(self._draw, level, "Bayesian " * self.learner.takes_fractions + "bootstrap")
 
-    def _values(self, chains: Mapping[str, list[Fitting]], draws: Iterable[Rows]) -> Span:
-        values = np.array([[self._value(chain, cases) for chain in chains.values()] for cases in draws])
-        return combine(self.formula, dict(zip(chains, map(exact, values.T), strict=True)))
+    def _values(self, chains: Mapping[str, list[Fitting]], draws: Iterable[Rows]) -> np.ndarray:
+        return np.array([[self._value(chain, cases) for chain in chains.values()] for cases in draws])
+
+    def _named(self, values: np.ndarray) -> dict[str, Span]:
+        return dict(zip(self.chains, map(exact, values.T), strict=True))
 
     def _value(self, chain: list[Fitting], cases: Rows) -> float:
         value = 1.0
@@ -76,8 +79,9 @@ class Regression:
         chains = {key: [_within(each, subsets[each.source]) for each in chain] for key, chain in self.chains.items()}
         subsets = {source: cases[cases > 0] for source, cases in subsets.items()}
         drawn = (self._drawn(chains, subsets, generator) for _ in range(draws))
-        values = self._values(chains, drawn).low + self.span.low - self._values(chains, [subsets]).low
-        return np.broadcast_to(values, (1, draws))
+        values = self._values(chains, drawn) + (self.means - self._values(chains, [subsets]))
+        span = combine(self.formula, self._named(values), self._named(self.means))
+        return np.array([np.broadcast_to(end, draws) for end in (span.low, span.high)])
 
     def _subset(self, sample: Sample, generator: np.random.Generator) -> np.ndarray:
         """How many cases each row stands for, when a large arm is represented by a random part of it."""

@@ -11,7 +11,7 @@ from ctfcalc.estimation.result import Range
 from ctfcalc.estimation.robust.rows import Rows
 from ctfcalc.estimation.robust.stages import Debiased
 from ctfcalc.estimation.spans import Span, exact
-from ctfcalc.terms.formula import Formula, Number, Power, Ratio, subformulas
+from ctfcalc.terms.formula import Formula, Maximum, Number, Power, Ratio, subformulas
 
 DRAWS = 20_000
 LEAST_FREEDOM = 4  # that uneven weights alone can leave
@@ -34,7 +34,7 @@ class Means:
         }
 
     def interval(self, level: float) -> Range:
-        """By the delta method, with Student's quantile. A ratio or power is too curved for that, and is simulated."""
+        """By the delta method, with Student's quantile. A ratio, power or max is too curved, and is simulated."""
         from scipy.special import ndtri, stdtrit
 
         totals = [self.rows.by_unit(sum(each.influence for each in mean.residuals)) for mean in self.means]  # type: ignore[arg-type]
@@ -59,11 +59,11 @@ class Means:
                 below, above = np.quantile(combine(each.denominator, self.spans(drawn)).low, tails)
                 if below < 0 < above:  # a divisor that may have either sign allows any ratio
                     return -np.inf, np.inf
-        lows, highs = self.at(drawn)
+        lows, highs = self.at(drawn, self.spans(self.values[:, None]))
         return float(np.quantile(lows, tails[0])), float(np.quantile(highs, tails[1]))
 
-    def at(self, values: np.ndarray) -> np.ndarray:
-        span = combine(self.formula, self.spans(values))
+    def at(self, values: np.ndarray, observed: Mapping[str, Span] | None = None) -> np.ndarray:
+        span = combine(self.formula, self.spans(values), observed)
         return np.array([np.broadcast_to(end, values.shape[1]) for end in (span.low, span.high)])
 
     def _freedom(self, gradient: np.ndarray) -> float:
@@ -82,4 +82,6 @@ class Means:
 
 
 def _is_curved(formula: Formula) -> bool:
-    return isinstance(formula, Power) or (isinstance(formula, Ratio) and not isinstance(formula.denominator, Number))
+    if isinstance(formula, Ratio):
+        return not isinstance(formula.denominator, Number)
+    return isinstance(formula, Power | Maximum)
