@@ -81,6 +81,12 @@ def test_the_one_way_is_claimed_only_within_a_stratum():
         assert claim in " ".join(str(answer).split())
 
 
+def test_a_split_on_an_unmeasured_confounder_gives_no_estimand():
+    graph = f"{CHAIN}; W -> M; W -> Y"
+    answer = ctfcalc.identify("P(M=1, Y[X=1]=1)", graph, "P(X, M, Y)", domains="binary", monotonic="X -> Y")
+    assert answer.verdict == "not_identifiable"
+
+
 def test_an_estimand_with_max_is_transported():
     query, keywords = "P(Y=0, M[X=0]=0 | X=1)", {"domains": "binary", "monotonic": "X -> Y"}
     answer = ctfcalc.identify(query, f"{CHAIN}; differs trial: X", "obs@trial", **keywords)

@@ -83,9 +83,11 @@ class _Attempts:
                         return found
         return None
 
-    def _openings(self) -> Iterator[Opening]:
+    def _openings(self, search: PartialSearch) -> Iterator[Opening]:
+        """A case split may have brought in a variable that the search leaves out, as unmeasured or avoided."""
         yield [], self.problem.query
-        yield from self._eliminations
+        kept = search.library.problem.diagram.variables
+        yield from (each for each in self._eliminations if variables_in(events_in(each[1])).issubset(kept))
 
     def _search(self, avoid: frozenset[str]) -> tuple[PartialSearch, proving.Prover]:
         if avoid not in self._searches:
@@ -115,7 +117,7 @@ class _Attempts:
             return search.why_stopped()
         while True:
             search.start_round(share)
-            for opening, formula in self._openings():
+            for opening, formula in self._openings(search):
                 proofs = [search.proof(subject) for subject in self._subjects(formula, prover)]
                 if None not in proofs:
                     return proving.conclude(self.problem, opening, [proof or [] for proof in proofs])
@@ -125,7 +127,7 @@ class _Attempts:
     def _by_cancelling(self, search: PartialSearch, prover: proving.Prover) -> Derivation | None:
         """A derivation in which the unknown chances of being seen cancel, as they do in an odds ratio."""
         problem = self.problem
-        for opening, formula in self._openings() if problem.available.indicators else ():
+        for opening, formula in self._openings(search) if problem.available.indicators else ():
             if any(isinstance(each, Ratio) for each in subformulas(formula)):
                 known = {each: search.proof(each) for each in self._subjects(formula, prover)}
                 search.start_round(0)

@@ -125,6 +125,7 @@ def test_effectiveness():
     P(X[X=3]=3) != 3
     P(y | X[X=x]=x) != P(z)
     E(X[X=3]) != 1
+    E(X[X=X[]]) != 1
     E(X[X=X[Z=1]]) != 1
     E(X) != 1
     1 != P(X[X=1]=1)
