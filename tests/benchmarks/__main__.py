@@ -48,8 +48,11 @@ def table_row(texts):
     return "| " + " | ".join((text or "").replace("|", "\\|") for text in texts) + " |"
 
 
-def table_rows(measurements):
-    """One line for each piece of work, with its time through each interface and beside each peer."""
+def table_rows(measurements, for_page=False):
+    """One line for each piece of work, with its time through each interface and beside each peer.
+
+    The page leaves out a bare time, which compares with nothing and says little about another machine.
+    """
     works = {}
     for work, interface, time, memory, peer, theirs, ratio, target, remark in measurements:
         times, peers = works.setdefault((work, remark), ({}, []))
@@ -60,6 +63,7 @@ def table_rows(measurements):
     return [
         table_row([work, "; ".join(times), "; ".join(filter(None, [*peers, remark]))])
         for (work, remark), (times, peers) in works.items()
+        if not for_page or peers or len(times) > 1 or "%" in remark
     ]
 
 
@@ -70,13 +74,13 @@ def setting():
     return f"Measured on {os.cpu_count()} cores of {processor}, with Python {platform.python_version()}, {versions}."
 
 
-def record(area, lines):
+def record(area, heading, lines):
     """Put the area's rows in the page, in place of its old ones."""
     method, _, figures = PAGE.read_text(encoding="utf-8").partition(HEADING)
     blocks = re.findall(r"(?m)^(\| \*\*(\w+)\*\* .*(?:\n\| (?!\*\*).*)*)", figures)
-    tables = {name: block for block, name in blocks} | {area: "\n".join(lines)}
+    tables = {name: block for block, name in blocks} | {area: lines and "\n".join([heading, *lines])}
     header = [table_row(COLUMNS), "|---" * len(COLUMNS) + "|"]
-    kept = [tables[name] for name in areas() if name in tables]
+    kept = [tables[name] for name in areas() if tables.get(name)]
     PAGE.write_text("\n".join([method + HEADING, setting(), "", *header, *kept, ""]), encoding="utf-8")
 
 
@@ -96,10 +100,9 @@ def main():
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
             rows = pool.submit(rows_of, area, options).result()
         heading = table_row([f"**{area}**", "", f"{datetime.date.today()}, seed {options.seed}"])
-        lines = [heading, *table_rows(map(cells, rows))]
-        print(*lines, sep="\n", flush=True)
+        print(heading, *table_rows(map(cells, rows)), sep="\n", flush=True)
         if not arguments.quick:
-            record(area, lines)
+            record(area, heading, table_rows(map(cells, rows), for_page=True))
         missed += sum(map(misses, rows))
     return int(missed > 0)
 
