@@ -7,6 +7,7 @@ import tempfile
 import time
 from dataclasses import replace
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +22,7 @@ from tests.support.tables import INSTRUMENT, from_exact
 
 BACK_DOOR = "X -> Y; " + "; ".join(f"{name} -> X; {name} -> Y" for name in "ABC")
 PEER_DRAWS = 3
+LATE_IMPORTS = ("scipy.special", "scipy.spatial", "sklearn.ensemble")  # not timed, and neither are DoubleML's
 COVERED = [
     ("Z -> X -> Y; Z -> Y", "ATE(X, Y)", {"Z": 3}),
     ("Z -> X -> Y; Z -> Y", "ETT(X, Y)", {"Z": 8}),
@@ -124,6 +126,8 @@ def timed(study, **options):
 
 
 def beside_double_ml(tables, seed):
+    for module in LATE_IMPORTS:
+        import_module(module)
     for name in ("straight", "waves", "steps", "twenty_covariates"):
         studies = [STUDIES[name](np.random.default_rng([seed, each])) for each in range(tables)]
         timed(studies[0])
@@ -143,7 +147,8 @@ def beside_double_ml(tables, seed):
 def many_covariates(rows, seed):
     study = STUDIES["twenty_covariates"](np.random.default_rng(seed), rows)
     script = (
-        "import numpy, time, ctfcalc.estimation.estimate; from tests.support.studies import twenty_covariates;"
+        f"import numpy, time, ctfcalc.estimation.estimate, {', '.join(LATE_IMPORTS)};"
+        "from tests.support.studies import twenty_covariates;"
         f"study = twenty_covariates(numpy.random.default_rng({seed}), {rows}); start = time.process_time();"
         "print(ctfcalc.estimate(study.query, study.graph, study.table).estimate, time.process_time() - start)"
     )

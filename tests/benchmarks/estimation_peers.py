@@ -54,7 +54,10 @@ def with_double_ml(path):
 
 
 if __name__ == "__main__" and sys.argv[1] == "DoubleML":
-    print(json.dumps(list(map(with_double_ml, sys.argv[2:])) if importlib.util.find_spec("doubleml") else []))
+    paths = sys.argv[2:] if importlib.util.find_spec("doubleml") else []
+    if len(paths) > 1:  # as on our side, a series of tables starts with a run that is not timed
+        with_double_ml(paths[0])
+    print(json.dumps(list(map(with_double_ml, paths))))
 elif __name__ == "__main__":
     path, draws, *names = sys.argv[1:]
     table = pd.read_csv(path)
