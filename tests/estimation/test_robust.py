@@ -109,6 +109,48 @@ def test_a_slope_on_one_side_of_another_covariate_is_fitted():
     assert result.estimate == approx(1, abs=0.1) and "bent products" in result.regressions[-1]
 
 
+@pytest.mark.parametrize(
+    "shape", [lambda z: z[0] - 2 * z[1] > 0.5, lambda z: np.sin(z[0] * z[1]), lambda z: np.hypot(*z[:2]) < 1]
+)
+def test_steps_and_curves_along_combined_columns_are_fitted(shape):
+    rng = np.random.default_rng(0)
+    level = shape(z := rng.normal(size=(3, 1200)))
+    x = toss(rng, 1.5 * (level - level.mean()))
+    result = run(confounded(1, z, x, x + 5 * level + rng.normal(size=1200) / 3), model="splines")
+    assert result.interval == approx((1, 1), abs=0.2) and "combined columns" in result.regressions[1]
+
+
+def test_a_neighbour_receives_weight_in_proportion_to_its_own():
+    rng = np.random.default_rng(0)
+    study, y = made("worst_of_four", rows=600), 1e4 * (is_slight := rng.random(600) < 0.1)
+    table = study.table | {"Y": study.table["Y"] + y, "w": np.where(is_slight, 1e-12, 1)}
+    assert run(study._replace(table=table), weights="w", model="splines").estimate == approx(1, abs=0.3)
+
+
+@pytest.mark.parametrize("filler", [0, np.nan])
+def test_a_column_is_not_judged_by_every_second_row(filler, monkeypatch):
+    monkeypatch.setattr("ctfcalc.estimation.robust.terms.GLANCE", 500)
+    rng = np.random.default_rng(0)
+    z = np.where(is_first := np.arange(1000) % 2 == 0, 0, rng.normal(5, size=1000))
+    x = toss(rng, 0.2 * z - 0.5)
+    study = confounded(1, [np.where(is_first, filler, z / 1e6)], x, x + z * (filler == 0) + rng.normal(size=1000))
+    assert run(study, model="linear").estimate == approx(1, abs=0.2)
+
+
+@pytest.mark.parametrize("limit", [np.inf, 0.5])
+def test_villages_with_their_own_covariates_and_treatment_count_once_each(limit):
+    rng = np.random.default_rng(0)
+    z, village = rng.normal(size=(2, 150)), np.repeat(range(150), 8)
+    x = toss(rng, 0.5 * z.sum(0)) * (z[0] < limit)
+    y = x + z[0] + 0.7 * rng.normal(size=150)
+    study = confounded(1, z[:, village], x[village], y[village] + rng.normal(size=1200))
+    result = run(study._replace(table=study.table | {"village": village}), cluster="village", model="splines")
+    if limit < np.inf:
+        assert result.estimate is None
+    else:
+        assert 0.4 < result.interval[0] < 1 < result.interval[1] < 1.6
+
+
 def test_a_divisor_of_unknown_sign_gives_an_open_interval():
     result = run(made("straight")._replace(query="E(Y[X=1]) / E(Y[X=0])"))
     assert result.interval == (-np.inf, np.inf)
@@ -231,9 +273,9 @@ def test_overlap_and_balance_are_reported():
 
 def test_trees_are_added_where_the_ridge_leaves_a_pattern():
     rng = np.random.default_rng(0)
-    z = rng.uniform(-1, 1, (2, 800))
-    y = 3 * (np.hypot(*z) < 0.7) * np.sign(z[0] * z[1]) + 0.3 * rng.normal(size=800)
-    result = run(confounded(0, z, rng.integers(2, size=800), y, "E(Y[X=1])"))
+    z = rng.uniform(-1, 1, (3, 1200))
+    y = 3 * ((z > 0.35) | (z < -0.7)).all(0) + 3 * (z < 0).all(0) + 0.3 * rng.normal(size=1200)
+    result = run(confounded(0, z, rng.integers(2, size=1200), y, "E(Y[X=1])"))
     assert "boosted trees" in result.regressions[1] and "boosted" not in result.regressions[0]
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from ctfcalc.errors import InputError, suggestion
 from ctfcalc.estimation.regression.learners import Learner, learner_for, logistic
+from ctfcalc.estimation.robust.indices import index_terms
 from ctfcalc.estimation.robust.makeup import Makeup, makeup_of
 from ctfcalc.estimation.robust.missed import MOST_CUBED, bent_products, fine_terms, triples
 from ctfcalc.estimation.robust.ridge import Ridge
@@ -169,6 +170,8 @@ class CrossFitter:
         else:
             design = design_of(terms, self.covariates, fitted)
             residuals = target - design @ np.linalg.lstsq(design.T @ design, target @ design, rcond=1e-10)[0]
+            if any(map(self.rows.is_shared, features)):  # else chance in a few clusters would pass for a pattern
+                mass = mass / self.rows.design_effect(fitted, mass * residuals)
             order = np.argsort(-abs((target - target.mean()) @ design[:, 1:]) / (design[:, 1:].std(0) + 1e-9))
             lines = [terms[place] for place in order]
             best = solved(terms + flexible_terms(covariates, lines) + jumps_of(covariates, fitted, residuals))
@@ -177,6 +180,9 @@ class CrossFitter:
             missed = [term for each in covariates for term in fine_terms(each, kept, fitted, residuals)][:MOST_MISSED]
             missed += triples(lines, design[:, 1 + order[:MOST_CUBED]], residuals)
             missed += bent_products(lines, design[:, 1 + order[:MOST_PAIRED]], residuals)
+            owners = {1 + place: self.covariates[terms[place].variables[0]] for place in order}
+            mixed = {each: design[:, column] for column, each in owners.items() if each.is_mixable}
+            missed += index_terms(mixed, target, best.residuals, mass / np.sqrt(self.rows.cases[fitted]))
             if missed:
                 finer = {term.variables for term in missed if term.family == TermKind.FINE}
                 others = [term for term in best.terms if term.family != TermKind.STEPS or term.variables not in finer]

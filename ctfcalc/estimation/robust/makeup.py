@@ -12,6 +12,7 @@ from ctfcalc.estimation.robust.terms import Regressor, TermKind
 
 MOST_ENTANGLED, LEAST_PART = 5, 0.05  # features, and the size of their products beside the largest
 MANY_CURVES, MANY_CODES = 5, 20  # coefficients beside the lines, and categories
+ROUGH = {TermKind.BENT, TermKind.INDEXED}  # placed by a search, which misses by some cases
 
 
 class Makeup(NamedTuple):
@@ -36,11 +37,11 @@ def makeup_of(
     joint, codes = dict.fromkeys(features, 0.0), Counter[str]()
     for (family, variables, _), size in zip(terms, coefficients**2, strict=True):
         for name in variables:
-            joint[name] += size * (family in (TermKind.PRODUCTS, TermKind.BENT))
+            joint[name] += size * (family in (TermKind.PRODUCTS, TermKind.BENT, TermKind.INDEXED))
             codes[name] += family in (TermKind.LINES, TermKind.CODES)
     ranked = sorted(features, key=lambda name: -joint[name])[:MOST_ENTANGLED]
     if not has_trees:
-        is_rough = freedom > families[TermKind.LINES] + MANY_CURVES or TermKind.BENT in families
+        is_rough = freedom > families[TermKind.LINES] + MANY_CURVES or bool(ROUGH & families.keys())
         ranked = [name for name in ranked if is_rough and joint[name] > LEAST_PART * joint[ranked[0]]]
     coded = next((name for name, count in codes.most_common(1) if count >= MANY_CODES), None)
     return Makeup(words + ", with boosted trees" * has_trees, freedom, tuple(ranked), coded, has_trees)

@@ -33,5 +33,6 @@ def to_nearest(rows: Rows, covariates: Sequence[Covariate], arm: np.ndarray, sho
     points = points + JITTER * rows.generator.random(points.shape)
     near = places[arm[places]][KDTree(points[arm[places]]).query(points, NEIGHBOURS + 1)[1]]
     others = np.where(arm[places, None], near[:, 1:], near[:, :-1])
-    shares = np.repeat((rows.cases * shortfall)[places] / NEIGHBOURS, NEIGHBOURS)
-    return np.bincount(others.ravel(), shares, len(rows)) / rows.cases
+    mass = rows.mass[others]
+    shares = mass * ((rows.cases * shortfall)[places] / mass.sum(1))[:, None]
+    return np.bincount(others.ravel(), shares.ravel(), len(rows)) / rows.cases

@@ -33,39 +33,66 @@ def beyond_reach(
     `target` has each row's mass, and `ratio` how much likelier its features are in the target than in the arm.
     Overlap is also lacking where one of the arm's `sides` has a sharp edge.
     """
-    found = [_beyond(rows, features, arm, target, ratio, LARGE_SHARE)]
-    found += [_beyond(rows, features, each, target, ratio, LARGE_FOR_SIDE) for each in sides]
+    shared = _shared(rows, features, arm, target)
+    found = [_beyond(rows, features, arm, target, ratio, LARGE_SHARE, shared)]
+    found += [_beyond(rows, features, each, target, ratio, LARGE_FOR_SIDE, shared) for each in sides]
     lacking = [beyond for beyond, is_lacking in found if is_lacking]
-    if (void := voids(rows, features, arm, target, ratio)).any():
+    if (void := voids(rows, features, arm, target, ratio, _draws(rows, bool(shared)))).any():
         lacking += [void, found[0][0]]
     return (np.logical_or.reduce(lacking), True) if lacking else found[0]
 
 
+def _shared(rows: Rows, features: Sequence[str], arm: np.ndarray, target: np.ndarray) -> set[str]:
+    """If the arm takes whole clusters, the quantities that vary mostly between clusters.
+
+    Along these a cluster is one draw, and chance leaves gaps as wide as for so few cases.
+    """
+    if rows.clusters is None:
+        return set()
+    is_apart = np.bincount(rows.clusters, arm)[rows.clusters] == 0
+    return set(filter(rows.is_shared, features)) if 2 * (target @ is_apart) > target @ ~arm else set()
+
+
+def _draws(rows: Rows, is_shared: bool) -> np.ndarray:
+    """How many independent draws each row counts for."""
+    if rows.clusters is None or not is_shared:
+        return rows.cases
+    return rows.cases / np.bincount(rows.clusters, rows.cases)[rows.clusters]
+
+
 def _beyond(
-    rows: Rows, features: Sequence[str], arm: np.ndarray, target: np.ndarray, ratio: np.ndarray, large: float
+    rows: Rows,
+    features: Sequence[str],
+    arm: np.ndarray,
+    target: np.ndarray,
+    ratio: np.ndarray,
+    large: float,
+    shared: set[str],
 ) -> tuple[np.ndarray, bool]:
     places, inside = np.flatnonzero(target), np.flatnonzero(arm)
-    shares, cases, size = target[places] / target.sum(), rows.cases[inside], rows.cases[places].sum()
+    shares = target[places] / target.sum()
 
-    def past_the_last(scores: np.ndarray, large: float = large) -> tuple[np.ndarray, bool]:
+    def past_the_last(scores: np.ndarray, is_shared: bool, large: float = large) -> tuple[np.ndarray, bool]:
         own, scores = scores[inside], scores[places]
         share = shares @ (beyond := scores > own.max())
         if share <= SMALL_SHARE:
             return beyond, False
-        near = np.sort(own)[-NEIGHBOURS:][0]
+        draws, order = _draws(rows, is_shared), np.argsort(-own)
+        cases, size = draws[inside], draws[places].sum()
+        near = own[order[: 1 + np.searchsorted(cases[order].clip(max=1).cumsum(), NEIGHBOURS)][-1]]
         gap = (shares @ (scores >= near) - share) / (cases @ (own >= near))
         gap = max(gap * np.clip(gap * cases.sum() / THINNED, 1, 3), 1 / size)
         is_large = share > large and max(1 - share, 0) ** min(cases.sum(), size) < UNLIKELY
         return beyond, bool(is_large or (share > CLIFF * gap and cases.sum() >= NEIGHBOURS))
 
-    beyond, is_lacking = past_the_last(ratio, LARGE_COMBINED if len(features) > 1 else large)
+    beyond, is_lacking = past_the_last(ratio, bool(shared), LARGE_COMBINED if len(features) > 1 else large)
     certain, unseen = beyond & is_lacking, np.zeros(len(places), bool)
     for name in features:
         cells = rows.cells[name]
         if not rows.scales[name].averaged:
             unseen |= ~np.isin(cells[places], cells[inside])
             continue
-        for past, is_cliff in map(past_the_last, (cells, -cells)):
+        for past, is_cliff in (past_the_last(each, name in shared) for each in (cells, -cells)):
             certain |= past & is_cliff
     is_lacking = bool(certain.any() or shares @ unseen > UNSEEN_SHARE)
     found = np.zeros(len(rows), bool)

@@ -12,6 +12,7 @@ from ctfcalc.terms.available import Distribution
 from ctfcalc.terms.events import Pair
 
 FOLDS = 5
+BETWEEN = 0.6  # of its variance, for a quantity to belong to the clusters
 
 
 class Rows:
@@ -43,7 +44,7 @@ class Rows:
         if is_discrete and self.clusters is None and self.cases.max() > 1:
             self._split_counts()
         self.mass = self.cases * self.weights
-        self.strata = cache(self._strata)
+        self.strata, self.is_shared = cache(self._strata), cache(self._is_shared)
 
     def __len__(self) -> int:
         return len(self.table)
@@ -77,6 +78,22 @@ class Rows:
         totals = np.bincount(self.clusters, values * self.cases)
         return totals, np.ones(len(totals))
 
+    def design_effect(self, rows: np.ndarray, errors: np.ndarray) -> float:
+        """How many times the clusters raise the variance of a sum of errors, one for each of these rows."""
+        if self.clusters is None or not errors.any():
+            return 1.0
+        totals = np.bincount(self.clusters[rows], errors)
+        return max(1.0, totals @ totals / (errors**2 / self.cases[rows]).sum())
+
+    def _is_shared(self, variable: str) -> bool:
+        """Whether it is a quantity that varies mostly between clusters."""
+        if self.clusters is None or not self.scales[variable].averaged:
+            return False
+        is_seen = self.showing([variable])
+        cells, clusters = self.cells[variable][is_seen], self.clusters[is_seen]
+        means = np.bincount(clusters, cells)[clusters] / np.bincount(clusters)[clusters]
+        return bool(means.var() > BETWEEN * cells.var())
+
     def _strata(self, variables: tuple[str, ...]) -> np.ndarray:
         """A number from 0 up for each combination of discrete variables' values."""
         if not variables:
@@ -106,6 +123,14 @@ class Rows:
         self.cells = {name: cells[rows] for name, cells in self.cells.items()}
         self.table, self.weights, self.cases = self.table[rows], self.weights[rows], shares[rows, turns]
         self.folds = (self.folds[rows] + turns) % FOLDS
+
+
+def glance_at(values: np.ndarray, most: int) -> np.ndarray:
+    """At most so many, in their order. Every k-th one would see only one visit, or one arm, of a table that cycles."""
+    if len(values) <= most:
+        return values
+    edges = np.arange(most + 1) * len(values) // most
+    return values[np.random.default_rng(0).integers(edges[:-1], edges[1:])]
 
 
 def _joined(arrays: list[np.ndarray]) -> np.ndarray:

@@ -13,7 +13,7 @@ import numpy as np
 from ctfcalc.estimation.result import Range
 from ctfcalc.estimation.robust.learners import CrossFitter
 from ctfcalc.estimation.robust.overlap import LARGE_COMBINED, LARGE_SHARE, SMALL_SHARE
-from ctfcalc.estimation.robust.rows import FOLDS
+from ctfcalc.estimation.robust.rows import FOLDS, glance_at
 from ctfcalc.estimation.robust.terms import Regressor, TermKind, design_of, lines_of, products_of
 
 MOST_GLANCED = 5000  # rows
@@ -37,7 +37,7 @@ class Tail:
         self.fitter, self.rows, self.arm, self.guessed, self.ratio = fitter, fitter.rows, arm, guessed, ratio
         self.covariates, self.share = list(map(fitter.covariate, features)), guessed.sum()
         self.lines = lines_of(self.covariates, False)
-        self.glance = np.flatnonzero(arm)[:: -(-np.count_nonzero(arm) // MOST_GLANCED)]
+        self.glance = glance_at(np.flatnonzero(arm), MOST_GLANCED)
         self.is_checked = (
             not is_lacking
             and self.share > SMALL_SHARE

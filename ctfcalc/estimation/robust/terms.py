@@ -13,6 +13,7 @@ import numpy as np
 
 from ctfcalc.errors import InputError
 from ctfcalc.estimation.data.samples import Scale
+from ctfcalc.estimation.robust.rows import glance_at
 
 MOST_LINES = 1000
 MOST_PAIRED = 24  # lines whose products are offered
@@ -29,6 +30,7 @@ class TermKind(StrEnum):
     UNRANKED = "skewed columns as they are"
     SQUARES = "squares"
     CODES = "codes as categories"
+    INDEXED = "curves along combined columns"
     PRODUCTS = "products"
     BENT = "bent products"
     BENDS = "splines"
@@ -50,8 +52,8 @@ class Covariate:
     def __init__(self, name: str, cells: np.ndarray, scale: Scale) -> None:
         self.name, self.cells, self.scale = name, cells, scale
         self.is_dose = False  # a dose's curve is read at single points, where steps that stand in for a slope mislead
-        glance = cells[:: -(-len(cells) // GLANCE)]
-        self.glance = glance[~np.isnan(glance)] if scale.averaged else glance[glance >= 0]
+        is_seen = ~np.isnan(cells) if scale.averaged else cells >= 0
+        self.glance = glance_at(cells if is_seen.all() else cells[is_seen], GLANCE)
         self.levels, self.repeats = np.unique(self.glance, return_counts=True)
         self.centre, self.spread = self.glance.mean(), self.glance.std() or 1.0
         self._offered: dict[tuple[int, bool], list[Regressor]] = {}
@@ -67,6 +69,11 @@ class Covariate:
     def is_whole(self) -> bool:
         return bool((self.levels.round() == self.levels).all())
 
+    @property
+    def is_mixable(self) -> bool:
+        """Whether it may be part of an index."""
+        return self.scale.averaged and len(self.levels) > 2 and not self.is_dose
+
     def _standard(self, cells: np.ndarray) -> np.ndarray:
         return (cells - self.centre) / self.spread
 
@@ -76,13 +83,13 @@ class Covariate:
 
         return ndtri((np.cumsum(self.repeats) - self.repeats / 2) / len(self.glance))
 
-    def _tamed(self, cells: np.ndarray) -> np.ndarray:
+    def tamed(self, cells: np.ndarray) -> np.ndarray:
         return np.interp(cells, self.levels, self._scores) if self.is_skewed else self._standard(cells)
 
     def inputs(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The cells of these rows, and for a quantity their standard or normal scores."""
         cells = self.cells[rows]
-        return cells, self._tamed(cells) if self.scale.averaged else cells
+        return cells, self.tamed(cells) if self.scale.averaged else cells
 
     def held_at(self, value: float) -> Covariate:
         """The same column, as if every row had this value."""
@@ -111,9 +118,7 @@ class Covariate:
             yield Regressor(TermKind.UNRANKED, name, lambda x: self._standard(x[0]))
         yield Regressor(TermKind.SQUARES, name, lambda x: x[1] ** 2)
         bends = BENDS_OF_DOSE if self.is_dose else min(MOST_BENDS, max(3, ROOM // quantities) - 1 | 1)
-        for knot in self._knots(bends):
-            side = 1 if knot > 0 else -1
-            yield Regressor(TermKind.BENDS, name, lambda x, k=knot, s=side: np.maximum(s * (x[1] - k), 0))
+        yield from (bend_at(self.name, knot) for knot in self._knots(bends))
         for knot in self._knots(0 if self.is_dose else min(MOST_STEPS, max(1, ROOM // quantities) - 1 | 1)):
             yield Regressor(TermKind.STEPS, name, lambda x, k=knot: x[1] > k)
         if len(self.levels) <= min(MOST_CODES, len(self.glance) / 5) and self.is_whole:
@@ -121,7 +126,12 @@ class Covariate:
 
     def _knots(self, count: int) -> np.ndarray:
         places = np.searchsorted(np.cumsum(self.repeats), np.arange(1, count + 1) / (count + 1) * len(self.glance))
-        return self._tamed(self.levels[np.unique(places.clip(max=len(self.levels) - 2))])
+        return self.tamed(self.levels[np.unique(places.clip(max=len(self.levels) - 2))])
+
+
+def bend_at(name: str, knot: float) -> Regressor:
+    side = 1 if knot > 0 else -1
+    return Regressor(TermKind.BENDS, (name,), lambda x: np.maximum(side * (x[1] - knot), 0))
 
 
 def lines_of(covariates: Sequence[Covariate], plain: bool) -> list[Regressor]:
@@ -145,21 +155,31 @@ def flexible_terms(covariates: Sequence[Covariate], lines: Sequence[Regressor]) 
 
 def jumps_of(covariates: Sequence[Covariate], rows: np.ndarray, residuals: np.ndarray) -> list[Regressor]:
     """Steps just where the residuals jump, and their products. A step at a fixed knot would miss by some cases."""
-    found, window = [], max(LEAST_WINDOW, len(rows) // WINDOWS)
-    least = JUMP * residuals.std() * np.sqrt(2 * window)
-    for each in (each for each in covariates if each.scale.averaged and len(rows) > 2 * window):
-        order = np.argsort(each.cells[rows])
-        cells, sums = each.cells[rows[order]], np.append(0, np.cumsum(residuals[order]))
-        below, above = cells[window - 1 : -window], cells[window : 1 - window]
-        sizes = abs(sums[2 * window :] - 2 * sums[window:-window] + sums[: -2 * window]) * (below < above)
-        while sizes[place := sizes.argmax()] > least:
-            found.append((sizes[place], each.name, (below[place] + above[place]) / 2))
-            sizes[max(place - window, 0) : place + window] = 0
+    found = [
+        (size, each.name, cut)
+        for each in covariates
+        if each.scale.averaged
+        for size, cut in jumps_in(each.cells[rows], residuals)
+    ]
     steps = [
         Regressor(TermKind.STEPS, (name,), lambda x, cut=cut: x[0] > cut)
         for _, name, cut in sorted(found, reverse=True)[:MOST_JUMPS]
     ]
     return steps + products_of(steps)
+
+
+def jumps_in(cells: np.ndarray, residuals: np.ndarray) -> list[tuple[float, float]]:
+    """The size and the place of each, from the largest down."""
+    if len(cells) <= 2 * (window := max(LEAST_WINDOW, len(cells) // WINDOWS)):
+        return []
+    order, least, found = np.argsort(cells), JUMP * residuals.std() * np.sqrt(2 * window), []
+    cells, sums = cells[order], np.append(0, np.cumsum(residuals[order]))
+    below, above = cells[window - 1 : -window], cells[window : 1 - window]
+    sizes = abs(sums[2 * window :] - 2 * sums[window:-window] + sums[: -2 * window]) * (below < above)
+    while sizes[place := sizes.argmax()] > least:
+        found.append((sizes[place], (below[place] + above[place]) / 2))
+        sizes[max(place - window, 0) : place + window] = 0
+    return found
 
 
 def products_of(terms: Sequence[Regressor]) -> list[Regressor]:

@@ -11,7 +11,7 @@ from itertools import combinations, product
 
 import numpy as np
 
-from ctfcalc.estimation.robust.rows import Rows
+from ctfcalc.estimation.robust.rows import Rows, glance_at
 
 LEAST_SHARE, LEAST_CASES = 0.01, 15  # of the target. A few odd cases are left to the model, and widen the interval.
 LEAST_MISSED = 25  # the arm's rows that a corner would hold, if it were like its rim
@@ -22,9 +22,14 @@ GRID, RIM = 16, 2  # bins of each covariate, and those that make a rim
 MOST_PAIRED, MOST_GLANCED = 24, 4000  # covariates, and rows
 
 
-def voids(rows: Rows, features: Sequence[str], arm: np.ndarray, target: np.ndarray, ratio: np.ndarray) -> np.ndarray:
-    """The target's rows that lie in one. `target` has each row's mass, and `ratio` is as the weights' model has it."""
-    inside, places = (each[:: -(-len(each) // MOST_GLANCED)] for each in map(np.flatnonzero, (arm, target)))
+def voids(
+    rows: Rows, features: Sequence[str], arm: np.ndarray, target: np.ndarray, ratio: np.ndarray, draws: np.ndarray
+) -> np.ndarray:
+    """The target's rows that lie in one.
+
+    `target` has each row's mass, `ratio` is as the weights' model has it, and each row counts for so many `draws`.
+    """
+    inside, places = (glance_at(np.flatnonzero(each), MOST_GLANCED) for each in (arm, target))
     shares, found = target[places] / target[places].sum(), np.zeros(len(rows), bool)
     regions = _corners([rows.cells[name] for name in features[:MOST_PAIRED]], inside, places, shares)
     expected, large = rows.cases * (target > 0) / ratio.clip(1e-300), LARGE * target.sum()
@@ -34,9 +39,9 @@ def voids(rows: Rows, features: Sequence[str], arm: np.ndarray, target: np.ndarr
             2 * ((cells <= low) | (cells >= high)) for low, high in _stretches(cells[inside], cells[places], shares)
         ]
     for steps in regions:  # from the region to each row, in bins; its true edge lies somewhere in the next one
-        if rows.cases @ ((steps <= 0) & (target > 0)) < LEAST_CASES:
+        if draws @ ((steps <= 0) & (target > 0)) < LEAST_CASES:
             continue
-        if np.count_nonzero(arm[steps <= 0]) < np.count_nonzero(arm) // len(inside):  # what a glance can overlook
+        if np.count_nonzero(arm[steps <= 0]) < np.count_nonzero(arm) / len(inside):  # what a glance can overlook
             found |= steps <= 1
     return found & (target > 0) & ~arm
 
