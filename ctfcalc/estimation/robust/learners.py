@@ -23,6 +23,7 @@ from ctfcalc.estimation.robust.terms import (
     flexible_terms,
     jumps_of,
     lines_of,
+    projected,
 )
 from ctfcalc.estimation.robust.trees import boosted, has_pattern
 
@@ -169,7 +170,7 @@ class CrossFitter:
             best = solved(terms)
         else:
             design = design_of(terms, self.covariates, fitted)
-            residuals = target - design @ np.linalg.lstsq(design.T @ design, target @ design, rcond=1e-10)[0]
+            residuals = target - projected(target, design)
             if any(map(self.rows.is_shared, features)):  # else chance in a few clusters would pass for a pattern
                 mass = mass / self.rows.design_effect(fitted, mass * residuals)
             order = np.argsort(-abs((target - target.mean()) @ design[:, 1:]) / (design[:, 1:].std(0) + 1e-9))

@@ -14,7 +14,7 @@ from ctfcalc.estimation.result import Range
 from ctfcalc.estimation.robust.learners import CrossFitter
 from ctfcalc.estimation.robust.overlap import LARGE_COMBINED, LARGE_SHARE, SMALL_SHARE
 from ctfcalc.estimation.robust.rows import FOLDS, glance_at
-from ctfcalc.estimation.robust.terms import Regressor, TermKind, design_of, lines_of, products_of
+from ctfcalc.estimation.robust.terms import Regressor, TermKind, design_of, lines_of, products_of, projected
 
 MOST_GLANCED = 5000  # rows
 CASES_FOR_TERM = 10  # of the arm, for each term that its weights balance
@@ -54,7 +54,7 @@ class Tail:
             return weights
         places = np.flatnonzero(self.arm | (read != 0))
         lines, score = self._design(self.lines, places), self._score(places)
-        design = np.column_stack([lines, score, _projected(score, lines) ** 2])
+        design = np.column_stack([lines, score, projected(score, lines) ** 2])
         gaps = (self.rows.cases * (read - weights))[places] @ design
         design = np.column_stack([design[self.arm[places]], held.T[self.arm]])
         found, room = weights.copy(), abs(weights[self.arm])  # each moves in proportion, so most where the arm is thin
@@ -103,14 +103,14 @@ class Tail:
     def _left_by(self, terms: Sequence[Regressor], means: np.ndarray) -> float:
         """The variance of the arm's means that these terms do not explain."""
         means = means[self.glance]
-        return float((means - _projected(means, self._design(terms, self.glance))).var())
+        return float((means - projected(means, self._design(terms, self.glance))).var())
 
     def _trend(self, residuals: np.ndarray) -> float:
         """The variance of the arm's residuals that follows its thinning out, as far as chance does not explain it."""
         lines, residuals = self._design(self.lines, self.glance), residuals[self.glance]
         score = self._score(self.glance)
-        crossed = np.column_stack([lines[:, : MOST_PAIRED + 1], _projected(score, lines) ** 2]) * score[:, None]
-        explained = _projected(residuals, np.column_stack([lines, crossed])).var() - _projected(residuals, lines).var()
+        crossed = np.column_stack([lines[:, : MOST_PAIRED + 1], projected(score, lines) ** 2]) * score[:, None]
+        explained = projected(residuals, np.column_stack([lines, crossed])).var() - projected(residuals, lines).var()
         return float(max(explained - 3 * crossed.shape[1] * residuals.var() / len(residuals), 0))
 
     def _score(self, rows: np.ndarray) -> np.ndarray:
@@ -122,7 +122,3 @@ class Tail:
 
 def _is_past(cells: np.ndarray, own: np.ndarray) -> np.ndarray:
     return (cells < own.min()) | (cells > own.max())
-
-
-def _projected(values: np.ndarray, design: np.ndarray) -> np.ndarray:
-    return design @ np.linalg.lstsq(design.T @ design, values @ design, rcond=1e-10)[0]

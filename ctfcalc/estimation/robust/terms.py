@@ -198,3 +198,8 @@ def design_of(terms: Sequence[Regressor], covariates: Mapping[str, Covariate], r
     for column, (_, variables, make) in enumerate(terms, 1):
         design[:, column] = make(*map(inputs.get, variables))
     return design
+
+
+def projected(values: np.ndarray, design: np.ndarray) -> np.ndarray:
+    """The values as least squares fits them from the design's columns."""
+    return design @ np.linalg.lstsq(design.T @ design, values @ design, rcond=1e-10)[0]
