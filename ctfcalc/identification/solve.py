@@ -160,15 +160,14 @@ def _is_sure(problem: Problem, unanswered: Answer) -> bool:
 def _checked_for_counts(answer: Answer, unanswered: Answer) -> Answer:
     """The answer, unless its estimand sums over a name that has dropped out of every probability."""
     assert answer.formula is not None
-    for total in () if isinstance(answer.query, Term) else of_kind(answer.formula, Sum):
-        if not answer.parts:
-            used = set().union(*map(free_values, terms_in(total.body)))
-            used.update(known.arguments[0] for known in knowns_in(total.body) if known.function.is_policy)
-            if idle := {variable for variable, _ in set(total.names) - used}:
-                reason = say(
-                    "The query's value depends on the list of values of ", variable_list(idle), ". Declare it."
-                )
-                return unanswered.but(notes=(reason,))
+    if isinstance(answer.query, Term) or answer.parts:
+        return answer
+    for total in of_kind(answer.formula, Sum):
+        used = set().union(*map(free_values, terms_in(total.body)))
+        used.update(known.arguments[0] for known in knowns_in(total.body) if known.function.is_policy)
+        if idle := {variable for variable, _ in set(total.names) - used}:
+            reason = say("The query's value depends on the list of values of ", variable_list(idle), ". Declare it.")
+            return unanswered.but(notes=(reason,))
     return answer
 
 
