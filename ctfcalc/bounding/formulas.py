@@ -40,7 +40,7 @@ from ctfcalc.terms.formula import (
     Ratio,
     Term,
     events_in,
-    subformulas,
+    of_kind,
     terms_in,
     with_children,
 )
@@ -249,7 +249,7 @@ def _bounds(problem: Problem, graph: Graph, hidden: Collection[str], most: int =
         raise NoFormula("no formula was found, because the query may rise or fall with one of its terms")
     reasons += ["the program gives no formula for one side"] * (not is_whole)
     formulas = lower.smaller if lower else None, upper.larger if upper else None
-    divisors = (each.denominator for each in subformulas(bounder.shape) if isinstance(each, Ratio))
+    divisors = (each.denominator for each in of_kind(bounder.shape, Ratio))
     may_vanish = not all(problem.available.has(each) for divisor in divisors for each in terms_in(divisor))
     if may_vanish and reasons and upper:
         formulas = formulas[0], _at_most_one(upper, problem)

@@ -21,7 +21,19 @@ from ctfcalc.identification.solve import Options
 from ctfcalc.terms.algebra import expand
 from ctfcalc.terms.available import Available
 from ctfcalc.terms.events import Root, variables_in
-from ctfcalc.terms.formula import ONE, Addition, Formula, Part, Ratio, Sum, Term, events_in, subformulas, terms_in
+from ctfcalc.terms.formula import (
+    ONE,
+    Addition,
+    Formula,
+    Part,
+    Ratio,
+    Sum,
+    Term,
+    events_in,
+    of_kind,
+    subformulas,
+    terms_in,
+)
 from ctfcalc.terms.populations import without_roots
 from ctfcalc.terms.premises import Premises
 
@@ -119,7 +131,7 @@ def is_constant(formula: Formula | None) -> bool:
 
 def _divides(answer: Answer) -> bool:
     """Whether the estimand may be no nested mean, so that one without continuous columns is worth a search."""
-    sums = (each for each in subformulas(answer.formula or ONE) if isinstance(each, Sum))
+    sums = of_kind(answer.formula or ONE, Sum)
     return bool(answer.parts) or any(isinstance(inner, Ratio) for each in sums for inner in subformulas(each))
 
 

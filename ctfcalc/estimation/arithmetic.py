@@ -33,6 +33,7 @@ from ctfcalc.terms.formula import (
     factors_of,
     knowns_in,
     map_children,
+    of_kind,
     operands_of,
     power,
     product,
@@ -96,7 +97,7 @@ def range_of(formula: Formula, evaluate: Callable[[Formula], Span]) -> Span:
 
 def _repeated(formula: Formula, parts: Mapping[str, Span]) -> list[str]:
     """The parts that occur more than once and have a range to halve."""
-    uses = Counter(inner.name for inner in subformulas(formula) if isinstance(inner, Part))
+    uses = Counter(inner.name for inner in of_kind(formula, Part))
     return [name for name, count in uses.items() if count > 1 and (parts[name].low < parts[name].high).any()]
 
 

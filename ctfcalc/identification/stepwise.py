@@ -23,7 +23,7 @@ from ctfcalc.graphs.graph import Graph, graph_of
 from ctfcalc.identification.divisors import why_never_defined
 from ctfcalc.identification.prove.simplifying import folding_steps
 from ctfcalc.terms.events import World, experiment_of
-from ctfcalc.terms.formula import Formula, Sum, Term, bound_names, free_values, subformulas, terms_in
+from ctfcalc.terms.formula import Formula, Sum, Term, bound_names, free_values, of_kind, terms_in
 from ctfcalc.terms.names import Names
 from ctfcalc.terms.populations import placed, split_place
 from ctfcalc.terms.premises import Premises
@@ -200,7 +200,7 @@ def _wanted(working: Working, rule: Rule, parts: list[Formula], term: Any, after
     """Steps that end in what the user wants, the likeliest first."""
     if term is None:
         settled = State(working.estimand).settled(working.problem).formula
-        parts = [*parts, *(inner for inner in subformulas(settled) if isinstance(inner, Sum)), settled]
+        parts = [*parts, *of_kind(settled, Sum), settled]
         parts += [step.before for step in _folds(working, rule, None)]
     variables = [{event.variable for each in terms_in(part) for event in each.events} for part in (after, *parts)]
     ranked = sorted(zip(parts, variables[1:], strict=True), key=lambda entry: not entry[1] <= variables[0])

@@ -21,7 +21,7 @@ from ctfcalc.render.formats import is_mathematics
 from ctfcalc.render.results import checks
 from ctfcalc.render.text import inert, write_text
 from ctfcalc.terms.explicit import explicit, monotonic_text, value_text, variable_text
-from ctfcalc.terms.formula import Formula, Part, free_values, map_children, subformulas
+from ctfcalc.terms.formula import Formula, Part, free_values, map_children, of_kind
 from ctfcalc.terms.premises import Premises
 from ctfcalc.terms.substitution import substitute
 
@@ -68,7 +68,7 @@ def _cited_first(lemmas: list[Lemma]) -> list[Lemma]:
     number_of = {lemma.title.split()[-1]: index for index, lemma in enumerate(lemmas) if "defines" in lemma.title}
     needs = {}
     for index, lemma in enumerate(lemmas):
-        used = (inner.name for line in lemma.lines for inner in subformulas(line.formula) if isinstance(inner, Part))
+        used = (inner.name for line in lemma.lines for inner in of_kind(line.formula, Part))
         needs[index] = sorted(
             {*(number for line in lemma.lines for number in line.cites), *map(number_of.__getitem__, used)}
         )

@@ -29,8 +29,8 @@ from ctfcalc.terms.formula import (
     factors_of,
     knowns_in,
     negative,
+    of_kind,
     product,
-    subformulas,
     summation,
 )
 from ctfcalc.terms.greek import GREEK
@@ -68,8 +68,8 @@ def _rules_of(total: Sum) -> list[Known]:
         return []
     uses = Counter(pair for known in knowns_in(total.body) for pair in known.arguments)
     inner, events = bound_names(total.body), values_in(events_in(total.body))
-    uses.update((each.variable, each.name) for each in subformulas(total.body) if isinstance(each, Value))
-    uses.update(pair for each in subformulas(total.body) if isinstance(each, Part) for pair in each.arguments)
+    uses.update((each.variable, each.name) for each in of_kind(total.body, Value))
+    uses.update(pair for each in of_kind(total.body, Part) for pair in each.arguments)
     once = events.intersection(name for name in total.names if uses[name] == 1)
     return [rule for rule in rules if rule.arguments[0] in once and inner.isdisjoint(rule.arguments)]
 

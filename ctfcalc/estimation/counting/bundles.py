@@ -24,7 +24,7 @@ from ctfcalc.terms.formula import (
     free_values,
     knowns_in,
     map_children,
-    subformulas,
+    of_kind,
     summation,
     term,
     terms_in,
@@ -55,9 +55,9 @@ class Bundle:
 def companions(formula: Formula, scales: Mapping[str, Scale]) -> list[list[str]]:
     """The sets of variables to bundle: they have many combinations, and occur together in every term and sum."""
     terms = terms_in(formula)
-    sums = [each for each in subformulas(formula) if isinstance(each, Sum)]
+    sums = of_kind(formula, Sum)
     barred = {variable for variable, _ in free_values(formula)} | {name for name in scales if scales[name].averaged}
-    barred |= {each.variable for each in subformulas(formula) if isinstance(each, Value)}
+    barred |= {each.variable for each in of_kind(formula, Value)}
     barred |= {variable for each in knowns_in(formula) for variable, _ in each.arguments}
     barred |= variables_in(e for each in terms for e in (*each.events[0].world, *each.events[: each.is_expectation]))
     places: dict[str, list[object]] = {name: [] for name in sorted(scales.keys() - barred)}

@@ -18,9 +18,9 @@ from ctfcalc.terms.formula import (
     Part,
     Term,
     map_children,
+    of_kind,
     product,
     ratio,
-    subformulas,
     summation,
     term,
 )
@@ -152,7 +152,7 @@ class Construction:
 
 
 def _length(formula: Formula, lengths: dict[str, int]) -> int:
-    return len(explicit(formula)) + sum(lengths[each.name] for each in subformulas(formula) if isinstance(each, Part))
+    return len(explicit(formula)) + sum(lengths[each.name] for each in of_kind(formula, Part))
 
 
 def _written_out(formula: Formula, lemmas: dict[str, NamedConditional]) -> Formula:

@@ -25,6 +25,7 @@ from ctfcalc.terms.formula import (
     Term,
     children,
     free_values,
+    of_kind,
     operands_of,
     product,
     subformulas,
@@ -90,7 +91,7 @@ def _moves(formula: Formula, problem: Problem) -> Iterator[list[Step]]:
 def _clutter(formula: Formula, problem: Problem) -> tuple[int, int]:
     """How many terms a reader sees, and how many operands of differences have several."""
     shown = presented(formula, problem)
-    operands = (each for inner in subformulas(shown) if isinstance(inner, Addition) for each in operands_of(inner))
+    operands = (each for inner in of_kind(shown, Addition) for each in operands_of(inner))
     return len(terms_in(shown)), sum(len(terms_in(each)) > 1 for each in operands)
 
 

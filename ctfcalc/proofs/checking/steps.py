@@ -46,6 +46,7 @@ from ctfcalc.terms.formula import (
     events_in,
     factors_of,
     free_values,
+    of_kind,
     operands_of,
     product,
     subformulas,
@@ -319,7 +320,7 @@ class Justifier:
 
     def _folded_in(self, formula: Formula, after: Formula) -> Proof | None:
         steps = list(islice(folding_steps(formula, self.problem), MOST_TRIES))
-        for total in (inner for inner in subformulas(formula) if isinstance(inner, Sum)):
+        for total in of_kind(formula, Sum):
             declared = [name for name in total.names if self.problem.members(name[0])]
             steps += [Step(Rule.CASE_SPLIT, total, cases_of(total, name, self.problem)) for name in declared]
         for step in steps[: 4 * MOST_TRIES]:
